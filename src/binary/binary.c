@@ -16,7 +16,7 @@
 #define MAX_LABEL_REACH (4 * KIB)
 
 struct binary {
-	uint64_t id;
+	uint64_t id, entry_vaddr;
 	char build_id[ELF_BUILD_ID_TEXT_BYTES];
 	struct elf_image elf;
 	struct debug_files debug_files;
@@ -48,6 +48,26 @@ static void free_debug_tables(struct binary *binary)
 	cfi_table_done(&binary->debug_frame);
 }
 
+static bool has_writable_segment(const struct elf_image *elf)
+{
+	vector_for_each(segment, &elf->segments)
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W))
+			return true;
+	return false;
+}
+
+static uint64_t find_entry_vaddr(const struct elf_image *elf)
+{
+	/*
+	 * Some linkers give a library the start of its code as an entry point. That of the 32-bit
+	 * vDSO, which unlike a loader has no data, is the way into every system call.
+	 */
+	if (elf->header.e_type == ET_DYN && !elf_image_segment(elf, PT_INTERP) &&
+	    (elf_image_dynamic(elf, DT_NEEDED) || !has_writable_segment(elf)))
+		return 0;
+	return elf->header.e_entry;
+}
+
 int binary_open(struct foreign_file *file, struct binary **out)
 {
 	AUTO(binary_free) struct binary *binary = xzalloc(sizeof(*binary));
@@ -60,6 +80,7 @@ int binary_open(struct foreign_file *file, struct binary **out)
 		return -ENOEXEC;
 
 	elf_build_id_text(elf_image_build_id(&binary->elf), binary->build_id);
+	binary->entry_vaddr = find_entry_vaddr(&binary->elf);
 	binary->go = go_table_open(&binary->elf);
 	if (foreign_file_failed_reads(file) != failed_reads)
 		return -EIO;
@@ -251,26 +272,9 @@ struct cursor binary_code_before(struct binary *binary, uint64_t elf_vaddr, size
 	return binary_code_from(binary, elf_vaddr - len, len);
 }
 
-static bool has_writable_segment(const struct elf_image *elf)
+uint64_t binary_entry_vaddr(const struct binary *binary)
 {
-	vector_for_each(segment, &elf->segments)
-		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W))
-			return true;
-	return false;
-}
-
-uint64_t binary_entry_vaddr(struct binary *binary)
-{
-	const struct elf_image *elf = &binary->elf;
-
-	/*
-	 * Some linkers give a library the start of its code as an entry point. That of the 32-bit
-	 * vDSO, which unlike a loader has no data, is the way into every system call.
-	 */
-	if (elf->header.e_type == ET_DYN && !elf_image_segment(elf, PT_INTERP) &&
-	    (elf_image_dynamic(elf, DT_NEEDED) || !has_writable_segment(elf)))
-		return 0;
-	return elf->header.e_entry;
+	return binary->entry_vaddr;
 }
 
 uint64_t binary_failed_reads(const struct binary *binary)

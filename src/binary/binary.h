@@ -83,7 +83,7 @@ struct cursor binary_code_before(struct binary *binary, uint64_t elf_vaddr, size
 bool binary_is_code(const struct binary *binary, uint64_t elf_vaddr);
 
 /* Where a process starts in this program or loader. It is 0 for a mere library. */
-uint64_t binary_entry_vaddr(struct binary *binary);
+uint64_t binary_entry_vaddr(const struct binary *binary);
 
 /* Grows when a query lacked the file. The answer to such a query must not be cached. */
 uint64_t binary_failed_reads(const struct binary *binary);

@@ -47,7 +47,7 @@ struct machine {
 	int budget;
 	struct cfi_row *row;
 	struct cfi_row initial;
-	struct cfi_row remembered[MAX_REMEMBERED_ROWS];
+	struct cfi_row *remembered; /* MAX_REMEMBERED_ROWS, left uninitialised for their size */
 	size_t remembered_count;
 };
 
@@ -253,7 +253,9 @@ int cfi_program_run(const struct fde *fde, uint64_t elf_vaddr, struct cfi_row *r
 				 .signal_frame = fde->cie.signal_frame,
 				 .function_vaddr = fde->start_vaddr };
 
+	struct cfi_row remembered[MAX_REMEMBERED_ROWS];
 	struct machine machine = { .fde = fde,
+				   .remembered = remembered,
 				   .location = fde->start_vaddr,
 				   .target = elf_vaddr,
 				   .budget = INSTRUCTION_BUDGET,
@@ -264,6 +266,9 @@ int cfi_program_run(const struct fde *fde, uint64_t elf_vaddr, struct cfi_row *r
 	if (!run(&machine, fde->instructions))
 		return -EINVAL;
 
-	bool is_outermost = row->registers[row->return_register].kind == CFI_UNDEFINED;
-	return row->cfa.kind != CFI_UNCHANGED || is_outermost ? 0 : -EINVAL;
+	if (row->cfa.kind != CFI_UNCHANGED)
+		return 0;
+	/* Only an outermost function can do without a CFA. It gets one that is never known. */
+	row->cfa = (struct cfi_rule){ .kind = CFI_IS_REGISTER, .base_register = CFI_MAX_REGISTERS };
+	return row->registers[row->return_register].kind == CFI_UNDEFINED ? 0 : -EINVAL;
 }

@@ -225,6 +225,23 @@ static void reads_flags_and_refuses_nonsense(void **state)
 	}
 }
 
+static void only_an_outermost_function_may_lack_a_cfa(void **state)
+{
+	struct cfi_row row;
+
+	scratch_write("a.s", ".globl _start\n_start: .cfi_startproc simple\nnop\n"
+			     ".cfi_undefined rip\nnop\n.cfi_endproc\n");
+	run_command("gcc -nostdlib -static a.s -o a 2>/dev/null");
+
+	AUTO(binary_free) struct binary *binary = fixture_open("a");
+	uint64_t start = fixture_symbol("a", "_start");
+
+	assert_int_equal(binary_cfi_at(binary, start, &row), -EINVAL);
+	assert_int_equal(binary_cfi_at(binary, start + 1, &row), 0);
+	assert_int_equal(row.cfa.kind, CFI_IS_REGISTER);
+	assert_int_equal(row.cfa.base_register, CFI_MAX_REGISTERS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -232,6 +249,7 @@ int main(void)
 		SCRATCH_TEST(agrees_wherever_the_rules_are_kept),
 		SCRATCH_TEST(agrees_on_rare_instructions),
 		SCRATCH_TEST(reads_flags_and_refuses_nonsense),
+		SCRATCH_TEST(only_an_outermost_function_may_lack_a_cfa),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
