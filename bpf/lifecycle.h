@@ -25,6 +25,14 @@ static struct discovery {
 	__u64 time_ns, pid;
 } recent_discoveries[DISCOVERY_SLOTS];
 
+#define PROGRAM_SLOT_BITS 8
+#define PROGRAM_HELD_NS 250000000ULL /* that user space surely keeps its file open */
+
+/* Writers may race, which only makes a wake-up come needlessly, or a poll later. */
+static struct recent_program {
+	__u64 time_ns, key;
+} recent_programs[1 << PROGRAM_SLOT_BITS];
+
 static __always_inline void set_followed(__u32 pid, bool followed)
 {
 	__u64 *word = word_of(&followed_pids, pid);
@@ -130,6 +138,25 @@ int on_process_fork(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
+/* Whether the task's program has not been run lately, in this root. Then it has been. */
+static __always_inline bool runs_new_program(struct task_struct *task)
+{
+	const __u64 golden_ratio = 0x9e3779b97f4a7c15;
+	struct inode *inode = BPF_CORE_READ(task, mm, exe_file, f_inode);
+	__u64 key = (__u64)inode * golden_ratio;
+
+	key = (key ^ BPF_CORE_READ(inode, i_generation)) * golden_ratio;
+	key = (key ^ BPF_CORE_READ(inode, i_size)) * golden_ratio;
+	key = (key ^ (__u64)BPF_CORE_READ(task, fs, root.mnt)) * golden_ratio;
+
+	struct recent_program *recent = &recent_programs[key >> (64 - PROGRAM_SLOT_BITS)];
+	__u64 now_ns = bpf_ktime_get_ns();
+	bool is_new = recent->key != key || now_ns - recent->time_ns > PROGRAM_HELD_NS;
+
+	*recent = (struct recent_program){ now_ns, key };
+	return is_new;
+}
+
 SEC("raw_tp/sched_process_exec")
 int on_process_exec(struct bpf_raw_tracepoint_args *context)
 {
@@ -139,11 +166,14 @@ int on_process_exec(struct bpf_raw_tracepoint_args *context)
 	if (!is_candidate(record.pid))
 		return 0;
 
-	/* Under these filters, user space waits for this answer before it opens the new files. */
 	record.selected = is_selected((__u64)task);
 	set_followed(record.pid, record.selected);
-	announce_or_count(&record, task,
-			  record.selected && (settings.by_comm || settings.cgroup_count));
+	/*
+	 * Under these filters, user space waits for this answer before it opens the new files. And
+	 * while it polls, nothing else would wake it for a program that it may not hold.
+	 */
+	bool is_awaited = settings.by_comm || settings.cgroup_count;
+	announce_or_count(&record, task, record.selected && (is_awaited || runs_new_program(task)));
 	return 0;
 }
 

@@ -59,6 +59,7 @@ struct signal_struct {
 struct inode {
 	unsigned long i_ino;
 	long long i_size;
+	unsigned int i_generation;
 };
 
 struct file {

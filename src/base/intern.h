@@ -33,6 +33,9 @@ static inline size_t intern_count(const struct intern *set)
 	return set->entries.count;
 }
 
-struct interned intern_get(const struct intern *set, uint32_t id);
+static inline struct interned intern_get(const struct intern *set, uint32_t id)
+{
+	return set->entries.items[id];
+}
 
 size_t intern_memory_bytes(const struct intern *set);

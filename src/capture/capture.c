@@ -268,9 +268,11 @@ static void pace(struct capture *capture, size_t first, size_t side_band_records
 	bool is_urgent = false;
 
 	for (size_t i = first; i < capture->pending.count && !is_urgent; i++) {
-		const struct job *errand = capture->pending.items[i]->errand;
+		const struct event *event = capture->pending.items[i];
 
-		is_urgent = errand && job_was_started(errand);
+		/* Other errands come with a wake-up of their own. */
+		is_urgent = event->type == EVENT_MAPPING && event->errand &&
+			    job_was_started(event->errand);
 	}
 	pacer_note(&capture->pacer, side_band_records, is_urgent, capture->last_drain_ns);
 	side_band_set_muted(capture->side_band, capture->pacer.is_polling);
@@ -370,12 +372,6 @@ static uint64_t chore_due_ns(const struct capture *capture)
 	uint64_t due_ns = MIN(capture->next_check_ns, sweep_due_ns(capture));
 
 	return MIN(due_ns, capture->pacer.due_ns);
-}
-
-uint64_t capture_max_delay_ns(const struct capture_options *options)
-{
-	/* The wait for a poll is rounded up to a millisecond. */
-	return options->gather_ns + howmany(pacer_interval_ns(options), NS_PER_MS) * NS_PER_MS;
 }
 
 int capture_next_batch(struct capture *capture, struct event_list *batch, uint64_t *horizon_ns,

@@ -101,6 +101,3 @@ struct capture_memory {
 };
 
 struct capture_memory capture_memory(const struct capture *capture);
-
-/* The longest that an event is left in its ring on purpose, before the observer sees it. */
-uint64_t capture_max_delay_ns(const struct capture_options *options);

@@ -3,20 +3,20 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-#define MIN_INTERVAL_NS (4 * NS_PER_MS)
-#define MAX_INTERVAL_NS (10 * NS_PER_MS)
+#define PERIODS_PER_POLL 5
+#define MIN_INTERVAL_NS (20 * NS_PER_MS)
 #define RECORDS_TO_JUDGE 64
-/* With fewer, polling would wake the reader about as often. */
-#define MIN_RECORDS_PER_POLL 2
+/* Two execs. With fewer, polling would wake the reader about as often. */
+#define MIN_RECORDS_PER_POLL 10
 
-/* A process that ends between two polls has one sample at most, but any number of waits. */
+/* A process that ends between two polls has a few samples at most, but any number of waits. */
 uint64_t pacer_interval_ns(const struct capture_options *options)
 {
 	if (options->mode != MODE_CPU || options->period || !options->frequency_hz)
 		return 0;
 
-	uint64_t interval_ns = NS_PER_S / options->frequency_hz;
-	return interval_ns < MIN_INTERVAL_NS ? 0 : MIN(interval_ns, MAX_INTERVAL_NS);
+	uint64_t interval_ns = PERIODS_PER_POLL * NS_PER_S / options->frequency_hz;
+	return interval_ns < MIN_INTERVAL_NS ? 0 : MIN(interval_ns, PACER_MAX_INTERVAL_NS);
 }
 
 struct pacer pacer_make(uint64_t interval_ns)

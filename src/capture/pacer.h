@@ -3,7 +3,8 @@
  *
  * A wake-up lets a short-lived process's files be opened in time, but costs that process an
  * interrupt for each mapping. In a storm of programs whose files are all held already, that buys
- * nothing. The first file that has to be opened ends the polling.
+ * nothing. The first file that has to be opened ends the polling, and BPF wakes the reader for a
+ * program that is new.
  */
 #pragma once
 
@@ -11,7 +12,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/clock.h"
 #include "capture/options.h"
+
+#define PACER_MAX_INTERVAL_NS (50 * NS_PER_MS)
 
 struct pacer {
 	bool is_polling;

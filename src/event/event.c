@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "base/job.h"
+#include "base/prefetch.h"
+
+#define MAX_PREFETCHED_BYTES (4 * KIB)
 
 struct event *event_alloc(enum event_type type, pid_t pid, uint64_t time_ns, size_t extra_bytes)
 {
@@ -39,6 +42,19 @@ struct event *event_new_gap(uint64_t start_ns, uint64_t end_ns)
 
 	event->gap_end_ns = end_ns;
 	return event;
+}
+
+void event_list_prefetch_after(const struct event_list *list, size_t index)
+{
+	if (index + 4 < list->count)
+		__builtin_prefetch(list->items[index + 4]);
+	if (index + 1 >= list->count)
+		return;
+
+	const struct event *next = list->items[index + 1];
+	prefetch_bytes(next, MIN(next->size, MAX_PREFETCHED_BYTES));
+	if (next->errand)
+		__builtin_prefetch(&next->errand->references);
 }
 
 void event_list_done(struct event_list *list)

@@ -80,4 +80,7 @@ struct event_list {
 	size_t count, capacity;
 };
 
+/* For a pass over the list: another thread made the events, so they are in no cache nearby. */
+void event_list_prefetch_after(const struct event_list *list, size_t index);
+
 void event_list_done(struct event_list *list);

@@ -1,5 +1,7 @@
 #include "process/address_space.h"
 
+#define PREFETCHED_REGIONS 8
+
 struct address_space {
 	size_t references;
 	VECTOR(struct region) regions; /* sorted, and not overlapping */
@@ -21,14 +23,25 @@ struct address_space *address_space_share(struct address_space *space)
 	return space;
 }
 
+/* Each claim is an allocation of its own, and a pass over them would wait for one after another. */
+static void prefetch_ahead_of(const struct address_space *space, size_t index)
+{
+	size_t end = MIN(index + 1 + PREFETCHED_REGIONS, space->regions.count);
+
+	for (size_t i = index ? index + PREFETCHED_REGIONS : 0; i < end; i++)
+		file_claim_prefetch(space->regions.items[i].claim);
+}
+
 void address_space_clear(struct address_space **space)
 {
 	struct address_space *old = TAKE(*space);
 
 	if (!old || --old->references)
 		return;
-	vector_for_each(region, &old->regions)
-		file_claim_release(region->claim);
+	for (size_t i = 0; i < old->regions.count; i++) {
+		prefetch_ahead_of(old, i);
+		file_claim_release(old->regions.items[i].claim);
+	}
 	vector_done(&old->regions);
 	free(old);
 }
@@ -114,6 +127,7 @@ bool address_space_has(const struct address_space *space,
 		       const void *context)
 {
 	for (size_t i = 0; space && i < space->regions.count; i++) {
+		prefetch_ahead_of(space, i);
 		if (test(context, &space->regions.items[i]))
 			return true;
 	}

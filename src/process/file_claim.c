@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/hash.h"
+#include "base/prefetch.h"
 #include "process/maps.h"
 #include "process/vdso.h"
 
@@ -177,6 +178,12 @@ char *file_claim_path(const struct file_claim *claim)
 			 foreign_file_had_links(stored_file_contents(claim->file));
 
 	return xstrndup(claim->path, is_linked ? strlen(claim->path) : maps_path_len(claim->path));
+}
+
+void file_claim_prefetch(const struct file_claim *claim)
+{
+	if (claim)
+		prefetch_bytes(claim, sizeof(*claim) + CACHE_LINE_BYTES); /* with its path */
 }
 
 struct file_claim *file_claim_hold(struct file_claim *claim)

@@ -54,7 +54,8 @@ const struct file_identity *file_claim_identity(const struct file_claim *claim);
 /* To free. Without the " (deleted)" that the kernel adds, unless that is part of the name. */
 char *file_claim_path(const struct file_claim *claim);
 
-/* Both take NULL. */
+/* These three take NULL. */
+void file_claim_prefetch(const struct file_claim *claim);
 struct file_claim *file_claim_hold(struct file_claim *claim);
 void file_claim_release(struct file_claim *claim);
 DEFINE_AUTO(struct file_claim *, file_claim_release)

@@ -13,14 +13,9 @@ static int binary_of(const struct process *process, const struct region *region,
 	return region->is_vdso && process->vdso ? 0 : -ENOEXEC;
 }
 
-static struct code_location locate(void *context, uint64_t address)
+/* What all addresses in the region have in common. */
+static struct code_location describe(const struct process *process, const struct region *region)
 {
-	const struct process *process = context;
-	const struct region *region = address_space_find(process->space, address);
-
-	if (!region)
-		return (struct code_location){ .kind = CODE_UNMAPPED };
-
 	struct code_location code = { .kind = CODE_ANONYMOUS,
 				      .mapping_start = region->start,
 				      .mapping_end = region->end };
@@ -32,21 +27,46 @@ static struct code_location locate(void *context, uint64_t address)
 	if (rc == -ENOEXEC || (rc < 0 && strncmp(path, MEMFD_PREFIX, strlen(MEMFD_PREFIX)) == 0))
 		return code;
 
+	code.kind = CODE_FILE_GONE;
+	code.binary = rc == 0 ? binary : NULL;
 	code.path = path;
 	code.path_hash = region->claim ? region->claim->path_hash : 0;
-	code.file_offset = address - region->start + region->file_offset;
 	code.mapping_file_offset = region->file_offset;
-	code.kind = CODE_FILE_GONE;
-	if (rc == 0 && binary_vaddr_of_offset(binary, code.file_offset, &code.elf_vaddr)) {
-		code.kind = CODE_BINARY;
-		code.binary = binary;
-	}
 	return code;
 }
 
-struct code_map process_code_map(struct process *process)
+static struct code_location locate(void *context, uint64_t address)
 {
-	return (struct code_map){ .locate = locate, .context = process };
+	struct process_locator *locator = context;
+
+	if (address < locator->last.mapping_start || address >= locator->last.mapping_end) {
+		const struct region *region = address_space_find(locator->process->space, address);
+
+		if (!region)
+			return (struct code_location){ .kind = CODE_UNMAPPED };
+		locator->last = describe(locator->process, region);
+	}
+	if (locator->last.kind == CODE_ANONYMOUS)
+		return locator->last;
+
+	const struct code_location *last = &locator->last;
+	uint64_t file_offset = address - last->mapping_start + last->mapping_file_offset;
+	uint64_t elf_vaddr = 0;
+	bool is_in_binary =
+		last->binary && binary_vaddr_of_offset(last->binary, file_offset, &elf_vaddr);
+	struct code_location code = *last;
+
+	code.kind = is_in_binary ? CODE_BINARY : CODE_FILE_GONE;
+	code.binary = is_in_binary ? last->binary : NULL;
+	code.elf_vaddr = elf_vaddr;
+	code.file_offset = file_offset;
+	return code;
+}
+
+struct code_map process_code_map(const struct process *process, struct process_locator *locator)
+{
+	*locator = (struct process_locator){ .process = process };
+	return (struct code_map){ .locate = locate, .context = locator };
 }
 
 char *process_executable_path(const struct process *process)

@@ -39,7 +39,14 @@ struct process {
 	uint64_t last_event_ns;
 };
 
-struct code_map process_code_map(struct process *process);
+/* Keeps the last mapping, since most frames are in that of the frame before. */
+struct process_locator {
+	const struct process *process;
+	struct code_location last;
+};
+
+/* It lives in locator, and is good until the process table takes its next event. */
+struct code_map process_code_map(const struct process *process, struct process_locator *locator);
 
 /* Calls visit for each executable mapping of a file. */
 void process_for_each_file(const struct process *process,

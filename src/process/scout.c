@@ -24,7 +24,8 @@ struct changes {
 struct scout {
 	struct file_store *store;
 	struct roots *roots;
-	uint64_t delay_ns;
+	struct scout_hurrier hurrier;
+	uint64_t delay_ns, hurried_ns;
 	pthread_mutex_t lock;
 	struct table by_pid; /* struct changes, in the order of arrival */
 	size_t change_count;
@@ -41,8 +42,9 @@ struct scout *scout_new(struct file_store *store)
 	return scout;
 }
 
-void scout_expect_delay(struct scout *scout, uint64_t delay_ns)
+void scout_expect_delay(struct scout *scout, uint64_t delay_ns, struct scout_hurrier hurrier)
 {
+	scout->hurrier = hurrier;
 	scout->delay_ns = delay_ns;
 }
 
@@ -184,12 +186,23 @@ static bool undo_changes(const struct scout *scout, pid_t pid, struct snapshot *
 	return true;
 }
 
+static void await_changes_until(struct scout *scout, uint64_t time_ns)
+{
+	if (scout->hurrier.hurry && clock_now_ns() < time_ns + SCOUT_MAX_UNHURRIED_NS) {
+		if (time_ns > scout->hurried_ns) {
+			scout->hurried_ns = clock_now_ns();
+			scout->hurrier.hurry(scout->hurrier.context);
+		}
+		time_ns = scout->hurried_ns;
+	}
+
+	struct timespec arrived = clock_timespec(time_ns + ARRIVAL_NS + scout->delay_ns);
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &arrived, NULL);
+}
+
 bool scout_rewind(struct scout *scout, struct snapshot *snapshot, uint64_t since_ns)
 {
-	struct timespec arrived =
-		clock_timespec(snapshot->finished_ns + ARRIVAL_NS + scout->delay_ns);
-
-	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &arrived, NULL);
+	await_changes_until(scout, snapshot->finished_ns);
 
 	LOCK_SCOPE(&scout->lock);
 	return undo_changes(scout, EVERY_PROCESS, snapshot, since_ns) &&

@@ -24,8 +24,8 @@
 #define BYTES_PER_FURTHER_CPU (3 * MIB)
 /* Over two seconds of typical samples at 99 Hz, which is how long a job may hold them up. */
 #define BACKLOG_BYTES_PER_CPU MIB
-#define RULE_CACHE_BYTES (2 * MIB)
-#define MAX_RULE_CACHE_BYTES (32 * MIB)
+#define RULE_CACHE_BYTES MIB
+#define MAX_RULE_CACHE_BYTES (16 * MIB)
 
 void memory_plan_tune_allocator(void)
 {

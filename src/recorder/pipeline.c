@@ -116,7 +116,7 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 	pipeline->pythons = python_interpreters_new(
 		pipeline->files, (struct python_listener){ on_python_file, pipeline });
 	pipeline->scout = scout_new(pipeline->files);
-	scout_expect_delay(pipeline->scout, options->max_delay_ns);
+	scout_expect_delay(pipeline->scout, options->gather_ns, options->hurrier);
 	/* A process that is seen late may be gone, and then its files are dearer to find. */
 	if (options->gather_ns)
 		file_store_linger(pipeline->files);
@@ -328,6 +328,7 @@ void pipeline_take(struct pipeline *pipeline, struct event_list *batch, uint64_t
 	pipeline->batch = batch;
 	runtimes_begin_batch(pipeline->runtimes, batch);
 	vector_for_each(event, batch) {
+		event_list_prefetch_after(batch, event - batch->items);
 		make_room(pipeline);
 		if ((*event)->type == EVENT_KERNEL_SYMBOL || (*event)->type == EVENT_GAP)
 			sample_namer_apply(pipeline->namer, *event);

@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "event/event.h"
 #include "process/debug_search.h"
+#include "process/scout.h"
 #include "profile/profile.h"
 #include "profile/summary.h"
 #include "recorder/attribution.h"
@@ -29,7 +30,8 @@ struct pipeline_options {
 	bool filters_processes; /* so each selected one is of interest, sampled or not */
 	bool hides_exits; /* from the log */
 	size_t max_profile_bytes;
-	uint64_t gather_ns, max_delay_ns; /* the capture's */
+	uint64_t gather_ns; /* the capture's */
+	struct scout_hurrier hurrier;
 };
 
 struct pipeline;

@@ -86,7 +86,8 @@ static void warn(struct hotspot_jvms *jvms, pid_t pid, int rc)
 
 static void look(struct hotspot_jvms *jvms, struct candidate *candidate, struct process *process)
 {
-	struct code_map map = process_code_map(process);
+	struct process_locator locator;
+	struct code_map map = process_code_map(process, &locator);
 	uint64_t address = 0;
 
 	if (candidate->lacks_libjvm && candidate->mappings_added == process->mappings_added)

@@ -26,14 +26,27 @@ static const struct {
 	[RUNTIME_JVM] = { .name = "jvm", .files = { "libjvm.so" } },
 };
 
+/* Nearly no file gets past the first test, and a process may have hundreds. */
+static bool matches(const char *pattern, const char *file)
+{
+	size_t literal = 0;
+
+	while (file[literal] && file[literal] == pattern[literal])
+		literal++;
+	if (pattern[literal] && pattern[literal] != '[' && pattern[literal] != '*')
+		return false;
+
+	AUTO(free) char *plain = xstrndup(file, maps_path_len(file));
+	return fnmatch(pattern, plain, 0) == 0;
+}
+
 enum runtime_kind runtime_kind_of_path(const char *path)
 {
-	AUTO(free) char *plain = xstrndup(path, maps_path_len(path));
-	const char *file = basename(plain);
+	const char *file = basename(path);
 
 	for (enum runtime_kind kind = 0; kind < RUNTIME_COUNT; kind++) {
 		for (const char *const *pattern = runtimes[kind].files; *pattern; pattern++) {
-			if (fnmatch(*pattern, file, 0) == 0)
+			if (matches(*pattern, file))
 				return kind;
 		}
 	}

@@ -151,7 +151,8 @@ struct user_stack_trace runtimes_walk(struct runtimes *runtimes, struct unwinder
 				      struct process *process, const struct event *sample)
 {
 	struct hotspot_finding jvm = hotspot_jvms_find(runtimes->jvms, process, sample->time_ns);
-	struct code_map code = process_code_map(process);
+	struct process_locator locator;
+	struct code_map code = process_code_map(process, &locator);
 
 	if (jvm.is_jvm) {
 		urge(runtimes, sample->time_ns);

@@ -2,10 +2,18 @@
 
 #include <errno.h>
 
-/* 32,768 rules, 256 rows and 16,384 sets of traits: 2.5 MB once they are all in use. */
+/* 65,536 sites with rules and 16,384 with traits: 1.3 MB once they are all in use. */
 #define RULE_SET_BITS 14
+#define TRAIT_SET_BITS 12
 #define ROW_SET_BITS 7
-#define TRAIT_SET_BITS 13
+#define ROW_COUNT 256
+/* Sites share a few thousand rules. Beyond this, all are forgotten. */
+#define MAX_DISTINCT_RULES 16384
+
+struct cached_row {
+	struct code_key key; /* its place is reused */
+	struct cfi_row row;
+};
 
 static const char *const entry_functions[] = {
 	"runtime.goexit",      "runtime.goexit.abi0", "runtime.mstart",
@@ -19,26 +27,28 @@ static const char *const start_routines[] = {
 
 void rule_book_init(struct rule_book *book)
 {
-	code_cache_init(&book->rules, RULE_SET_BITS, sizeof(struct site_rule));
-	code_cache_init(&book->rows, ROW_SET_BITS, sizeof(struct cfi_row));
-	code_cache_init(&book->traits, TRAIT_SET_BITS, sizeof(unsigned int));
-	book->miss_count = 0;
+	*book = (struct rule_book){ .rows = xcalloc(ROW_COUNT, sizeof(*book->rows)) };
+	code_cache_init(&book->rule_ids, RULE_SET_BITS);
+	code_cache_init(&book->row_ids, ROW_SET_BITS);
+	code_cache_init(&book->traits, TRAIT_SET_BITS);
 }
 
 void rule_book_enlarge(struct rule_book *book, unsigned int doublings)
 {
 	if (!doublings)
 		return;
-	code_cache_done(&book->rules);
-	code_cache_init(&book->rules, RULE_SET_BITS + doublings, sizeof(struct site_rule));
-	code_cache_use_huge_pages(&book->rules);
+	code_cache_done(&book->rule_ids);
+	code_cache_init(&book->rule_ids, RULE_SET_BITS + doublings);
+	code_cache_use_huge_pages(&book->rule_ids);
 }
 
 void rule_book_done(struct rule_book *book)
 {
-	code_cache_done(&book->rules);
-	code_cache_done(&book->rows);
+	code_cache_done(&book->rule_ids);
+	code_cache_done(&book->row_ids);
 	code_cache_done(&book->traits);
+	intern_done(&book->rules);
+	free(book->rows);
 }
 
 static struct code_key key_of(const struct architecture *arch, struct code_site site)
@@ -101,8 +111,10 @@ static enum rule_kind find_known_rule(const struct architecture *arch, struct co
 static struct site_rule find_rule(const struct architecture *arch, struct code_site site)
 {
 	struct cfi_row row;
-	struct site_rule rule = { .kind = find_known_rule(arch, site, &row) };
+	struct site_rule rule;
 
+	memset(&rule, 0, sizeof(rule)); /* equal rules are to have equal bytes */
+	rule.kind = find_known_rule(arch, site, &row);
 	if (rule.kind == RULE_GO)
 		go_rule_find(site, &rule.go);
 	if (rule.kind == RULE_ROW && frame_rule_compact(arch, &row, &rule.compact))
@@ -122,15 +134,25 @@ static struct site_rule find_rule(const struct architecture *arch, struct code_s
 	return rule;
 }
 
+static uint16_t keep_rule(struct rule_book *book, const struct site_rule *rule)
+{
+	if (intern_count(&book->rules) == MAX_DISTINCT_RULES) {
+		code_cache_clear(&book->rule_ids);
+		intern_done(&book->rules);
+		book->rules = (struct intern){ 0 };
+	}
+	return (uint16_t)intern_add(&book->rules, rule, sizeof(*rule));
+}
+
 const struct site_rule *rule_book_rule(struct rule_book *book, const struct architecture *arch,
 				       struct code_site site)
 {
 	static const struct site_rule unreadable = { .kind = RULE_UNREADABLE };
 	struct code_key key = key_of(arch, site);
-	const struct site_rule *cached = code_cache_find(&book->rules, key);
+	uint16_t id;
 
-	if (cached)
-		return cached;
+	if (code_cache_find(&book->rule_ids, key, &id))
+		return intern_get(&book->rules, id).bytes;
 
 	uint64_t failed_reads = binary_failed_reads(site.binary);
 	struct site_rule rule = find_rule(arch, site);
@@ -138,17 +160,20 @@ const struct site_rule *rule_book_rule(struct rule_book *book, const struct arch
 	book->miss_count++;
 	if (binary_failed_reads(site.binary) != failed_reads)
 		return &unreadable;
-	return memcpy(code_cache_insert(&book->rules, key), &rule, sizeof(rule));
+	id = keep_rule(book, &rule);
+	code_cache_insert(&book->rule_ids, key, id);
+	return intern_get(&book->rules, id).bytes;
 }
 
 const struct cfi_row *rule_book_row(struct rule_book *book, const struct architecture *arch,
 				    struct code_site site)
 {
 	struct code_key key = key_of(arch, site);
-	const struct cfi_row *cached = code_cache_find(&book->rows, key);
+	uint16_t id;
 
-	if (cached)
-		return cached;
+	if (code_cache_find(&book->row_ids, key, &id) &&
+	    memcmp(&book->rows[id].key, &key, sizeof(key)) == 0)
+		return &book->rows[id].row;
 
 	struct cfi_row row;
 	enum rule_kind kind = find_known_rule(arch, site, &row);
@@ -156,7 +181,10 @@ const struct cfi_row *rule_book_row(struct rule_book *book, const struct archite
 	book->miss_count++;
 	if (kind != RULE_ROW && kind != RULE_SIGNAL_FRAME)
 		return NULL;
-	return memcpy(code_cache_insert(&book->rows, key), &row, sizeof(row));
+	id = book->rows_kept++ % ROW_COUNT;
+	book->rows[id] = (struct cached_row){ key, row };
+	code_cache_insert(&book->row_ids, key, id);
+	return &book->rows[id].row;
 }
 
 /* A stripped glibc names neither of its two, but they are all that call its own _setjmp(). */
@@ -201,10 +229,10 @@ unsigned int rule_book_traits(struct rule_book *book, const struct architecture 
 			      struct code_site site)
 {
 	struct code_key key = key_of(arch, site);
-	const unsigned int *cached = code_cache_find(&book->traits, key);
+	uint16_t cached;
 
-	if (cached)
-		return *cached;
+	if (code_cache_find(&book->traits, key, &cached))
+		return cached;
 
 	uint64_t failed_reads = binary_failed_reads(site.binary);
 	unsigned int traits = find_traits(arch, site);
@@ -212,6 +240,6 @@ unsigned int rule_book_traits(struct rule_book *book, const struct architecture 
 	book->miss_count++;
 	if (binary_failed_reads(site.binary) != failed_reads)
 		return SITE_UNREADABLE;
-	memcpy(code_cache_insert(&book->traits, key), &traits, sizeof(traits));
+	code_cache_insert(&book->traits, key, (uint16_t)traits);
 	return traits;
 }

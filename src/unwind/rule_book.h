@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/intern.h"
 #include "unwind/code_cache.h"
 #include "unwind/frame_rule.h"
 #include "unwind/go_rule.h"
@@ -41,8 +42,10 @@ enum site_trait {
 };
 
 struct rule_book {
-	struct code_cache rules, rows, traits;
-	uint64_t miss_count;
+	struct code_cache rule_ids, row_ids, traits;
+	struct intern rules; /* each distinct struct site_rule */
+	struct cached_row *rows; /* the latest */
+	uint64_t rows_kept, miss_count;
 };
 
 void rule_book_init(struct rule_book *book);

@@ -101,6 +101,27 @@ def test_program_is_replaced_amid_a_storm_of_execs(hostprof, prepare, children, 
     assert_each_runs_its_own(run.stop(), {"first": old.pid, "other": new.pid})
 
 
+def test_brief_programs_are_deleted_amid_a_storm_of_execs(hostprof, prepare, children, tmp_path):
+    """Each is gone long before the next poll, so its exec must wake hostprof."""
+    program, dots, pids = tmp_path / "brief", tmp_path / "dots", []
+    run = hostprof.start("-F", "99", "--group-by", "pid")
+    with open(dots, "wb") as output:
+        children.start([build("exec_loop"), "/bin/true"], stdout=output)
+    for _ in range(25):
+        execs = dots.stat().st_size
+        wait_until(lambda: dots.stat().st_size > execs + 50, "the storm is polled for")
+        workload = prepare(shutil.copy(twin("first"), program), 12)
+        program.unlink()
+        workload.release().wait()
+        pids.append(workload.pid)
+    stacks = run.stop().stacks
+
+    own = [stacks.under(f"pid={pid}") for pid in pids]
+    samples = sum(each.total() for each in own)
+    assert samples >= 15
+    assert sum(each.holding("[truncated]").total() for each in own) <= samples / 10
+
+
 def test_old_and_new_build_run_side_by_side(hostprof, prepare, tmp_path):
     program = Path(shutil.copy(twin("first"), tmp_path))
     old = prepare(program)

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "unit.h"
 
-#define INTERVAL_NS (5 * NS_PER_MS)
+#define INTERVAL_NS (25 * NS_PER_MS)
 
 /* Returns the time of the last drain. */
 static uint64_t drain_for_a_second(struct pacer *pacer, uint64_t now_ns, uint64_t step_ns,

@@ -186,10 +186,44 @@ static void preloading_waits_for_no_events(void **state)
 	struct rig *rig = *state;
 	pid_t pid = start_child();
 
-	scout_expect_delay(rig->scout, 3600 * NS_PER_S);
+	scout_expect_delay(rig->scout, 3600 * NS_PER_S, (struct scout_hurrier){ 0 });
 	process_table_preload(rig->table, pid);
 	end_child(pid);
 	assert_non_null(address_space_find(process_of(rig, pid)->space, (uintptr_t)start_child));
+}
+
+/* As a capture that polls: it shows what it has held back only when it is hurried. */
+struct held_back {
+	struct scout *scout;
+	struct event *event;
+};
+
+static void show_held_back(void *context)
+{
+	const struct held_back *held = context;
+
+	scout_see(held->scout, held->event, false);
+}
+
+static void a_snapshot_is_rewound_past_events_that_were_held_back(void **state)
+{
+	struct rig *rig = *state;
+	pid_t pid = start_child();
+	uint64_t code = (uintptr_t)start_child, sampled_ns = clock_now_ns();
+	const struct mapping_event later = { .start = code, .end = code + 1, .path = "//anon" };
+	struct held_back held = { rig->scout, event_new_mapping(pid, sampled_ns + 1, &later) };
+	struct snapshot *snapshot = snapshot_start(rig->store, pid);
+	AUTO(job_release) struct job *job = &snapshot->job;
+
+	vector_push(&rig->events, held.event);
+	scout_expect_delay(rig->scout, 0, (struct scout_hurrier){ show_held_back, &held });
+	assert_int_equal(job_wait(job), 0);
+	end_child(pid);
+	snapshot->finished_ns = clock_now_ns();
+	assert_true(scout_rewind(rig->scout, snapshot, sampled_ns));
+	assert_true(snapshot->regions.count > 1);
+	vector_for_each(region, &snapshot->regions)
+		assert_false(region->start <= code && code < region->end);
 }
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
@@ -202,6 +236,7 @@ int main(void)
 		TEST(a_jvm_is_sought_again_only_after_a_new_mapping),
 		TEST(forgotten_processes_are_read_together_and_never_too_early),
 		TEST(preloading_waits_for_no_events),
+		TEST(a_snapshot_is_rewound_past_events_that_were_held_back),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
