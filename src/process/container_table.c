@@ -33,7 +33,7 @@ struct entry {
 struct container_table {
 	pthread_mutex_t lock;
 	struct table by_id; /* under lock */
-	uint64_t uses;
+	uint64_t uses, uses_at_expiry;
 	bool has_warned;
 };
 
@@ -185,4 +185,32 @@ void container_table_trim(struct container_table *table)
 		entry_free(*entry);
 	}
 	vector_done(&entries);
+}
+
+void container_table_keep(struct container_table *table, const char id[CONTAINER_ID_SIZE])
+{
+	LOCK_SCOPE(&table->lock);
+	struct entry **entry = table_find(&table->by_id, id);
+
+	if (entry)
+		(*entry)->last_use = ++table->uses;
+}
+
+void container_table_expire(struct container_table *table)
+{
+	VECTOR(struct entry *) idle = { 0 };
+
+	LOCK_SCOPE(&table->lock);
+	table_for_each(struct entry *, entry, &table->by_id) {
+		if (!(*entry)->last_use)
+			(*entry)->last_use = ++table->uses;
+		if ((*entry)->last_use <= table->uses_at_expiry)
+			vector_push(&idle, *entry);
+	}
+	vector_for_each(entry, &idle) {
+		table_remove(&table->by_id, (*entry)->container.id);
+		entry_free(*entry);
+	}
+	vector_done(&idle);
+	table->uses_at_expiry = table->uses;
 }

@@ -28,7 +28,7 @@ DEFINE_AUTO(struct container_table *, container_table_free)
 /* Starts to look for a new container's names, while its files are still there. Never blocks. */
 void container_table_see(struct container_table *table, const char id[CONTAINER_ID_SIZE]);
 
-/* Looks again for missing names, ever more rarely. Good until container_table_trim(). */
+/* Looks again for missing names, ever more rarely. Good until any are forgotten. */
 const struct container *container_table_get(struct container_table *table,
 					    const char id[CONTAINER_ID_SIZE]);
 
@@ -37,3 +37,7 @@ void container_table_hurry(struct container_table *table);
 
 /* If there are too many, forgets those that have not been asked for the longest. */
 void container_table_trim(struct container_table *table);
+
+/* Forgets those that have been neither asked for nor kept since the last call. */
+void container_table_expire(struct container_table *table);
+void container_table_keep(struct container_table *table, const char id[CONTAINER_ID_SIZE]);

@@ -411,6 +411,14 @@ void process_table_end_batch(struct process_table *table, uint64_t horizon_ns)
 	file_store_sweep(table->store);
 }
 
+void process_table_for_each(const struct process_table *table,
+			    void (*visit)(void *context, const struct process *process),
+			    void *context)
+{
+	table_for_each(struct process *, process, &table->by_pid)
+		visit(context, *process);
+}
+
 void process_table_retire_all(struct process_table *table)
 {
 	retire_older(table, UINT64_MAX, false);

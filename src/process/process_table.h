@@ -49,6 +49,10 @@ bool process_table_refresh(struct process_table *table, struct process *process,
 /* Lets go of the processes that ended before horizon_ns, and of their files. */
 void process_table_end_batch(struct process_table *table, uint64_t horizon_ns);
 
+void process_table_for_each(const struct process_table *table,
+			    void (*visit)(void *context, const struct process *process),
+			    void *context);
+
 void process_table_retire_all(struct process_table *table);
 
 /* Forgets the mappings of live processes, to be read again. Returns whether it knew any. */

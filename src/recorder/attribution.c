@@ -232,6 +232,18 @@ void attribution_end_batch(struct attribution *attribution, struct profile *prof
 	container_table_trim(attribution->containers);
 }
 
+static void keep_container_of(void *containers, const struct process *process)
+{
+	if (process->container_id[0])
+		container_table_keep(containers, process->container_id);
+}
+
+void attribution_expire(struct attribution *attribution, const struct process_table *processes)
+{
+	process_table_for_each(processes, keep_container_of, attribution->containers);
+	container_table_expire(attribution->containers);
+}
+
 void attribution_flush(struct attribution *attribution, struct profile *profile)
 {
 	if (attribution->held.count)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "process/process_table.h"
 #include "profile/summary.h"
 #include "recorder/container_filter.h"
 #include "recorder/grouping.h"
@@ -49,6 +50,9 @@ void attribution_add(struct attribution *attribution, struct profile *profile,
 
 /* Adds the held stacks whose names have come, or have been awaited for long enough. */
 void attribution_end_batch(struct attribution *attribution, struct profile *profile);
+
+/* Forgets the containers that have had neither a sample nor a process since the last call. */
+void attribution_expire(struct attribution *attribution, const struct process_table *processes);
 
 /* Adds all that are held. They refer to the profile, so call it before that is given away. */
 void attribution_flush(struct attribution *attribution, struct profile *profile);

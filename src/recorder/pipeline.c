@@ -15,6 +15,7 @@
 #include "unwind/unwinder.h"
 
 #define TIDYING_INTERVAL_NS (500 * NS_PER_MS)
+#define EXPIRY_INTERVAL_NS (120 * NS_PER_S)
 #define MAX_TABLE_BYTES (256 * MIB)
 #define TYPICAL_SAMPLE_BYTES (4 * KIB) /* what one adds to the profile and the small caches */
 
@@ -37,7 +38,7 @@ struct pipeline {
 	struct process_report report;
 	struct hotspot_watch *jvm_watch;
 	struct memory_guard guard;
-	uint64_t tidied_ns;
+	uint64_t tidied_ns, expired_ns;
 	const struct event_list *batch; /* in hand */
 };
 
@@ -308,6 +309,18 @@ static void take_sample(struct pipeline *pipeline, struct event **rest, size_t r
 		job_release(TAKE(event->errand)); /* a batch may have thousands of copies */
 }
 
+/* Left to their limits, these caches would grow for hours with what is long gone. */
+static void expire_if_due(struct pipeline *pipeline, uint64_t horizon_ns)
+{
+	if (!pipeline->expired_ns)
+		pipeline->expired_ns = horizon_ns;
+	if (horizon_ns - pipeline->expired_ns < EXPIRY_INTERVAL_NS)
+		return;
+	pipeline->expired_ns = horizon_ns;
+	attribution_expire(pipeline->attribution, pipeline->processes);
+	runtimes_expire(pipeline->runtimes);
+}
+
 /* This goes through all processes and files, and a large host has dozens of batches a second. */
 static void tidy_up(struct pipeline *pipeline, uint64_t horizon_ns)
 {
@@ -321,6 +334,7 @@ static void tidy_up(struct pipeline *pipeline, uint64_t horizon_ns)
 	process_table_end_batch(pipeline->processes, horizon_ns);
 	runtimes_end_batch(pipeline->runtimes, horizon_ns);
 	hotspot_watch_end_batch(pipeline->jvm_watch, horizon_ns);
+	expire_if_due(pipeline, horizon_ns);
 }
 
 void pipeline_take(struct pipeline *pipeline, struct event_list *batch, uint64_t horizon_ns)

@@ -9,6 +9,8 @@
 
 #define MAX_ASKED 4096
 #define OVERHEAD_BYTES 64 /* of a code, in the table and in malloc() */
+/* What is freed at once leaves holes, in which longer-lived allocations settle. */
+#define EVICTED_ONE_IN 16
 #define CUT_MARK "..."
 
 struct known_code {
@@ -128,7 +130,7 @@ static void learn(struct python_codes *codes, const struct python_code *from)
 
 	size_t max_bytes = memory_budget_share(8, codes->max_bytes);
 	if (codes->bytes + code->bytes > max_bytes)
-		python_codes_evict(codes, max_bytes / 4 + code->bytes);
+		python_codes_evict(codes, max_bytes / EVICTED_ONE_IN + code->bytes);
 	code->last_use = ++codes->uses;
 	codes->bytes += code->bytes;
 	*(struct known_code **)table_insert(&codes->by_key, &from->key, NULL) = TAKE(code);

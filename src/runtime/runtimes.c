@@ -219,6 +219,11 @@ void runtimes_end_batch(struct runtimes *runtimes, uint64_t horizon_ns)
 	jit_names_end_batch(runtimes->jit_names, horizon_ns);
 }
 
+void runtimes_expire(struct runtimes *runtimes)
+{
+	hotspot_jvms_evict(runtimes->jvms, SIZE_MAX);
+}
+
 bool runtimes_evict(struct runtimes *runtimes, size_t bytes)
 {
 	return jit_names_evict(runtimes->jit_names, bytes) ||

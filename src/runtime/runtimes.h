@@ -49,6 +49,9 @@ char *runtimes_retire(struct runtimes *runtimes, const struct process *process);
 
 void runtimes_end_batch(struct runtimes *runtimes, uint64_t horizon_ns);
 
+/* Forgets what was read from JVMs, since nothing tells which of it they have unloaded. */
+void runtimes_expire(struct runtimes *runtimes);
+
 /* Once all are retired: logs, for each runtime that left many frames unnamed, what would help. */
 void runtimes_advise(const struct runtimes *runtimes);
 
