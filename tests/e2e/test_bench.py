@@ -12,7 +12,9 @@ from benchmark.measurements import USUAL_STACK
 from benchmark.processes import own_cgroup
 from benchmark.results import Results
 from benchmark.stacks import Profile, Stack
+from benchmark.switch import switch_of
 from harness.paths import HOSTPROF, TREE
+from harness.workloads import twin
 
 BENCH = TREE / "tools/bench"
 
@@ -175,6 +177,16 @@ def test_a_verdict_needs_every_round(ours, expected):
 
 
 @pytest.mark.parametrize("ours, expected", [
+    ([6, 9, 9, 13], ("met", "unresolved")),
+    ([8, 12, 13, 19], ("unresolved", "missed")),
+    ([12, 15, 15, 18], ("missed", "missed")),
+])
+def test_many_rounds_give_an_interval(ours, expected):
+    assert verdicts("gaps", USUAL_STACK, "gap_us",
+                    {"hostprof": ours * 5, "perf-dwarf": [10] * 20}) == expected
+
+
+@pytest.mark.parametrize("ours, expected", [
     (100, ("met", "met")), (90, ("met", "missed")), (70, ("missed", "missed"))])
 def test_completeness_is_held_against_the_better_mode_of_perf(ours, expected):
     assert verdicts("cost", "javac", "complete",
@@ -199,6 +211,19 @@ def test_lost_throughput_includes_the_profilers_threads(noise, own_percent, expe
 
 def test_a_cell_has_the_median_and_the_range():
     assert report.cell(estimates.median_and_range([3, 1, 10]), ".1f") == "3.0 (1.0 to 10.0)"
+
+
+def test_the_switch_stops_the_sampling_and_starts_it_again(hostprof, prepare):
+    unseen, seen = prepare(twin("first"), 100), prepare(twin("other"), 100)
+    run = hostprof.start()
+    with switch_of(run.pid) as switch:
+        switch.turn(False)
+        unseen.release().wait()
+    seen.release().wait()
+    stacks = run.stop().stacks
+
+    assert stacks.holding("other").total() > 30
+    assert not stacks.holding("first").total()
 
 
 def test_bench_says_what_is_missing(tmp_path):

@@ -27,15 +27,18 @@ def trimmed_mean(values: Sequence[float]) -> float:
     return statistics.fmean(sorted(values)[cut:len(values) - cut])
 
 
-def percent_lost(bare: Sequence[float], profiled: Sequence[float]) -> Estimate:
-    """From pairs of rates, with a 95% confidence interval by the bootstrap."""
-    def percent(log_ratio: float) -> float:
-        return -100 * math.expm1(log_ratio)
-
-    logs = [math.log(after / before) for before, after in zip(bare, profiled, strict=True)]
+def ratio(ours: Sequence[float], theirs: Sequence[float]) -> Estimate:
+    """From pairs, with a 95% confidence interval by the bootstrap."""
+    logs = [math.log(our / their) for our, their in zip(ours, theirs, strict=True)]
+    value = math.exp(trimmed_mean(logs))
     if len(logs) < LEAST_PAIRS:
-        return Estimate(percent(trimmed_mean(logs)), -math.inf, math.inf)
+        return Estimate(value, -math.inf, math.inf)
     draw = random.Random(0)
     cuts = statistics.quantiles([trimmed_mean(draw.choices(logs, k=len(logs)))
                                  for _ in range(RESAMPLES)], n=40)
-    return Estimate(percent(trimmed_mean(logs)), percent(cuts[-1]), percent(cuts[0]))
+    return Estimate(value, math.exp(cuts[0]), math.exp(cuts[-1]))
+
+
+def percent_lost(bare: Sequence[float], profiled: Sequence[float]) -> Estimate:
+    value, low, high = (100 * (1 - kept) for kept in ratio(profiled, bare))
+    return Estimate(value, high, low)

@@ -1,23 +1,17 @@
 """The four measurements. In each, the profilers take turns, round after round."""
 
-import operator
 import statistics
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from subprocess import CalledProcessError
 
-from benchmark import Failure, clocks, profilers, quality, workloads
+from benchmark import Failure, clocks, profilers, quality, throughput, workloads
 from benchmark.processes import on_cpu, release
-from benchmark.profilers import Profiler, Subject
-from benchmark.recording import Recording, record
+from benchmark.profilers import Profiler
+from benchmark.recording import record
 from benchmark.results import Figures, Results
-from benchmark.usage import MB, cpu_seconds
-from benchmark.workloads import Progress, Stage, build, new_stage
+from benchmark.rounds import SETTLE_S, Plan, noting_failure, take_turns
+from benchmark.usage import MB
+from benchmark.workloads import Stage, build, new_stage
 
 RATE_HZ = 999
 HEADLINE = "python"
@@ -30,44 +24,8 @@ LEAST_GAPS = 20
 USUAL_STACK = "30 frames, 6 KB"
 # Frames, and the bytes of each one's locals.
 GAP_STACKS = {USUAL_STACK: (30, 144), "100 frames, 32 KB": (100, 272)}
-THROUGHPUT_RATE_HZ = 99
-WINDOW_S = 0.3
-SETTLE_S = 0.15
-# By then hostprof has read what it reads only once.
-STEADY_AFTER_S = 3
-SHARE_S = 4
-
-
-@dataclass
-class Plan:
-    """Where rounds or seconds is None, each measurement has its own default."""
-    profilers: list[Profiler]
-    workloads: list[str]
-    rounds: int | None
-    seconds: float | None
-    pairs: int
-    folder: Path
-
-
-@contextmanager
-def noting_failure(results: Results, what: str) -> Iterator[None]:
-    """One failure does not cost the rest of a long run."""
-    try:
-        yield
-    except (Failure, OSError, CalledProcessError) as failure:
-        results.failures.append(f"{what}: {failure}")
-        print(f"bench: {results.failures[-1]}", file=sys.stderr)
-
-
-def take_turns(results: Results, measurement: str, case: str, rivals: list[Profiler], rounds: int,
-               measure: Callable[[Profiler, int], Figures]) -> None:
-    began = time.monotonic()
-    for number in range(rounds):
-        first = number % len(rivals)
-        for profiler in rivals[first:] + rivals[:first]:
-            with noting_failure(results, f"{measurement}, {case}, {profiler.name}"):
-                results.add(measurement, case, profiler.name, number, measure(profiler, number))
-    print(f"bench: {measurement}, {case}: took {time.monotonic() - began:.0f} s", file=sys.stderr)
+# Of the two profilers that the target compares, on the usual stack.
+GAP_ROUNDS = 40
 
 
 def profile_once(stage: Stage, seconds: float, profiler: Profiler, _: int) -> Figures:
@@ -105,8 +63,13 @@ def gaps_once(plan: Plan, stack: tuple[int, int], profiler: Profiler, _: int) ->
 def gaps(plan: Plan, results: Results) -> None:
     rivals = [*plan.profilers, profilers.bare_timer(build("bare_timer", plan.folder))]
     for name, stack in GAP_STACKS.items():
-        take_turns(results, "gaps", name, rivals, plan.rounds or (7 if name == USUAL_STACK else 3),
-                   partial(gaps_once, plan, stack))
+        many = [rival for rival in rivals if name == USUAL_STACK
+                and rival.name in (profilers.HOSTPROF, profilers.PERF_DWARF)]
+        few = [rival for rival in rivals if rival not in many]
+        for group, rounds in ((many, GAP_ROUNDS), (few, 5)):
+            if group:
+                take_turns(results, "gaps", name, group, plan.rounds or rounds,
+                           partial(gaps_once, plan, stack))
 
 
 def start_once(plan: Plan, profiler: Profiler, _: int) -> Figures:
@@ -124,59 +87,4 @@ def start(plan: Plan, results: Results) -> None:
                partial(start_once, plan))
 
 
-def record_all(stage: Stage, profiler: Profiler) -> AbstractContextManager[Recording]:
-    """The clients too, since they share the CPU."""
-    everyone = [process.pid for process in stage.work.started + stage.clients.started]
-    return record(profiler, Subject(everyone, stage.work.cgroup), THROUGHPUT_RATE_HZ, stage.prefix)
-
-
-def rate_of(progress: Progress, clock: Callable[[], float]) -> float:
-    time.sleep(SETTLE_S)
-    before, began = progress(), clock()
-    time.sleep(WINDOW_S)
-    done = progress() - before
-    if not done:
-        raise Failure("the workload stands still")
-    return done / (clock() - began)
-
-
-def pair_once(stage: Stage, progress: Progress, profiler: Profiler, number: int) -> Figures:
-    def bare() -> Figures:
-        return {"bare": rate_of(progress, time.monotonic)}
-
-    def profiled() -> Figures:
-        with record_all(stage, profiler) as recording:
-            pid = recording.pid()
-            rate = rate_of(progress, lambda: time.monotonic() - cpu_seconds(pid))
-            return {"profiled": rate, "samples": recording.finish().total()}
-
-    return bare() | profiled() if number % 2 else profiled() | bare()
-
-
-def share_once(stage: Stage, pid: int, seconds: float, _: Profiler, number: int) -> Figures:
-    def used() -> tuple[float, float]:
-        return cpu_seconds(pid), stage.work.cpu_seconds() + stage.clients.cpu_seconds()
-
-    before = used()
-    time.sleep(seconds)
-    own, theirs = map(operator.sub, used(), before)
-    stage.check_alive()
-    return {"own_percent": 100 * own / (own + theirs)}
-
-
-def throughput(plan: Plan, results: Results) -> None:
-    """All share one CPU. hostprof's threads work in batches, which a short window would miss. So
-    the pairs leave their time out, and their share comes from a long recording."""
-    ours = [profiler for profiler in plan.profilers if profiler.name == profilers.HOSTPROF]
-    for name in [name for name in plan.workloads if name in workloads.COUNTED and ours]:
-        with (noting_failure(results, f"throughput, {name}"),
-              new_stage(plan.folder, on_cpu(-1)) as stage):
-            take_turns(results, "throughput", name, ours, plan.pairs,
-                       partial(pair_once, stage, workloads.COUNTED[name](stage)))
-            with record_all(stage, ours[0]) as recording:
-                time.sleep(STEADY_AFTER_S)
-                take_turns(results, "share", name, ours, plan.rounds or 3,
-                           partial(share_once, stage, recording.pid(), plan.seconds or SHARE_S))
-
-
-ALL = {"cost": cost, "gaps": gaps, "start": start, "throughput": throughput}
+ALL = {"cost": cost, "gaps": gaps, "start": start, "throughput": throughput.measure}

@@ -15,6 +15,8 @@ HOSTPROF = "hostprof"
 PERF_DWARF = "perf-dwarf"
 PERF_FP = "perf-fp"
 BARE_TIMER = "bare-timer"
+BARE_LISTENER = "bare-listener"
+FLOORS = [BARE_TIMER, BARE_LISTENER]
 NAMES = [HOSTPROF, "hostprof-fp", PERF_DWARF, PERF_FP, "bpftrace"]
 
 
@@ -71,6 +73,11 @@ def bpftrace() -> Profiler:
 def bare_timer(program: Path) -> Profiler:
     return Profiler(BARE_TIMER, lambda subject, hz: [program, subject.pid_list(), str(hz)],
                     b"sampling", stacks.parse_collapsed)
+
+
+def bare_listener(program: Path) -> Profiler:
+    return Profiler(BARE_LISTENER, lambda subject, hz: [program], b"listening",
+                    stacks.parse_collapsed)
 
 
 def choose(names: list[str], program: Path) -> list[Profiler]:

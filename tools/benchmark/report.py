@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from benchmark import profilers
 from benchmark.estimates import Estimate, median_and_range
 from benchmark.results import Results
-from benchmark.targets import Target
+from benchmark.targets import Target, lost_in_pairs
 
 # For each measurement: its title, what its cases are, and each figure's heading and layout.
 TABLES = {
@@ -21,8 +21,7 @@ TABLES = {
     "start": ("Time to the first sample", "Workload", {
         "first_sample_ms": ("From launch, ms", ".0f")}),
     "throughput": ("Throughput, without hostprof's threads", "Workload", {
-        "bare": ("A second, bare", ".0f"), "profiled": ("A second, profiled", ".0f"),
-        "samples": ("Samples", ".0f")}),
+        "bare": ("A second, bare", ".0f"), "profiled": ("A second, profiled", ".0f")}),
     "share": ("hostprof's threads, once it has settled", "Workload", {
         "own_percent": ("Share of the CPU, %", ".2f")}),
 }
@@ -44,13 +43,16 @@ def table(title: str, rows: list[list[str]]) -> str:
 
 def figure_rows(results: Results, measurement: str) -> Iterator[list[str]]:
     _, kind, columns = TABLES[measurement]
-    yield [kind, "Profiler", "Rounds", *(heading for heading, _ in columns.values())]
+    has_pairs = measurement == "throughput"
+    yield [kind, "Profiler", "Rounds", *(heading for heading, _ in columns.values()),
+           *(["Lost, %"] if has_pairs else [])]
     for case, by_profiler in results.figures[measurement].items():
-        for name in filter(by_profiler.__contains__, [*profilers.NAMES, profilers.BARE_TIMER]):
+        for name in filter(by_profiler.__contains__, [*profilers.NAMES, *profilers.FLOORS]):
             rounds = by_profiler[name].values()
             yield [case, name, str(len(rounds)),
                    *(cell(median_and_range([figures[key] for figures in rounds]), layout)
-                     for key, (_, layout) in columns.items())]
+                     for key, (_, layout) in columns.items()),
+                   *([cell(lost_in_pairs(results, case, name), ".2f")] if has_pairs else [])]
 
 
 def target_rows(targets: list[Target]) -> Iterator[list[str]]:

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from benchmark.estimates import Estimate, median_and_range, percent_lost
+from benchmark.estimates import LEAST_PAIRS, Estimate, median_and_range, percent_lost, ratio
 from benchmark.measurements import HEADLINE, USUAL_STACK
 from benchmark.profilers import HOSTPROF, PERF_DWARF, PERF_FP
 from benchmark.results import Results
@@ -53,8 +53,12 @@ def by_round(compare: Callable[[float, float], float], ours: dict[int, float],
 
 
 def against_perf(results: Results, measurement: str, case: str, key: str) -> Estimate | None:
-    return by_round(operator.truediv, results.series(measurement, case, HOSTPROF, key),
-                    results.series(measurement, case, PERF_DWARF, key))
+    """A few rounds give their range, and many a confidence interval."""
+    ours, theirs = (results.series(measurement, case, name, key) for name in (HOSTPROF, PERF_DWARF))
+    rounds = [number for number in ours if number in theirs]
+    if len(rounds) < LEAST_PAIRS:
+        return by_round(operator.truediv, ours, theirs)
+    return ratio([ours[number] for number in rounds], [theirs[number] for number in rounds])
 
 
 def ceiling(name: str, measured: Estimate | None, layout: str, must: float, aim: float) -> Target:
@@ -62,8 +66,8 @@ def ceiling(name: str, measured: Estimate | None, layout: str, must: float, aim:
                   f"{aim:g}", at_most(measured, aim))
 
 
-def lost_in_pairs(results: Results, workload: str) -> Estimate | None:
-    bare, profiled = (list(results.series("throughput", workload, HOSTPROF, key).values())
+def lost_in_pairs(results: Results, workload: str, profiler: str = HOSTPROF) -> Estimate | None:
+    bare, profiled = (list(results.series("throughput", workload, profiler, key).values())
                       for key in ("bare", "profiled"))
     return percent_lost(bare, profiled) if bare else None
 
