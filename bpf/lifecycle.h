@@ -26,7 +26,7 @@ static struct discovery {
 } recent_discoveries[DISCOVERY_SLOTS];
 
 #define PROGRAM_SLOT_BITS 8
-#define PROGRAM_HELD_NS 250000000ULL /* that user space surely keeps its file open */
+#define PROGRAM_HELD_NS 50000000ULL /* that user space keeps a process, and so its files */
 
 /* Writers may race, which only makes a wake-up come needlessly, or a poll later. */
 static struct recent_program {

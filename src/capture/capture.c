@@ -24,6 +24,7 @@
 #include "capture/wait_timer.h"
 
 #define PROMPT_BATCH_NS (30 * NS_PER_MS)
+#define AWAITING_STEP_NS (200 * NS_PER_US)
 
 struct capture {
 	struct capture_options options;
@@ -46,7 +47,7 @@ struct capture {
 
 	struct event_list pending;
 	struct repeats repeats;
-	_Atomic(uint64_t) prompt_until_ns;
+	_Atomic(uint64_t) prompt_until_ns, observed_until_ns;
 	size_t new_bytes; /* since the last batch */
 	uint64_t lifecycle_losses, last_drain_ns, gaps;
 	size_t loading_peak_bytes;
@@ -138,9 +139,9 @@ int capture_new(const struct capture_options *options, struct capture_observer o
 	pthread_mutex_init(&capture->lock, NULL);
 	capture->options = *options;
 	capture->observer = observer;
-	capture->pacer = pacer_make(pacer_interval_ns(options));
-	capture->last_drain_ns = clock_now_ns();
 	avoid_unsafe_reads(&capture->options);
+	capture->pacer = pacer_make(pacer_interval_ns(&capture->options));
+	capture->last_drain_ns = clock_now_ns();
 
 	int rc = sampling_new(&capture->options, &capture->sampling, err);
 	if (rc == 0)
@@ -265,7 +266,7 @@ static void observe(struct capture *capture, size_t first)
 
 static void pace(struct capture *capture, size_t first, size_t side_band_records)
 {
-	bool is_urgent = false;
+	bool is_urgent = false, has_late_exec = false;
 
 	for (size_t i = first; i < capture->pending.count && !is_urgent; i++) {
 		const struct event *event = capture->pending.items[i];
@@ -273,9 +274,14 @@ static void pace(struct capture *capture, size_t first, size_t side_band_records
 		/* Other errands come with a wake-up of their own. */
 		is_urgent = event->type == EVENT_MAPPING && event->errand &&
 			    job_was_started(event->errand);
+		has_late_exec |=
+			event->type == EVENT_EXEC_END && event->time_ns >= capture->last_drain_ns;
 	}
 	pacer_note(&capture->pacer, side_band_records, is_urgent, capture->last_drain_ns);
 	side_band_set_muted(capture->side_band, capture->pacer.is_polling);
+	/* Its wake-up is spent, but its mappings may have come after their ring was read. */
+	if (has_late_exec && capture->pacer.is_polling)
+		capture->pacer.due_ns = capture->last_drain_ns;
 }
 
 static int drain(struct capture *capture, struct error *err)
@@ -295,6 +301,7 @@ static int drain(struct capture *capture, struct error *err)
 	capture->lifecycle_losses = losses;
 	capture->last_drain_ns = start_ns;
 	observe(capture, first);
+	capture->observed_until_ns = start_ns;
 	pace(capture, first, side_band_records);
 
 	if (rc == 0)
@@ -408,6 +415,18 @@ void capture_interrupt(struct capture *capture)
 	rings_interrupt(capture->rings);
 }
 
+bool capture_await_observer(struct capture *capture, uint64_t time_ns)
+{
+	const struct timespec step = clock_timespec(AWAITING_STEP_NS);
+	uint64_t deadline_ns = clock_now_ns() + NS_PER_S;
+
+	if (capture->observed_until_ns < time_ns)
+		capture_interrupt(capture);
+	while (capture->observed_until_ns < time_ns && clock_now_ns() < deadline_ns)
+		nanosleep(&step, NULL);
+	return capture->observed_until_ns >= time_ns;
+}
+
 void capture_be_prompt(struct capture *capture, uint64_t until_ns)
 {
 	uint64_t earlier_ns = capture->prompt_until_ns;
@@ -435,6 +454,7 @@ int capture_last_batch(struct capture *capture, struct event_list *batch, struct
 	int rc = capture->wait_timer ? sweep_if_needed(capture, true, err) : 0;
 	int cut_rc = cut_batch(capture, UINT64_MAX, batch, err);
 
+	capture->observed_until_ns = UINT64_MAX;
 	return cut_rc < 0 ? cut_rc : rc;
 }
 

@@ -69,6 +69,12 @@ int capture_next_batch(struct capture *capture, struct event_list *batch, uint64
 		       struct error *err);
 void capture_interrupt(struct capture *capture);
 
+/*
+ * For other threads. Returns once the observer has seen all that was reported by that time, which
+ * has passed, and interrupts the batch if need be. False if that takes more than a second.
+ */
+bool capture_await_observer(struct capture *capture, uint64_t time_ns);
+
 /* Makes batches short until then, for samples that need their process alive. From any thread. */
 void capture_be_prompt(struct capture *capture, uint64_t until_ns);
 

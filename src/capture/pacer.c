@@ -3,11 +3,12 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
+#define MIN_PERIOD_NS (4 * NS_PER_MS)
+#define MAX_PERIOD_NS (10 * NS_PER_MS)
 #define PERIODS_PER_POLL 5
-#define MIN_INTERVAL_NS (20 * NS_PER_MS)
 #define RECORDS_TO_JUDGE 64
-/* Two execs. With fewer, polling would wake the reader about as often. */
-#define MIN_RECORDS_PER_POLL 10
+/* About 40 execs. With fewer, polling would wake the reader about as often. */
+#define MIN_RECORDS_PER_S 200
 
 /* A process that ends between two polls has a few samples at most, but any number of waits. */
 uint64_t pacer_interval_ns(const struct capture_options *options)
@@ -15,8 +16,11 @@ uint64_t pacer_interval_ns(const struct capture_options *options)
 	if (options->mode != MODE_CPU || options->period || !options->frequency_hz)
 		return 0;
 
-	uint64_t interval_ns = PERIODS_PER_POLL * NS_PER_S / options->frequency_hz;
-	return interval_ns < MIN_INTERVAL_NS ? 0 : MIN(interval_ns, PACER_MAX_INTERVAL_NS);
+	uint64_t period_ns = NS_PER_S / options->frequency_hz;
+	/* Until a new mapping has been read, BPF counts its stacks as repeats of the old one's. */
+	uint64_t periods = options->unwind == UNWIND_FRAME_POINTERS ? 1 : PERIODS_PER_POLL;
+
+	return period_ns < MIN_PERIOD_NS ? 0 : periods * MIN(period_ns, MAX_PERIOD_NS);
 }
 
 struct pacer pacer_make(uint64_t interval_ns)
@@ -27,8 +31,8 @@ struct pacer pacer_make(uint64_t interval_ns)
 void pacer_note(struct pacer *pacer, size_t records, bool is_urgent, uint64_t now_ns)
 {
 	bool was_polling = pacer->is_polling;
-	bool is_slow = now_ns - pacer->since_ns >=
-		       pacer->interval_ns * RECORDS_TO_JUDGE / MIN_RECORDS_PER_POLL;
+	bool is_slow = !pacer->interval_ns ||
+		       now_ns - pacer->since_ns >= NS_PER_S * RECORDS_TO_JUDGE / MIN_RECORDS_PER_S;
 
 	pacer->records += records;
 	if (is_urgent || is_slow || pacer->records >= RECORDS_TO_JUDGE) {

@@ -12,10 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/clock.h"
 #include "capture/options.h"
-
-#define PACER_MAX_INTERVAL_NS (50 * NS_PER_MS)
 
 struct pacer {
 	bool is_polling;

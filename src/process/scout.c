@@ -7,8 +7,8 @@
 #define MAX_CHANGES 131072
 /* How far back to look among a process's changes. A JIT makes thousands. */
 #define RECENT_CHANGES 1024
-/* How long a change may take to get from the kernel to the scout. */
-#define ARRIVAL_NS NS_PER_MS
+/* How long after a change the kernel may report it. */
+#define REPORTING_NS NS_PER_MS
 
 struct change {
 	uint64_t from_ns, until_ns;
@@ -24,8 +24,7 @@ struct changes {
 struct scout {
 	struct file_store *store;
 	struct roots *roots;
-	struct scout_hurrier hurrier;
-	uint64_t delay_ns, hurried_ns;
+	struct scout_source source;
 	pthread_mutex_t lock;
 	struct table by_pid; /* struct changes, in the order of arrival */
 	size_t change_count;
@@ -42,10 +41,9 @@ struct scout *scout_new(struct file_store *store)
 	return scout;
 }
 
-void scout_expect_delay(struct scout *scout, uint64_t delay_ns, struct scout_hurrier hurrier)
+void scout_set_source(struct scout *scout, struct scout_source source)
 {
-	scout->hurrier = hurrier;
-	scout->delay_ns = delay_ns;
+	scout->source = source;
 }
 
 void scout_free(struct scout *scout)
@@ -186,23 +184,14 @@ static bool undo_changes(const struct scout *scout, pid_t pid, struct snapshot *
 	return true;
 }
 
-static void await_changes_until(struct scout *scout, uint64_t time_ns)
-{
-	if (scout->hurrier.hurry && clock_now_ns() < time_ns + SCOUT_MAX_UNHURRIED_NS) {
-		if (time_ns > scout->hurried_ns) {
-			scout->hurried_ns = clock_now_ns();
-			scout->hurrier.hurry(scout->hurrier.context);
-		}
-		time_ns = scout->hurried_ns;
-	}
-
-	struct timespec arrived = clock_timespec(time_ns + ARRIVAL_NS + scout->delay_ns);
-	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &arrived, NULL);
-}
-
 bool scout_rewind(struct scout *scout, struct snapshot *snapshot, uint64_t since_ns)
 {
-	await_changes_until(scout, snapshot->finished_ns);
+	uint64_t reported_ns = snapshot->finished_ns + REPORTING_NS;
+	struct timespec reported = clock_timespec(reported_ns);
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &reported, NULL);
+	if (scout->source.await && !scout->source.await(scout->source.context, reported_ns))
+		return false;
 
 	LOCK_SCOPE(&scout->lock);
 	return undo_changes(scout, EVERY_PROCESS, snapshot, since_ns) &&

@@ -5,7 +5,7 @@
  * mappings.
  *
  * It also remembers the changes that the table has yet to reach, which tells how much of a
- * snapshot was already true at an earlier time. Any thread may call it, but only one may rewind.
+ * snapshot was already true at an earlier time. Any thread may call it.
  */
 #pragma once
 
@@ -16,18 +16,13 @@ struct scout;
 struct scout *scout_new(struct file_store *store);
 void scout_free(struct scout *scout);
 
-#define SCOUT_MAX_UNHURRIED_NS (100 * NS_PER_MS)
-
-struct scout_hurrier {
-	void (*hurry)(void *context); /* may be NULL */
+struct scout_source {
+	/* Returns once the scout has been shown all that came by that time, or false. */
+	bool (*await)(void *context, uint64_t time_ns); /* NULL if nothing is held back */
 	void *context;
 };
 
-/*
- * Events may be held back for SCOUT_MAX_UNHURRIED_NS, or for delay_ns after the hurrier is
- * called.
- */
-void scout_expect_delay(struct scout *scout, uint64_t delay_ns, struct scout_hurrier hurrier);
+void scout_set_source(struct scout *scout, struct scout_source source);
 
 /* The files of a process that is not selected stay unopened, until an exec selects it. */
 void scout_see(struct scout *scout, struct event *event, bool selected);

@@ -51,7 +51,7 @@ void attribution_add(struct attribution *attribution, struct profile *profile,
 /* Adds the held stacks whose names have come, or have been awaited for long enough. */
 void attribution_end_batch(struct attribution *attribution, struct profile *profile);
 
-/* Forgets the containers that have had neither a sample nor a process since the last call. */
+/* Forgets the containers that have had no sampled process since the last call. */
 void attribution_expire(struct attribution *attribution, const struct process_table *processes);
 
 /* Adds all that are held. They refer to the profile, so call it before that is given away. */

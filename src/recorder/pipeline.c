@@ -117,7 +117,7 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 	pipeline->pythons = python_interpreters_new(
 		pipeline->files, (struct python_listener){ on_python_file, pipeline });
 	pipeline->scout = scout_new(pipeline->files);
-	scout_expect_delay(pipeline->scout, options->gather_ns, options->hurrier);
+	scout_set_source(pipeline->scout, options->source);
 	/* A process that is seen late may be gone, and then its files are dearer to find. */
 	if (options->gather_ns)
 		file_store_linger(pipeline->files);

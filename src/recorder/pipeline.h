@@ -31,7 +31,7 @@ struct pipeline_options {
 	bool hides_exits; /* from the log */
 	size_t max_profile_bytes;
 	uint64_t gather_ns; /* the capture's */
-	struct scout_hurrier hurrier;
+	struct scout_source source;
 };
 
 struct pipeline;

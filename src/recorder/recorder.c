@@ -11,7 +11,6 @@
 #include "base/thread.h"
 #include "capture/cgroup.h"
 #include "capture/cpus.h"
-#include "capture/pacer.h"
 #include "process/debuginfod.h"
 #include "process/procfs.h"
 #include "recorder/backlog.h"
@@ -28,8 +27,6 @@
 /* What one read, and all of them together, are given once the user is waiting for the profile. */
 #define FINAL_PATIENCE_NS (500 * NS_PER_MS)
 #define FINAL_READING_NS (5 * NS_PER_S)
-
-_Static_assert(2 * PACER_MAX_INTERVAL_NS <= SCOUT_MAX_UNHURRIED_NS, "a poll must come in time");
 
 struct recorder {
 	struct capture *capture;
@@ -78,9 +75,9 @@ static void urge_capture(void *context, uint64_t until_ns)
 	capture_be_prompt(recorder->capture, until_ns);
 }
 
-static void hurry_capture(void *context)
+static bool await_capture(void *context, uint64_t time_ns)
 {
-	capture_interrupt(((struct recorder *)context)->capture);
+	return capture_await_observer(((struct recorder *)context)->capture, time_ns);
 }
 
 static void add_python_file(void *context, const struct python_file *file)
@@ -140,7 +137,7 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 					    .python_listener = { add_python_file, recorder },
 					    .filters_processes = !whole_host,
 					    .gather_ns = options->capture.gather_ns,
-					    .hurrier = { hurry_capture, recorder },
+					    .source = { await_capture, recorder },
 					    .max_profile_bytes = PROFILE_DEFAULT_MAX_BYTES },
 		&recorder->summary);
 	recorder->failure_fd = eventfd(0, EFD_CLOEXEC);

@@ -41,7 +41,7 @@ void hotspot_cache_clear(struct hotspot_cache *cache)
 		free(*block);
 	vector_done(&cache->blocks);
 	vector_done(&cache->unchecked);
-	cache->bytes = 0;
+	cache->bytes = cache->working_bytes = 0;
 	cache->is_full = false;
 }
 

@@ -31,6 +31,7 @@ struct hotspot_cache {
 	VECTOR(struct hotspot_entry *) unchecked;
 	VECTOR(void *) blocks;
 	size_t bytes;
+	size_t working_bytes; /* at the first hotspot_vm_expire() since it was cleared, or 0 */
 	bool is_full;
 	bool is_unloading; /* the JVM has of late, so nothing is believed without a check */
 };

@@ -224,3 +224,11 @@ bool hotspot_jvms_evict(struct hotspot_jvms *jvms, size_t bytes)
 	}
 	return freed > 0;
 }
+
+void hotspot_jvms_expire(struct hotspot_jvms *jvms)
+{
+	table_for_each(struct candidate, candidate, &jvms->candidates) {
+		if (candidate->finding.vm)
+			hotspot_vm_expire(candidate->finding.vm);
+	}
+}

@@ -31,3 +31,5 @@ void hotspot_jvms_retire(struct hotspot_jvms *jvms, pid_t pid);
 
 /* Frees about that many bytes of what can be read again. Returns whether it had any. */
 bool hotspot_jvms_evict(struct hotspot_jvms *jvms, size_t bytes);
+
+void hotspot_jvms_expire(struct hotspot_jvms *jvms);

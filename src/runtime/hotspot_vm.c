@@ -230,3 +230,11 @@ size_t hotspot_vm_evict(struct hotspot_vm *vm)
 		forget(vm);
 	return before - hotspot_vm_memory_bytes(vm);
 }
+
+void hotspot_vm_expire(struct hotspot_vm *vm)
+{
+	if (!vm->cache.working_bytes)
+		vm->cache.working_bytes = vm->cache.bytes;
+	else if (vm->cache.bytes > 2 * vm->cache.working_bytes)
+		hotspot_vm_evict(vm);
+}

@@ -83,3 +83,9 @@ size_t hotspot_vm_memory_bytes(const struct hotspot_vm *vm);
 
 /* Empties the caches, unless the JVM has ended. Returns about how many bytes that freed. */
 size_t hotspot_vm_evict(struct hotspot_vm *vm);
+
+/*
+ * To be called every few minutes. Nothing tells which entries are of code that is gone, so it
+ * empties caches that have grown to twice what one such spell put into them.
+ */
+void hotspot_vm_expire(struct hotspot_vm *vm);

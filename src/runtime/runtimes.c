@@ -221,7 +221,7 @@ void runtimes_end_batch(struct runtimes *runtimes, uint64_t horizon_ns)
 
 void runtimes_expire(struct runtimes *runtimes)
 {
-	hotspot_jvms_evict(runtimes->jvms, SIZE_MAX);
+	hotspot_jvms_expire(runtimes->jvms);
 }
 
 bool runtimes_evict(struct runtimes *runtimes, size_t bytes)

@@ -49,7 +49,7 @@ char *runtimes_retire(struct runtimes *runtimes, const struct process *process);
 
 void runtimes_end_batch(struct runtimes *runtimes, uint64_t horizon_ns);
 
-/* Forgets what was read from JVMs, since nothing tells which of it they have unloaded. */
+/* To be called every few minutes. Forgets names that are probably of code that is gone. */
 void runtimes_expire(struct runtimes *runtimes);
 
 /* Once all are retired: logs, for each runtime that left many frames unnamed, what would help. */

@@ -4,6 +4,7 @@ import json
 import math
 import random
 import subprocess
+import time
 
 import pytest
 
@@ -14,7 +15,7 @@ from benchmark.results import Results
 from benchmark.stacks import Profile, Stack
 from benchmark.switch import switch_of
 from harness.paths import HOSTPROF, TREE
-from harness.workloads import twin
+from harness.workloads import ENDLESS_MS, twin
 
 BENCH = TREE / "tools/bench"
 
@@ -214,11 +215,15 @@ def test_a_cell_has_the_median_and_the_range():
 
 
 def test_the_switch_stops_the_sampling_and_starts_it_again(hostprof, prepare):
-    unseen, seen = prepare(twin("first"), 100), prepare(twin("other"), 100)
+    unseen, seen = prepare(twin("first"), ENDLESS_MS), prepare(twin("other"), 100)
     run = hostprof.start()
     with switch_of(run.pid) as switch:
         switch.turn(False)
-        unseen.release().wait()
+        unseen.release()
+        # Not by its work: a CPU that is busy and silent for long has its event replaced.
+        time.sleep(0.2)
+        unseen.process.kill()
+        unseen.process.wait()
     seen.release().wait()
     stacks = run.stop().stacks
 

@@ -118,7 +118,7 @@ def test_brief_programs_are_deleted_amid_a_storm_of_execs(hostprof, prepare, chi
 
     own = [stacks.under(f"pid={pid}") for pid in pids]
     samples = sum(each.total() for each in own)
-    assert samples >= 15
+    assert sum(each.holding("first").total() for each in own) >= 10
     assert sum(each.holding("[truncated]").total() for each in own) <= samples / 10
 
 

@@ -1,5 +1,5 @@
 /*
- * Asks perf for reports of its own new mappings, of which it makes none, until a signal ends it.
+ * Asks perf for reports of new mappings, but gives it no buffer for them, until a signal ends it.
  * The kernel then prepares one for every mapping on the host: the least that following them costs.
  */
 #include <linux/perf_event.h>
@@ -20,7 +20,7 @@ int main(void)
 	sigemptyset(&stop);
 	sigaddset(&stop, SIGINT);
 	sigprocmask(SIG_BLOCK, &stop, NULL);
-	if (syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) < 0) {
+	if (syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0) < 0) {
 		perror("perf_event_open");
 		return 1;
 	}

@@ -24,7 +24,9 @@ LEAST_GAPS = 20
 USUAL_STACK = "30 frames, 6 KB"
 # Frames, and the bytes of each one's locals.
 GAP_STACKS = {USUAL_STACK: (30, 144), "100 frames, 32 KB": (100, 272)}
-# Of the two profilers that the target compares, on the usual stack.
+# After the first few rounds only these go on, with the usual stack, to resolve the target.
+COMPARED = (profilers.HOSTPROF, profilers.PERF_DWARF, profilers.BARE_TIMER)
+FEW_GAP_ROUNDS = 5
 GAP_ROUNDS = 40
 
 
@@ -42,7 +44,7 @@ def cost(plan: Plan, results: Results) -> None:
         seconds = plan.seconds or (HEADLINE_S if name == HEADLINE else OTHERS_S)
         with noting_failure(results, f"cost, {name}"), new_stage(plan.folder) as stage:
             workloads.PROFILED[name](stage)
-            take_turns(results, "cost", name, plan.profilers, plan.rounds or 3,
+            take_turns(results, "cost", name, plan.profilers, range(plan.rounds or 3),
                        partial(profile_once, stage, seconds))
 
 
@@ -62,14 +64,13 @@ def gaps_once(plan: Plan, stack: tuple[int, int], profiler: Profiler, _: int) ->
 
 def gaps(plan: Plan, results: Results) -> None:
     rivals = [*plan.profilers, profilers.bare_timer(build("bare_timer", plan.folder))]
+    compared = [rival for rival in rivals if rival.name in COMPARED]
+    rounds = plan.rounds or GAP_ROUNDS
     for name, stack in GAP_STACKS.items():
-        many = [rival for rival in rivals if name == USUAL_STACK
-                and rival.name in (profilers.HOSTPROF, profilers.PERF_DWARF)]
-        few = [rival for rival in rivals if rival not in many]
-        for group, rounds in ((many, GAP_ROUNDS), (few, 5)):
-            if group:
-                take_turns(results, "gaps", name, group, plan.rounds or rounds,
-                           partial(gaps_once, plan, stack))
+        measure = partial(gaps_once, plan, stack)
+        take_turns(results, "gaps", name, rivals, range(min(rounds, FEW_GAP_ROUNDS)), measure)
+        if name == USUAL_STACK and rounds > FEW_GAP_ROUNDS:
+            take_turns(results, "gaps", name, compared, range(FEW_GAP_ROUNDS, rounds), measure)
 
 
 def start_once(plan: Plan, profiler: Profiler, _: int) -> Figures:
@@ -83,7 +84,7 @@ def start_once(plan: Plan, profiler: Profiler, _: int) -> Figures:
 
 
 def start(plan: Plan, results: Results) -> None:
-    take_turns(results, "start", "clock", plan.profilers, plan.rounds or 5,
+    take_turns(results, "start", "clock", plan.profilers, range(plan.rounds or 5),
                partial(start_once, plan))
 
 

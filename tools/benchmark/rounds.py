@@ -36,10 +36,10 @@ def noting_failure(results: Results, what: str) -> Iterator[None]:
         print(f"bench: {results.failures[-1]}", file=sys.stderr)
 
 
-def take_turns(results: Results, measurement: str, case: str, rivals: list[Profiler], rounds: int,
-               measure: Callable[[Profiler, int], Figures]) -> None:
+def take_turns(results: Results, measurement: str, case: str, rivals: list[Profiler],
+               rounds: range, measure: Callable[[Profiler, int], Figures]) -> None:
     began = time.monotonic()
-    for number in range(rounds):
+    for number in rounds:
         first = number % len(rivals)
         for profiler in rivals[first:] + rivals[:first]:
             with noting_failure(results, f"{measurement}, {case}, {profiler.name}"):

@@ -4,6 +4,7 @@ import ctypes
 import fcntl
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -18,8 +19,13 @@ PERF_EVENT_IOC_DISABLE = 0x2401
 class Switch:
     def __init__(self, events: list[int]) -> None:
         self.events = events
+        self.off_s = 0.0
+        self.off_since_s: float | None = None
 
     def turn(self, is_on: bool) -> None:
+        now_s = time.monotonic()
+        self.off_s += now_s - (self.off_since_s or now_s)
+        self.off_since_s = None if is_on else now_s
         for event in self.events:
             fcntl.ioctl(event, PERF_EVENT_IOC_ENABLE if is_on else PERF_EVENT_IOC_DISABLE, 0)
 

@@ -52,6 +52,13 @@ def clock_without(pid: int) -> Callable[[], float]:
     return lambda: time.monotonic() - cpu_seconds(pid)
 
 
+def check_samples(recording: Recording, sampled_s: float) -> None:
+    """A profiler that took too few would seem cheap, and one that ignored the switch free."""
+    samples, due = recording.finish().total(), sampled_s * RATE_HZ
+    if not 0.7 * due < samples < 1.3 * due:
+        raise recording.failure(f"took {samples} samples, where {due:.0f} were due")
+
+
 def restarted_pair(stage: Stage, progress: Progress, profiler: Profiler, number: int) -> Figures:
     def bare() -> Figures:
         time.sleep(SETTLE_S)
@@ -59,10 +66,13 @@ def restarted_pair(stage: Stage, progress: Progress, profiler: Profiler, number:
 
     def profiled() -> Figures:
         with record_all(stage, profiler) as recording:
-            clock = clock_without(recording.pid())
+            clock, began = clock_without(recording.pid()), time.monotonic()
             time.sleep(SETTLE_S)
             rate = rate_of(progress, clock, WINDOW_S)
-            recording.stop()
+            if profiler.name in profilers.FLOORS:
+                recording.stop()
+            else:
+                check_samples(recording, time.monotonic() - began)
             return {"profiled": rate}
 
     return bare() | profiled() if number % 2 else profiled() | bare()
@@ -92,17 +102,20 @@ def measure_one(plan: Plan, results: Results, name: str, stage: Stage, ours: Pro
     progress = workloads.COUNTED[name](stage)
     if name not in SWITCHED:
         floor = profilers.bare_listener(build("bare_listener", plan.folder))
-        take_turns(results, "throughput", name, [ours, floor], plan.pairs or PAIRS,
+        take_turns(results, "throughput", name, [ours, floor], range(plan.pairs or PAIRS),
                    partial(restarted_pair, stage, progress))
     with record_all(stage, ours) as recording:
-        pid = recording.pid()
+        pid, began = recording.pid(), time.monotonic()
         time.sleep(STEADY_AFTER_S)
-        take_turns(results, "share", name, [ours], plan.rounds or 3,
+        take_turns(results, "share", name, [ours], range(plan.rounds or 3),
                    partial(share_once, stage, pid, plan.seconds or SHARE_S))
         if name in SWITCHED:
             with switch_of(pid) as switch:
-                take_turns(results, "throughput", name, [ours], plan.pairs or SWITCHED_PAIRS,
+                take_turns(results, "throughput", name, [ours],
+                           range(plan.pairs or SWITCHED_PAIRS),
                            partial(switched_pair, switch, pid, progress))
+            began += switch.off_s
+        check_samples(recording, time.monotonic() - began)
 
 
 def measure(plan: Plan, results: Results) -> None:

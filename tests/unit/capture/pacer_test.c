@@ -53,6 +53,8 @@ static void high_rates_and_waits_are_never_polled_for(void **state)
 
 	struct capture_options options = { .mode = MODE_CPU, .frequency_hz = 200 };
 	assert_int_equal(pacer_interval_ns(&options), INTERVAL_NS);
+	options.unwind = UNWIND_FRAME_POINTERS;
+	assert_int_equal(pacer_interval_ns(&options), NS_PER_S / options.frequency_hz);
 	options.mode = MODE_OFF_CPU;
 	assert_int_equal(pacer_interval_ns(&options), 0);
 }

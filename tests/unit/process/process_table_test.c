@@ -180,29 +180,34 @@ static void forgotten_processes_are_read_together_and_never_too_early(void **sta
 	assert_null(process_table_sample(rig->table, later)->space);
 }
 
-/* If it did wait, it would outlast the runner's patience. */
+static bool refuse_to_wait(void *context, uint64_t time_ns)
+{
+	return false;
+}
+
 static void preloading_waits_for_no_events(void **state)
 {
 	struct rig *rig = *state;
 	pid_t pid = start_child();
 
-	scout_expect_delay(rig->scout, 3600 * NS_PER_S, (struct scout_hurrier){ 0 });
+	scout_set_source(rig->scout, (struct scout_source){ refuse_to_wait, NULL });
 	process_table_preload(rig->table, pid);
 	end_child(pid);
 	assert_non_null(address_space_find(process_of(rig, pid)->space, (uintptr_t)start_child));
 }
 
-/* As a capture that polls: it shows what it has held back only when it is hurried. */
+/* As a capture that polls: it shows what it has held back only when it is awaited. */
 struct held_back {
 	struct scout *scout;
 	struct event *event;
 };
 
-static void show_held_back(void *context)
+static bool show_held_back(void *context, uint64_t time_ns)
 {
 	const struct held_back *held = context;
 
 	scout_see(held->scout, held->event, false);
+	return true;
 }
 
 static void a_snapshot_is_rewound_past_events_that_were_held_back(void **state)
@@ -216,10 +221,11 @@ static void a_snapshot_is_rewound_past_events_that_were_held_back(void **state)
 	AUTO(job_release) struct job *job = &snapshot->job;
 
 	vector_push(&rig->events, held.event);
-	scout_expect_delay(rig->scout, 0, (struct scout_hurrier){ show_held_back, &held });
 	assert_int_equal(job_wait(job), 0);
 	end_child(pid);
-	snapshot->finished_ns = clock_now_ns();
+	scout_set_source(rig->scout, (struct scout_source){ refuse_to_wait, NULL });
+	assert_false(scout_rewind(rig->scout, snapshot, sampled_ns));
+	scout_set_source(rig->scout, (struct scout_source){ show_held_back, &held });
 	assert_true(scout_rewind(rig->scout, snapshot, sampled_ns));
 	assert_true(snapshot->regions.count > 1);
 	vector_for_each(region, &snapshot->regions)

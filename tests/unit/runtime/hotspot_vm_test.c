@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "fake_jvm.h"
+#include "runtime/hotspot_state.h"
 #include "unit.h"
 
 static struct fake_jvm *jvm;
@@ -274,6 +275,21 @@ static void what_is_evicted_is_read_again(void **state)
 	assert_string_equal(look_up(FAKE_INLINED_CALL, true), HASH_IN_PUT);
 }
 
+static void only_a_cache_that_keeps_growing_expires(void **state)
+{
+	look_up(FAKE_INLINED_CALL, true);
+
+	size_t working_bytes = vm->cache.bytes;
+	for (int i = 0; i < 3; i++)
+		hotspot_vm_expire(vm);
+	assert_int_equal(vm->cache.bytes, working_bytes);
+
+	assert_non_null(hotspot_cache_alloc(&vm->cache, working_bytes));
+	hotspot_vm_expire(vm);
+	assert_int_equal(vm->cache.bytes, 0);
+	assert_string_equal(look_up(FAKE_INLINED_CALL, true), HASH_IN_PUT);
+}
+
 static bool note_start(void *context, const struct hotspot_code *code)
 {
 	uint64_t **next = context;
@@ -329,6 +345,7 @@ int main(void)
 		TEST(a_pc_beside_the_instructions_takes_no_memory),
 		TEST(names_outlive_the_jvm),
 		TEST(what_is_evicted_is_read_again),
+		TEST(only_a_cache_that_keeps_growing_expires),
 		TEST(every_blob_is_visited),
 		TEST(a_starting_jvm_is_told_from_an_unknown_one),
 	};
