@@ -90,6 +90,11 @@ uint32_t intern_add(struct intern *set, const void *bytes, size_t len)
 	return id;
 }
 
+struct interned intern_get(const struct intern *set, uint32_t id)
+{
+	return set->entries.items[id];
+}
+
 size_t intern_memory_bytes(const struct intern *set)
 {
 	return set->block_bytes + set->entries.capacity * sizeof(struct interned) +

@@ -33,9 +33,6 @@ static inline size_t intern_count(const struct intern *set)
 	return set->entries.count;
 }
 
-static inline struct interned intern_get(const struct intern *set, uint32_t id)
-{
-	return set->entries.items[id];
-}
+struct interned intern_get(const struct intern *set, uint32_t id);
 
 size_t intern_memory_bytes(const struct intern *set);

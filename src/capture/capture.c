@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/own_memory.h"
 #include "base/thread.h"
+#include "base/watermark.h"
 #include "capture/capabilities.h"
 #include "capture/decode.h"
 #include "capture/event_order.h"
@@ -24,7 +25,6 @@
 #include "capture/wait_timer.h"
 
 #define PROMPT_BATCH_NS (30 * NS_PER_MS)
-#define AWAITING_STEP_NS (200 * NS_PER_US)
 
 struct capture {
 	struct capture_options options;
@@ -47,7 +47,8 @@ struct capture {
 
 	struct event_list pending;
 	struct repeats repeats;
-	_Atomic(uint64_t) prompt_until_ns, observed_until_ns;
+	_Atomic(uint64_t) prompt_until_ns;
+	struct watermark observed; /* the time up to which all events have been */
 	size_t new_bytes; /* since the last batch */
 	uint64_t lifecycle_losses, last_drain_ns, gaps;
 	size_t loading_peak_bytes;
@@ -137,6 +138,7 @@ int capture_new(const struct capture_options *options, struct capture_observer o
 	AUTO(capture_free) struct capture *capture = xzalloc(sizeof(*capture));
 
 	pthread_mutex_init(&capture->lock, NULL);
+	watermark_init(&capture->observed);
 	capture->options = *options;
 	capture->observer = observer;
 	avoid_unsafe_reads(&capture->options);
@@ -183,6 +185,7 @@ void capture_free(struct capture *capture)
 		programs_free(capture->programs);
 	repeats_done(&capture->repeats);
 	event_list_done(&capture->pending);
+	watermark_done(&capture->observed);
 	pthread_mutex_destroy(&capture->lock);
 	free(capture);
 }
@@ -301,7 +304,7 @@ static int drain(struct capture *capture, struct error *err)
 	capture->lifecycle_losses = losses;
 	capture->last_drain_ns = start_ns;
 	observe(capture, first);
-	capture->observed_until_ns = start_ns;
+	watermark_raise(&capture->observed, start_ns);
 	pace(capture, first, side_band_records);
 
 	if (rc == 0)
@@ -417,14 +420,10 @@ void capture_interrupt(struct capture *capture)
 
 bool capture_await_observer(struct capture *capture, uint64_t time_ns)
 {
-	const struct timespec step = clock_timespec(AWAITING_STEP_NS);
-	uint64_t deadline_ns = clock_now_ns() + NS_PER_S;
-
-	if (capture->observed_until_ns < time_ns)
-		capture_interrupt(capture);
-	while (capture->observed_until_ns < time_ns && clock_now_ns() < deadline_ns)
-		nanosleep(&step, NULL);
-	return capture->observed_until_ns >= time_ns;
+	if (watermark_await(&capture->observed, time_ns, 0))
+		return true;
+	capture_interrupt(capture);
+	return watermark_await(&capture->observed, time_ns, NS_PER_S);
 }
 
 void capture_be_prompt(struct capture *capture, uint64_t until_ns)
@@ -454,7 +453,7 @@ int capture_last_batch(struct capture *capture, struct event_list *batch, struct
 	int rc = capture->wait_timer ? sweep_if_needed(capture, true, err) : 0;
 	int cut_rc = cut_batch(capture, UINT64_MAX, batch, err);
 
-	capture->observed_until_ns = UINT64_MAX;
+	watermark_raise(&capture->observed, UINT64_MAX);
 	return cut_rc < 0 ? cut_rc : rc;
 }
 
