@@ -18,6 +18,7 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static int pipe_ends[2];
 static atomic_bool is_over;
+static _Atomic(pid_t) contender_tid, reader_tid;
 
 static pthread_t start_thread_at(void *(*function)(void *), void *argument)
 {
@@ -36,6 +37,20 @@ static void pin(pthread_t thread, int cpu)
 	CPU_SET(cpu, &only);
 	if (pthread_setaffinity_np(thread, sizeof(only), &only))
 		exit(1);
+}
+
+/* On a starved machine, the hold could be over before the other thread has begun to wait. */
+static void hold_once_asleep(const _Atomic(pid_t) *tid)
+{
+	for (char state = 0; state != 'S'; usleep(1000)) {
+		char path[64];
+
+		snprintf(path, sizeof(path), "/proc/self/task/%d/stat", *tid);
+		FILE *stat = *tid ? fopen(path, "re") : NULL;
+		if (stat && (fscanf(stat, "%*d (%*[^)]) %c", &state) != 1 || fclose(stat)))
+			exit(1);
+	}
+	usleep(HOLD_US);
 }
 
 FRAME void work(long ms)
@@ -64,6 +79,7 @@ FRAME void take_lock(pthread_mutex_t *lock)
 
 FRAME void *contender(void *lock)
 {
+	contender_tid = gettid();
 	TIME_CALL(take_lock, lock);
 	return NULL;
 }
@@ -72,14 +88,16 @@ FRAME void contend(void)
 {
 	pthread_mutex_lock(&mutex);
 	pthread_t thread = start_thread_at(contender, &mutex);
-	usleep(HOLD_US);
+	hold_once_asleep(&contender_tid);
+	contender_tid = 0;
 	pthread_mutex_unlock(&mutex);
 	pthread_join(thread, NULL);
 }
 
 FRAME void *slow_writer(void *unused)
 {
-	usleep(HOLD_US);
+	hold_once_asleep(&reader_tid);
+	reader_tid = 0;
 	close(pipe_ends[1]);
 	return NULL;
 }
@@ -97,6 +115,7 @@ FRAME void await_writer(void)
 	if (pipe(pipe_ends))
 		exit(1);
 	pthread_t thread = start_thread_at(slow_writer, NULL);
+	reader_tid = gettid();
 	TIME_CALL(read_pipe, pipe_ends[0]);
 	pthread_join(thread, NULL);
 }
