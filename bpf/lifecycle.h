@@ -138,7 +138,7 @@ int on_process_fork(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-/* Whether the task's program has not been run lately, in this root. Then it has been. */
+/* Notes the task's program. Returns whether it had not run lately in this root. */
 static __always_inline bool runs_new_program(struct task_struct *task)
 {
 	const __u64 golden_ratio = 0x9e3779b97f4a7c15;

@@ -48,7 +48,7 @@ struct capture {
 	struct event_list pending;
 	struct repeats repeats;
 	_Atomic(uint64_t) prompt_until_ns;
-	struct watermark observed; /* the time up to which all events have been */
+	struct watermark observed; /* the observer has seen all events up to this time */
 	size_t new_bytes; /* since the last batch */
 	uint64_t lifecycle_losses, last_drain_ns, gaps;
 	size_t loading_peak_bytes;
