@@ -1,4 +1,7 @@
-/* Time in nanoseconds. Events, deadlines and durations all use the monotonic clock. */
+/*
+ * Time in nanoseconds. Events, deadlines and durations all use the kernel's own monotonic clock,
+ * which BPF and perf give. In a time namespace, CLOCK_MONOTONIC is shifted from that.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -8,6 +11,18 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
+/* Learns the time namespace's offsets. Call it before any thread starts. */
+void clock_init(void);
+
+uint64_t clock_now_ns(void);
+
+/* The same, with the time for which the host was suspended. */
+uint64_t clock_boot_ns(void);
+
+/* A time of clock_now_ns(), for a call that waits until then on CLOCK_MONOTONIC. */
+struct timespec clock_deadline(uint64_t time_ns);
+
+/* As this process sees that clock. */
 static inline uint64_t clock_read_ns(clockid_t clock)
 {
 	struct timespec now;
@@ -16,13 +31,8 @@ static inline uint64_t clock_read_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
-static inline uint64_t clock_now_ns(void)
+static inline struct timespec clock_timespec(uint64_t duration_ns)
 {
-	return clock_read_ns(CLOCK_MONOTONIC);
-}
-
-static inline struct timespec clock_timespec(uint64_t ns)
-{
-	return (struct timespec){ .tv_sec = (time_t)(ns / NS_PER_S),
-				  .tv_nsec = (long)(ns % NS_PER_S) };
+	return (struct timespec){ .tv_sec = (time_t)(duration_ns / NS_PER_S),
+				  .tv_nsec = (long)(duration_ns % NS_PER_S) };
 }

@@ -26,7 +26,7 @@ void watermark_raise(struct watermark *mark, uint64_t level)
 
 bool watermark_await(struct watermark *mark, uint64_t level, uint64_t timeout_ns)
 {
-	const struct timespec deadline = clock_timespec(clock_now_ns() + timeout_ns);
+	const struct timespec deadline = clock_deadline(clock_now_ns() + timeout_ns);
 	int rc = 0;
 
 	LOCK_SCOPE(&mark->lock);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/job.h"
 #include "base/log.h"
@@ -56,6 +57,7 @@ static int dispatch(char *const *words)
 int main(int argc, char **argv)
 {
 	fill_standard_descriptors();
+	clock_init();
 	signals_init();
 
 	int status = dispatch(argc > 0 ? argv + 1 : argv);

@@ -187,7 +187,7 @@ static bool undo_changes(const struct scout *scout, pid_t pid, struct snapshot *
 bool scout_rewind(struct scout *scout, struct snapshot *snapshot, uint64_t since_ns)
 {
 	uint64_t reported_ns = snapshot->finished_ns + REPORTING_NS;
-	struct timespec reported = clock_timespec(reported_ns);
+	struct timespec reported = clock_deadline(reported_ns);
 
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &reported, NULL);
 	if (scout->source.await && !scout->source.await(scout->source.context, reported_ns))
