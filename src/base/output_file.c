@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/magic.h>
 #include <poll.h>
 #include <string.h>
@@ -10,11 +9,10 @@
 #include <sys/vfs.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
-#include "base/hash.h"
+#include "base/draft.h"
+#include "base/sudo.h"
 
 #define MAX_LINKS 40
-#define NEW_FILE_MODE 0666
 
 struct output_file {
 	char *label;
@@ -25,24 +23,12 @@ struct output_file {
 	bool in_place;
 	int in_place_flags;
 	bool is_stdout;
+	mode_t max_mode;
 
 	int fd;
 	FILE *stream; /* takes over fd */
-	char draft_name[32]; /* while the unfinished file has a name */
+	struct draft draft;
 };
-
-/* SUDO_UID or SUDO_GID, or else -1, which chown() takes for "no change". */
-static uint32_t sudo_id(const char *variable)
-{
-	const char *text = getenv(variable);
-	char *end;
-
-	if (geteuid() != 0 || !text || !*text)
-		return UINT32_MAX;
-
-	unsigned long long id = strtoull(text, &end, 10);
-	return *end ? UINT32_MAX : (uint32_t)MIN(id, UINT32_MAX);
-}
 
 static bool is_same_inode(const struct stat *a, const struct stat *b)
 {
@@ -79,7 +65,7 @@ static int follow_link(struct output_file *file, int link_fd, struct error *err)
 	uid_t owner = file->old.st_uid;
 	char target[PATH_MAX + 1] = "";
 
-	if (owner != 0 && owner != geteuid() && owner != sudo_id("SUDO_UID"))
+	if (owner != 0 && owner != geteuid() && owner != sudo_uid())
 		return error_set(err, -EACCES,
 				 "cannot write %s: it is a link that another user (uid %u) made; "
 				 "remove it, or give the real path",
@@ -152,28 +138,12 @@ static int use_stdout(struct output_file *file)
 	return (fcntl(file->fd, F_GETFL) & O_ACCMODE) == O_RDONLY ? -EBADF : 0;
 }
 
-static void choose_draft_name(struct output_file *file)
+static int open_draft(struct output_file *file)
 {
-	uint64_t now_ns = clock_now_ns();
+	mode_t mode = file->exists ? file->old.st_mode & file->max_mode : file->max_mode;
 
-	snprintf(file->draft_name, sizeof(file->draft_name), ".hostprof-%016" PRIx64,
-		 hash_bytes(&now_ns, sizeof(now_ns)));
-}
-
-static mode_t draft_mode(const struct output_file *file)
-{
-	return file->exists ? file->old.st_mode & NEW_FILE_MODE : NEW_FILE_MODE;
-}
-
-static int create_named_draft(struct output_file *file)
-{
-	choose_draft_name(file);
-	file->fd = openat(file->dir_fd, file->draft_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			  draft_mode(file));
-	if (file->fd >= 0)
-		return 0;
-	file->draft_name[0] = '\0';
-	return -errno;
+	file->fd = draft_open(&file->draft, file->dir_fd, mode);
+	return MIN(file->fd, 0);
 }
 
 static void discard_draft(struct output_file *file)
@@ -182,9 +152,7 @@ static void discard_draft(struct output_file *file)
 		fclose(TAKE(file->stream));
 	auto_close(&file->fd);
 	file->fd = -1;
-	if (file->draft_name[0])
-		unlinkat(file->dir_fd, file->draft_name, 0);
-	file->draft_name[0] = '\0';
+	draft_discard(&file->draft);
 }
 
 static int prepare_draft(struct output_file *file)
@@ -193,14 +161,11 @@ static int prepare_draft(struct output_file *file)
 	if (file->exists && faccessat(file->dir_fd, file->name, W_OK, AT_EACCESS) < 0 &&
 	    (errno != EPERM || faccessat(file->dir_fd, ".", F_OK, AT_EACCESS) == 0))
 		return -errno;
-	file->fd = openat(file->dir_fd, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, draft_mode(file));
-	if (file->fd >= 0)
-		return 0;
 
-	/* Some filesystems have no nameless files. Only try now, and create it when it is needed.
-	 */
-	int rc = create_named_draft(file);
-	discard_draft(file);
+	/* One with a name was only a trial: it is made again when it is needed. */
+	int rc = open_draft(file);
+	if (file->draft.name[0])
+		discard_draft(file);
 	return rc;
 }
 
@@ -224,13 +189,15 @@ static int prepare(struct output_file *file)
 	return has_no_reader_yet ? 0 : rc;
 }
 
-int output_file_open(const char *path, struct output_file **out, struct error *err)
+static int open_with_mode(const char *path, mode_t max_mode, struct output_file **out,
+			  struct error *err)
 {
 	AUTO(output_file_free) struct output_file *file = xzalloc(sizeof(*file));
 	bool is_dash = strcmp(path, "-") == 0;
 
 	file->label = xstrdup(is_dash ? "stdout" : path);
 	file->dir_fd = AT_FDCWD;
+	file->max_mode = max_mode;
 	file->fd = -1;
 
 	int rc = is_dash ? 0 : resolve(file, path, err);
@@ -241,6 +208,16 @@ int output_file_open(const char *path, struct output_file **out, struct error *e
 		return error_sys(err, rc, "cannot write %s", file->label);
 	*out = TAKE(file);
 	return 0;
+}
+
+int output_file_open(const char *path, struct output_file **out, struct error *err)
+{
+	return open_with_mode(path, 0666, out, err);
+}
+
+int output_file_open_private(const char *path, struct output_file **out, struct error *err)
+{
+	return open_with_mode(path, 0640, out, err);
 }
 
 void output_file_free(struct output_file *file)
@@ -257,7 +234,7 @@ void output_file_free(struct output_file *file)
 static int open_stream(struct output_file *file)
 {
 	if (file->fd < 0) {
-		int rc = file->in_place ? open_in_place(file, 0) : create_named_draft(file);
+		int rc = file->in_place ? open_in_place(file, 0) : open_draft(file);
 		if (rc < 0)
 			return rc;
 	}
@@ -281,38 +258,16 @@ int output_file_begin(struct output_file *file, FILE **stream, struct error *err
 	return 0;
 }
 
-static int name_draft(struct output_file *file, int fd)
-{
-	char self[sizeof("/proc/self/fd/-2147483648")];
-
-	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
-	choose_draft_name(file);
-	/* The first way needs a capability, and the second needs /proc. */
-	if (linkat(fd, "", file->dir_fd, file->draft_name, AT_EMPTY_PATH) == 0 ||
-	    linkat(AT_FDCWD, self, file->dir_fd, file->draft_name, AT_SYMLINK_FOLLOW) == 0)
-		return 0;
-	file->draft_name[0] = '\0';
-	return -errno;
-}
-
 static int publish_draft(struct output_file *file)
 {
 	int fd = fileno(file->stream);
 
 	if (fsync(fd) < 0 && errno != EINVAL)
 		return -errno;
-
-	int rc = file->draft_name[0] ? 0 : name_draft(file, fd);
-	if (rc < 0)
-		return rc;
-	/* Where owners cannot be set, as on FAT or in a user namespace, the file is still wanted.
-	 */
-	if (fchown(fd, sudo_id("SUDO_UID"), sudo_id("SUDO_GID")) < 0 && errno == EDQUOT)
+	/* Where owners cannot be set, as on FAT, the file is still wanted. */
+	if (fchown(fd, sudo_uid(), sudo_gid()) < 0 && errno == EDQUOT)
 		return -EDQUOT;
-	if (renameat(file->dir_fd, file->draft_name, file->dir_fd, file->name) < 0)
-		return -errno;
-	file->draft_name[0] = '\0';
-	return 0;
+	return draft_publish(&file->draft, fd, file->name);
 }
 
 int output_file_commit(struct output_file *file, struct error *err)

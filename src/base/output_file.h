@@ -18,6 +18,9 @@ struct output_file;
 /* Checks that path can be written, and changes nothing there. "-" is stdout. Never blocks. */
 int output_file_open(const char *path, struct output_file **out, struct error *err);
 
+/* The same, but only the owner and the group may read the new file. */
+int output_file_open_private(const char *path, struct output_file **out, struct error *err);
+
 /* Discards what was not committed. */
 void output_file_free(struct output_file *file);
 DEFINE_AUTO(struct output_file *, output_file_free)

@@ -3,14 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/draft.h"
 #include "base/log.h"
-#include "base/replace_file.h"
 #include "cli/general_options.h"
 #include "cli/quantity.h"
 #include "process/inner_view.h"
 #include "process/procfs.h"
 #include "runtime/hotspot_census.h"
 #include "runtime/hotspot_map.h"
+
+/* A map tells where the JVM's code is, which address randomisation is there to hide. */
+#define MAP_MODE 0600
 
 struct jmaps {
 	struct general_settings general;
@@ -89,7 +92,7 @@ static int write_map(pid_t pid, bool in_container, struct error *err)
 
 	AUTO(close) int fd = (in_container ? open_inner_tmp : open_own_tmp)(pid, &to, err);
 	snprintf(name, sizeof(name), "perf-%d.map", to.pid);
-	rc = fd < 0 ? fd : replace_file(fd, name, text.items, text.count);
+	rc = fd < 0 ? fd : draft_write(fd, name, text.items, text.count, MAP_MODE);
 	if (rc < 0 && fd >= 0)
 		error_sys(err, rc, "cannot write %s/%s", to.folder, name);
 	if (rc < 0 && in_container)
