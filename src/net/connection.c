@@ -56,11 +56,11 @@ int connection_open(const char *host, uint16_t port, struct patience patience,
 		return rc;
 	for (const struct evutil_addrinfo *at = addresses; at && fd < 0; at = at->ai_next) {
 		struct patience share = patience;
-		uint64_t now_ns = clock_now_ns();
+		uint64_t now_ns = clock_now_ns(), end_ns = patience_deadline_ns(patience);
 
 		/* An address that stays silent must leave time for the next. */
-		if (at->ai_next && now_ns < share.deadline_ns)
-			share.deadline_ns = now_ns + (share.deadline_ns - now_ns) / 3;
+		if (at->ai_next && now_ns < end_ns)
+			share.deadline_ns = now_ns + (end_ns - now_ns) / 3;
 		fd = connect_to(at, share);
 	}
 	if (fd < 0)

@@ -74,6 +74,8 @@ static bool parse_header(char *line, struct http_head *head)
 	if (!value)
 		return true;
 	value += strspn(value, " \t");
+	if (head->wanted_header && strcasecmp(name, head->wanted_header) == 0)
+		snprintf(head->wanted_value, sizeof(head->wanted_value), "%s", value);
 	if (strcasecmp(name, "Content-Length") == 0) {
 		const char *rest = parse_number(value, 10, &head->length);
 
@@ -98,7 +100,9 @@ static bool parse_status(const char *line, struct http_head *head)
 	if (strncmp(line, "HTTP/1.", strlen("HTTP/1.")) != 0 || !space ||
 	    !parse_number(space + 1, 10, &status) || status < 100 || status > 599)
 		return false;
-	*head = (struct http_head){ .status = (int)status, .length = HTTP_UNKNOWN_LENGTH };
+	*head = (struct http_head){ .wanted_header = head->wanted_header,
+				    .status = (int)status,
+				    .length = HTTP_UNKNOWN_LENGTH };
 	return true;
 }
 

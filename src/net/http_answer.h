@@ -10,11 +10,12 @@
 #define HTTP_UNKNOWN_LENGTH UINT64_MAX
 
 struct http_head {
+	const char *wanted_header; /* the caller sets it, or leaves it NULL */
 	int status;
 	bool is_chunked;
 	uint64_t length;
 	uint64_t retry_after_ns;
-	char location[HTTP_MAX_LINE_BYTES];
+	char location[HTTP_MAX_LINE_BYTES], wanted_value[HTTP_MAX_LINE_BYTES];
 };
 
 struct http_sink {

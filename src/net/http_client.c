@@ -28,7 +28,7 @@ static int open_tunnel(struct connection *connection, const struct hop *hop, str
 				hop->url->port);
 	AUTO(bytes_done) struct bytes text = { 0 };
 	FILE *out = memory_stream_open(&text);
-	struct http_head head;
+	struct http_head head = { 0 };
 
 	fprintf(out, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", place, place);
 	put_credentials(out, "Proxy-Authorization", hop->proxy);
@@ -47,7 +47,8 @@ static int open_tunnel(struct connection *connection, const struct hop *hop, str
 static int reach_server(const struct hop *hop, struct connection **out, struct error *err)
 {
 	const struct url *first = hop->proxy ? hop->proxy : hop->url;
-	struct patience patience = { hop->request->deadline_ns, hop->request->cancel };
+	struct patience patience = { hop->request->deadline_ns, hop->request->cancel,
+				     hop->request->progress_deadline_ns };
 	int rc = connection_open(first->host, first->port, patience, out, err);
 
 	if (rc == 0 && hop->proxy && hop->url->is_tls)
@@ -118,6 +119,8 @@ static int exchange(const struct hop *hop, struct http_head *head, struct http_r
 
 	*response = (struct http_response){ .status = head->status,
 					    .retry_after_ns = head->retry_after_ns };
+	if (strlen(head->wanted_value) < sizeof(response->wanted_value))
+		memcpy(response->wanted_value, head->wanted_value, strlen(head->wanted_value));
 	if (head->status >= 400) {
 		struct http_sink sink = { take_excerpt, response, UINT64_MAX };
 
@@ -139,7 +142,7 @@ static int send_from(const struct http_request *request, const struct url *origi
 	for (unsigned int redirects = 0;; redirects++) {
 		const struct url *url = moved ? moved : origin;
 		AUTO(url_free) struct url *proxy = NULL;
-		struct http_head head = { 0 };
+		struct http_head head = { .wanted_header = request->wanted_header };
 		struct url *next = NULL;
 		int rc = proxy_for(url, &proxy, err);
 		struct hop hop = { request, url, proxy, url_same_origin(url, origin) };

@@ -14,6 +14,8 @@
 
 #include "base/error.h"
 
+#define HTTP_MAX_WANTED_BYTES 2200
+
 struct http_request {
 	const char *url; /* user:password@ in it becomes basic authentication */
 	const char *const *headers; /* "Name: value"; NULL ends the list; may be NULL */
@@ -23,6 +25,7 @@ struct http_request {
 	const char *ca_file; /* or NULL for the system's bundle */
 	unsigned int max_redirects; /* never from https to http; headers stay with their origin */
 	uint64_t deadline_ns; /* by clock_now_ns(), for all of it */
+	const uint64_t *progress_deadline_ns; /* or NULL; a second one, which the sink may move */
 	const atomic_bool *cancel; /* or NULL; once it is set, the call returns within 50 ms */
 
 	/* Gets the body of a 2xx answer piece by piece, or is NULL. A negative errno ends the call.
@@ -30,12 +33,14 @@ struct http_request {
 	int (*sink)(void *context, const void *bytes, size_t len);
 	void *sink_context;
 	uint64_t max_body_bytes; /* that the sink may get */
+	const char *wanted_header; /* of the answer, or NULL */
 };
 
 struct http_response {
 	int status;
 	uint64_t retry_after_ns; /* or 0 */
 	char excerpt[256]; /* how the body of an answer other than 2xx starts */
+	char wanted_value[HTTP_MAX_WANTED_BYTES]; /* "" if it is absent or too long */
 };
 
 /*

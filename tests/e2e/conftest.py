@@ -17,6 +17,9 @@ from harness.workloads import ENDLESS_MS, Workload, build
 
 OBSTACLE = host.obstacle_to_profiling()
 
+# No test may write to the default spool, in this machine's /var/lib.
+os.environ["HOSTPROF_SPOOL_DIR"] = "none"
+
 # No test may reach a public debuginfod server, nor get names that depend on one.
 for variable in [name for name in os.environ if name.startswith("DEBUGINFOD_")]:
     del os.environ[variable]

@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct connection connection = { .rest = cursor_over(data, size) };
 	AUTO(bytes_done) struct bytes body = { 0 };
-	struct http_head head;
+	struct http_head head = { 0 };
 	struct error err;
 
 	connection.piece_bytes = 1 + (size_t)cursor_u8(&connection.rest);
