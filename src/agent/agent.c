@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -13,6 +12,8 @@
 #define TICK_NS NS_PER_S
 /* Well within the 10 s that Docker gives between SIGTERM and SIGKILL. */
 #define LAST_PUSH_NS (4 * NS_PER_S)
+/* Encoding takes memory, so a healthy write ends before the next begins. */
+#define WRITE_TURNS_NS NS_PER_S
 #define NOTABLE_LOSS 0.01
 
 struct agent {
@@ -20,14 +21,15 @@ struct agent {
 	struct recorder *recorder;
 	struct windows *windows;
 	int wake_fd;
+	VECTOR(struct destination *) destinations;
 
 	struct slice interval; /* so far */
+	uint64_t cut_in_sums; /* samples that lost their stacks as slices were added up */
 	uint64_t interval_end_ns;
 
 	struct agent_status status;
 	struct status_board board;
-	struct nagging of_writes, of_losses;
-	bool wrote_last, owes_good_news;
+	struct nagging of_losses, of_cuts;
 };
 
 int agent_new(const struct agent_options *options, struct recorder *recorder, struct agent **out,
@@ -37,17 +39,30 @@ int agent_new(const struct agent_options *options, struct recorder *recorder, st
 
 	if (wake_fd < 0)
 		return error_sys(err, -errno, "prepare the agent");
-	*out = xmalloc(sizeof(**out));
-	**out = (struct agent){ .options = *options,
-				.recorder = recorder,
-				.windows = windows_new(wake_fd, PROFILE_DEFAULT_MAX_BYTES),
-				.wake_fd = wake_fd,
-				.board = STATUS_BOARD_INIT };
+
+	AUTO(agent_free) struct agent *agent = xmalloc(sizeof(*agent));
+	*agent = (struct agent){ .options = *options,
+				 .recorder = recorder,
+				 .windows = windows_new(wake_fd, PROFILE_DEFAULT_MAX_BYTES),
+				 .wake_fd = wake_fd,
+				 .board = STATUS_BOARD_INIT };
+	for (size_t i = 0; i < options->destination_count; i++) {
+		struct destination *destination = NULL;
+		int rc = destination_new(&options->destinations[i], &destination, err);
+
+		if (rc < 0)
+			return rc;
+		vector_push(&agent->destinations, destination);
+	}
+	*out = TAKE(agent);
 	return 0;
 }
 
 void agent_free(struct agent *agent)
 {
+	vector_for_each(destination, &agent->destinations)
+		destination_free(*destination);
+	vector_done(&agent->destinations);
 	windows_free(agent->windows);
 	slice_done(&agent->interval);
 	close(agent->wake_fd);
@@ -64,12 +79,26 @@ struct status_board *agent_status_board(struct agent *agent)
 	return &agent->board;
 }
 
+static struct account account_so_far(struct agent *agent)
+{
+	struct account account = recorder_account(agent->recorder);
+
+	account.truncated[TRUNCATION_MEMORY_LIMIT] += agent->cut_in_sums;
+	account.complete -= MIN(agent->cut_in_sums, account.complete);
+	/* Prometheus takes a counter that falls for a restart. */
+	account.complete = MAX(account.complete, agent->status.samples.complete);
+	return account;
+}
+
 static void post_status(struct agent *agent)
 {
 	struct agent_status *status = &agent->status;
 	struct recorder_state state = recorder_state(agent->recorder);
 
-	status->samples = recorder_account(agent->recorder);
+	status->samples = account_so_far(agent);
+	status->writes = (struct write_stats){ 0 };
+	vector_for_each(destination, &agent->destinations)
+		destination_report(*destination, &status->writes);
 	status->mode = agent->options.mode;
 	status->event = recorder_event_name(agent->recorder);
 	status->frequency_hz = (double)recorder_frequency_hz(agent->recorder) / state.sample_weight;
@@ -93,44 +122,6 @@ int agent_start(struct agent *agent, struct error *err)
 	return 0;
 }
 
-static void count_write(struct agent *agent, int rc, const struct error *err)
-{
-	if (rc == 0) {
-		agent->status.files_written++;
-		return;
-	}
-	if (rc == -EPIPE)
-		return;
-	agent->status.write_failures++;
-	agent->wrote_last = false;
-	if (!nagging_is_due(&agent->of_writes, clock_now_ns()))
-		return;
-	log_error("%s (failed writes so far: %" PRIu64 ")", err->text,
-		  agent->status.write_failures);
-	agent->owes_good_news = true;
-}
-
-static void write_files(struct agent *agent, const struct profile *profile)
-{
-	const struct agent_options *options = &agent->options;
-	struct error err;
-
-	agent->wrote_last = true;
-	if (options->dir.path)
-		count_write(agent, output_dir_write(&options->dir, profile, &err), &err);
-	for (size_t i = 0; i < options->file_count; i++) {
-		const struct agent_file *file = &options->files[i];
-
-		count_write(agent, output_write_profile(file->path, file->format, profile, &err),
-			    &err);
-	}
-	if (agent->wrote_last && agent->owes_good_news) {
-		log_info("profiles are being written again (failed writes so far: %" PRIu64 ")",
-			 agent->status.write_failures);
-		agent->owes_good_news = false;
-	}
-}
-
 static void log_interval(struct agent *agent, const struct slice *interval)
 {
 	static const char *const remedies[] = {
@@ -151,18 +142,28 @@ static void log_interval(struct agent *agent, const struct slice *interval)
 			log_warning("%.1f%% of an interval's samples were lost %s", 100 * share,
 				    remedies[i]);
 	}
+	if (account->truncated[TRUNCATION_MEMORY_LIMIT] &&
+	    nagging_is_due(&agent->of_cuts, clock_now_ns()))
+		log_warning(
+			"%" PRIu64 " of an interval's %" PRIu64
+			" samples lost their stacks (memory_limit): raise --max-memory, or shorten --interval",
+			account->truncated[TRUNCATION_MEMORY_LIMIT], account->written);
 }
 
-static void end_interval(struct agent *agent)
+static void end_interval(struct agent *agent, bool is_last)
 {
-	log_interval(agent, &agent->interval);
-	write_files(agent, agent->interval.profile);
+	AUTO(shared_slice_release) struct shared_slice *ended = shared_slice_new(agent->interval);
+	uint64_t turns_end_ns = clock_now_ns() + WRITE_TURNS_NS;
+
+	agent->interval = (struct slice){ 0 };
+	log_interval(agent, &ended->slice);
+	vector_for_each(destination, &agent->destinations) {
+		if (destination_submit(*destination, ended, is_last))
+			destination_wait(*destination, turns_end_ns);
+	}
 	if (agent->options.pusher)
-		pusher_submit(agent->options.pusher, agent->interval.profile);
+		pusher_submit(agent->options.pusher, ended->slice.profile);
 	agent->status.intervals++;
-	slice_done(&agent->interval);
-	/* Else the largest interval ever would set our size for good. */
-	malloc_trim(0);
 }
 
 /* Takes the slice. */
@@ -170,7 +171,10 @@ static void add_slice(struct agent *agent, struct slice *slice)
 {
 	windows_add(agent->windows, slice);
 	if (agent->interval.profile) {
+		uint64_t complete = agent->interval.account.complete + slice->account.complete;
+
 		slice_append(&agent->interval, slice, PROFILE_DEFAULT_MAX_BYTES);
+		agent->cut_in_sums += complete - agent->interval.account.complete;
 		slice_done(slice);
 	} else {
 		agent->interval = *slice;
@@ -192,7 +196,7 @@ static void take_slice(struct agent *agent)
 	uint64_t late_ns = agent->interval.cut_ns - agent->interval_end_ns;
 	agent->interval_end_ns += (late_ns + interval_ns / 2) / interval_ns * interval_ns;
 	agent->interval_end_ns += interval_ns;
-	end_interval(agent);
+	end_interval(agent, false);
 }
 
 bool agent_step(struct agent *agent, int stop_fd, uint64_t until_ns)
@@ -234,17 +238,29 @@ int agent_stop(struct agent *agent, struct error *err)
 	slice = recorder_last_slice(agent->recorder);
 	add_slice(agent, &slice);
 	windows_close(agent->windows);
-
-	/* The exit status depends on this write, so its failure is always told. */
-	agent->of_writes = (struct nagging){ 0 };
-	end_interval(agent);
+	end_interval(agent, true);
 	post_status(agent);
 	if (agent->options.pusher)
 		pusher_finish(agent->options.pusher, clock_now_ns() + LAST_PUSH_NS);
 	return rc;
 }
 
-bool agent_wrote_last(const struct agent *agent)
+bool agent_await_writes(struct agent *agent, uint64_t deadline_ns)
 {
-	return agent->wrote_last;
+	bool have_ended = true;
+
+	vector_for_each(destination, &agent->destinations)
+		have_ended &= destination_wait(*destination, deadline_ns);
+	post_status(agent);
+	return have_ended;
+}
+
+bool agent_conclude(struct agent *agent)
+{
+	bool wrote_all = true;
+
+	vector_for_each(destination, &agent->destinations)
+		wrote_all &= destination_conclude(*destination);
+	post_status(agent);
+	return wrote_all;
 }

@@ -1,27 +1,20 @@
 /*
  * Profiles without end: cuts one recording into intervals, and hands each to where it is wanted.
- * Sampling has threads of its own, so a slow disk only delays the cut. It belongs to one thread.
+ * Sampling, files and pushes have threads of their own. It belongs to one thread.
  */
 #pragma once
 
-#include "agent/output_dir.h"
+#include "agent/destination.h"
 #include "agent/pusher.h"
 #include "agent/status.h"
 #include "agent/windows.h"
 #include "recorder/recorder.h"
 
-/* A file that each interval replaces, or a stream that each is added to. */
-struct agent_file {
-	const char *path;
-	const struct format *format;
-};
-
 struct agent_options {
 	const char *mode; /* its name, for the metrics */
 	uint64_t interval_ns;
-	struct output_dir dir; /* unless its path is NULL */
-	const struct agent_file *files;
-	size_t file_count;
+	const struct destination_options *destinations;
+	size_t destination_count;
 	struct pusher *pusher; /* or NULL */
 };
 
@@ -46,8 +39,11 @@ int agent_start(struct agent *agent, struct error *err);
  */
 bool agent_step(struct agent *agent, int stop_fd, uint64_t until_ns);
 
-/* Stops the recorder, ends the windows, and writes and sends the last interval. */
+/* Stops the recorder, ends the windows, sends the last interval, and begins to write it. */
 int agent_stop(struct agent *agent, struct error *err);
 
-/* Whether the last interval reached all of its files. */
-bool agent_wrote_last(const struct agent *agent);
+/* Whether all writes have ended by then. */
+bool agent_await_writes(struct agent *agent, uint64_t deadline_ns);
+
+/* Gives up on those that have not. Returns whether the last interval reached all of its files. */
+bool agent_conclude(struct agent *agent);

@@ -93,10 +93,14 @@ static void write_status(struct writer *writer, const struct agent_status *statu
 	single(writer, "sample_weight", (double)status->sample_weight,
 	       "What one sample counts for: above 1 while the rate is lowered.");
 	single(writer, "intervals_total", (double)status->intervals, "Intervals that have ended.");
-	single(writer, "files_written_total", (double)status->files_written,
+	single(writer, "files_written_total", (double)status->writes.written,
 	       "Profiles written to disk.");
-	single(writer, "write_failures_total", (double)status->write_failures,
+	single(writer, "write_failures_total", (double)status->writes.failed,
 	       "Profiles that could not be written to disk.");
+	single(writer, "files_skipped_total", (double)status->writes.skipped,
+	       "Of those, the profiles that were left out so that the disk keeps free space.");
+	single(writer, "write_blocked_seconds", seconds(status->writes.blocked_ns),
+	       "How long the oldest unfinished write of a profile has taken so far.");
 	single(writer, "start_time_seconds", seconds(status->start_unix_ns),
 	       "When the agent started, since the Unix epoch.");
 	single(writer, "cpu_seconds_total", seconds(status->cpu_ns),

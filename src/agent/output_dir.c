@@ -8,15 +8,17 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/draft.h"
+#include "base/folder.h"
+#include "base/job.h"
+#include "base/log.h"
 #include "base/output_file.h"
 
 #define D2 "[0-9][0-9]"
 #define STEM_PATTERN "hostprof-" D2 D2 D2 D2 "T" D2 D2 D2 "." D2 "[0-9]Z"
 #define STEM_LEN (sizeof("hostprof-20240131T235959.999Z") - 1)
 #define NEW_LINK ".hostprof-latest"
-/* What output_file leaves if we are killed while it renames, or where files need a name. */
-#define DRAFT_PATTERN ".hostprof-????????????????"
-#define ABANDONED_AFTER_S 600
+#define LINK_STEM "latest"
 
 struct kept_file {
 	char name[STEM_LEN + 16];
@@ -24,18 +26,6 @@ struct kept_file {
 };
 
 DEFINE_AUTO(DIR *, closedir)
-
-static int make_folders(const char *path)
-{
-	AUTO(free) char *copy = xstrdup(path);
-
-	for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		mkdir(copy, 0777); /* the last one tells of a failure */
-		*slash = '/';
-	}
-	return mkdir(path, 0777) < 0 && errno != EEXIST ? -errno : 0;
-}
 
 static char *name_of(const struct output_dir *dir, uint64_t unix_ns)
 {
@@ -48,20 +38,17 @@ static char *name_of(const struct output_dir *dir, uint64_t unix_ns)
 			 (unsigned int)(unix_ns % NS_PER_S / NS_PER_MS), dir->format->endings[0]);
 }
 
-int output_dir_prepare(const struct output_dir *dir, struct error *err)
+static int open_and_write(const char *path, const struct format *format,
+			  const struct profile *profile, struct output_file **file, FILE **stream,
+			  struct error *err)
 {
-	AUTO(free) char *name = name_of(dir, clock_read_ns(CLOCK_REALTIME));
-	AUTO(free) char *path = xasprintf("%s/%s", dir->path, name);
-	AUTO(output_file_free) struct output_file *file = NULL;
-	int rc = make_folders(dir->path);
+	int rc = output_file_open_private(path, file, err);
 
-	if (rc < 0)
-		return error_sys(err, rc, "cannot make the folder %s", dir->path);
-	rc = output_file_open(path, &file, NULL);
-	/* Room may come back, and an agent that restarts on a full disk has other work too. */
-	if (rc < 0 && rc != -ENOSPC && rc != -EDQUOT)
-		return error_sys(err, rc, "cannot write in %s", dir->path);
-	return 0;
+	if (rc == 0)
+		rc = output_file_begin(*file, stream, err);
+	if (rc == 0)
+		format->write(profile, *stream);
+	return rc;
 }
 
 int output_write_profile(const char *path, const struct format *format,
@@ -69,14 +56,9 @@ int output_write_profile(const char *path, const struct format *format,
 {
 	AUTO(output_file_free) struct output_file *file = NULL;
 	FILE *stream;
-	int rc = output_file_open(path, &file, err);
+	int rc = open_and_write(path, format, profile, &file, &stream, err);
 
-	if (rc == 0)
-		rc = output_file_begin(file, &stream, err);
-	if (rc != 0)
-		return rc;
-	format->write(profile, stream);
-	return output_file_commit(file, err);
+	return rc != 0 ? rc : output_file_commit(file, err);
 }
 
 /* In any format, since an earlier run may have had another. */
@@ -87,6 +69,100 @@ static bool is_our_name(const char *name)
 	return fnmatch(STEM_PATTERN ".*", name, 0) == 0 &&
 	       format_by_path(name, NULL, &format, NULL) == 0 && format &&
 	       strcmp(name + STEM_LEN, format->endings[0]) == 0;
+}
+
+/* Whether it is the link that a run has made, in any format. */
+static bool is_our_link(int dir_fd, const char *name)
+{
+	char target[NAME_MAX + 1] = "";
+
+	return fnmatch(LINK_STEM ".*", name, 0) == 0 &&
+	       readlinkat(dir_fd, name, target, NAME_MAX) > 0 && is_our_name(target) &&
+	       strcmp(name + strlen(LINK_STEM), target + STEM_LEN) == 0;
+}
+
+/* Drafts of a run that was killed, and links of one in another format that lead nowhere. */
+static void remove_remains(DIR *folder)
+{
+	rewinddir(folder);
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		struct stat st;
+
+		draft_remove_if_abandoned(dirfd(folder), entry->d_name);
+		if (is_our_link(dirfd(folder), entry->d_name) &&
+		    fstatat(dirfd(folder), entry->d_name, &st, 0) < 0 && errno == ENOENT)
+			unlinkat(dirfd(folder), entry->d_name, 0);
+	}
+}
+
+static void mention_stale_links(const struct output_dir *dir, DIR *folder)
+{
+	rewinddir(folder);
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		if (is_our_link(dirfd(folder), entry->d_name) &&
+		    strcmp(entry->d_name + strlen(LINK_STEM), dir->format->endings[0]) != 0)
+			log_warning(
+				"%s/%s is of a run in another format, and stays as it is; read " LINK_STEM
+				"%s, or give that --format",
+				dir->path, entry->d_name, dir->format->endings[0]);
+	}
+}
+
+static int prepare(const struct output_dir *dir, struct error *err)
+{
+	AUTO(free) char *name = name_of(dir, clock_read_ns(CLOCK_REALTIME));
+	AUTO(free) char *path = xasprintf("%s/%s", dir->path, name);
+	AUTO(output_file_free) struct output_file *file = NULL;
+	int rc = folder_make(dir->path, FOLDER_MODE);
+
+	if (rc < 0)
+		return error_sys(err, rc, "cannot make the folder %s", dir->path);
+	rc = output_file_open_private(path, &file, NULL);
+	/* Room may come back, and an agent that restarts on a full disk has other work too. */
+	if (rc < 0 && rc != -ENOSPC && rc != -EDQUOT)
+		return error_sys(err, rc, "cannot write in %s", dir->path);
+
+	AUTO(closedir) DIR *folder = opendir(dir->path);
+	if (folder) {
+		remove_remains(folder);
+		mention_stale_links(dir, folder);
+	}
+	return 0;
+}
+
+struct preparation {
+	struct job job; /* first */
+	struct output_dir dir;
+	int rc;
+	struct error err;
+};
+
+static void run_preparation(struct job *job)
+{
+	struct preparation *preparation = (struct preparation *)job;
+
+	preparation->rc = prepare(&preparation->dir, &preparation->err);
+}
+
+static void free_preparation(struct job *job)
+{
+	free(job);
+}
+
+int output_dir_prepare(const struct output_dir *dir, struct error *err)
+{
+	struct preparation *preparation = xzalloc(sizeof(*preparation));
+	AUTO(job_release) struct job *job = &preparation->job;
+
+	preparation->dir = *dir;
+	job_init(job, JOB_DOMAIN_NONE, run_preparation, free_preparation);
+	if (job_wait(job) < 0) {
+		log_warning("%s does not answer; its profiles will wait for it", dir->path);
+		return 0;
+	}
+	if (preparation->rc < 0 && err)
+		*err = preparation->err;
+	return preparation->rc;
 }
 
 static int newest_first(const void *a, const void *b)
@@ -102,18 +178,14 @@ static void remove_oldest(DIR *folder, uint64_t keep_bytes, const char *latest)
 	bool has_latest = false;
 
 	for (const struct dirent *entry; (entry = readdir(folder));) {
-		bool is_draft = fnmatch(DRAFT_PATTERN, entry->d_name, 0) == 0;
 		struct kept_file file;
 		struct stat st;
 
-		if ((!is_draft && !is_our_name(entry->d_name)) ||
+		if (!is_our_name(entry->d_name) ||
 		    fstatat(dirfd(folder), entry->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
 		    !S_ISREG(st.st_mode))
 			continue;
-		if (is_draft) {
-			if (st.st_mtime + ABANDONED_AFTER_S < time(NULL))
-				unlinkat(dirfd(folder), entry->d_name, 0);
-		} else if (strcmp(entry->d_name, latest) == 0) {
+		if (strcmp(entry->d_name, latest) == 0) {
 			bytes += (uint64_t)st.st_size;
 			has_latest = true;
 		} else {
@@ -136,7 +208,7 @@ static void remove_oldest(DIR *folder, uint64_t keep_bytes, const char *latest)
 static int link_latest(const struct output_dir *dir, int dir_fd, const char *name,
 		       struct error *err)
 {
-	AUTO(free) char *link = xasprintf("latest%s", dir->format->endings[0]);
+	AUTO(free) char *link = xasprintf(LINK_STEM "%s", dir->format->endings[0]);
 	struct stat st;
 
 	if (fstatat(dir_fd, link, &st, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISLNK(st.st_mode))
@@ -148,14 +220,39 @@ static int link_latest(const struct output_dir *dir, int dir_fd, const char *nam
 	return 0;
 }
 
+static int check_room(const struct output_dir *dir, struct error *err)
+{
+	if (dir->keep_bytes || folder_room_bytes(dir->path, 1))
+		return 0;
+	return error_set(
+		err, OUTPUT_DIR_NO_ROOM,
+		"a profile is skipped, to leave the last 1 GiB or 5%% free on the disk of %s; make room, or give --keep SIZE to remove old profiles",
+		dir->path);
+}
+
+static int write_if_room(const struct output_dir *dir, const char *path,
+			 const struct profile *profile, struct error *err)
+{
+	AUTO(output_file_free) struct output_file *file = NULL;
+	FILE *stream = NULL;
+	int rc = check_room(dir, err);
+
+	if (rc == 0)
+		rc = open_and_write(path, dir->format, profile, &file, &stream, err);
+	/* Only now is its size known. */
+	if (rc == 0 && fflush(stream) == 0 && !ferror(stream))
+		rc = check_room(dir, err);
+	return rc != 0 ? rc : output_file_commit(file, err);
+}
+
 int output_dir_write(const struct output_dir *dir, const struct profile *profile, struct error *err)
 {
 	AUTO(free) char *name = name_of(dir, profile_info(profile)->start_unix_ns);
 	AUTO(free) char *path = xasprintf("%s/%s", dir->path, name);
 
 	/* Somebody may have cleared it away. */
-	make_folders(dir->path);
-	int rc = output_write_profile(path, dir->format, profile, err);
+	folder_make(dir->path, FOLDER_MODE);
+	int rc = write_if_room(dir, path, profile, err);
 	AUTO(closedir) DIR *folder = opendir(dir->path);
 
 	if (!folder)
@@ -163,7 +260,9 @@ int output_dir_write(const struct output_dir *dir, const struct profile *profile
 	if (rc == 0)
 		rc = link_latest(dir, dirfd(folder), name, err);
 	/* Also after a failure: files that are past the bound may be what fills the disk. */
-	if (dir->keep_bytes)
+	if (dir->keep_bytes) {
 		remove_oldest(folder, dir->keep_bytes, name);
+		remove_remains(folder);
+	}
 	return rc;
 }

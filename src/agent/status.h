@@ -6,6 +6,12 @@
 
 #include "profile/account.h"
 
+struct write_stats {
+	uint64_t written, failed;
+	uint64_t skipped; /* of the failed: to leave room on the disk */
+	uint64_t blocked_ns; /* how long the oldest write under way has taken */
+};
+
 struct agent_status {
 	/* Since the start. Samples on their way are taken, and neither written nor lost yet. */
 	struct account samples;
@@ -14,7 +20,7 @@ struct agent_status {
 	uint64_t sample_weight; /* what one sample counts for: 1, unless the rate was lowered */
 
 	uint64_t intervals; /* that have ended */
-	uint64_t files_written, write_failures;
+	struct write_stats writes;
 
 	uint64_t start_unix_ns;
 	uint64_t cpu_ns; /* of the process */

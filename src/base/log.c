@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/log_queue.h"
 #include "base/utf8.h"
 
 #define ERASE_LINE "\r\033[K"
@@ -61,10 +62,15 @@ __attribute__((format(printf, 3, 0))) static void write_line(const char *label, 
 		return;
 
 	bool coloured = colour && use_colour();
+	char line[sizeof(text) + 64];
+
+	snprintf(line, sizeof(line), PREFIX "%s%s%s%s\n", coloured ? colour : "", label,
+		 coloured ? "\033[0m" : "", text);
+	if (log_queue_add(line))
+		return;
 
 	pthread_mutex_lock(&lock);
-	fprintf(stderr, "%s" PREFIX "%s%s%s%s\n", status_shown ? ERASE_LINE : "",
-		coloured ? colour : "", label, coloured ? "\033[0m" : "", text);
+	fprintf(stderr, "%s%s", status_shown ? ERASE_LINE : "", line);
 	status_shown = false;
 	pthread_mutex_unlock(&lock);
 }

@@ -6,6 +6,7 @@
 #include "agent/agent.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/log_queue.h"
 #include "base/plural.h"
 #include "cli/general_options.h"
 #include "cli/outputs.h"
@@ -22,18 +23,26 @@
 #define DEFAULT_MAX_CPU_PERCENT 1
 #define MAX_GATHER_NS (10 * NS_PER_MS)
 #define MIN_INTERVAL_NS (100 * NS_PER_MS)
+#define DEFAULT_FOLDER_FORMAT "pprof" /* which keeps the labels */
+/* After a signal. A blocked write ends the agent within the 10 s that Docker gives it. */
+#define LAST_WRITE_NS (4 * NS_PER_S)
+#define SUMMARY_S 3
+#define ANY_OTHER_STEP_S 20
+#define SIGNAL_CHECK_NS (100 * NS_PER_MS)
 
 struct run {
 	struct general_settings general;
 	struct recording recording;
 	struct outputs outputs, summary_output;
 	struct agent_options options;
+	struct output_dir dir;
 	struct push_options pushing;
 	struct server_options serving;
 
-	VECTOR(struct agent_file) files;
+	VECTOR(struct destination_options) destinations;
 	struct agent *agent;
 	struct server *server;
+	bool has_blocked_write;
 };
 
 static int set_interval(void *settings, const char *value, struct error *err)
@@ -48,13 +57,13 @@ static int set_interval(void *settings, const char *value, struct error *err)
 
 static int set_output_dir(void *settings, const char *value, struct error *err)
 {
-	((struct run *)settings)->options.dir.path = value;
+	((struct run *)settings)->dir.path = value;
 	return 0;
 }
 
 static int set_keep(void *settings, const char *value, struct error *err)
 {
-	uint64_t *keep_bytes = &((struct run *)settings)->options.dir.keep_bytes;
+	uint64_t *keep_bytes = &((struct run *)settings)->dir.keep_bytes;
 	int rc = quantity_parse_size(value, keep_bytes, err);
 
 	if (rc == 0 && !*keep_bytes)
@@ -87,7 +96,7 @@ static const struct option_spec interval_options[] = {
 	  .apply = set_keep },
 	{ 'o', "output", "FILE", "Replace FILE with each profile; repeatable; - is stdout",
 	  .apply = add_output },
-	{ 0, "format", "NAME", "collapsed (default), pprof, html, svg, otlp or table",
+	{ 0, "format", "NAME", "pprof (default in DIR), collapsed, html, svg, otlp or table",
 	  .apply = set_format },
 	{ 0 },
 };
@@ -146,34 +155,51 @@ static bool uses_network(const struct run *run)
 
 static int check_destinations(const struct run *run, struct error *err)
 {
-	if (run->options.dir.keep_bytes && !run->options.dir.path)
+	if (run->dir.keep_bytes && !run->dir.path)
 		return error_usage(err, -EINVAL, "--keep bounds --output-dir; give that too");
-	if (!run->options.dir.path && !run->outputs.list.count && !uses_network(run))
+	if (!run->dir.path && !run->outputs.list.count && !uses_network(run))
 		return error_usage(
 			err, -EINVAL,
 			"the profiles have nowhere to go; give --output-dir DIR, --push KIND=URL or --listen ADDR:PORT");
 	return 0;
 }
 
+static int prepare_folder(struct run *run, struct error *err)
+{
+	struct output_dir *dir = &run->dir;
+
+	dir->format = run->outputs.format;
+
+	int rc = dir->format ? 0 : format_by_name(DEFAULT_FOLDER_FORMAT, &dir->format, err);
+	if (rc < 0)
+		return rc;
+	vector_push(&run->destinations,
+		    (struct destination_options){ .path = dir->path,
+						  .format = dir->format,
+						  .is_folder = true,
+						  .keep_bytes = dir->keep_bytes });
+	return output_dir_prepare(dir, err);
+}
+
 static int prepare_files(struct run *run, struct error *err)
 {
-	struct output_dir *dir = &run->options.dir;
 	int rc = run->outputs.list.count ? outputs_open(&run->outputs, err) : 0;
 
+	if (rc == 0 && run->dir.path)
+		rc = prepare_folder(run, err);
 	if (rc < 0)
 		return rc;
 	vector_for_each(output, &run->outputs.list)
-		vector_push(&run->files, (struct agent_file){ output->path, output->format });
-	run->options.files = run->files.items;
-	run->options.file_count = run->files.count;
-
-	dir->format = run->outputs.format ? run->outputs.format : format_default();
-	rc = dir->path ? output_dir_prepare(dir, err) : 0;
-	if (rc < 0 || !run->summary_output.summary_path)
-		return rc;
+		vector_push(&run->destinations,
+			    (struct destination_options){ .path = output->path,
+							  .format = output->format });
+	run->options.destinations = run->destinations.items;
+	run->options.destination_count = run->destinations.count;
+	if (!run->summary_output.summary_path)
+		return 0;
 
 	struct output summary = { .path = run->summary_output.summary_path };
-	rc = output_file_open(summary.path, &summary.file, err);
+	rc = output_file_open_private(summary.path, &summary.file, err);
 	vector_push(&run->summary_output.list, summary);
 	return rc;
 }
@@ -188,16 +214,17 @@ static void adjust_options(struct run *run)
 {
 	struct recorder_options *options = &run->recording.options;
 
-	/* Cycles would hold a hardware counter for good, and follow the CPU's frequency. */
-	sampling_mode_prefer_clock(&options->capture);
 	options->capture.gather_ns = gather_ns(options->capture.frequency_hz);
 	run->options.mode = sampling_mode_name(options->capture.mode);
 	options->hides_exits = !log_is_verbose();
 	options->labels = options->detail.addresses = uses_network(run);
-	if (run->options.dir.path)
-		recording_cater_for(&run->recording, run->options.dir.format);
-	vector_for_each(file, &run->files)
-		recording_cater_for(&run->recording, file->format);
+	vector_for_each(destination, &run->destinations)
+		recording_cater_for(&run->recording, destination->format);
+
+	/* A client may ask for any format, and this one needs the most. */
+	const struct format *otlp;
+	if (run->serving.listens && format_by_name("otlp", &otlp, NULL) == 0)
+		recording_cater_for(&run->recording, otlp);
 }
 
 static int start_server(struct run *run, struct error *err)
@@ -229,6 +256,9 @@ static int prepare(struct run *run, struct error *err)
 	rc = recording_prepare(&run->recording, err);
 	if (rc < 0)
 		return rc;
+	rc = log_queue_start();
+	if (rc < 0)
+		return error_sys(err, rc, "start a thread");
 
 	adjust_options(run);
 	rc = recorder_new(&run->recording.options, &run->recording.recorder, err);
@@ -259,13 +289,13 @@ static void log_end(struct run *run)
 		 " complete, %" PRIu64 " named, %" PRIu64 " lost; %" PRIu64 " failed write%s",
 		 status.event, status.samples.written, plural(status.samples.written),
 		 status.intervals, plural(status.intervals), status.samples.complete,
-		 status.samples.named, account_lost(&status.samples), status.write_failures,
-		 plural(status.write_failures));
+		 status.samples.named, account_lost(&status.samples), status.writes.failed,
+		 plural(status.writes.failed));
 }
 
 static bool has_work(struct run *run, uint64_t end_ns)
 {
-	bool only_pipes = run->files.count && !run->options.dir.path && !uses_network(run);
+	bool only_pipes = run->outputs.list.count && !run->dir.path && !uses_network(run);
 
 	return clock_now_ns() < end_ns && !recording_targets_have_ended(&run->recording) &&
 	       !(only_pipes && outputs_are_abandoned(&run->outputs));
@@ -277,20 +307,36 @@ static int report(const struct error *err)
 	return (int)err->class;
 }
 
+/* Without a signal, a slow reader gets all the time that it needs. */
+static bool await_writes(struct agent *agent)
+{
+	while (!signals_stop_has_come()) {
+		if (agent_await_writes(agent, clock_now_ns() + SIGNAL_CHECK_NS))
+			return true;
+	}
+	return agent_await_writes(agent, clock_now_ns() + LAST_WRITE_NS);
+}
+
 static int finish(struct run *run)
 {
 	struct error err;
 
-	signals_allow_giving_up(run->recording.stop_fd);
+	signals_end_within(ANY_OTHER_STEP_S);
 
 	int rc = agent_stop(run->agent, &err);
-	bool written = outputs_write(&run->summary_output, NULL,
-				     recorder_summary(run->recording.recorder));
+
+	run->has_blocked_write = !await_writes(run->agent);
+
+	bool written = agent_conclude(run->agent);
 
 	log_end(run);
 	if (rc < 0)
 		report(&err);
-	return rc < 0 || !written || !agent_wrote_last(run->agent) ? ERROR_FAILED : EXIT_SUCCESS;
+	signals_end_within(SUMMARY_S);
+	written &= outputs_write(&run->summary_output, NULL,
+				 recorder_summary(run->recording.recorder));
+	signals_end_within(ANY_OTHER_STEP_S);
+	return rc < 0 || !written ? ERROR_FAILED : EXIT_SUCCESS;
 }
 
 static int run_agent(struct run *run, char *const *words)
@@ -323,11 +369,15 @@ int agent_main(char *const *words)
 	if (run.server)
 		server_free(run.server);
 	pusher_free(run.options.pusher);
+	log_queue_flush();
+	/* exit() would flush that write's stream, and block too. */
+	if (run.has_blocked_write)
+		_exit(status);
 	outputs_done(&run.outputs);
 	outputs_done(&run.summary_output);
 	if (run.agent)
 		agent_free(run.agent);
 	recording_done(&run.recording);
-	vector_done(&run.files);
+	vector_done(&run.destinations);
 	return status;
 }

@@ -17,6 +17,7 @@ static struct {
 };
 
 static sigset_t inherited_mask, stop_signals;
+static volatile sig_atomic_t countdown_s, stop_has_come;
 
 void signals_init(void)
 {
@@ -56,19 +57,18 @@ static void give_up(int number)
 
 static void start_countdown(int number)
 {
-	unsigned int left_s = alarm(GIVE_UP_AFTER_S);
-
-	if (left_s)
-		alarm(left_s);
+	if (!stop_has_come)
+		alarm((unsigned int)countdown_s);
+	stop_has_come = true;
 }
 
-void signals_allow_giving_up(int stop_fd)
+void signals_end_within(unsigned int seconds)
 {
-	struct signalfd_siginfo seen;
 	sigset_t wanted = stop_signals;
 
-	while (read(stop_fd, &seen, sizeof(seen)) > 0)
-		continue;
+	countdown_s = (sig_atomic_t)seconds;
+	if (stop_has_come)
+		alarm(seconds);
 	for (int number = 1; number < NSIG; number++) {
 		if (sigismember(&stop_signals, number) == 1)
 			signal(number, start_countdown);
@@ -76,4 +76,18 @@ void signals_allow_giving_up(int stop_fd)
 	signal(SIGALRM, give_up);
 	sigaddset(&wanted, SIGALRM);
 	pthread_sigmask(SIG_UNBLOCK, &wanted, NULL);
+}
+
+bool signals_stop_has_come(void)
+{
+	return stop_has_come;
+}
+
+void signals_allow_giving_up(int stop_fd)
+{
+	struct signalfd_siginfo seen;
+
+	while (read(stop_fd, &seen, sizeof(seen)) > 0)
+		continue;
+	signals_end_within(GIVE_UP_AFTER_S);
 }

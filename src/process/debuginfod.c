@@ -217,7 +217,7 @@ bool debuginfod_request(const char *build_id, const char *name)
 
 	download = add_download(client, build_id, name);
 	while (!download->end_ns && client->patience.may_wait(client->patience.context)) {
-		struct timespec until = clock_timespec(clock_now_ns() + PATIENCE_STEP_NS);
+		struct timespec until = clock_deadline(clock_now_ns() + PATIENCE_STEP_NS);
 
 		pthread_cond_clockwait(&client->ended, &client->lock, CLOCK_MONOTONIC, &until);
 	}

@@ -24,7 +24,9 @@ FAST = ("-F", 999, "--interval", "100ms", "--max-cpu", 100)
 
 
 def start(hostprof, *arguments, **options):
-    run = hostprof.launch("agent", "--summary", "summary.json", *arguments, **options)
+    """Its files are collapsed stacks, unless a format is given."""
+    run = hostprof.launch("agent", "--summary", "summary.json", *arguments,
+                          env={"HOSTPROF_FORMAT": "collapsed"}, **options)
     return run.wait_for_log("hostprof: sampling")
 
 
@@ -146,7 +148,7 @@ def test_what_cannot_work_is_refused(hostprof, arguments, env, status, pattern):
 def test_a_full_disk_is_logged_once_and_counted_and_the_agent_goes_on(hostprof, busy, mounts):
     disk = mounts.mount("tmpfs", options="size=256k")
     (disk / "ballast").write_bytes(bytes(256 * 1024))
-    run = start(hostprof, *FAST, "-v", "-p", busy.pid, "--output-dir", disk)
+    run = start(hostprof, *FAST, "-v", "-p", busy.pid, "--output-dir", disk, "--keep", "1M")
     wait_until(lambda: len(re.findall(r"interval of .* s: [1-9]", run.read("stderr"))) >= 4,
                "several intervals have failed")
     (disk / "ballast").unlink()

@@ -197,13 +197,3 @@ def test_a_waiting_client_gets_what_there_is_at_the_end(agent):
         response = connection.getresponse()
         assert response.status == 200 and b";outer;inner" in response.read()
     assert agent.run.outcome().status == 0
-
-
-@pytest.mark.slow
-def test_health_fails_while_the_agent_is_stuck(hostprof, busy, tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    agent = Agent(hostprof, "-p", busy.pid, "--interval", "2s", "-o", tmp_path / "pipe")
-    wait_until(lambda: agent.status("/healthz") == 503, "health fails")
-    assert agent.metric("sampling") == 0
-    with open(tmp_path / "pipe", "r+b", buffering=0):
-        wait_until(lambda: agent.status("/healthz") == 200, "health is back")
