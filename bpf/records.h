@@ -22,9 +22,10 @@
 struct cpu_counters {
 	__u64 runs; /* all that have begun, whatever the filters say */
 	__u64 finished_runs;
+	__u64 task_runs; /* while recording, those that interrupted a process that we can see */
 	__u64 taken;
 	__u64 ring_full;
-	__u64 unused[4];
+	__u64 unused[3];
 };
 
 /* The hash of all that makes two frame-pointer samples the same. */

@@ -133,10 +133,9 @@ static __always_inline bool is_wanted_idle_task(struct task_struct *task, __u64 
 
 /* Starts the record. False if the filters leave the sample out. */
 static __always_inline bool identify(struct sample_record *record, struct task_struct *task,
-				     bool in_kernel, __u64 sp)
+				     __u32 pid, bool in_kernel, __u64 sp)
 {
 	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-	__u32 pid = visible_id(leader);
 
 	if (settings.kernel_only && !in_kernel)
 		return false;
@@ -209,8 +208,10 @@ static __always_inline void take_sample(struct bpf_perf_event_data *context,
 	struct task_struct *task = current_task();
 	struct workbench *bench = own_workbench();
 	bool in_kernel = (__s64)context->regs.pc < 0;
+	__u32 pid = process_id(task);
 
-	if (!bench || !identify(&bench->record, task, in_kernel, context->regs.sp))
+	counts->task_runs += pid != 0;
+	if (!bench || !identify(&bench->record, task, pid, in_kernel, context->regs.sp))
 		return;
 
 	bench->used = sizeof(bench->record);

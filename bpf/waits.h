@@ -264,7 +264,9 @@ VERIFIED_ONCE int start_wait_record(__u64 task, __u64 id, __u64 since_ns)
 {
 	struct wait_thread *thread = find_thread(task);
 	struct workbench *bench = own_workbench();
-	if (!thread || !bench || !identify(&bench->record, (struct task_struct *)task, true, 0))
+	if (!thread || !bench ||
+	    !identify(&bench->record, (struct task_struct *)task,
+		      process_id((struct task_struct *)task), true, 0))
 		return false;
 
 	bench->used = sizeof(bench->record);

@@ -26,6 +26,12 @@
 
 #define PROMPT_BATCH_NS (30 * NS_PER_MS)
 
+/* From one to the next, a span of the run has a rate of its own. */
+struct rate_mark {
+	struct throttling throttling;
+	unsigned int changes_of_measure;
+};
+
 struct capture {
 	struct capture_options options;
 	struct capture_observer observer;
@@ -44,6 +50,7 @@ struct capture {
 	uint64_t next_check_ns;
 	uint32_t weight, earlier_weight;
 	uint64_t weight_since_ns;
+	struct rate_mark last_slice;
 
 	struct event_list pending;
 	struct repeats repeats;
@@ -486,10 +493,34 @@ uint64_t capture_frequency_hz(const struct capture *capture)
 	return sampling_frequency_hz(capture->sampling);
 }
 
-void capture_describe(const struct capture *capture, struct summary *summary)
+static void describe_rate(struct capture *capture, struct rate_mark *since, struct summary *summary)
 {
-	sampling_describe(capture->sampling, summary);
-	supervisor_describe(capture->supervisor, summary);
+	LOCK_SCOPE(&capture->lock);
+	struct rate_mark now = { supervisor_throttling(capture->supervisor),
+				 sampling_changes_of_measure(capture->sampling) };
+	double delivered = 1 - supervisor_share_throttled(capture->supervisor, since->throttling,
+							  now.throttling);
+	uint64_t frequency_hz = sampling_frequency_hz(capture->sampling);
+
+	summary->event = xstrdup(sampling_event_name(capture->sampling));
+	summary->throttled_ns = now.throttling.ns - since->throttling.ns;
+	if (frequency_hz)
+		summary->frequency_hz = MAX(1, (uint64_t)((double)frequency_hz * delivered + 0.5));
+	if (now.changes_of_measure == since->changes_of_measure)
+		summary->period =
+			(uint64_t)((double)sampling_period(capture->sampling) / delivered);
+	*since = now;
+}
+
+void capture_describe_slice(struct capture *capture, struct summary *summary)
+{
+	describe_rate(capture, &capture->last_slice, summary);
+}
+
+void capture_describe(struct capture *capture, struct summary *summary)
+{
+	describe_rate(capture, &(struct rate_mark){ 0 }, summary);
+	sampling_list_attempts(capture->sampling, summary);
 	summary->tracking_gaps = capture->gaps;
 	summary->unwind = xstrdup(capture->options.unwind == UNWIND_FULL ? "full" : "fp");
 }

@@ -93,8 +93,11 @@ uint64_t capture_untracked_waits(const struct capture *capture);
 const char *capture_event_name(const struct capture *capture);
 uint64_t capture_frequency_hz(const struct capture *capture);
 
-/* Fills in the event, its rate, the events tried, the unwind mode and the gaps. */
-void capture_describe(const struct capture *capture, struct summary *summary);
+/* Fills in the event, its true rate, the events tried, the unwind mode and the gaps. */
+void capture_describe(struct capture *capture, struct summary *summary);
+
+/* Only the event, and its true rate since the last call. From any thread. */
+void capture_describe_slice(struct capture *capture, struct summary *summary);
 
 /* The highest resident set of the process so far, plus the maps, with each ring counted once. */
 size_t capture_peak_memory(const struct capture *capture);

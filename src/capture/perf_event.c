@@ -29,8 +29,8 @@ int perf_event_open_sampling(const struct event_kind *kind, struct sampling_rate
 		.freq = !rate.period,
 		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.disabled = 1,
-		/* As on the side band, whose ring takes its reports of throttling. */
-		.sample_type = PERF_SAMPLE_TIME,
+		/* For its reports of throttling, which go to the side band's ring. */
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
 		.sample_id_all = 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,

@@ -51,7 +51,7 @@ struct cpu_counters programs_total_counters(const struct programs *programs)
 	for (uint32_t cpu = 0; cpu < programs->plan.cpu_count; cpu++) {
 		total.ring_full += read_counter(&programs->counters[cpu].ring_full);
 		total.taken += read_counter(&programs->counters[cpu].taken);
-		total.runs += read_counter(&programs->counters[cpu].runs);
+		total.task_runs += read_counter(&programs->counters[cpu].task_runs);
 	}
 	return total;
 }

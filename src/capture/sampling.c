@@ -15,8 +15,8 @@
 
 #define MAX_FAILOVER_WARNINGS 4
 
-/* Cycles come first because they also see code that runs with interrupts off. */
-static const char *const default_events[] = { "cycles", "cpu-clock", "task-clock" };
+/* Only a clock gives CPU time: how fast cycles run changes with the core, its load and its heat. */
+static const char *const default_events[] = { "cpu-clock", "task-clock", "cycles" };
 
 struct candidate {
 	struct event_kind kind;
@@ -30,7 +30,7 @@ struct sampling {
 	const struct side_band *side_band;
 	_Atomic(struct candidate *) chosen;
 	uint64_t events_per_second; /* of the chosen one on a busy CPU, or 0 */
-	unsigned int failovers;
+	unsigned int failovers, changes_of_measure;
 	_Atomic(uint64_t) frequency_hz; /* 0 while the options' period is in use */
 	struct sampling_rate rate; /* at a weight of 1 */
 	uint32_t weight;
@@ -350,6 +350,8 @@ int sampling_fail_over(struct sampling *sampling, int silent_cpu, struct error *
 			"%s stopped delivering samples on CPU %d, and no other event in the list works; try -e cpu-clock",
 			silent->kind.name, silent_cpu);
 	sampling->chosen = successor;
+	if (silent->kind.pace != PACE_CLOCK || successor->kind.pace != PACE_CLOCK)
+		sampling->changes_of_measure++;
 	if (++sampling->failovers <= MAX_FAILOVER_WARNINGS)
 		log_warning(
 			"%s stopped delivering samples on CPU %d while it was busy; going on with %s at the same rate, after a second or two without",
@@ -378,11 +380,18 @@ uint64_t sampling_frequency_hz(const struct sampling *sampling)
 	return sampling->frequency_hz;
 }
 
-void sampling_describe(const struct sampling *sampling, struct summary *summary)
+uint64_t sampling_period(const struct sampling *sampling)
 {
-	summary->event = xstrdup(sampling_event_name(sampling));
-	summary->frequency_hz = sampling->frequency_hz;
-	summary->period = sampling->rate.period;
+	return sampling->rate.period;
+}
+
+unsigned int sampling_changes_of_measure(const struct sampling *sampling)
+{
+	return sampling->changes_of_measure;
+}
+
+void sampling_list_attempts(const struct sampling *sampling, struct summary *summary)
+{
 	vector_for_each(candidate, &sampling->candidates) {
 		if (candidate->result)
 			vector_push(&summary->events_tried,

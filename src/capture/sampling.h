@@ -50,5 +50,11 @@ const char *sampling_event_name(const struct sampling *sampling);
 /* What the kernel allows of the frequency that was asked for; 0 if a period was. */
 uint64_t sampling_frequency_hz(const struct sampling *sampling);
 
-/* Fills in the event, its rate, and the events tried. */
-void sampling_describe(const struct sampling *sampling, struct summary *summary);
+/* The events between two samples at a weight of 1; 0 if the kernel adjusts that. */
+uint64_t sampling_period(const struct sampling *sampling);
+
+/* How often a fail-over has changed what a sample stands for. */
+unsigned int sampling_changes_of_measure(const struct sampling *sampling);
+
+/* Adds the events that were tried. */
+void sampling_list_attempts(const struct sampling *sampling, struct summary *summary);

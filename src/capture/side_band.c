@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 
@@ -31,7 +32,14 @@ struct side_band {
 	size_t ring_bytes;
 	int epoll_fd;
 	bool is_muted;
-	uint64_t throttled_ns;
+	uint64_t tick_ns;
+	_Atomic(uint64_t) throttled_ns;
+};
+
+/* The end of a report of throttling. */
+struct throttled_task {
+	uint32_t pid, tid;
+	uint64_t time_ns;
 };
 
 static int explain_unmappable(int rc, int cpu, struct error *err)
@@ -86,12 +94,21 @@ static int open_ring(struct side_band *side_band, int cpu, struct error *err)
 	return 0;
 }
 
+static uint64_t tick_ns(void)
+{
+	struct timespec resolution = { 0 };
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+	return (uint64_t)resolution.tv_nsec;
+}
+
 int side_band_open(int epoll_fd, struct side_band **out, struct error *err)
 {
 	AUTO(side_band_free) struct side_band *side_band = xzalloc(sizeof(*side_band));
 	int cpu_count = cpus_possible();
 
 	side_band->epoll_fd = epoll_fd;
+	side_band->tick_ns = tick_ns();
 	side_band->ring_bytes = MAX_RING_BYTES;
 	while (side_band->ring_bytes > MIN_RING_BYTES &&
 	       side_band->ring_bytes * cpu_count > BYTES_FOR_ALL_RINGS)
@@ -136,12 +153,24 @@ static void copy_out(const struct ring *ring, uint64_t position, void *out, size
 	memcpy((uint8_t *)out + before_wrap, data, len - before_wrap);
 }
 
-static void note_throttling(struct side_band *side_band, struct ring *ring, uint32_t type)
+/*
+ * A tick ends throttling, and starts the kernel's count of samples anew. An idle CPU has no ticks,
+ * so it is throttled at any rate and for long, and no work goes unsampled by that. What counts
+ * is throttling that begins in a process, for a tick at most.
+ */
+static void note_throttling(struct side_band *side_band, struct ring *ring,
+			    struct perf_event_header header, const uint8_t *record)
 {
-	if (type == PERF_RECORD_UNTHROTTLE && ring->throttled_since_ns)
-		side_band->throttled_ns += ring->last_time_ns - ring->throttled_since_ns;
-	if (type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE)
-		ring->throttled_since_ns = type == PERF_RECORD_THROTTLE ? ring->last_time_ns : 0;
+	struct throttled_task task;
+
+	if (header.type == PERF_RECORD_THROTTLE && header.size >= sizeof(task)) {
+		memcpy(&task, record + header.size - sizeof(task), sizeof(task));
+		ring->throttled_since_ns = task.pid ? task.time_ns : 0;
+	} else if (header.type == PERF_RECORD_UNTHROTTLE && ring->throttled_since_ns) {
+		side_band->throttled_ns +=
+			MIN(ring->last_time_ns - ring->throttled_since_ns, side_band->tick_ns);
+		ring->throttled_since_ns = 0;
+	}
 }
 
 static void drain_ring(struct side_band *side_band, struct ring *ring, struct event_list *events)
@@ -165,7 +194,7 @@ static void drain_ring(struct side_band *side_band, struct ring *ring, struct ev
 		position += header.size;
 		memcpy(&ring->last_time_ns, record + header.size - sizeof(uint64_t),
 		       sizeof(uint64_t));
-		note_throttling(side_band, ring, header.type);
+		note_throttling(side_band, ring, header, record);
 
 		struct event *event = decode_side_band(cursor_over(record, header.size));
 		if (event)

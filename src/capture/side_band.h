@@ -25,7 +25,7 @@ void side_band_set_muted(struct side_band *side_band, bool is_muted);
 /* Borrowed, or -1. Another event on that CPU can send its reports of throttling there. */
 int side_band_ring_fd(const struct side_band *side_band, int cpu);
 
-/* Summed over the CPUs. */
+/* While processes ran, summed over the CPUs. From any thread. */
 uint64_t side_band_throttled_ns(const struct side_band *side_band);
 
 /* False once the CPU has been offline. It interrupts that CPU. */

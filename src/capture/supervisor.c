@@ -10,6 +10,7 @@
 #define MIN_SILENT_WORK_NS (500 * NS_PER_MS)
 #define MIN_MISSED_SAMPLES 20
 #define NOTABLE_THROTTLING 0.01
+#define MIN_RUNS_TO_TELL 100
 
 struct watched_cpu {
 	bool online;
@@ -120,14 +121,36 @@ static bool check_cpu(struct supervisor *supervisor, int cpu, uint64_t now_ns,
 	return false;
 }
 
-/* Of the samples that were due. */
-static double share_throttled(const struct supervisor *supervisor)
+struct throttling supervisor_throttling(const struct supervisor *supervisor)
 {
-	double missed = (double)side_band_throttled_ns(supervisor->side_band) / NS_PER_S *
-			sampling_nominal_hz(supervisor->sampling);
-	double runs = (double)programs_total_counters(supervisor->programs).runs;
+	return (struct throttling){
+		.ns = side_band_throttled_ns(supervisor->side_band),
+		.task_runs = programs_total_counters(supervisor->programs).task_runs,
+	};
+}
 
-	return missed > 0 ? missed / (missed + runs) : 0;
+double supervisor_share_throttled(const struct supervisor *supervisor, struct throttling from,
+				  struct throttling to)
+{
+	double missed =
+		(double)(to.ns - from.ns) / NS_PER_S * sampling_nominal_hz(supervisor->sampling);
+	double runs = (double)(to.task_runs - from.task_runs);
+	double share = missed > 0 && runs > 0 ? missed / (missed + runs) : 0;
+
+	return share >= NOTABLE_THROTTLING ? share : 0;
+}
+
+static void tell_of_throttling(struct supervisor *supervisor)
+{
+	struct throttling now = supervisor_throttling(supervisor);
+
+	if (supervisor->told_of_throttling || now.task_runs < MIN_RUNS_TO_TELL ||
+	    supervisor_share_throttled(supervisor, (struct throttling){ 0 }, now) == 0)
+		return;
+	log_warning(
+		"the kernel is throttling %s, so busy CPUs get too few samples; lower the rate, or raise kernel.perf_event_max_sample_rate",
+		sampling_event_name(supervisor->sampling));
+	supervisor->told_of_throttling = true;
 }
 
 int supervisor_check(struct supervisor *supervisor, struct event_list *events, struct error *err)
@@ -143,26 +166,11 @@ int supervisor_check(struct supervisor *supervisor, struct event_list *events, s
 	}
 	supervisor->last_check_ns = now_ns;
 
-	if (!supervisor->told_of_throttling && share_throttled(supervisor) >= NOTABLE_THROTTLING) {
-		log_warning(
-			"the kernel is throttling %s, so busy CPUs get too few samples; lower the rate, or raise kernel.perf_event_max_sample_rate",
-			sampling_event_name(supervisor->sampling));
-		supervisor->told_of_throttling = true;
-	}
+	tell_of_throttling(supervisor);
 	if (silent_cpu < 0)
 		return 0;
 
 	for (int cpu = 0; cpu < supervisor->cpu_count; cpu++)
 		supervisor->cpus[cpu].is_quiet = false;
 	return sampling_fail_over(supervisor->sampling, silent_cpu, err);
-}
-
-void supervisor_describe(const struct supervisor *supervisor, struct summary *summary)
-{
-	double share = share_throttled(supervisor);
-
-	summary->throttled_ns = side_band_throttled_ns(supervisor->side_band);
-	if (share >= NOTABLE_THROTTLING && summary->frequency_hz)
-		summary->frequency_hz =
-			1 + (uint64_t)((double)(summary->frequency_hz - 1) * (1 - share));
 }

@@ -23,5 +23,14 @@ void supervisor_free(struct supervisor *supervisor);
  */
 int supervisor_check(struct supervisor *supervisor, struct event_list *events, struct error *err);
 
-/* Sets the time lost to throttling, and lowers the summary's frequency to the true one. */
-void supervisor_describe(const struct supervisor *supervisor, struct summary *summary);
+/* Since the start. Idle CPUs have no part in it. */
+struct throttling {
+	uint64_t ns; /* for which the kernel held samples back, summed over the CPUs */
+	uint64_t task_runs; /* the samples that it let through */
+};
+
+struct throttling supervisor_throttling(const struct supervisor *supervisor);
+
+/* Of the samples that were due in between; 0 if that is negligible. */
+double supervisor_share_throttled(const struct supervisor *supervisor, struct throttling from,
+				  struct throttling to);

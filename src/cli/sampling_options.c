@@ -164,37 +164,34 @@ static int add_events(void *settings, const char *value, struct error *err)
 	return for_each_item(settings, value, add_event, err);
 }
 
-/* The commands differ only in the defaults that their help names. */
+#define DEFAULT_EVENTS "cpu-clock,task-clock,cycles"
+
+/* The commands differ only in the rate that their help names. */
 /* clang-format off */
-#define EVENT_OPTIONS(default_hz, default_events)                                                  \
+#define EVENT_OPTIONS(default_hz)                                                                  \
 	{ 'F', "frequency", "HZ", "Samples a second on each CPU (default " default_hz ")",         \
 	  .apply = set_frequency },                                                                \
 	{ 'c', "period", "N", "One sample every N events, in place of -F", .apply = set_period },  \
 	{ 'e', "event", "NAME[,NAME...]",                                                          \
-	  "The first that delivers samples is used (default " default_events ")",                  \
+	  "The first that delivers samples is used (default " DEFAULT_EVENTS ")",                  \
 	  .apply = add_events },                                                                   \
 	{ 0, "no-verify", NULL, "Use the first event that opens, without testing that it fires",   \
 	  SETS(skip_verification) }
 /* clang-format on */
 
 const struct option_spec sampling_event_options[] = {
-	EVENT_OPTIONS("99", "cycles,cpu-clock,task-clock"),
+	EVENT_OPTIONS("99"),
 	{ 0 },
 };
 
 const struct option_spec sampling_agent_event_options[] = {
-	EVENT_OPTIONS("19", "cpu-clock,cycles,task-clock"),
-	{ 0 },
-};
-
-const struct option_spec sampling_top_event_options[] = {
-	EVENT_OPTIONS("99", "cpu-clock,cycles,task-clock"),
+	EVENT_OPTIONS("19"),
 	{ 0 },
 };
 
 const struct option_spec sampling_check_options[] = {
 	{ 'F', "frequency", "HZ", "This rate (default 99)", .apply = set_frequency },
-	{ 'e', "event", "NAME[,NAME...]", "These events (default cycles,cpu-clock,task-clock)",
+	{ 'e', "event", "NAME[,NAME...]", "These events (default " DEFAULT_EVENTS ")",
 	  .apply = add_events },
 	{ 0 },
 };
@@ -280,6 +277,17 @@ static int set_max_cpu(void *settings, const char *value, struct error *err)
 	return 0;
 }
 
+static int set_hostname(void *settings, const char *value, struct error *err)
+{
+	char **hostname = &((struct sampling_settings *)settings)->hostname;
+
+	if (!value[0])
+		return error_usage(err, -EINVAL, "the name is empty");
+	free(*hostname);
+	*hostname = xstrdup(value);
+	return 0;
+}
+
 const struct option_spec sampling_stack_options[] = {
 	{ 'U', "user-only", NULL, "Leave out kernel frames and kernel threads", SETS(user_only) },
 	{ 'K', "kernel-only", NULL, "Only time in the kernel, without user frames",
@@ -303,6 +311,8 @@ const struct option_spec sampling_stack_options[] = {
 	  .apply = set_max_memory },
 	{ 0, "max-cpu", "PERCENT", "Lower the rate to stay within this share of the host's CPUs",
 	  .apply = set_max_cpu },
+	{ 0, "hostname", "NAME", "What profiles call this host (default its UTS name)",
+	  .apply = set_hostname },
 	{ 0 },
 };
 
@@ -333,10 +343,9 @@ struct recorder_options sampling_settings_resolve(const struct sampling_settings
 	options.debug_folders =
 		(struct debug_folders){ (const char *const *)settings->debug_folders.items,
 					settings->debug_folders.count };
+	options.hostname = settings->hostname;
 	capture->btf_path = settings->btf_path;
 	capture->event_count = settings->events.count;
-	if (capture->mode == MODE_WALL)
-		sampling_mode_prefer_clock(capture);
 	options.containers = (struct container_filter){
 		.containers = (const char *const *)settings->containers.items,
 		.container_count = settings->containers.count,
@@ -376,6 +385,7 @@ void sampling_settings_done(struct sampling_settings *settings)
 	word_list_done(&settings->pods);
 	word_list_done(&settings->debug_folders);
 	free(settings->btf_path);
+	free(settings->hostname);
 	vector_done(&settings->pids);
 	vector_done(&settings->tids);
 	vector_done(&settings->cpus);

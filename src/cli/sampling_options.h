@@ -21,7 +21,7 @@ struct sampling_settings {
 	struct word_list events, comm_globs, cgroup_paths, containers, pods, debug_folders;
 	struct task_list pids, tids;
 	VECTOR(uint32_t) cpus;
-	char *btf_path;
+	char *btf_path, *hostname;
 };
 
 extern const struct option_spec sampling_mode_options[];
@@ -29,7 +29,6 @@ extern const struct option_spec sampling_filter_options[];
 extern const struct option_spec sampling_event_options[];
 /* The same, with the defaults of agent and top in the help. */
 extern const struct option_spec sampling_agent_event_options[];
-extern const struct option_spec sampling_top_event_options[];
 extern const struct option_spec sampling_stack_options[];
 extern const struct option_spec sampling_kernel_options[];
 /* Those of the event options that mean something without a recording. */

@@ -76,7 +76,7 @@ static const struct option_spec screen_options[] = {
 static const struct option_group groups[] = {
 	{ "Screen", screen_options, 0 },
 	{ "Sampling", sampling_mode_options, offsetof(struct run, recording.settings) },
-	{ NULL, sampling_top_event_options, offsetof(struct run, recording.settings) },
+	{ NULL, sampling_event_options, offsetof(struct run, recording.settings) },
 	{ NULL, sampling_kernel_options, offsetof(struct run, recording.settings) },
 	{ "Filters (different kinds must all match)", sampling_filter_options,
 	  offsetof(struct run, recording.settings) },
@@ -121,7 +121,6 @@ static void adjust_options(struct run *run)
 {
 	struct recorder_options *options = &run->recording.options;
 
-	sampling_mode_prefer_clock(&options->capture);
 	options->labels = true;
 	options->hides_exits = !log_is_verbose();
 	if (grouping_has(&options->grouping, GROUP_CONTAINER) ||

@@ -41,6 +41,7 @@ struct summary_time {
 
 struct summary {
 	enum timing timing;
+	const char *host; /* borrowed; NULL for the UTS name */
 	char *event;
 	uint64_t frequency_hz; /* 0 if a period was asked for */
 	uint64_t period; /* 0 if there was no fixed one */

@@ -121,6 +121,7 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 		memory_plan_tune_allocator();
 	pthread_mutex_init(&recorder->lock, NULL);
 	recorder->options = options;
+	recorder->summary.host = options->hostname;
 	backlog_init(&recorder->backlog, memory_plan_backlog_bytes(cpus_possible()));
 	recorder->pipeline = pipeline_new(
 		&(struct pipeline_options){ .timing = timing_of_mode(options->capture.mode),
@@ -196,11 +197,10 @@ static void cut(struct recorder *recorder, uint64_t end_ns)
 	/* This adds to the account. */
 	struct profile *profile = pipeline_cut(recorder->pipeline, end_ns);
 	struct summary run = { .timing = recorder->summary.timing,
-			       .event = xstrdup(recorder_event_name(recorder)),
-			       .frequency_hz = recorder_frequency_hz(recorder),
-			       .period = recorder->options->capture.period,
+			       .host = recorder->summary.host,
 			       .samples = recorder->summary.samples };
 
+	capture_describe_slice(recorder->capture, &run);
 	count_taken_and_lost(recorder, &run.samples);
 	cutter_cut(&recorder->cutter, profile, &run, end_ns);
 	summary_done(&run);

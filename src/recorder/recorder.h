@@ -21,6 +21,7 @@ struct recorder_options {
 	struct grouping grouping;
 	struct source_detail detail;
 	struct debug_folders debug_folders;
+	const char *hostname; /* NULL for the UTS name */
 	bool labels;
 	bool hides_exits; /* from the log */
 	double max_cpu_percent; /* of the host; 0 for no limit */

@@ -15,13 +15,19 @@ SPIN = ("main", "outer", "inner")
 SIGN_RETURNS = "-mbranch-protection=pac-ret+leaf"
 
 
-def record_with_default_event(guest):
+def record(guest, *options):
     return guest.hostprof.launch(
-        "--summary", "summary.json", "--", guest.build("spin"), 1000).finish()
+        "--summary", "summary.json", *options, "--", guest.build("spin"), 1000).finish()
+
+
+def test_the_default_is_a_clock_where_the_pmu_works(shared_guest):
+    recording = record(shared_guest("6.1-arm64"))
+
+    assert recording.summary["events_tried"] == [{"event": "cpu-clock", "result": "ok"}]
 
 
 def test_cycles_where_the_pmu_works(shared_guest):
-    recording = record_with_default_event(shared_guest("6.1-arm64"))
+    recording = record(shared_guest("6.1-arm64"), "-e", "cycles,cpu-clock")
 
     assert recording.summary["event"] == "cycles"
     assert recording.summary["events_tried"] == [{"event": "cycles", "result": "ok"}]
@@ -29,7 +35,7 @@ def test_cycles_where_the_pmu_works(shared_guest):
 
 
 def test_cpu_clock_where_the_pmu_counts_and_never_fires(boot):
-    recording = record_with_default_event(boot("6.1-arm64", silent_pmu=True))
+    recording = record(boot("6.1-arm64", silent_pmu=True), "-e", "cycles,cpu-clock")
 
     assert recording.summary["event"] == "cpu-clock"
     cycles, clock = recording.summary["events_tried"]

@@ -18,7 +18,7 @@ def test_a_line_for_each_subject(hostprof):
     assert findings.status == 0
     assert [subject for _, subject, _ in findings.rows] == [
         "kernel", "memory", "BTF", "capabilities", "lockdown", "PID namespace", "kallsyms", "rate",
-        "BPF programs", "event cycles", "event cpu-clock", "event task-clock", "CPUs",
+        "BPF programs", "event cpu-clock", "event task-clock", "event cycles", "CPUs",
         "off-CPU mode"]
     findings.assert_says("ok", "off-CPU mode", "sleeping threads")
     findings.assert_says("warn", "PID namespace", "--pid=host")

@@ -29,8 +29,7 @@ def test_first_event_that_fires_is_used(hostprof, prepare):
 def test_defaults(hostprof, prepare):
     recording = hostprof.launch("--summary", "summary.json", "--", build("spin"), 400).finish()
 
-    assert recording.summary["events_tried"][0]["event"] == "cycles"
-    assert recording.summary["event"] in ("cycles", "cpu-clock", "task-clock")
+    assert recording.summary["events_tried"] == [{"event": "cpu-clock", "result": "ok"}]
     assert recording.summary["frequency_hz"] == 99
     recording.stacks.assert_chain("main", "outer", "inner", at_least=10)
 
