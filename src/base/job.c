@@ -242,7 +242,7 @@ int job_wait(struct job *job)
 		    (job->state == JOB_QUEUED && is_stalled(job->domain, now_ns)))
 			break;
 
-		struct timespec until = clock_timespec(MIN(deadline_ns, now_ns + HELD_UP_NS));
+		struct timespec until = clock_deadline(MIN(deadline_ns, now_ns + HELD_UP_NS));
 		pthread_cond_clockwait(&pool.finished, &pool.lock, CLOCK_MONOTONIC, &until);
 		if (job->state == JOB_QUEUED && find_worker(clock_now_ns()))
 			pthread_cond_signal(&pool.queued);

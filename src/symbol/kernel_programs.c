@@ -86,7 +86,7 @@ static void add_functions(struct kernel_jit *jit, const struct program *program,
 void kernel_programs_list(struct kernel_jit *jit, uint64_t loaded_before_ns)
 {
 	uint64_t now_ns = clock_now_ns();
-	uint64_t suspended_ns = clock_read_ns(CLOCK_BOOTTIME) - now_ns;
+	uint64_t suspended_ns = clock_boot_ns() - now_ns;
 	AUTO(free) struct program *program = xmalloc(sizeof(*program));
 	struct last_types types = { 0 };
 	uint32_t id = 0;
