@@ -126,7 +126,8 @@ static int own_binary(struct file_claim *claim, uint64_t remapped_ns, struct roo
 
 static bool may_pass(int rc)
 {
-	return rc == -ETIMEDOUT || rc == -EMFILE || rc == -ENFILE || rc == -ENOMEM;
+	return rc == -ETIMEDOUT || rc == -EMFILE || rc == -ENFILE || rc == -ENOMEM ||
+	       rc == -EWOULDBLOCK;
 }
 
 /* Takes root_fd, which may be NULL. */

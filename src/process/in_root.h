@@ -13,5 +13,8 @@ int in_root_open_root(pid_t tid);
 /* An O_PATH descriptor, to be checked before it is reopened. */
 int in_root_find(int root_fd, const char *path);
 
-/* For reading. -EINVAL unless path_fd, which is borrowed, is a regular file. */
+/*
+ * For reading; the only way to open a file on a process's say. -EINVAL unless path_fd, which is
+ * borrowed, is a regular file that holds data. -EWOULDBLOCK while it has a write lease.
+ */
 int in_root_reopen(int path_fd);
