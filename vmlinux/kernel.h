@@ -56,7 +56,30 @@ struct signal_struct {
 	unsigned int flags;
 };
 
+struct file_lock {
+	struct list_head fl_list;
+	unsigned char fl_type;
+};
+
+struct file_lock_core {
+	struct list_head flc_list;
+	unsigned char flc_type;
+};
+
+struct file_lock_context {
+	struct list_head flc_lease;
+};
+
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
 struct inode {
+	struct file_lock_context *i_flctx;
 	unsigned long i_ino;
 	long long i_size;
 	unsigned int i_generation;
@@ -144,6 +167,7 @@ struct task_struct {
 	__u64 start_time;
 	char comm[16];
 	struct fs_struct *fs;
+	struct files_struct *files;
 	struct signal_struct *signal;
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;

@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/lease.h"
 #include "base/log.h"
 #include "capture/btf_subset.h"
 #include "capture/cpus.h"
@@ -206,6 +207,7 @@ int programs_load(const struct capture_options *options, struct programs **out, 
 	if (rc < 0)
 		return rc;
 
+	lease_use_program(bpf_program__fd(programs->skeleton->progs.has_write_lease));
 	*out = TAKE(programs);
 	return 0;
 }
