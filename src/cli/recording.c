@@ -34,6 +34,8 @@ void recording_cater_for(struct recording *recording, const struct format *forma
 {
 	recording->options.labels |= format->shows_labels;
 	recording->options.detail.addresses |= format->shows_addresses;
+	if (format->is_buffered)
+		profile_expect_buffered_writer();
 }
 
 uint64_t recording_end_ns(const struct recording *recording)

@@ -24,7 +24,7 @@ int recording_watch_targets(struct recording *recording, struct error *err);
  */
 int recording_prepare(struct recording *recording, struct error *err);
 
-/* Has the recorder keep what this format shows. */
+/* Has the recorder keep what this format shows, and room for writing it. */
 void recording_cater_for(struct recording *recording, const struct format *format);
 
 /* When -d will have passed, counting from now; UINT64_MAX without it. */

@@ -8,16 +8,17 @@
 
 #define COUNT_BYTES (2 * COLLAPSED_COUNT_BYTES)
 
+/* It borrows the frames of a stack. Its two ends may need other texts than their frames have. */
 struct line {
-	const uint32_t *text_ids;
+	const uint32_t *frame_ids;
 	size_t depth;
+	uint32_t first_text, last_text;
 	uint64_t count, count_before;
 };
 
-/* Different frames can have one text, so stacks are interned again, as the ids of their texts. */
 struct document {
 	const struct profile_info *info;
-	struct intern texts, stacks;
+	struct intern texts;
 	VECTOR(uint32_t) text_of_frame;
 	VECTOR(struct line) lines;
 };
@@ -83,26 +84,71 @@ static uint32_t as_last(struct document *doc, uint32_t text_id)
 	return with_underscore_at(doc, text, space);
 }
 
-static void add_stack(struct document *doc, struct stack stack, struct frame_ids *scratch)
+static void add_stack(struct document *doc, struct stack stack)
 {
-	scratch->count = 0;
-	for (size_t i = 0; i < stack.depth; i++)
-		vector_push(scratch, doc->text_of_frame.items[stack.frame_ids[i]]);
-	if (!scratch->count)
-		vector_push(scratch, add_text(doc, "[unknown]"));
+	const uint32_t *texts = doc->text_of_frame.items;
+	struct line line = { .frame_ids = stack.frame_ids,
+			     .depth = MAX(stack.depth, 1),
+			     .count = stack.count,
+			     .count_before = stack.count_before };
 
-	uint32_t *ids = scratch->items;
-	size_t depth = scratch->count;
+	if (!line.count && !line.count_before)
+		return;
+	line.first_text =
+		as_first(doc, stack.depth ? texts[stack.frame_ids[0]] : add_text(doc, "[unknown]"));
+	line.last_text = as_last(doc, line.depth > 1 ? texts[stack.frame_ids[line.depth - 1]]
+						     : line.first_text);
+	vector_push(&doc->lines, line);
+}
 
-	ids[0] = as_first(doc, ids[0]);
-	ids[depth - 1] = as_last(doc, ids[depth - 1]);
+static uint32_t text_at(const struct document *doc, const struct line *line, size_t place)
+{
+	if (place == line->depth - 1)
+		return line->last_text;
+	return place ? doc->text_of_frame.items[line->frame_ids[place]] : line->first_text;
+}
 
-	uint32_t id = intern_add(&doc->stacks, ids, depth * sizeof(*ids));
-	if (id == doc->lines.count)
-		vector_push(&doc->lines,
-			    (struct line){ intern_get(&doc->stacks, id).bytes, depth, 0, 0 });
-	doc->lines.items[id].count += stack.count;
-	doc->lines.items[id].count_before += stack.count_before;
+static size_t shared_depth(const struct document *doc, const struct line *a, const struct line *b)
+{
+	size_t shared = 0;
+
+	while (shared < MIN(a->depth, b->depth) &&
+	       text_at(doc, a, shared) == text_at(doc, b, shared))
+		shared++;
+	return shared;
+}
+
+/* Any order will do that brings equal stacks together. */
+static int compare_stacks(const void *left, const void *right, void *doc)
+{
+	const struct line *a = left, *b = right;
+
+	if (a->depth != b->depth)
+		return COMPARE(a->depth, b->depth);
+	if (a->last_text != b->last_text)
+		return COMPARE(a->last_text, b->last_text);
+
+	size_t shared = shared_depth(doc, a, b);
+
+	return shared == a->depth ? 0 : COMPARE(text_at(doc, a, shared), text_at(doc, b, shared));
+}
+
+/* Stacks that differ only in labels or addresses have one text. */
+static void merge_equal_lines(struct document *doc)
+{
+	struct line *lines = doc->lines.items;
+	size_t kept = 0;
+
+	qsort_r(lines, doc->lines.count, sizeof(*lines), compare_stacks, doc);
+	for (size_t i = 0; i < doc->lines.count; i++) {
+		if (!kept || compare_stacks(&lines[kept - 1], &lines[i], doc) != 0) {
+			lines[kept++] = lines[i];
+			continue;
+		}
+		lines[kept - 1].count += lines[i].count;
+		lines[kept - 1].count_before += lines[i].count_before;
+	}
+	doc->lines.count = kept;
 }
 
 static char *format_counts(const struct document *doc, const struct line *line,
@@ -133,7 +179,7 @@ static unsigned char next_byte(const struct document *doc, struct line_reader *r
 
 	size_t frame = reader->next_frame++;
 	if (frame < reader->line->depth) {
-		reader->rest = text_of(doc, reader->line->text_ids[frame]);
+		reader->rest = text_of(doc, text_at(doc, reader->line, frame));
 		return ';';
 	}
 	if (frame > reader->line->depth)
@@ -145,11 +191,7 @@ static unsigned char next_byte(const struct document *doc, struct line_reader *r
 static int compare_lines(const void *left, const void *right, void *document)
 {
 	const struct line *a = left, *b = right;
-	size_t shared = 0;
-
-	while (shared < MIN(a->depth, b->depth) && a->text_ids[shared] == b->text_ids[shared])
-		shared++;
-
+	size_t shared = shared_depth(document, a, b);
 	struct line_reader reader_a = { .line = a, .next_frame = shared, .rest = "" };
 	struct line_reader reader_b = { .line = b, .next_frame = shared, .rest = "" };
 	unsigned char byte_a, byte_b;
@@ -166,7 +208,7 @@ static void write_line(const struct document *doc, const struct line *line, FILE
 	char counts[COUNT_BYTES];
 
 	for (size_t i = 0; i < line->depth; i++) {
-		fputs_unlocked(text_of(doc, line->text_ids[i]), out);
+		fputs_unlocked(text_of(doc, text_at(doc, line, i)), out);
 		fputc_unlocked(i + 1 < line->depth ? ';' : ' ', out);
 	}
 	fputs_unlocked(format_counts(doc, line, counts), out);
@@ -176,7 +218,6 @@ static void write_line(const struct document *doc, const struct line *line, FILE
 void collapsed_write(const struct profile *profile, FILE *out)
 {
 	struct document doc = { .info = profile_info(profile) };
-	struct frame_ids scratch = { 0 };
 	struct captions captions;
 
 	captions_init(&captions, profile);
@@ -187,15 +228,14 @@ void collapsed_write(const struct profile *profile, FILE *out)
 
 	vector_reserve(&doc.lines, profile_stack_count(profile));
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++)
-		add_stack(&doc, profile_stack(profile, id), &scratch);
+		add_stack(&doc, profile_stack(profile, id));
+	merge_equal_lines(&doc);
 
 	qsort_r(doc.lines.items, doc.lines.count, sizeof(struct line), compare_lines, &doc);
 	for (size_t i = 0; i < doc.lines.count && !ferror(out); i++)
 		write_line(&doc, &doc.lines.items[i], out);
 
-	vector_done(&scratch);
 	vector_done(&doc.lines);
 	vector_done(&doc.text_of_frame);
-	intern_done(&doc.stacks);
 	intern_done(&doc.texts);
 }

@@ -20,7 +20,12 @@ static const struct format formats[] = {
 	{ "svg", { ".svg" }, .write = svg_write },
 	{ "table", { ".table" }, .write = table_format_write },
 	{ "html", { ".html", ".htm" }, .write = html_write, .shows_labels = true },
-	{ "otlp", { ".otlp" }, otlp_write, .shows_labels = true, .shows_addresses = true },
+	{ "otlp",
+	  { ".otlp" },
+	  otlp_write,
+	  .shows_labels = true,
+	  .shows_addresses = true,
+	  .is_buffered = true },
 };
 
 static const char *const unsupported_endings[] = {

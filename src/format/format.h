@@ -13,6 +13,7 @@ struct format {
 	void (*write)(const struct profile *profile, FILE *out);
 	/* They cost memory, so they are recorded only for a format that shows them. */
 	bool shows_labels, shows_addresses;
+	bool is_buffered; /* its writer builds the whole output in memory */
 };
 
 const struct format *format_default(void);

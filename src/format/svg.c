@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/utf8.h"
-#include "format/call_tree.h"
 #include "format/figures.h"
 #include "format/svg_colours.h"
+#include "format/svg_layout.h"
 #include "profile/timing.h"
 
 /* In pixels. */
@@ -16,80 +16,16 @@
 #define ROW_HEIGHT 17
 #define COLUMN_WIDTH 6.7 /* of a character in the frames' font */
 #define PADDING 3
-#define NARROWEST 0.1
 
 #define FEWEST_COLUMNS 4
-
-/* A node's place along the graph, in counts. */
-struct span {
-	double start, width;
-	double used; /* by the children that have been placed */
-};
 
 struct graph {
 	const struct profile_info *info;
 	struct call_tree tree;
-	struct span *spans; /* by node */
-	double scale; /* pixels a count */
-	size_t rows, left_out;
+	struct svg_layout layout;
+	struct tally all;
 	FILE *out;
 };
-
-/* A frame that is gone keeps the width that it had, or it could not be seen. */
-static void measure(struct graph *graph)
-{
-	for (size_t id = graph->tree.nodes.count; id-- > 0;) {
-		const struct call_node *node = &graph->tree.nodes.items[id];
-		const struct tally *tally = &node->tally;
-
-		graph->spans[id].width += (double)(tally->total ? tally->self : tally->self_before);
-		if (id != CALL_TREE_ROOT)
-			graph->spans[node->parent].width += graph->spans[id].width;
-	}
-	graph->scale = GRAPH_WIDTH / MAX(graph->spans[CALL_TREE_ROOT].width, 1);
-}
-
-static int compare_nodes(const void *left, const void *right, void *context)
-{
-	const struct call_tree *tree = context;
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	int order = COMPARE(tree->nodes.items[a].parent, tree->nodes.items[b].parent);
-
-	if (!order)
-		order = strcmp(call_tree_caption(tree, a).text, call_tree_caption(tree, b).text);
-	return order ? order : COMPARE(a, b);
-}
-
-static bool is_visible(const struct graph *graph, uint32_t id)
-{
-	return graph->spans[id].width * graph->scale >= NARROWEST;
-}
-
-/* Siblings go by name. Sorted by parent, each node is placed before its children are. */
-static void place(struct graph *graph)
-{
-	const struct call_node *nodes = graph->tree.nodes.items;
-	VECTOR(uint32_t) order = { 0 };
-
-	graph->rows = 1;
-	vector_reserve(&order, 1);
-	for (uint32_t id = CALL_TREE_ROOT + 1; id < graph->tree.nodes.count; id++) {
-		if (is_visible(graph, nodes[id].parent))
-			vector_push(&order, id);
-		if (is_visible(graph, id))
-			graph->rows = MAX(graph->rows, (size_t)nodes[id].depth + 1);
-		else if (graph->spans[id].width > 0)
-			graph->left_out++;
-	}
-	qsort_r(order.items, order.count, sizeof(*order.items), compare_nodes, &graph->tree);
-	vector_for_each(id, &order) {
-		struct span *parent = &graph->spans[nodes[*id].parent];
-
-		graph->spans[*id].start = parent->start + parent->used;
-		parent->used += graph->spans[*id].width;
-	}
-	vector_done(&order);
-}
 
 /* text is printable UTF-8, all of which XML allows. It never goes into an attribute. */
 static void write_escaped(const char *text, size_t len, FILE *out)
@@ -142,7 +78,7 @@ static void write_time(const struct graph *graph, const char *which, uint64_t be
 		       uint64_t after)
 {
 	const struct profile_info *info = graph->info;
-	uint64_t sum = graph->tree.nodes.items[CALL_TREE_ROOT].tally.total;
+	uint64_t sum = graph->all.total;
 
 	fprintf(graph->out, "\n%s: ", which);
 	if (info->is_diff)
@@ -165,11 +101,10 @@ static void write_box(double x, size_t y, double width, size_t height, uint32_t 
 }
 
 /* A frame that both ran and waited fills from below with its share of waiting. */
-static void write_boxes(const struct graph *graph, uint32_t id, double x, size_t y, double width)
+static void write_boxes(const struct graph *graph, struct caption caption,
+			const struct tally *tally, double x, size_t y, double width)
 {
 	const size_t height = ROW_HEIGHT - 1;
-	const struct tally *tally = &graph->tree.nodes.items[id].tally;
-	struct caption caption = call_tree_caption(&graph->tree, id);
 	double share = (double)tally->off_cpu / (double)MAX(tally->total, 1);
 	size_t waiting = (size_t)(2 * share * (double)height + 1) / 2;
 
@@ -185,13 +120,13 @@ static void write_boxes(const struct graph *graph, uint32_t id, double x, size_t
 			  graph->out);
 }
 
-static void write_frame(const struct graph *graph, uint32_t id)
+static void write_frame(void *context, struct svg_place place)
 {
-	const struct call_node *node = &graph->tree.nodes.items[id];
-	struct caption caption = call_tree_caption(&graph->tree, id);
-	double x = MARGIN + graph->spans[id].start * graph->scale;
-	double width = graph->spans[id].width * graph->scale;
-	size_t y = HEADER_HEIGHT + (graph->rows - 1 - node->depth) * ROW_HEIGHT;
+	const struct graph *graph = context;
+	struct caption caption = call_tree_caption(&graph->tree, place.node);
+	struct tally tally = call_tree_tally(&graph->tree, place.node);
+	double x = MARGIN + place.x, width = place.width;
+	size_t y = HEADER_HEIGHT + (graph->layout.rows - 1 - place.node.depth) * ROW_HEIGHT;
 	double columns = (width - 2 * PADDING) / COLUMN_WIDTH;
 	double gap = width > 3 ? 0.7 : 0;
 	FILE *out = graph->out;
@@ -199,14 +134,14 @@ static void write_frame(const struct graph *graph, uint32_t id)
 	fputs("<g><title>", out);
 	write_text(caption.text, out);
 	fputs(caption_suffix(caption.kind), out);
-	write_time(graph, "total", node->tally.total_before, node->tally.total);
-	write_time(graph, "self", node->tally.self_before, node->tally.self);
+	write_time(graph, "total", tally.total_before, tally.total);
+	write_time(graph, "self", tally.self_before, tally.self);
 	if (timing_of(graph->info) == TIMING_WALL && !graph->info->is_diff) {
-		write_time(graph, "on CPU", 0, node->tally.total - node->tally.off_cpu);
-		write_time(graph, "off CPU", 0, node->tally.off_cpu);
+		write_time(graph, "on CPU", 0, tally.total - tally.off_cpu);
+		write_time(graph, "off CPU", 0, tally.off_cpu);
 	}
 	fputs("</title>", out);
-	write_boxes(graph, id, x, y, width - gap);
+	write_boxes(graph, caption, &tally, x, y, width - gap);
 	if (columns >= FEWEST_COLUMNS) {
 		fprintf(out, "<text x='%.2f' y='%zu'>", x + PADDING, y + 12);
 		write_shortened(caption.text, (size_t)columns, out);
@@ -231,19 +166,19 @@ static void write_legend(const struct graph *graph)
 	fprintf(out, "<text x='%d' y='68' text-anchor='end'>", PAGE_WIDTH - MARGIN);
 	if (graph->info->is_diff)
 		fputs("Width is time after; for what is gone, time before. ", out);
-	if (graph->left_out)
-		fprintf(out, "Frames too narrow to draw: %zu.", graph->left_out);
+	if (graph->layout.left_out)
+		fprintf(out, "Frames too narrow to draw: %zu.", graph->layout.left_out);
 	fputs("</text>\n", out);
 }
 
 static void write_header(const struct graph *graph)
 {
 	const struct profile_info *info = graph->info;
-	const struct tally *all = &graph->tree.nodes.items[CALL_TREE_ROOT].tally;
+	const struct tally *all = &graph->all;
 	const char *usual_title = info->is_diff ? "Differential flame graph" : "Flame graph";
 	AUTO(free) char *title = figures_title(info, usual_title);
 	AUTO(free) char *facts = figures_describe(info, all->total_before, all->total);
-	size_t height = HEADER_HEIGHT + graph->rows * ROW_HEIGHT + MARGIN;
+	size_t height = HEADER_HEIGHT + graph->layout.rows * ROW_HEIGHT + MARGIN;
 	FILE *out = graph->out;
 
 	fprintf(out,
@@ -271,20 +206,16 @@ void svg_write(const struct profile *profile, FILE *out)
 	struct graph graph = { .info = profile_info(profile), .out = out };
 
 	call_tree_init(&graph.tree, profile);
-	graph.spans = xcalloc(graph.tree.nodes.count, sizeof(*graph.spans));
-	measure(&graph);
-	place(&graph);
+	svg_layout_init(&graph.layout, &graph.tree, GRAPH_WIDTH);
+	graph.all = call_tree_tally(&graph.tree, call_tree_root(&graph.tree));
 
 	write_header(&graph);
 	fputs("<g id='frames' font-family='Menlo, Consolas, DejaVu Sans Mono, monospace'"
 	      " font-size='11' fill='#1a1a1a'>\n",
 	      out);
-	for (uint32_t id = 0; id < graph.tree.nodes.count && !ferror(out); id++) {
-		if (is_visible(&graph, id))
-			write_frame(&graph, id);
-	}
+	svg_layout_for_each(&graph.layout, write_frame, &graph);
 	fputs("</g>\n</svg>\n", out);
 
-	free(graph.spans);
+	svg_layout_done(&graph.layout);
 	call_tree_done(&graph.tree);
 }

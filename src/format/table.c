@@ -104,28 +104,28 @@ static void write_functions(const struct profile_info *info, struct function_tot
 		write_listing(&listing, out);
 }
 
-static void write_stack(const struct call_tree *tree, uint32_t leaf, FILE *out)
+static void write_stack(const struct call_tree *tree, size_t path, FILE *out)
 {
-	uint32_t shown[INNER_FRAMES + 1];
-	size_t count = 0;
+	uint32_t whole = tree->paths.items[path].depth;
 
-	for (uint32_t id = leaf; id != CALL_TREE_ROOT; id = tree->nodes.items[id].parent) {
-		if (count < INNER_FRAMES || tree->nodes.items[id].depth == 1)
-			shown[count++] = id;
-	}
-	for (size_t i = count; i-- > 0;) {
-		struct caption caption = call_tree_caption(tree, shown[i]);
-		bool gap_follows = i == INNER_FRAMES && tree->nodes.items[leaf].depth > count;
+	for (uint32_t depth = 1; depth <= whole; depth++) {
+		if (depth == 2 && whole > 1 + INNER_FRAMES) {
+			fputs(";...", out);
+			depth = whole - INNER_FRAMES + 1;
+		}
 
-		fprintf(out, "%s%s%s%s", caption.text, caption_suffix(caption.kind),
-			gap_follows ? ";..." : "", i ? ";" : "");
+		struct caption caption =
+			call_tree_caption(tree, (struct call_node){ path, path + 1, depth });
+
+		fprintf(out, "%s%s%s", depth > 1 ? ";" : "", caption.text,
+			caption_suffix(caption.kind));
 	}
 	fputc('\n', out);
 }
 
 /* A stack that only one side of a diff has. */
 struct lone_stack {
-	uint32_t leaf;
+	size_t path;
 	uint64_t count;
 };
 
@@ -133,7 +133,7 @@ static int compare_lone_stacks(const void *left, const void *right)
 {
 	const struct lone_stack *a = left, *b = right;
 
-	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->leaf, b->leaf);
+	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->path, b->path);
 }
 
 static void write_lone_stacks(const struct profile_info *info, const struct call_tree *tree,
@@ -142,13 +142,13 @@ static void write_lone_stacks(const struct profile_info *info, const struct call
 	VECTOR(struct lone_stack) stacks = { 0 };
 	int width = 0;
 
-	for (uint32_t id = CALL_TREE_ROOT + 1; id < tree->nodes.count; id++) {
-		const struct tally *tally = &tree->nodes.items[id].tally;
-		uint64_t here = are_new ? tally->self : tally->self_before;
-		uint64_t there = are_new ? tally->self_before : tally->self;
+	for (size_t i = 0; i < tree->paths.count; i++) {
+		const struct call_path *path = &tree->paths.items[i];
+		uint64_t here = are_new ? path->count : path->count_before;
+		uint64_t there = are_new ? path->count_before : path->count;
 
-		if (here && !there)
-			vector_push(&stacks, (struct lone_stack){ id, here });
+		if (path->depth && here && !there)
+			vector_push(&stacks, (struct lone_stack){ i, here });
 	}
 	vector_sort(&stacks, compare_lone_stacks);
 	write_heading(are_new ? "New stacks" : "Stacks that are gone", stacks.count, STACK_ROWS,
@@ -158,7 +158,7 @@ static void write_lone_stacks(const struct profile_info *info, const struct call
 		width = MAX(width, (int)strlen(figure_count(info, stack->count).text));
 	vector_for_each(stack, &stacks) {
 		fprintf(out, "  %*s  ", width, figure_count(info, stack->count).text);
-		write_stack(tree, stack->leaf, out);
+		write_stack(tree, stack->path, out);
 	}
 	vector_done(&stacks);
 }

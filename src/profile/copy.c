@@ -36,7 +36,7 @@ uint32_t copier_frame(struct copier *copier, uint32_t id)
 	return copier->frames[id] - 1;
 }
 
-static uint32_t copy_labels(struct copier *copier, uint32_t id)
+uint32_t copier_labels(struct copier *copier, uint32_t id)
 {
 	if (copier->label_sets[id])
 		return copier->label_sets[id] - 1;
@@ -59,7 +59,7 @@ void copier_add(struct copier *copier, struct stack stack)
 		vector_push(&copier->stack, copier_frame(copier, id));
 	}
 	stack.frame_ids = copier->stack.items;
-	stack.labels_id = copy_labels(copier, stack.labels_id);
+	stack.labels_id = copier_labels(copier, stack.labels_id);
 	profile_add_stack(copier->to, stack);
 }
 

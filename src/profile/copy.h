@@ -14,8 +14,9 @@ struct copier {
 void copier_init(struct copier *copier, struct profile *to, const struct profile *from);
 void copier_done(struct copier *copier);
 
-/* Takes an id of from, and gives that in to. */
+/* These take an id of from, and give that in to. */
 uint32_t copier_frame(struct copier *copier, uint32_t id);
+uint32_t copier_labels(struct copier *copier, uint32_t id);
 
 /* The ids in stack are those of from. */
 void copier_add(struct copier *copier, struct stack stack);

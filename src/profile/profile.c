@@ -2,19 +2,18 @@
 
 #include <string.h>
 
-#include "base/hash.h"
 #include "base/intern.h"
 #include "base/memory_budget.h"
-#include "base/table.h"
 
 #define CUT_MARK "..."
 #define NO_TEXT UINT32_MAX
 
-/* What the costliest writer needs besides copies of names and stacks: OTLP, or a call tree. */
+/* What the costliest writer needs, besides copies of the names. */
 #define WRITING_BYTES_PER_FRAME 512
-#define WRITING_BYTES_PER_STACK 256
-#define WRITING_BYTES_PER_NODE 112
-#define KNOWN_NODE_BITS 15
+#define WRITING_BYTES_PER_STACK 128
+/* And what one needs on top of that if it builds its whole output in memory. */
+#define BUFFERED_BYTES_PER_STACK 128
+#define BUFFERED_STACK_COPIES 2
 #define STACKS_PER_MEASUREMENT 256
 
 /* Interned as bytes, so it has no padding. */
@@ -41,19 +40,21 @@ struct profile {
 	VECTOR(uint64_t) counts, counts_before; /* by stack id; the second only as far as needed */
 	VECTOR(uint32_t) key; /* of the stack in hand */
 
-	/* Only under a memory limit. */
-	size_t writing_bytes; /* promised, so that the profile can always be written */
-	size_t node_count; /* at least that of its call tree */
-	uint32_t *known_nodes; /* hashes of recent ones */
-	struct table counted_paths; /* hashes of the frames of labelled stacks */
+	size_t writing_bytes; /* promised under a memory limit, so that it can always be written */
 };
+
+static bool expects_buffered_writer;
+
+void profile_expect_buffered_writer(void)
+{
+	expects_buffered_writer = true;
+}
 
 struct profile *profile_new(size_t max_bytes)
 {
 	struct profile *profile = xzalloc(sizeof(*profile));
 
 	profile->max_bytes = max_bytes;
-	profile->counted_paths = TABLE_OF(uint64_t, bool);
 	return profile;
 }
 
@@ -70,8 +71,6 @@ void profile_free(struct profile *profile)
 	vector_done(&profile->counts_before);
 	vector_done(&profile->key);
 	memory_budget_promise(&profile->writing_bytes, 0);
-	free(profile->known_nodes);
-	table_done(&profile->counted_paths);
 	free(profile);
 }
 
@@ -180,64 +179,36 @@ uint32_t profile_intern_labels(struct profile *profile, const struct label *labe
 	       1;
 }
 
-/* Thousands of processes may have the same frames, too far apart for known_nodes to tell. */
-static bool is_new_path(struct profile *profile, struct stack stack)
+static void promise_writing(struct profile *profile)
 {
-	uint64_t hash = hash_bytes(stack.frame_ids, stack.depth * sizeof(*stack.frame_ids));
-	bool is_new;
-
-	table_insert(&profile->counted_paths, &hash, &is_new);
-	return is_new;
-}
-
-static void count_nodes(struct profile *profile, struct stack stack)
-{
-	const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-	uint64_t path = 0;
-
-	if (!profile->known_nodes)
-		profile->known_nodes = xcalloc(1 << KNOWN_NODE_BITS, sizeof(uint32_t));
-	for (size_t i = 0; i < stack.depth; i++) {
-		path = ((path ^ path >> 32) + stack.frame_ids[i] + 1) * golden_ratio;
-
-		uint32_t *known = &profile->known_nodes[path >> (64 - KNOWN_NODE_BITS)];
-		profile->node_count += *known != (uint32_t)(path >> 16);
-		*known = (uint32_t)(path >> 16);
-	}
-}
-
-static void promise_writing(struct profile *profile, struct stack new_stack)
-{
-	if (new_stack.labels_id == PROFILE_NONE || is_new_path(profile, new_stack))
-		count_nodes(profile, new_stack);
-	if (profile->counts.count % STACKS_PER_MEASUREMENT == 0)
-		memory_budget_measure_room();
-
+	size_t stacks = intern_count(&profile->stacks);
 	size_t frames = intern_count(&profile->frames) + intern_count(&profile->mappings) +
 			intern_count(&profile->label_sets);
-	size_t as_list = intern_count(&profile->stacks) * WRITING_BYTES_PER_STACK +
-			 2 * intern_memory_bytes(&profile->stacks);
-	size_t as_tree = profile->node_count * WRITING_BYTES_PER_NODE;
+	size_t bytes = 3 * intern_memory_bytes(&profile->names) + frames * WRITING_BYTES_PER_FRAME +
+		       stacks * WRITING_BYTES_PER_STACK;
 
-	memory_budget_promise(&profile->writing_bytes, 3 * intern_memory_bytes(&profile->names) +
-							       frames * WRITING_BYTES_PER_FRAME +
-							       MAX(as_list, as_tree));
+	if (expects_buffered_writer)
+		bytes += stacks * BUFFERED_BYTES_PER_STACK +
+			 BUFFERED_STACK_COPIES * intern_memory_bytes(&profile->stacks);
+	if (stacks % STACKS_PER_MEASUREMENT == 0)
+		memory_budget_measure_room();
+	memory_budget_promise(&profile->writing_bytes, bytes);
 }
 
 void profile_add_stack(struct profile *profile, struct stack stack)
 {
-	profile->key.count = 0;
-	vector_push(&profile->key, stack.labels_id);
-	for (size_t i = 0; i < stack.depth; i++)
-		vector_push(&profile->key, stack.frame_ids[i]);
+	uint32_t *key = vector_reserve(&profile->key, 1 + stack.depth);
 
-	uint32_t id = intern_add(&profile->stacks, profile->key.items,
-				 profile->key.count * sizeof(uint32_t));
+	key[0] = stack.labels_id;
+	if (stack.depth)
+		memcpy(key + 1, stack.frame_ids, stack.depth * sizeof(*key));
+
+	uint32_t id = intern_add(&profile->stacks, key, (1 + stack.depth) * sizeof(*key));
 
 	if (id == profile->counts.count) {
 		vector_push(&profile->counts, 0);
 		if (memory_budget_is_limited())
-			promise_writing(profile, stack);
+			promise_writing(profile);
 	}
 	profile->counts.items[id] += stack.count;
 	if (!stack.count_before)
@@ -266,7 +237,7 @@ size_t profile_memory_bytes(const struct profile *profile)
 {
 	return intern_memory_bytes(&profile->names) + intern_memory_bytes(&profile->frames) +
 	       intern_memory_bytes(&profile->mappings) + intern_memory_bytes(&profile->label_sets) +
-	       intern_memory_bytes(&profile->stacks) + table_memory_bytes(&profile->counted_paths) +
+	       intern_memory_bytes(&profile->stacks) +
 	       (profile->counts.capacity + profile->counts_before.capacity) * sizeof(uint64_t);
 }
 

@@ -128,6 +128,12 @@ bool profile_is_full(const struct profile *profile);
 bool profile_has_used_reserve(const struct profile *profile);
 size_t profile_memory_bytes(const struct profile *profile);
 
+/*
+ * Under a memory limit, each profile holds room for its writing. Most writers stream the stacks.
+ * Call this, before other threads start, if one will be used that copies them.
+ */
+void profile_expect_buffered_writer(void);
+
 /* The pointers in a frame or a stack are good until the profile is freed. */
 size_t profile_frame_count(const struct profile *profile);
 struct frame profile_frame(const struct profile *profile, uint32_t frame_id);

@@ -41,8 +41,11 @@ uint64_t account_lost(const struct account *account)
 	return lost;
 }
 
-static void add_roots_only(struct profile *to, const struct profile *from, struct stack stack)
+/* Labels stay as long as they can, since they say whose samples these were. */
+static void add_roots_only(struct copier *copier, struct stack stack)
 {
+	struct profile *to = copier->to;
+	const struct profile *from = copier->from;
 	struct frame_ids roots = { 0 };
 
 	for (size_t i = 0; i < stack.depth && !profile_has_used_reserve(to); i++) {
@@ -57,7 +60,11 @@ static void add_roots_only(struct profile *to, const struct profile *from, struc
 		vector_push(&roots,
 			    profile_intern_frame(
 				    to, profile_frame(from, stack.frame_ids[stack.depth - 1])));
-	profile_add(to, &roots, stack.count);
+	stack.frame_ids = roots.items;
+	stack.depth = roots.count;
+	stack.labels_id = profile_has_used_reserve(to) ? PROFILE_NONE
+						       : copier_labels(copier, stack.labels_id);
+	profile_add_stack(to, stack);
 	vector_done(&roots);
 }
 
@@ -85,7 +92,7 @@ static uint64_t add_stacks(struct profile *to, const struct profile *from)
 		struct stack stack = profile_stack(from, id);
 
 		if (profile_is_full(to)) {
-			add_roots_only(to, from, stack);
+			add_roots_only(&copier, stack);
 			if (!is_truncated(from, stack))
 				cut_count += counts_time ? 1 : stack.count;
 		} else {

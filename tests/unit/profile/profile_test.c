@@ -60,21 +60,21 @@ static void is_full_before_its_reserve_is_used(void **state)
 	assert_false(profile_has_used_reserve(profile));
 }
 
-/* Their call tree takes 18 MB. Counted for each process, it would take over 100. */
-static void processes_with_the_same_stacks_share_a_call_tree(void **state)
+/* The stacks take 24 MB, and a tree of them would have 6 million nodes. */
+static void room_for_copies_is_held_only_for_a_writer_that_makes_them(void **state)
 {
 	AUTO(profile_free) struct profile *profile = profile_new(PROFILE_DEFAULT_MAX_BYTES);
-	uint32_t ids[32] = { 0 };
+	uint32_t ids[300] = { 0 };
+	struct frame_ids stack = { .items = ids, .count = ARRAY_SIZE(ids) };
 
-	memory_budget_set((struct memory_limits){ SIZE_MAX, SIZE_MAX, 128 * MIB });
-	for (int64_t pid = 1; pid <= 8; pid++) {
-		struct label label = { LABEL_PID, NULL, pid };
-		uint32_t labels_id = profile_intern_labels(profile, &label, 1);
-
-		for (ids[0] = 0; ids[0] < 5000; ids[0]++)
-			profile_add_stack(profile, (struct stack){ ids, 32, labels_id, 1, 0 });
-	}
+	memory_budget_set((struct memory_limits){ SIZE_MAX, SIZE_MAX, 100 * MIB });
+	for (; ids[0] < 20000; ids[0]++)
+		profile_add(profile, &stack, 1);
 	assert_false(profile_is_full(profile));
+
+	profile_expect_buffered_writer();
+	profile_add(profile, &stack, 1);
+	assert_true(profile_is_full(profile));
 	memory_budget_set((struct memory_limits){ 0 });
 }
 
@@ -85,7 +85,7 @@ int main(void)
 		cmocka_unit_test(equal_stacks_add_up),
 		cmocka_unit_test(a_long_name_shows_that_it_was_cut),
 		cmocka_unit_test(is_full_before_its_reserve_is_used),
-		cmocka_unit_test(processes_with_the_same_stacks_share_a_call_tree),
+		cmocka_unit_test(room_for_copies_is_held_only_for_a_writer_that_makes_them),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
