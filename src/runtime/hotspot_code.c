@@ -156,7 +156,7 @@ const struct hotspot_code *hotspot_code_at(struct hotspot_vm *vm, uint64_t pc)
 		return NULL;
 	remember(vm, blob);
 	if (blob->method_address)
-		blob->entry.since_ns = hotspot_unloads_changed_ns(vm);
+		blob->entry.since_ns = hotspot_unloads_poll(vm).code_ns;
 	return vm->cache.sample_ns < blob->entry.since_ns ? NULL : with_method(vm, blob);
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/macros.h"
 
-#define MAX_ENTRIES 8192
+#define MAX_ENTRIES 4096
 #define MAX_STRIDE 256
 #define NAME_BYTES 64
 
@@ -102,6 +102,12 @@ static uint8_t width_of(const char *type)
 	return strchr(type, '*') ? 8 : 4;
 }
 
+static void note_variable(struct hotspot_layout *layout, uint64_t address)
+{
+	layout->lowest_variable = MIN(layout->lowest_variable ?: address, address);
+	layout->highest_variable = MAX(layout->highest_variable, address);
+}
+
 static void read_fields(struct tables *tables)
 {
 	struct entries entries = find_entries(tables, "Struct", "EntryTypeNameOffset");
@@ -114,15 +120,18 @@ static void read_fields(struct tables *tables)
 	uint64_t entry;
 
 	for (size_t i = 0; (entry = read_entry(tables, entries, i, name)); i++) {
+		bool is_static = hotspot_reader_uint(tables->reader, entry + is_static_at, 4);
+		uint64_t value = hotspot_reader_word(tables->reader,
+						     entry + (is_static ? address_at : offset_at));
+
+		if (is_static && value)
+			note_variable(tables->layout, value);
 		read_name(tables, entry + field_at, field);
 
 		int item = find_item(name, field);
 		if (item < 0)
 			continue;
-
-		bool is_static = hotspot_reader_uint(tables->reader, entry + is_static_at, 4);
-		tables->layout->value[item] = hotspot_reader_word(
-			tables->reader, entry + (is_static ? address_at : offset_at));
+		tables->layout->value[item] = value;
 		read_name(tables, entry + type_at, name);
 		tables->layout->width[item] = width_of(name);
 	}

@@ -25,6 +25,8 @@
 	X(ANCHOR_PC, false, "JavaFrameAnchor::_last_Java_pc")                                 \
 	X(ANCHOR_FP, false, "JavaFrameAnchor::_last_Java_fp")                                 \
 	X(PERF_PROLOGUE, false, "PerfMemory::_prologue")                                      \
+	X(JAVA_HEAP, false, "Universe::_collectedHeap") \
+	X(COLLECTIONS, false, "CollectedHeap::_total_collections") \
 	X(ONLY_HEAP, false, "CodeCache::_heap")                                               \
 	X(HEAPS, false, "CodeCache::_heaps")                                                  \
 	X(ARRAY_LEN, false, "GrowableArrayBase::_len GenericGrowableArray::_len")             \
@@ -97,6 +99,7 @@ enum hotspot_item {
 struct hotspot_layout {
 	uint64_t value[HS_ITEM_COUNT];
 	uint8_t width[HS_ITEM_COUNT]; /* of a field, in bytes; 0 if the JVM lacks the item */
+	uint64_t lowest_variable, highest_variable; /* of all the static fields in the tables */
 };
 
 /* Returns -ENOTSUP if there are no tables, or -EAGAIN if they cannot be read yet. */

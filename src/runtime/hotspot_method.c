@@ -204,7 +204,7 @@ static bool needs_no_check(const struct hotspot_vm *vm, const struct hotspot_ent
 {
 	return vm->unloads.counter_count && !vm->cache.is_unloading &&
 	       vm->unloads.polled_ns >= vm->cache.sample_ns &&
-	       vm->unloads.changed_ns < entry->in_use_ns && !entry->stale_ns &&
+	       vm->unloads.last.code_ns < entry->in_use_ns && !entry->stale_ns &&
 	       vm->cache.sample_ns - entry->checked_ns < MAX_VOUCHED_NS;
 }
 
@@ -227,7 +227,7 @@ const struct hotspot_method *hotspot_method_at(struct hotspot_vm *vm, uint64_t a
 	slot = table_insert(&vm->methods, &address, NULL);
 	*slot = cached;
 	cached->entry.in_use_ns = vm->cache.sample_ns;
-	cached->entry.since_ns = hotspot_unloads_changed_ns(vm);
+	cached->entry.since_ns = hotspot_unloads_poll(vm).methods_ns;
 	return vm->cache.sample_ns < cached->entry.since_ns ? NULL : &cached->method;
 }
 

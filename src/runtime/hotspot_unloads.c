@@ -1,84 +1,104 @@
 #include "runtime/hotspot_unloads.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
+#include "runtime/hotspot_counters.h"
 #include "runtime/hotspot_state.h"
 
-#define NAME_BYTES 40
-#define MAX_COUNTERS 1024
+#define UNLOADED_CLASSES "java.cls.unloadedClasses"
+#define FIRST_JDK_WITHOUT_SWEEPER 20
 #define FOLLOW_NS (20 * NS_PER_MS)
 /* In less than this, no class is unloaded and another loaded in its place. */
 #define FRESH_NS NS_PER_MS
 #define OF_LATE_NS NS_PER_S
 
-/* Offsets in the hsperfdata format, which is the same in every release. */
-#define PROLOGUE_FIRST_ENTRY 24
-#define PROLOGUE_ENTRY_COUNT 28
-#define ENTRY_LENGTH 0
-#define ENTRY_NAME 4
-#define ENTRY_DATA 16
-
-/* From JDK 20 on, it is full and concurrent collections that free compiled code. */
-static bool is_wanted(const char *name)
+static bool add_counter(struct hotspot_unloads *unloads, uint64_t address, size_t size)
 {
-	return strcmp(name, "java.cls.unloadedClasses") == 0 ||
-	       strcmp(name, "sun.gc.collector.1.invocations") == 0 ||
-	       strcmp(name, "sun.gc.collector.2.invocations") == 0;
+	if (address)
+		unloads->counters[unloads->counter_count++] = (struct remote_span){ address, size };
+	return address;
 }
 
-static void find_counters(struct hotspot_unloads *unloads, struct hotspot_reader *reader,
-			  uint64_t prologue)
+/* Since the sweeper went, it is full and concurrent collections that free compiled code. */
+static void add_collections(struct hotspot_vm *vm)
 {
-	uint64_t entry = prologue + hotspot_reader_uint(reader, prologue + PROLOGUE_FIRST_ENTRY, 4);
-	uint64_t count = hotspot_reader_uint(reader, prologue + PROLOGUE_ENTRY_COUNT, 4);
+	uint64_t full = hotspot_counter_in_perf_data(vm, "sun.gc.collector.1.invocations");
+	uint64_t concurrent = hotspot_counter_in_perf_data(vm, "sun.gc.collector.2.invocations");
 
-	for (size_t i = 0; i < MIN(count, MAX_COUNTERS) && !reader->failed; i++) {
-		uint64_t name_address = entry + hotspot_reader_uint(reader, entry + ENTRY_NAME, 4);
-		uint64_t value_address = entry + hotspot_reader_uint(reader, entry + ENTRY_DATA, 4);
-		char name[NAME_BYTES];
+	add_counter(&vm->unloads, full, sizeof(uint64_t));
+	add_counter(&vm->unloads, concurrent, sizeof(uint64_t));
+	if (full || concurrent || vm->facts.major < FIRST_JDK_WITHOUT_SWEEPER)
+		return;
 
-		hotspot_reader_string(reader, name_address, name, sizeof(name));
-		if (is_wanted(name) && unloads->counter_count < HOTSPOT_UNLOAD_COUNTERS) {
-			unloads->counters[unloads->counter_count++] =
-				(struct remote_span){ value_address, sizeof(uint64_t) };
-			unloads->sum += hotspot_reader_word(reader, value_address);
-		}
-		entry += hotspot_reader_uint(reader, entry + ENTRY_LENGTH, 4);
-	}
+	/* This one counts young collections too, and so costs more names. */
+	vm->reader.failed = false;
+	uint64_t heap = hotspot_field(vm, 0, HS_JAVA_HEAP);
+	if (heap && hotspot_has(vm, HS_COLLECTIONS))
+		add_counter(&vm->unloads, heap + vm->layout.value[HS_COLLECTIONS],
+			    sizeof(uint32_t));
+}
+
+/* Whoever asks about the present is not to find it in doubt for the time that the asking took. */
+static uint64_t time_of_change(const struct hotspot_cache *cache)
+{
+	return cache->sample_ns == cache->now_ns ? cache->now_ns : clock_now_ns();
+}
+
+static void read_counters(struct hotspot_vm *vm)
+{
+	struct hotspot_unloads *unloads = &vm->unloads;
+	uint8_t counts[sizeof(unloads->counts)] = { 0 };
+	int rc = -ENOENT;
+
+	if (unloads->counter_count)
+		rc = hotspot_reader_fetch(&vm->reader, unloads->counters, unloads->counter_count,
+					  counts);
+	if (rc == -ESRCH)
+		return;
+
+	uint64_t changed_ns = time_of_change(&vm->cache);
+	if (rc < 0 || memcmp(counts, unloads->counts, sizeof(uint64_t)) != 0)
+		unloads->last.methods_ns = changed_ns;
+	if (rc < 0 || memcmp(counts, unloads->counts, sizeof(counts)) != 0)
+		unloads->last.code_ns = changed_ns;
+	if (rc == 0)
+		memcpy(unloads->counts, counts, sizeof(counts));
 }
 
 void hotspot_unloads_init(struct hotspot_vm *vm)
 {
-	vm->reader.failed = false;
+	uint64_t classes = hotspot_counter_in_perf_data(vm, UNLOADED_CLASSES)
+				   ?: hotspot_counter_on_heap(vm, UNLOADED_CLASSES);
 
-	uint64_t prologue = hotspot_field(vm, 0, HS_PERF_PROLOGUE);
-	if (prologue)
-		find_counters(&vm->unloads, &vm->reader, prologue);
+	if (add_counter(&vm->unloads, classes, sizeof(uint64_t)))
+		add_collections(vm);
+	hotspot_cache_begin(&vm->cache, &vm->reader, UINT64_MAX);
+	read_counters(vm);
+	vm->facts.opened_ns = vm->cache.now_ns;
 }
 
-uint64_t hotspot_unloads_changed_ns(struct hotspot_vm *vm)
+struct hotspot_unload_times hotspot_unloads_poll(struct hotspot_vm *vm)
 {
 	struct hotspot_unloads *unloads = &vm->unloads;
-	uint64_t counts[HOTSPOT_UNLOAD_COUNTERS], sum = 0, now_ns = clock_now_ns();
+	uint64_t now_ns = clock_now_ns();
 
-	if (!unloads->counter_count ||
-	    (unloads->polled_ns >= vm->cache.sample_ns && now_ns - unloads->polled_ns < FRESH_NS))
-		return unloads->changed_ns;
-	unloads->polled_ns = now_ns;
-	if (hotspot_reader_fetch(&vm->reader, unloads->counters, unloads->counter_count, counts) <
-	    0)
-		return unloads->changed_ns;
-	for (size_t i = 0; i < unloads->counter_count; i++)
-		sum += counts[i];
-	if (sum != unloads->sum)
-		unloads->changed_ns = vm->cache.now_ns;
-	unloads->sum = sum;
-	return unloads->changed_ns;
+	if (unloads->polled_ns < vm->cache.sample_ns || now_ns - unloads->polled_ns >= FRESH_NS) {
+		unloads->polled_ns = now_ns;
+		read_counters(vm);
+	}
+	return unloads->last;
 }
 
 void hotspot_unloads_follow(struct hotspot_vm *vm)
 {
-	if (vm->cache.now_ns >= vm->unloads.polled_ns + FOLLOW_NS)
-		hotspot_unloads_changed_ns(vm);
+	const struct hotspot_unloads *unloads = &vm->unloads;
+
+	if (vm->cache.now_ns >= unloads->polled_ns + FOLLOW_NS)
+		hotspot_unloads_poll(vm);
+
+	/* What the first reading showed is most likely long past. */
+	uint64_t changed_ns = unloads->last.code_ns;
 	vm->cache.is_unloading =
-		vm->unloads.changed_ns && vm->cache.now_ns < vm->unloads.changed_ns + OF_LATE_NS;
+		changed_ns > vm->facts.opened_ns && vm->cache.now_ns < changed_ns + OF_LATE_NS;
 }

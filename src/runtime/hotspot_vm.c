@@ -138,6 +138,8 @@ int hotspot_vm_open_memory(struct remote_memory *memory, struct hotspot_exports 
 	if (rc < 0)
 		return vm->reader.outage ?: rc;
 	hotspot_unloads_init(vm);
+	if (vm->reader.outage)
+		return vm->reader.outage;
 	hotspot_vm_begin(vm, UINT64_MAX);
 	*out = TAKE(vm);
 	return 0;

@@ -49,6 +49,7 @@ DEFINE_AUTO(struct hotspot_vm *, hotspot_vm_free)
 struct hotspot_facts {
 	int major; /* 8, 11, 17... */
 	char version[64]; /* "17.0.9+9-Debian-1", in printable ASCII */
+	uint64_t opened_ns; /* nothing is known of what the JVM did before this time */
 	uint64_t code_low, code_high; /* all generated code lies within */
 	uint64_t interpreter_low, interpreter_high;
 	uint64_t call_stub_return; /* the return address of a Java method that the VM called */

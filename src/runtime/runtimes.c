@@ -117,6 +117,17 @@ static void forget_java_frames(struct user_stack_trace *trace)
 	}
 }
 
+/*
+ * A thread that a sweep found asleep had its stack copied later, and that stack keeps its classes
+ * loaded. The first sweep comes before any JVM has been opened.
+ */
+static uint64_t time_of_stack(const struct hotspot_vm *vm, const struct event *sample)
+{
+	uint64_t opened_ns = hotspot_vm_facts(vm)->opened_ns;
+
+	return sample->sample.wait.is_swept ? MAX(sample->time_ns, opened_ns) : sample->time_ns;
+}
+
 static struct user_stack_trace walk_jvm(struct hotspot_walker walker, struct unwinder *unwinder,
 					const struct event *sample, const struct code_map *code)
 {
@@ -124,7 +135,7 @@ static struct user_stack_trace walk_jvm(struct hotspot_walker walker, struct unw
 	struct user_stack_trace trace;
 	bool is_confirmed = false;
 
-	hotspot_vm_begin(walker.vm, sample->time_ns);
+	hotspot_vm_begin(walker.vm, time_of_stack(walker.vm, sample));
 	unwinder_set_runtime(unwinder, &stepper);
 	for (int i = 0; i < MAX_WALKS && !is_confirmed; i++) {
 		trace = unwinder_walk(unwinder, &sample->sample, code);

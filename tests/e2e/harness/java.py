@@ -58,7 +58,7 @@ def build_java():
 
 
 def java_command(program, *arguments, jdk=USUAL_JDK, flags=()):
-    """program is Chain, Compile, Churn or Waits. Start it with prepare(*command)."""
+    """program is a class of the workloads. Start it with prepare(*command)."""
     classes = build_java()
     return [java_home(jdk) / "bin/java", "-cp", classes, f"-Djava.library.path={classes}", *flags,
             f"shop.{program}", *arguments]
