@@ -10,8 +10,8 @@ static const char *const resource_keys[] = {
 	LABEL_POD,	    LABEL_POD_UID,   LABEL_POD_CONTAINER,
 };
 
-static bool encode(const struct profile *profile, const struct push_service *service,
-		   struct profile_part stacks, struct bytes *body)
+static size_t encode(const struct profile *part, const struct push_service *service,
+		     struct bytes *body)
 {
 	AUTO(bytes_done) struct bytes plain = { 0 };
 	VECTOR(struct label) labels = { 0 };
@@ -22,21 +22,17 @@ static bool encode(const struct profile *profile, const struct push_service *ser
 		vector_push(&labels, service->user_labels[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(resource_keys); i++) {
 		const char *text =
-			profile_label_text(profile, service->labels_id, resource_keys[i]);
+			profile_label_text(service->profile, service->labels_id, resource_keys[i]);
 
 		if (text)
 			vector_push(&labels,
 				    (struct label){ .key = resource_keys[i], .text = text });
 	}
-	stacks.labels = labels.items;
-	stacks.label_count = labels.count;
-	otlp_write_part(profile, &stacks, out);
+	otlp_write_resource(part, labels.items, labels.count, out);
 	fclose(out);
 	vector_done(&labels);
-	if (plain.count > PUSH_MAX_PART_BYTES)
-		return false;
 	push_compress(&plain, body);
-	return true;
+	return plain.count;
 }
 
 /* Both fields come first in their messages. A request has one profile, so any count is all of it.
@@ -50,8 +46,8 @@ static bool is_refusal(struct cursor answer)
 const struct push_dialect otlp_dialect = {
 	.name = "otlp",
 	.path = "/v1development/profiles",
-	.headers = (const char *const[]){ "Content-Type: application/x-protobuf",
-					  "Content-Encoding: gzip", NULL },
+	.content_type = "application/x-protobuf",
+	.headers = (const char *const[]){ "Content-Encoding: gzip", NULL },
 	.encode = encode,
 	.is_refusal = is_refusal,
 };

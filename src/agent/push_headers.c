@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/utf8.h"
 
 #define MAX_FILE_BYTES (32 * KIB)
 #define TELLING_BYTES 6
@@ -55,7 +56,9 @@ int push_headers_read(const char *path, struct push_headers *headers, struct err
 		return error_sys(err, -errno, "cannot read %s", path);
 	if (len > MAX_FILE_BYTES || strlen(text) != len)
 		return error_set(err, -EINVAL, "%s is no short list of headers", path);
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+
+	char *rest = text + (strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM));
+	for (char *line; (line = strsep(&rest, "\n"));) {
 		number++;
 		line = trim(line);
 		if (!*line || *line == '#')

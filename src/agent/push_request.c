@@ -4,6 +4,7 @@
 
 #include "agent/push_headers.h"
 #include "base/clock.h"
+#include "base/utf8.h"
 #include "net/http_client.h"
 
 #define MAX_ANSWER_BYTES (64 * KIB)
@@ -59,11 +60,35 @@ static void explain(const struct push_endpoint *endpoint, const struct push_head
 			     endpoint->dialect->path);
 }
 
+/* Many servers answer any path with 200 and a page. Both protocols answer in the request's type. */
+static bool is_receipt(const struct push_dialect *dialect, const struct http_response *response)
+{
+	size_t len = strcspn(response->wanted_value, "; \t");
+
+	return len == strlen(dialect->content_type) &&
+	       strncasecmp(response->wanted_value, dialect->content_type, len) == 0;
+}
+
+static void explain_stranger(const struct push_dialect *dialect, struct http_response *response,
+			     struct error *why)
+{
+	char *type = response->wanted_value;
+
+	utf8_make_printable(type, strlen(type));
+	error_set(
+		why, -EPROTO,
+		"the server answered %d with %.60s in place of %s, so it has not taken the profile; check that the URL is the base of a server that has %s, with no login page before it",
+		response->status, *type ? type : "no Content-Type", dialect->content_type,
+		dialect->path);
+}
+
 static int post(const struct push_endpoint *endpoint, const struct push_headers *secrets,
 		struct http_request request, struct http_response *response, struct error *err)
 {
 	VECTOR(const char *) headers = { 0 };
+	AUTO(free) char *type = xasprintf("Content-Type: %s", endpoint->dialect->content_type);
 
+	vector_push(&headers, type);
 	for (const char *const *header = endpoint->dialect->headers; *header; header++)
 		vector_push(&headers, *header);
 	vector_for_each(header, secrets)
@@ -71,6 +96,7 @@ static int post(const struct push_endpoint *endpoint, const struct push_headers 
 	vector_push(&headers, NULL);
 	request.url = endpoint->url;
 	request.headers = headers.items;
+	request.wanted_header = "Content-Type";
 	request.ca_file = endpoint->ca_file;
 	request.deadline_ns = clock_now_ns() + endpoint->timeout_ns;
 
@@ -104,10 +130,13 @@ void push_request_send(const struct push_endpoint *endpoint, struct spooled_part
 	if (post(endpoint, &secrets, request, &response, &outcome->why) < 0)
 		return;
 
+	outcome->status = response.status;
 	if (response.status / 100 != 2) {
 		outcome->verdict = judge_failure(dialect, response.status, part);
 		outcome->retry_after_ns = response.retry_after_ns;
 		explain(endpoint, &secrets, &response, &outcome->why);
+	} else if (!is_receipt(dialect, &response)) {
+		explain_stranger(dialect, &response, &outcome->why);
 	} else if (dialect->is_refusal &&
 		   dialect->is_refusal(cursor_over(answer.items, answer.count))) {
 		outcome->verdict = PUSH_REJECTED;

@@ -24,6 +24,7 @@ enum push_verdict {
 
 struct push_outcome {
 	enum push_verdict verdict;
+	int status; /* 0 without an answer */
 	uint64_t retry_after_ns; /* or 0 */
 	struct error why; /* unless it was taken */
 };

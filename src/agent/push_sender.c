@@ -2,150 +2,229 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <zlib.h>
 
-#include "agent/push_request.h"
-#include "agent/spool.h"
+#include "agent/push_pace.h"
 #include "base/clock.h"
-#include "base/hash.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "net/url.h"
 
-#define FIRST_BACK_OFF_NS NS_PER_S
-#define MAX_BACK_OFF_NS (60 * NS_PER_S)
 #define REMINDER_NS (600 * NS_PER_S)
 #define DEFAULT_TIMEOUT_NS (15 * NS_PER_S)
+#define LAST_WRITES_NS NS_PER_S
 #define DEFAULT_DISK_BYTES (256 * MIB)
 #define MEMORY_BYTES (8 * MIB)
+#define MAX_BYTES_UNDER_WAY (2 * MIB)
+
+/* The client blocks, so each has a thread. */
+struct request {
+	struct push_sender *sender;
+	pthread_t thread;
+	uint64_t round;
+	bool is_last_chance;
+	struct spool_loan loan;
+	struct push_outcome outcome;
+	atomic_bool has_ended;
+};
 
 struct push_sender {
 	struct push_endpoint endpoint;
 	char *shown, *folder;
+	struct spool *spool;
+	int wake_fd;
 	pthread_t thread;
 	bool has_thread;
+	atomic_uint_fast64_t end_ns; /* 0 until it is hurried */
 	atomic_bool cancel;
-
-	pthread_mutex_t lock; /* for all that follows */
-	pthread_cond_t changed;
-	struct spool *spool;
-	struct push_stats stats;
 	uint64_t logged_drops[PUSH_DROP_COUNT];
-	bool is_hurried, has_ended, disk_is_failing;
-	uint64_t back_off_ns; /* 0 while all is well */
-	uint64_t retry_at_ns, barred_until_ns; /* our choice, and the server's */
-	struct error last_warning;
+
+	/* Its thread's alone. */
+	struct push_pace pace;
+	VECTOR(struct request *) requests;
+	size_t bytes_under_way;
+	bool is_hurried, has_given_up;
+	struct push_outcome last_warning;
 	uint64_t remind_at_ns;
+
+	pthread_mutex_t lock;
+	struct push_stats stats;
 };
 
-static void wait_until(struct push_sender *sender, uint64_t deadline_ns)
-{
-	struct timespec deadline = clock_timespec(deadline_ns);
-
-	pthread_cond_clockwait(&sender->changed, &sender->lock, CLOCK_MONOTONIC, &deadline);
-}
-
 /* A failure that goes on is not logged each time. */
-static void warn(struct push_sender *sender, const struct error *why, const char *result)
+static void warn(struct push_sender *sender, const struct push_outcome *outcome, const char *result)
 {
-	if (strcmp(why->text, sender->last_warning.text) == 0 &&
-	    clock_now_ns() < sender->remind_at_ns)
+	const struct push_outcome *last = &sender->last_warning;
+	bool is_known = outcome->verdict == last->verdict && outcome->status == last->status &&
+			(outcome->status || strcmp(outcome->why.text, last->why.text) == 0);
+
+	if (is_known && clock_now_ns() < sender->remind_at_ns)
 		return;
-	sender->last_warning = *why;
+	sender->last_warning = *outcome;
 	sender->remind_at_ns = clock_now_ns() + REMINDER_NS;
-	log_warning("push to %s: %s; %s", sender->shown, why->text, result);
+	log_warning("push to %s: %s; %s", sender->shown, outcome->why.text, result);
 }
 
-static void back_off(struct push_sender *sender, uint64_t retry_after_ns)
+static void count_outcome(struct push_sender *sender, const struct request *request)
 {
-	uint64_t now_ns = clock_now_ns();
-	uint64_t step_ns = MIN(MAX(2 * sender->back_off_ns, FIRST_BACK_OFF_NS), MAX_BACK_OFF_NS);
-
-	/* At random, so that a cluster's agents do not all come back at once. */
-	sender->retry_at_ns =
-		now_ns + step_ns - hash_bytes(&now_ns, sizeof(now_ns)) % (step_ns / 2);
-	sender->barred_until_ns = now_ns + retry_after_ns;
-	sender->back_off_ns = step_ns;
-}
-
-static void settle(struct push_sender *sender, const struct spool_loan *loan,
-		   const struct push_outcome *outcome)
-{
+	enum push_verdict verdict = request->outcome.verdict;
 	struct push_stats *stats = &sender->stats;
 
-	stats->failed_requests += outcome->verdict != PUSH_TAKEN;
-	if (outcome->verdict == PUSH_TRY_AGAIN) {
-		if (!atomic_load(&sender->cancel))
-			warn(sender, &outcome->why, "it will be tried again");
-		back_off(sender, outcome->retry_after_ns);
+	LOCK_SCOPE(&sender->lock);
+	stats->failed_requests += verdict != PUSH_TAKEN;
+	stats->dropped_parts[PUSH_DROP_EXPIRED] += verdict == PUSH_EXPIRED;
+	stats->dropped_parts[PUSH_DROP_REJECTED] += verdict == PUSH_REJECTED;
+	if (verdict != PUSH_TAKEN)
 		return;
-	}
-	if (outcome->verdict == PUSH_TAKEN) {
-		stats->sent_parts++;
-		stats->sent_bytes += loan->part.body.left;
-		stats->last_success_unix_ns = clock_read_ns(CLOCK_REALTIME);
-		if (sender->back_off_ns) {
-			log_info("push to %s works again", sender->shown);
-			sender->remind_at_ns = 0;
-		}
-	} else if (outcome->verdict == PUSH_EXPIRED) {
-		stats->dropped_parts[PUSH_DROP_EXPIRED]++;
-	} else {
-		stats->dropped_parts[PUSH_DROP_REJECTED]++;
-		warn(sender, &outcome->why, "that part is dropped");
-	}
-	sender->back_off_ns = 0;
-	spool_remove(sender->spool, loan->number);
+	stats->sent_parts++;
+	stats->sent_bytes += request->loan.part.body.left;
+	stats->last_success_unix_ns = clock_read_ns(CLOCK_REALTIME);
 }
 
-/* Lets go of the lock while it talks to the server. */
-static void send_oldest(struct push_sender *sender)
+static void adjust_pace(struct push_sender *sender, struct request *request)
 {
-	struct spool_loan loan = { 0 };
-	struct push_outcome outcome;
-	bool is_last_chance = sender->is_hurried;
-	int rc = spool_borrow_oldest(sender->spool, &loan);
+	struct push_outcome *outcome = &request->outcome;
 
-	if (rc == 0) {
-		pthread_mutex_unlock(&sender->lock);
-		push_request_send(&sender->endpoint, loan.part, &sender->cancel, &outcome);
-		pthread_mutex_lock(&sender->lock);
-		settle(sender, &loan, &outcome);
-	} else if (rc != -ENOENT) {
-		back_off(sender, 0);
+	if (outcome->verdict == PUSH_TRY_AGAIN) {
+		if (!push_pace_failed(&sender->pace, request->round, outcome,
+				      &request->loan.history, clock_now_ns()))
+			outcome->verdict = PUSH_REJECTED;
+		sender->has_given_up |= request->is_last_chance && sender->pace.pause_ns;
+		return;
 	}
-	sender->has_ended = is_last_chance && sender->back_off_ns;
-	vector_done(&loan.file);
+	if (outcome->verdict == PUSH_TAKEN && sender->pace.pause_ns) {
+		log_info("push to %s works again", sender->shown);
+		sender->remind_at_ns = 0;
+	}
+	push_pace_answered(&sender->pace, outcome->verdict == PUSH_TAKEN);
+}
+
+/* Frees the request. */
+static void settle(struct push_sender *sender, struct request *request)
+{
+	const struct push_outcome *outcome = &request->outcome;
+
+	adjust_pace(sender, request);
+	count_outcome(sender, request);
+	if (outcome->verdict == PUSH_REJECTED)
+		warn(sender, outcome, "that part is dropped");
+	if (outcome->verdict == PUSH_TRY_AGAIN && !sender->cancel)
+		warn(sender, outcome, "it will be tried again");
+	sender->bytes_under_way -= request->loan.part.body.left;
+	if (outcome->verdict == PUSH_TRY_AGAIN)
+		spool_put_back(sender->spool, &request->loan);
+	else
+		spool_remove(sender->spool, &request->loan);
+	free(request);
+}
+
+static void settle_ended(struct push_sender *sender)
+{
+	size_t kept = 0;
+
+	vector_for_each(request, &sender->requests) {
+		if (!(*request)->has_ended) {
+			sender->requests.items[kept++] = *request;
+			continue;
+		}
+		pthread_join((*request)->thread, NULL);
+		settle(sender, *request);
+	}
+	sender->requests.count = kept;
+}
+
+static void *run_request(void *argument)
+{
+	struct request *request = argument;
+	struct push_sender *sender = request->sender;
+
+	push_request_send(&sender->endpoint, request->loan.part, &sender->cancel,
+			  &request->outcome);
+	request->has_ended = true;
+	eventfd_write(sender->wake_fd, 1);
+	return NULL;
+}
+
+static void begin_request(struct push_sender *sender, struct spool_loan loan)
+{
+	struct request *request = xmalloc(sizeof(*request));
+
+	*request = (struct request){ .sender = sender,
+				     .round = sender->pace.round,
+				     .is_last_chance = sender->is_hurried,
+				     .loan = loan };
+	sender->bytes_under_way += loan.part.body.left;
+
+	int rc = thread_start(&request->thread, "hostprof-post", run_request, request);
+	if (rc == 0) {
+		vector_push(&sender->requests, request);
+		return;
+	}
+	request->outcome.verdict = PUSH_TRY_AGAIN;
+	error_sys(&request->outcome.why, rc, "cannot start a thread");
+	settle(sender, request);
+}
+
+/* Returns whether a part is being read. Gives the time at which one more could begin, or never. */
+static bool begin_due_requests(struct push_sender *sender, uint64_t *due_ns)
+{
+	const struct push_pace *pace = &sender->pace;
+
+	*due_ns = UINT64_MAX;
+	while (sender->requests.count < pace->window && !sender->has_given_up && !sender->cancel &&
+	       sender->bytes_under_way < MAX_BYTES_UNDER_WAY) {
+		struct spool_loan loan;
+
+		*due_ns = MAX(pace->retry_at_ns, pace->barred_until_ns);
+		if (clock_now_ns() < *due_ns)
+			break;
+
+		int rc = spool_borrow(sender->spool, &loan, due_ns);
+		if (rc < 0)
+			return rc == -EINPROGRESS;
+		begin_request(sender, loan);
+		*due_ns = UINT64_MAX;
+	}
+	return false;
+}
+
+static void wait_for_news(const struct push_sender *sender, uint64_t until_ns)
+{
+	struct timespec timeout = clock_timespec(until_ns - MIN(until_ns, clock_now_ns()));
+	struct pollfd news = { .fd = sender->wake_fd, .events = POLLIN };
+	eventfd_t count;
+
+	ppoll(&news, 1, until_ns == UINT64_MAX ? NULL : &timeout, NULL);
+	eventfd_read(sender->wake_fd, &count);
 }
 
 static void *run(void *argument)
 {
 	struct push_sender *sender = argument;
-	LOCK_SCOPE(&sender->lock);
 
-	while (!sender->has_ended) {
-		uint64_t due_ns =
-			MAX(sender->barred_until_ns, sender->is_hurried ? 0 : sender->retry_at_ns);
-		bool has_work = spool_stats(sender->spool).parts > 0;
+	for (;;) {
+		uint64_t due_ns;
 
-		if (has_work && clock_now_ns() >= due_ns && !atomic_load(&sender->cancel))
-			send_oldest(sender);
-		else if (sender->is_hurried)
-			sender->has_ended = true;
-		else if (has_work)
-			wait_until(sender, due_ns);
-		else
-			pthread_cond_wait(&sender->changed, &sender->lock);
+		settle_ended(sender);
+		if (sender->end_ns && !sender->is_hurried) {
+			sender->is_hurried = true;
+			sender->pace.retry_at_ns = 0;
+		}
+
+		bool is_reading = begin_due_requests(sender, &due_ns);
+		if (sender->is_hurried && !sender->requests.count && !is_reading &&
+		    due_ns >= sender->end_ns)
+			return NULL;
+		wait_for_news(sender, due_ns);
 	}
-	pthread_cond_broadcast(&sender->changed);
-	return NULL;
 }
 
 static int aim(struct push_sender *sender, const struct push_options *options,
 	       const struct push_target *target, struct error *err)
 {
-	const struct push_dialect *dialect =
-		target->protocol == PUSH_PYROSCOPE ? &pyroscope_dialect : &otlp_dialect;
+	const struct push_dialect *dialect = target->dialect;
 	size_t len = strlen(target->url);
 	AUTO(url_free) struct url *url = NULL;
 
@@ -160,7 +239,7 @@ static int aim(struct push_sender *sender, const struct push_options *options,
 		.dialect = dialect,
 		.url = xasprintf("%s%s", base, dialect->path),
 		.has_password = url->credentials != NULL,
-		.header_file = options->header_file,
+		.header_file = target->header_file,
 		.ca_file = options->ca_file,
 		.timeout_ns = options->timeout_ns ? options->timeout_ns : DEFAULT_TIMEOUT_NS,
 	};
@@ -175,29 +254,35 @@ static int open_spool(struct push_sender *sender, const struct push_options *opt
 		      struct error *err)
 {
 	uint64_t disk_bytes = options->spool_bytes ? options->spool_bytes : DEFAULT_DISK_BYTES;
-	struct spool_limits limits = { .disk_bytes = disk_bytes / options->target_count,
-				       .memory_bytes = MEMORY_BYTES / options->target_count };
-	AUTO(free)
-	char *path =
-		options->spool_dir ? xasprintf("%s/%s", options->spool_dir, sender->folder) : NULL;
+	const char *parent = push_spool_dir(options);
+	AUTO(free) char *path = parent ? xasprintf("%s/%s", parent, sender->folder) : NULL;
+	struct spool_options spool = { .path = path,
+				       .is_chosen = options->spool_dir != NULL,
+				       .disk_bytes = disk_bytes / options->target_count,
+				       .memory_bytes = MEMORY_BYTES / options->target_count,
+				       .wake_fd = sender->wake_fd };
+	int rc = spool_open(&spool, &sender->spool, err);
 
-	return spool_open(path, limits, &sender->spool, err);
+	return rc < 0 ? error_wrap(err, rc, "--spool-dir") : 0;
 }
 
 int push_sender_new(const struct push_options *options, const struct push_target *target,
 		    struct push_sender **out, struct error *err)
 {
-	AUTO(push_sender_free) struct push_sender *sender = xzalloc(sizeof(*sender));
+	AUTO(push_sender_free) struct push_sender *sender = xmalloc(sizeof(*sender));
 
-	pthread_mutex_init(&sender->lock, NULL);
-	pthread_cond_init(&sender->changed, NULL);
+	*sender = (struct push_sender){ .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+					.pace = PUSH_PACE_INIT,
+					.lock = PTHREAD_MUTEX_INITIALIZER };
+	if (sender->wake_fd < 0)
+		return error_sys(err, -errno, "prepare the pushes");
 
 	int rc = aim(sender, options, target, err);
 	if (rc == 0)
 		rc = open_spool(sender, options, err);
 	if (rc < 0)
 		return rc;
-	rc = thread_start(&sender->thread, "push", run, sender);
+	rc = thread_start(&sender->thread, "hostprof-push", run, sender);
 	if (rc < 0)
 		return error_sys(err, rc, "cannot start a thread");
 	sender->has_thread = true;
@@ -209,9 +294,13 @@ void push_sender_free(struct push_sender *sender)
 {
 	if (!sender)
 		return;
-	push_sender_stop(sender, 0);
+	if (sender->has_thread) {
+		push_sender_hurry(sender, clock_now_ns());
+		push_sender_stop(sender);
+	}
 	spool_free(sender->spool);
-	pthread_cond_destroy(&sender->changed);
+	auto_close(&sender->wake_fd);
+	vector_done(&sender->requests);
 	pthread_mutex_destroy(&sender->lock);
 	free(sender->endpoint.url);
 	free(sender->shown);
@@ -219,33 +308,26 @@ void push_sender_free(struct push_sender *sender)
 	free(sender);
 }
 
-const struct push_dialect *push_sender_dialect(const struct push_sender *sender)
-{
-	return sender->endpoint.dialect;
-}
-
 const char *push_sender_folder(const struct push_sender *sender)
 {
 	return sender->folder;
 }
 
-void push_sender_add(struct push_sender *sender, const struct bytes *body, uint64_t made_unix_ns)
+bool push_sender_has_folder(const struct push_sender *sender)
 {
-	struct spooled_part part = { made_unix_ns, cursor_over(body->items, body->count) };
-	struct error err;
-	LOCK_SCOPE(&sender->lock);
-	bool failed = spool_add(sender->spool, part, &err) < 0;
+	return spool_stats(sender->spool).has_folder;
+}
 
-	if (failed && !sender->disk_is_failing)
-		log_warning("%s; until there is room, parts wait in memory", err.text);
-	sender->disk_is_failing = failed;
-	pthread_cond_broadcast(&sender->changed);
+void push_sender_add(struct push_sender *sender, struct spooled_part part, uint64_t deadline_ns)
+{
+	spool_add(sender->spool, part, deadline_ns);
 }
 
 struct push_stats push_sender_stats(struct push_sender *sender)
 {
-	LOCK_SCOPE(&sender->lock);
 	struct spool_stats spool = spool_stats(sender->spool);
+
+	LOCK_SCOPE(&sender->lock);
 	struct push_stats stats = sender->stats;
 
 	stats.waiting_parts = spool.parts;
@@ -274,34 +356,32 @@ void push_sender_log_drops(struct push_sender *sender)
 	}
 }
 
-void push_sender_hurry(struct push_sender *sender)
+void push_sender_hurry(struct push_sender *sender, uint64_t end_ns)
 {
-	LOCK_SCOPE(&sender->lock);
-
-	sender->is_hurried = true;
-	pthread_cond_broadcast(&sender->changed);
+	sender->end_ns = end_ns;
+	eventfd_write(sender->wake_fd, 1);
 }
 
-static void end_thread(struct push_sender *sender, uint64_t deadline_ns)
+static void end_thread(struct push_sender *sender)
 {
-	push_sender_hurry(sender);
-	pthread_mutex_lock(&sender->lock);
-	while (!sender->has_ended && clock_now_ns() < deadline_ns)
-		wait_until(sender, deadline_ns);
-	pthread_mutex_unlock(&sender->lock);
-	atomic_store(&sender->cancel, true);
-	pthread_join(sender->thread, NULL);
+	struct timespec end = clock_deadline(sender->end_ns);
+
 	sender->has_thread = false;
+	if (pthread_clockjoin_np(sender->thread, NULL, CLOCK_MONOTONIC, &end) == 0)
+		return;
+	sender->cancel = true;
+	eventfd_write(sender->wake_fd, 1);
+	pthread_join(sender->thread, NULL);
 }
 
-void push_sender_stop(struct push_sender *sender, uint64_t deadline_ns)
+void push_sender_stop(struct push_sender *sender)
 {
-	if (!sender->has_thread)
-		return;
-	end_thread(sender, deadline_ns);
+	end_thread(sender);
+	spool_flush(sender->spool, sender->end_ns + LAST_WRITES_NS);
+
+	struct spool_stats left = spool_stats(sender->spool);
 
 	pthread_mutex_lock(&sender->lock);
-	struct spool_stats left = spool_stats(sender->spool);
 	sender->stats.dropped_parts[PUSH_DROP_SHUTDOWN] = left.parts_in_memory;
 	pthread_mutex_unlock(&sender->lock);
 

@@ -53,6 +53,7 @@ struct push_services push_services_of(const struct profile *profile,
 		if (index >= services.count)
 			vector_push(&services,
 				    (struct push_service){ .name = TAKE(name),
+							   .profile = profile,
 							   .labels_id = stack.labels_id,
 							   .user_labels = user_labels,
 							   .user_label_count = user_label_count });

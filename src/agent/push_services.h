@@ -2,11 +2,12 @@
 #pragma once
 
 #include "base/intern.h"
-#include "format/profile_part.h"
+#include "profile/profile.h"
 
 /* The stacks of one container, or of the host's processes of one name. */
 struct push_service {
 	char *name;
+	const struct profile *profile;
 	uint32_t labels_id; /* of one of its stacks */
 	const struct label *user_labels;
 	size_t user_label_count;

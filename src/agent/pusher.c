@@ -2,16 +2,19 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "agent/push_headers.h"
+#include "agent/push_part.h"
 #include "agent/push_sender.h"
+#include "base/clock.h"
 #include "base/log.h"
 
 /* Well below Pyroscope's 16,000, which keeps the encoders' memory small. */
 #define MAX_PART_STACKS 4096
+/* For an interval whose parts are more than may wait in memory. */
+#define DISK_PATIENCE_NS (5 * NS_PER_S)
 
 struct pusher {
 	struct push_options options;
@@ -33,35 +36,37 @@ const char *push_drop_name(enum push_drop reason)
 	return names[reason];
 }
 
-static int make_folders(const char *path, struct error *err)
+const char *push_spool_dir(const struct push_options *options)
 {
-	AUTO(free) char *partial = xasprintf("%s/", path);
+	if (!options->spool_dir)
+		return PUSH_DEFAULT_SPOOL_DIR;
+	return strcmp(options->spool_dir, PUSH_NO_SPOOL_DIR) == 0 ? NULL : options->spool_dir;
+}
 
-	for (char *slash = partial; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		if (mkdir(partial, slash[1] ? 0755 : 0700) < 0 && errno != EEXIST)
-			return error_sys(err, -errno, "--spool-dir: cannot make %s", partial);
-		*slash = '/';
-	}
-	return 0;
+static int check_header_file(const char *path, struct error *err)
+{
+	AUTO(push_headers_done) struct push_headers headers = { 0 };
+	int rc = push_headers_read(path, &headers, err);
+	struct stat file;
+
+	if (rc == 0 && stat(path, &file) == 0 && !S_ISREG(file.st_mode))
+		rc = error_set(err, -EINVAL, "%s must be a file, as it is read for each push",
+			       path);
+	return rc < 0 ? error_wrap(err, rc, "--header-file") : 0;
 }
 
 static int check_files(const struct push_options *options, struct error *err)
 {
-	AUTO(push_headers_done) struct push_headers headers = { 0 };
-	int rc = options->header_file ? push_headers_read(options->header_file, &headers, err) : 0;
-	struct stat file;
+	for (size_t i = 0; i < options->target_count; i++) {
+		const char *path = options->targets[i].header_file;
+		int rc = path ? check_header_file(path, err) : 0;
 
-	if (rc < 0)
-		return error_wrap(err, rc, "--header-file");
-	if (options->header_file && stat(options->header_file, &file) == 0 &&
-	    !S_ISREG(file.st_mode))
-		return error_set(err, -EINVAL,
-				 "--header-file: %s must be a file, as it is read for each push",
-				 options->header_file);
+		if (rc < 0)
+			return rc;
+	}
 	if (options->ca_file && access(options->ca_file, R_OK) < 0)
 		return error_sys(err, -errno, "--ca-file: cannot read %s", options->ca_file);
-	return options->spool_dir ? make_folders(options->spool_dir, err) : 0;
+	return 0;
 }
 
 static bool is_abandoned(const struct pusher *pusher, const char *folder)
@@ -76,12 +81,13 @@ static bool is_abandoned(const struct pusher *pusher, const char *folder)
 
 static void mention_abandoned_folders(const struct pusher *pusher)
 {
-	AUTO(closedir) DIR *dir = opendir(pusher->options.spool_dir);
+	const char *path = push_spool_dir(&pusher->options);
+	AUTO(closedir) DIR *dir = opendir(path);
 
 	for (const struct dirent *found; dir && (found = readdir(dir));) {
 		if (is_abandoned(pusher, found->d_name))
 			log_info("%s/%s is the spool of a server that no --push names; it is left",
-				 pusher->options.spool_dir, found->d_name);
+				 path, found->d_name);
 	}
 }
 
@@ -100,34 +106,52 @@ int pusher_new(const struct push_options *options, struct pusher **out, struct e
 	}
 	if (rc < 0)
 		return rc;
-	if (options->target_count && options->spool_dir)
+	if (pusher->sender_count && push_sender_has_folder(pusher->senders[0]))
 		mention_abandoned_folders(pusher);
 	*out = TAKE(pusher);
 	return 0;
 }
 
-static void submit_service(struct push_sender *sender, const struct profile *profile,
-			   const struct push_service *service)
+/* False if they are too many for one request. A single stack goes whatever its size. */
+static bool submit_part(struct pusher *pusher, const struct push_service *service,
+			const uint32_t *stack_ids, size_t stack_count, uint64_t deadline_ns)
+{
+	AUTO(profile_free)
+	struct profile *part =
+		push_part_new(service->profile, &pusher->options.grouping, stack_ids, stack_count);
+	struct bytes bodies[PUSH_MAX_TARGETS] = { 0 };
+	bool fits = true;
+
+	for (size_t i = 0; i < pusher->sender_count && fits; i++) {
+		const struct push_dialect *dialect = pusher->options.targets[i].dialect;
+
+		fits = dialect->encode(part, service, &bodies[i]) <= PUSH_MAX_PART_BYTES ||
+		       stack_count == 1;
+	}
+	for (size_t i = 0; i < pusher->sender_count; i++) {
+		struct spooled_part spooled = { profile_info(part)->start_unix_ns,
+						cursor_over(bodies[i].items, bodies[i].count) };
+
+		if (fits)
+			push_sender_add(pusher->senders[i], spooled, deadline_ns);
+		vector_done(&bodies[i]);
+	}
+	return fits;
+}
+
+static void submit_service(struct pusher *pusher, const struct push_service *service,
+			   uint64_t deadline_ns)
 {
 	size_t step = MAX_PART_STACKS;
 
 	for (size_t done = 0; done < service->stack_ids.count;) {
-		AUTO(bytes_done) struct bytes body = { 0 };
-		struct profile_part stacks = {
-			.stack_ids = service->stack_ids.items + done,
-			.stack_count = MIN(step, service->stack_ids.count - done),
-		};
+		size_t count = MIN(step, service->stack_ids.count - done);
 
-		if (push_sender_dialect(sender)->encode(profile, service, stacks, &body)) {
-			push_sender_add(sender, &body, profile_info(profile)->start_unix_ns);
-		} else if (stacks.stack_count > 1) {
-			step = stacks.stack_count / 2;
-			continue;
-		} else {
-			log_warning("a stack of %s is too large to push, and is left out",
-				    service->name);
-		}
-		done += stacks.stack_count;
+		if (submit_part(pusher, service, service->stack_ids.items + done, count,
+				deadline_ns))
+			done += count;
+		else
+			step = (count + 1) / 2;
 	}
 }
 
@@ -136,14 +160,14 @@ void pusher_submit(struct pusher *pusher, const struct profile *profile)
 	if (!pusher->sender_count)
 		return;
 
+	uint64_t deadline_ns = clock_now_ns() + DISK_PATIENCE_NS;
 	struct push_services services =
 		push_services_of(profile, pusher->labels, pusher->options.label_count);
 
-	for (size_t i = 0; i < pusher->sender_count; i++) {
-		vector_for_each(service, &services)
-			submit_service(pusher->senders[i], profile, service);
+	vector_for_each(service, &services)
+		submit_service(pusher, service, deadline_ns);
+	for (size_t i = 0; i < pusher->sender_count; i++)
 		push_sender_log_drops(pusher->senders[i]);
-	}
 	push_services_done(&services);
 }
 
@@ -160,9 +184,9 @@ struct push_stats pusher_stats(struct pusher *pusher, size_t target)
 void pusher_finish(struct pusher *pusher, uint64_t deadline_ns)
 {
 	for (size_t i = 0; i < pusher->sender_count; i++)
-		push_sender_hurry(pusher->senders[i]);
+		push_sender_hurry(pusher->senders[i], deadline_ns);
 	for (size_t i = 0; i < pusher->sender_count; i++)
-		push_sender_stop(pusher->senders[i], deadline_ns);
+		push_sender_stop(pusher->senders[i]);
 }
 
 void pusher_free(struct pusher *pusher)

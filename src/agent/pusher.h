@@ -6,19 +6,18 @@
  */
 #pragma once
 
+#include "agent/push_protocol.h"
 #include "base/error.h"
-#include "profile/profile.h"
-
-enum push_protocol {
-	PUSH_PYROSCOPE,
-	PUSH_OTLP
-};
+#include "recorder/grouping.h"
 
 struct push_target {
-	enum push_protocol protocol;
+	const struct push_dialect *dialect;
 	const char *url; /* the server's base */
+	const char *header_file; /* or NULL */
 };
 
+#define PUSH_DEFAULT_SPOOL_DIR "/var/lib/hostprof/spool"
+#define PUSH_NO_SPOOL_DIR "none"
 #define PUSH_MAX_TARGETS 8
 #define PUSH_MAX_LABELS 12 /* with our own, within Pyroscope's 30 */
 #define PUSH_MAX_KEY_BYTES 128
@@ -30,17 +29,21 @@ struct push_options {
 	char label_keys[PUSH_MAX_LABELS][PUSH_MAX_KEY_BYTES];
 	const char *label_values[PUSH_MAX_LABELS];
 	size_t label_count;
-	const char *header_file, *ca_file, *spool_dir; /* each may be NULL */
+	const char *ca_file, *spool_dir; /* each may be NULL */
+	struct grouping grouping; /* of the profiles */
 	uint64_t spool_bytes; /* for all targets together; 0 for the default */
 	uint64_t timeout_ns; /* of one request; 0 for the default */
 };
 
+/* NULL for memory. */
+const char *push_spool_dir(const struct push_options *options);
+
 /* Gives the enum, the metrics' labels and the log's words. */
-#define FOR_EACH_PUSH_DROP(X)                                     \
-	X(REJECTED, "rejected", "the server refused them")        \
-	X(EXPIRED, "expired", "they were too old for the server") \
-	X(SPOOL_FULL, "spool_full", "the spool was full")         \
-	X(DAMAGED, "damaged", "their files were damaged")         \
+#define FOR_EACH_PUSH_DROP(X)                                        \
+	X(REJECTED, "rejected", "the server refused them")           \
+	X(EXPIRED, "expired", "they were too old for the server")    \
+	X(SPOOL_FULL, "spool_full", "the spool was full")            \
+	X(DAMAGED, "damaged", "their files were damaged or removed") \
 	X(SHUTDOWN, "shutdown", "they were not on disk when the agent ended")
 
 enum push_drop {

@@ -61,13 +61,20 @@ static void add_label(struct series *series, const char *key, const char *text)
 	put_field(&series->message, SERIES_LABELS, pair.items, pair.count);
 }
 
-static void add_labels(struct series *series, const struct profile *profile,
+static const char *profile_name(const struct profile_info *info)
+{
+	if (timing_of(info) != TIMING_NONE)
+		return info->counted.type;
+	return !info->weighed.type || strcmp(info->weighed.type, "cpu") == 0 ? "process_cpu"
+									     : info->weighed.type;
+}
+
+static void add_labels(struct series *series, const struct profile *part,
 		       const struct push_service *service)
 {
-	enum timing timing = timing_of(profile_info(profile));
+	const struct profile *profile = service->profile;
 
-	add_label(series, "__name__",
-		  timing == TIMING_NONE ? "process_cpu" : timing_measure(timing).type);
+	add_label(series, "__name__", profile_name(profile_info(part)));
 	add_label(series, "service_name", service->name);
 	for (size_t i = 0; i < service->user_label_count; i++)
 		add_label(series, service->user_labels[i].key, service->user_labels[i].text);
@@ -78,8 +85,8 @@ static void add_labels(struct series *series, const struct profile *profile,
 	add_label(series, "container", push_container_name(profile, service->labels_id));
 }
 
-static bool encode(const struct profile *profile, const struct push_service *service,
-		   struct profile_part stacks, struct bytes *body)
+static size_t encode(const struct profile *part, const struct push_service *service,
+		     struct bytes *body)
 {
 	AUTO(bytes_done) struct bytes plain = { 0 };
 	AUTO(bytes_done) struct bytes compressed = { 0 };
@@ -87,26 +94,24 @@ static bool encode(const struct profile *profile, const struct push_service *ser
 	FILE *out = memory_stream_open(&plain);
 	struct series series = { 0 };
 
-	pprof_write_part(profile, &stacks, out);
+	pprof_write_plain(part, out);
 	fclose(out);
-	if (plain.count > PUSH_MAX_PART_BYTES)
-		return false;
 	push_compress(&plain, &compressed);
 	put_field(&sample, SAMPLE_PROFILE, compressed.items, compressed.count);
 
-	add_labels(&series, profile, service);
+	add_labels(&series, part, service);
 	put_field(&series.message, SERIES_SAMPLES, sample.items, sample.count);
 	put_field(body, REQUEST_SERIES, series.message.items, series.message.count);
 	vector_done(&series.message);
 	intern_done(&series.names);
-	return true;
+	return plain.count;
 }
 
 const struct push_dialect pyroscope_dialect = {
 	.name = "pyroscope",
 	.path = "/push.v1.PusherService/Push",
-	.headers = (const char *const[]){ "Content-Type: application/proto",
-					  "Connect-Protocol-Version: 1", NULL },
+	.content_type = "application/proto",
+	.headers = (const char *const[]){ "Connect-Protocol-Version: 1", NULL },
 	.max_age_ns = 3600 * NS_PER_S,
 	.retries_every_5xx = true,
 	.encode = encode,

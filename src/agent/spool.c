@@ -1,157 +1,344 @@
 #include "agent/spool.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <sys/file.h>
-#include <sys/stat.h>
+#include <sys/eventfd.h>
+#include <sys/queue.h>
 
+#include "agent/nagging.h"
+#include "agent/spool_folder.h"
 #include "base/log.h"
+#include "base/thread.h"
 
-#define NUMBER_DIGITS 16
-/* A higher one is not ours, and counting on from it could wrap around. */
-#define MAX_NUMBER INT64_MAX
-#define SUFFIX ".part"
-#define UNFINISHED "unfinished"
 #define BLOCK_BYTES (4 * KIB)
-#define MAX_FILE_BYTES (16 * MIB)
+#define OPENING_NS (2 * NS_PER_S)
+#define READ_AGAIN_NS NS_PER_S
 
-struct entry {
-	uint64_t number;
-	size_t len;
-	uint8_t *held; /* or NULL if it is on disk */
+TAILQ_HEAD(entries, spool_entry);
+
+struct spool_entry {
+	TAILQ_ENTRY(spool_entry) in_line, in_chores;
+	struct entries *line; /* NULL while it is lent, and once it is gone */
+	struct part_history history;
+	struct stored_part file; /* its number holds only with has_file */
+	uint8_t *held; /* the file's bytes, or NULL */
+	bool has_file, was_not_written, has_chore, is_lent, is_gone;
 };
 
 struct spool {
-	char *path;
-	int dir_fd; /* or -1 */
-	struct spool_limits limits, used;
-	VECTOR(struct entry) entries;
-	uint64_t next_number;
+	struct spool_options options;
+	pthread_t thread;
+	struct spool_folder folder; /* the thread's alone */
+
+	pthread_mutex_t lock; /* of all below */
+	pthread_cond_t changed;
+	struct entries in_memory, on_disk, chores;
+	struct spool_entry *in_hand; /* of the thread */
+	struct spool_entry *wanted; /* is read from the disk, to be lent next */
+	uint64_t disk_bytes, memory_bytes; /* the second, of those without a file */
 	struct spool_stats stats;
+	struct nagging of_failures;
+	struct error opening_error;
+	int opening_rc;
+	bool has_thread, is_opening, is_closed, is_left_behind;
 };
 
-struct name {
-	char text[NUMBER_DIGITS + sizeof(SUFFIX)];
-};
-
-DEFINE_AUTO(DIR *, closedir)
-
-static struct name name_of(uint64_t number)
+static void wait_until(struct spool *spool, uint64_t deadline_ns)
 {
-	struct name name;
+	struct timespec until = clock_deadline(deadline_ns);
 
-	snprintf(name.text, sizeof(name.text), "%0*" PRIx64 SUFFIX, NUMBER_DIGITS, number);
-	return name;
+	pthread_cond_clockwait(&spool->changed, &spool->lock, CLOCK_MONOTONIC, &until);
 }
 
-static uint64_t disk_cost(size_t len)
+/* The arithmetic is modulo 2^64, so a sign of UINT64_MAX subtracts. */
+static void count(struct spool *spool, const struct spool_entry *entry, uint64_t sign)
 {
-	return roundup(len, BLOCK_BYTES);
+	if (entry->is_gone)
+		return;
+	spool->stats.parts += sign;
+	spool->stats.bytes += sign * entry->file.len;
+	if (entry->has_file) {
+		spool->disk_bytes += sign * roundup(entry->file.len, BLOCK_BYTES);
+	} else {
+		spool->stats.parts_in_memory += sign;
+		spool->memory_bytes += sign * entry->file.len;
+	}
 }
 
-static void remember(struct spool *spool, struct entry entry)
+static bool needs_disk(const struct spool *spool, const struct spool_entry *entry)
 {
-	vector_push(&spool->entries, entry);
-	spool->next_number = MAX(spool->next_number, entry.number + 1);
-	spool->stats.bytes += entry.len;
-	spool->stats.parts_in_memory += entry.held != NULL;
-	if (entry.held)
-		spool->used.memory_bytes += entry.len;
+	if (entry->has_file)
+		return entry->is_gone || (entry == spool->wanted && !entry->held);
+	return spool->has_thread && !entry->is_gone && !entry->was_not_written;
+}
+
+static void set_chore(struct spool *spool, struct spool_entry *entry, bool has_chore)
+{
+	if (entry->has_chore && !has_chore)
+		TAILQ_REMOVE(&spool->chores, entry, in_chores);
+	/* Reading and removing go first, since the server and the bound wait for them. */
+	if (!entry->has_chore && has_chore && entry->has_file)
+		TAILQ_INSERT_HEAD(&spool->chores, entry, in_chores);
+	else if (!entry->has_chore && has_chore)
+		TAILQ_INSERT_TAIL(&spool->chores, entry, in_chores);
+	entry->has_chore = has_chore;
+}
+
+static void set_line(struct spool_entry *entry, struct entries *line)
+{
+	if (entry->line == line)
+		return;
+	if (entry->line)
+		TAILQ_REMOVE(entry->line, entry, in_line);
+	if (line)
+		TAILQ_INSERT_TAIL(line, entry, in_line);
+	entry->line = line;
+}
+
+/* After any change to an entry: puts it where its state says that it belongs, or frees it. */
+static void place(struct spool *spool, struct spool_entry *entry)
+{
+	bool is_in_hand = entry == spool->in_hand;
+	bool is_needed = entry->is_lent || entry == spool->wanted || !entry->has_file;
+
+	if (!is_in_hand && (entry->is_gone || !is_needed))
+		free(TAKE(entry->held));
+	if (entry->is_gone || entry->is_lent)
+		set_line(entry, NULL);
 	else
-		spool->used.disk_bytes += disk_cost(entry.len);
+		set_line(entry, entry->held ? &spool->in_memory : &spool->on_disk);
+	set_chore(spool, entry, !is_in_hand && needs_disk(spool, entry));
+	if (!is_in_hand && entry->is_gone && !entry->has_file)
+		free(entry);
+	pthread_cond_broadcast(&spool->changed);
 }
 
-static void forget(struct spool *spool, size_t index)
+static void admit(struct spool *spool, struct spool_entry model)
 {
-	struct entry *entry = &spool->entries.items[index];
+	struct spool_entry *entry = xmemdup(&model, sizeof(model));
 
-	spool->stats.bytes -= entry->len;
-	spool->stats.parts_in_memory -= entry->held != NULL;
-	if (entry->held)
-		spool->used.memory_bytes -= entry->len;
+	count(spool, entry, 1);
+	place(spool, entry);
+}
+
+static void drop(struct spool *spool, struct spool_entry *entry)
+{
+	count(spool, entry, UINT64_MAX);
+	entry->is_gone = true;
+	entry->is_lent = false;
+	if (spool->wanted == entry)
+		spool->wanted = NULL;
+	place(spool, entry);
+}
+
+static void evict(struct spool *spool, struct entries *line, const uint64_t *used, uint64_t limit)
+{
+	for (struct spool_entry *entry = TAILQ_FIRST(line), *next; entry && *used > limit;
+	     entry = next) {
+		next = TAILQ_NEXT(entry, in_line);
+		if (entry == spool->wanted)
+			continue;
+		drop(spool, entry);
+		spool->stats.evicted++;
+	}
+}
+
+static void keep_disk_limit(struct spool *spool)
+{
+	evict(spool, &spool->on_disk, &spool->disk_bytes, spool->options.disk_bytes);
+}
+
+static void try_writes_again(struct spool *spool)
+{
+	struct spool_entry *entry;
+
+	TAILQ_FOREACH(entry, &spool->in_memory, in_line) {
+		entry->was_not_written = false;
+		set_chore(spool, entry, entry != spool->in_hand && needs_disk(spool, entry));
+	}
+	pthread_cond_broadcast(&spool->changed);
+}
+
+static void warn_of_folder(struct spool *spool, const struct error *err)
+{
+	if (nagging_is_due(&spool->of_failures, clock_now_ns()))
+		log_warning("%s; meanwhile, unsent profiles wait in memory", err->text);
+}
+
+/* From here to work(), the functions are the thread's, and let go of the lock for the disk. */
+static int have_folder(struct spool *spool, struct error *err)
+{
+	struct stored_parts found = { 0 };
+
+	pthread_mutex_unlock(&spool->lock);
+	int rc = spool_folder_is_in_place(&spool->folder)
+			 ? 0
+			 : spool_folder_open(&spool->folder, &found, err);
+	pthread_mutex_lock(&spool->lock);
+
+	if (rc == 0 && !spool->stats.has_folder) {
+		spool->stats.has_folder = true;
+		vector_for_each(file, &found)
+			admit(spool, (struct spool_entry){ .file = *file, .has_file = true });
+		keep_disk_limit(spool);
+	}
+	vector_done(&found);
+	return rc;
+}
+
+static void write_entry(struct spool *spool, struct spool_entry *entry)
+{
+	struct error err;
+	uint64_t number = 0;
+	int rc = have_folder(spool, &err);
+
+	if (rc == 0) {
+		pthread_mutex_unlock(&spool->lock);
+		rc = spool_folder_write(&spool->folder, entry->held, entry->file.len, &number,
+					&err);
+		pthread_mutex_lock(&spool->lock);
+	}
+	if (rc < 0) {
+		entry->was_not_written = true;
+		spool->stats.write_failures++;
+		warn_of_folder(spool, &err);
+		return;
+	}
+	count(spool, entry, UINT64_MAX);
+	entry->has_file = true;
+	entry->file.number = number;
+	count(spool, entry, 1);
+}
+
+static void read_entry(struct spool *spool, struct spool_entry *entry)
+{
+	uint8_t *bytes = NULL;
+
+	pthread_mutex_unlock(&spool->lock);
+	int rc = spool_folder_read(&spool->folder, entry->file, &bytes);
+	pthread_mutex_lock(&spool->lock);
+
+	entry->held = bytes;
+	if (rc == -EMFILE || rc == -ENFILE || rc == -ENOMEM) {
+		entry->history.due_ns = clock_now_ns() + READ_AGAIN_NS;
+		spool->wanted = NULL;
+	} else if (rc < 0) {
+		drop(spool, entry);
+		entry->has_file = rc != -ENOTSUP;
+		spool->stats.damaged += rc != -ENOTSUP;
+	}
+}
+
+static void remove_file(struct spool *spool, struct spool_entry *entry)
+{
+	pthread_mutex_unlock(&spool->lock);
+	spool_folder_remove(&spool->folder, entry->file.number);
+	pthread_mutex_lock(&spool->lock);
+	entry->has_file = false;
+}
+
+static void do_chore(struct spool *spool, struct spool_entry *entry)
+{
+	spool->in_hand = entry;
+	set_chore(spool, entry, false);
+	if (entry->is_gone)
+		remove_file(spool, entry);
+	else if (entry->has_file)
+		read_entry(spool, entry);
 	else
-		spool->used.disk_bytes -= disk_cost(entry->len);
-	free(entry->held);
-	memmove(entry, entry + 1, (--spool->entries.count - index) * sizeof(*entry));
+		write_entry(spool, entry);
+	spool->in_hand = NULL;
+	place(spool, entry);
+	keep_disk_limit(spool);
 }
 
-static void discard(struct spool *spool, size_t index)
+static void destroy(struct spool *spool)
 {
-	if (!spool->entries.items[index].held)
-		unlinkat(spool->dir_fd, name_of(spool->entries.items[index].number).text, 0);
-	forget(spool, index);
-}
+	struct entries *lists[] = { &spool->in_memory, &spool->on_disk };
 
-static void keep_limits(struct spool *spool)
-{
-	for (size_t i = 0; i < spool->entries.count;) {
-		bool disk_is_over = spool->used.disk_bytes > spool->limits.disk_bytes;
-		bool memory_is_over = spool->used.memory_bytes > spool->limits.memory_bytes;
-
-		if (!disk_is_over && !memory_is_over)
-			break;
-		if (spool->entries.items[i].held ? memory_is_over : disk_is_over) {
-			discard(spool, i);
-			spool->stats.evicted++;
-		} else {
-			i++;
+	for (struct spool_entry *entry = TAILQ_FIRST(&spool->chores), *next; entry; entry = next) {
+		next = TAILQ_NEXT(entry, in_chores);
+		if (entry->is_gone)
+			free(entry);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		for (struct spool_entry *entry = TAILQ_FIRST(lists[i]), *next; entry;
+		     entry = next) {
+			next = TAILQ_NEXT(entry, in_line);
+			free(entry->held);
+			free(entry);
 		}
 	}
+	spool_folder_done(&spool->folder);
+	pthread_cond_destroy(&spool->changed);
+	pthread_mutex_destroy(&spool->lock);
+	free(spool);
 }
 
-static int by_number(const void *a, const void *b)
+static void *work(void *context)
 {
-	return COMPARE(((const struct entry *)a)->number, ((const struct entry *)b)->number);
-}
+	struct spool *spool = context;
+	struct error err;
 
-static int take_up_files(struct spool *spool)
-{
-	AUTO(closedir) DIR *dir = opendir(spool->path);
+	pthread_mutex_lock(&spool->lock);
+	spool->opening_rc = have_folder(spool, &err);
+	if (spool->opening_rc < 0)
+		spool->opening_error = err;
+	spool->is_opening = false;
+	pthread_cond_broadcast(&spool->changed);
 
-	if (!dir)
-		return -errno;
-	for (const struct dirent *found; (found = readdir(dir));) {
-		uint64_t number = strtoull(found->d_name, NULL, 16);
-		struct stat file;
-
-		if (number <= MAX_NUMBER && strcmp(found->d_name, name_of(number).text) == 0 &&
-		    fstatat(spool->dir_fd, found->d_name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    S_ISREG(file.st_mode))
-			remember(spool, (struct entry){ number, (size_t)file.st_size, NULL });
+	while (!spool->is_closed) {
+		eventfd_write(spool->options.wake_fd, 1);
+		while (TAILQ_EMPTY(&spool->chores) && !spool->is_closed)
+			pthread_cond_wait(&spool->changed, &spool->lock);
+		if (!spool->is_closed)
+			do_chore(spool, TAILQ_FIRST(&spool->chores));
 	}
-	vector_sort(&spool->entries, by_number);
-	unlinkat(spool->dir_fd, UNFINISHED, 0);
-	keep_limits(spool);
+
+	bool is_left_behind = spool->is_left_behind;
+	pthread_mutex_unlock(&spool->lock);
+	if (is_left_behind)
+		destroy(spool);
+	return NULL;
+}
+
+static int start_thread(struct spool *spool, struct error *err)
+{
+	uint64_t deadline_ns = clock_now_ns() + OPENING_NS;
+
+	LOCK_SCOPE(&spool->lock);
+	int rc = thread_start(&spool->thread, "hostprof-spool", work, spool);
+
+	if (rc < 0)
+		return error_sys(err, rc, "cannot start a thread");
+	spool->has_thread = spool->is_opening = true;
+	while (spool->is_opening && clock_now_ns() < deadline_ns)
+		wait_until(spool, deadline_ns);
+
+	if (spool->is_opening)
+		error_set(&spool->opening_error, 0, "%s does not answer", spool->options.path);
+	if (spool->opening_rc < 0 && spool->options.is_chosen)
+		return error_set(err, spool->opening_rc, "%s", spool->opening_error.text);
+	if (!spool->stats.has_folder)
+		warn_of_folder(spool, &spool->opening_error);
 	return 0;
 }
 
-static int open_folder(struct spool *spool, struct error *err)
+int spool_open(const struct spool_options *options, struct spool **out, struct error *err)
 {
-	if (mkdir(spool->path, 0700) < 0 && errno != EEXIST)
-		return error_sys(err, -errno, "cannot make %s", spool->path);
-	spool->dir_fd = open(spool->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (spool->dir_fd < 0 || faccessat(spool->dir_fd, ".", W_OK, 0) < 0)
-		return error_sys(err, -errno, "cannot use %s", spool->path);
-	if (flock(spool->dir_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-		return error_set(err, -EBUSY,
-				 "another agent uses %s; give each its own --spool-dir",
-				 spool->path);
+	AUTO(spool_free) struct spool *spool = xmalloc(sizeof(*spool));
 
-	int rc = take_up_files(spool);
-	return rc < 0 ? error_sys(err, rc, "cannot list %s", spool->path) : 0;
-}
+	*spool = (struct spool){ .options = *options,
+				 .folder = { .path = options->path ? xstrdup(options->path) : NULL,
+					     .leaves_room = !options->is_chosen,
+					     .fd = -1 },
+				 .lock = PTHREAD_MUTEX_INITIALIZER,
+				 .changed = PTHREAD_COND_INITIALIZER };
+	spool->options.path = spool->folder.path;
+	TAILQ_INIT(&spool->in_memory);
+	TAILQ_INIT(&spool->on_disk);
+	TAILQ_INIT(&spool->chores);
 
-int spool_open(const char *path, struct spool_limits limits, struct spool **out, struct error *err)
-{
-	AUTO(spool_free) struct spool *spool = xzalloc(sizeof(*spool));
-
-	*spool = (struct spool){ .path = path ? xstrdup(path) : NULL,
-				 .dir_fd = -1,
-				 .limits = limits };
-
-	int rc = path ? open_folder(spool, err) : 0;
+	int rc = options->path ? start_thread(spool, err) : 0;
 	if (rc == 0)
 		*out = TAKE(spool);
 	return rc;
@@ -161,116 +348,103 @@ void spool_free(struct spool *spool)
 {
 	if (!spool)
 		return;
-	vector_for_each(entry, &spool->entries)
-		free(entry->held);
-	vector_done(&spool->entries);
-	if (spool->dir_fd >= 0)
-		close(spool->dir_fd);
-	free(spool->path);
-	free(spool);
-}
 
-/* It is not synced: that would hold up the caller, and the checksum tells of a power cut. */
-static int write_file(const struct spool *spool, uint64_t number, const struct bytes *file)
-{
-	AUTO(close)
-	int fd = openat(spool->dir_fd, UNFINISHED, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	pthread_mutex_lock(&spool->lock);
+	pthread_t thread = spool->thread;
+	bool is_busy = spool->is_opening || spool->in_hand;
 
-	if (fd < 0)
-		return -errno;
-	for (size_t done = 0; done < file->count;) {
-		ssize_t step = write(fd, file->items + done, file->count - done);
+	spool->is_closed = true;
+	spool->is_left_behind = is_busy;
+	pthread_cond_broadcast(&spool->changed);
+	pthread_mutex_unlock(&spool->lock);
 
-		if (step < 0)
-			return -errno;
-		done += (size_t)step;
+	if (is_busy) {
+		pthread_detach(thread);
+		return;
 	}
-	return renameat(spool->dir_fd, UNFINISHED, spool->dir_fd, name_of(number).text) ? -errno
-											: 0;
+	if (spool->has_thread)
+		pthread_join(thread, NULL);
+	destroy(spool);
 }
 
-int spool_add(struct spool *spool, struct spooled_part part, struct error *err)
+static bool has_chores(const struct spool *spool)
+{
+	return spool->in_hand || !TAILQ_EMPTY(&spool->chores);
+}
+
+void spool_add(struct spool *spool, struct spooled_part part, uint64_t deadline_ns)
 {
 	AUTO(bytes_done) struct bytes file = { 0 };
 
 	spool_file_encode(part, &file);
 
-	struct entry entry = { .number = spool->next_number, .len = file.count };
-	int rc = spool->path ? write_file(spool, entry.number, &file) : 0;
+	LOCK_SCOPE(&spool->lock);
+	admit(spool, (struct spool_entry){ .file.len = file.count,
+					   .held = xmemdup(file.items, file.count) });
+	eventfd_write(spool->options.wake_fd, 1);
+	while (spool->memory_bytes > spool->options.memory_bytes && has_chores(spool) &&
+	       clock_now_ns() < deadline_ns)
+		wait_until(spool, deadline_ns);
+	evict(spool, &spool->in_memory, &spool->memory_bytes, spool->options.memory_bytes);
+}
 
-	if (rc < 0) {
-		unlinkat(spool->dir_fd, UNFINISHED, 0);
-		spool->stats.write_failures++;
-		error_sys(err, rc, "cannot write in %s", spool->path);
+static struct spool_entry *first_due(struct entries *line, uint64_t *due_ns)
+{
+	uint64_t now_ns = clock_now_ns();
+	struct spool_entry *entry;
+
+	TAILQ_FOREACH(entry, line, in_line) {
+		if (entry->history.due_ns <= now_ns)
+			break;
+		*due_ns = MIN(*due_ns, entry->history.due_ns);
 	}
-	if (rc < 0 || !spool->path)
-		entry.held = xmemdup(file.items, file.count);
-	remember(spool, entry);
-	keep_limits(spool);
-	return rc;
+	return entry;
 }
 
-static int load(const struct spool *spool, const struct entry *entry, struct bytes *file)
+int spool_borrow(struct spool *spool, struct spool_loan *loan, uint64_t *due_ns)
 {
-	file->count = 0;
-	if (entry->held) {
-		bytes_append(file, entry->held, entry->len);
-		return 0;
-	}
-	if (entry->len > MAX_FILE_BYTES)
-		return -EFBIG;
+	LOCK_SCOPE(&spool->lock);
+	*due_ns = UINT64_MAX;
+	if (!spool->wanted && (spool->wanted = first_due(&spool->on_disk, due_ns)))
+		place(spool, spool->wanted);
 
-	AUTO(close)
-	int fd = openat(spool->dir_fd, name_of(entry->number).text,
-			O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	bool is_read = spool->wanted && spool->wanted->held;
+	struct spool_entry *entry = is_read ? spool->wanted : first_due(&spool->in_memory, due_ns);
 
-	if (fd < 0)
-		return -errno;
-	vector_reserve(file, entry->len);
-
-	ssize_t len = read(fd, file->items, entry->len);
-	if (len < 0)
-		return -errno;
-	file->count = (size_t)len;
-	return 0;
+	if (!entry)
+		return spool->wanted ? -EINPROGRESS : -ENOENT;
+	if (is_read)
+		spool->wanted = NULL;
+	entry->is_lent = true;
+	place(spool, entry);
+	*loan = (struct spool_loan){ .entry = entry, .history = entry->history };
+	return spool_file_decode(cursor_over(entry->held, entry->file.len), &loan->part);
 }
 
-int spool_borrow_oldest(struct spool *spool, struct spool_loan *loan)
+void spool_put_back(struct spool *spool, const struct spool_loan *loan)
 {
-	while (spool->entries.count) {
-		const struct entry *oldest = spool->entries.items;
-		int rc = load(spool, oldest, &loan->file);
-
-		loan->number = oldest->number;
-		if (rc == 0)
-			rc = spool_file_decode(cursor_over(loan->file.items, loan->file.count),
-					       &loan->part);
-		if (rc == 0 || rc == -EMFILE || rc == -ENFILE || rc == -ENOMEM)
-			return rc;
-		if (rc == -ENOTSUP) {
-			log_warning("%s/%s is of a later release of hostprof, and is left for that",
-				    spool->path, name_of(oldest->number).text);
-			forget(spool, 0);
-		} else {
-			spool->stats.damaged++;
-			discard(spool, 0);
-		}
-	}
-	return -ENOENT;
+	LOCK_SCOPE(&spool->lock);
+	loan->entry->history = loan->history;
+	loan->entry->is_lent = false;
+	place(spool, loan->entry);
 }
 
-void spool_remove(struct spool *spool, uint64_t number)
+void spool_remove(struct spool *spool, const struct spool_loan *loan)
 {
-	if (spool->entries.count && spool->entries.items[0].number == number)
-		discard(spool, 0);
-	else
-		spool->stats.evicted--;
+	LOCK_SCOPE(&spool->lock);
+	drop(spool, loan->entry);
 }
 
-struct spool_stats spool_stats(const struct spool *spool)
+void spool_flush(struct spool *spool, uint64_t deadline_ns)
 {
-	struct spool_stats stats = spool->stats;
+	LOCK_SCOPE(&spool->lock);
+	try_writes_again(spool);
+	while (has_chores(spool) && clock_now_ns() < deadline_ns)
+		wait_until(spool, deadline_ns);
+}
 
-	stats.parts = spool->entries.count;
-	return stats;
+struct spool_stats spool_stats(struct spool *spool)
+{
+	LOCK_SCOPE(&spool->lock);
+	return spool->stats;
 }

@@ -1,45 +1,64 @@
 /*
- * The parts that wait for one server, oldest first, within a bound.
+ * The parts that wait for one server, within a bound.
  *
- * Each is a file in a folder, which gets its name only when it is whole. Without a folder, or when
- * it cannot be written, a part waits in memory. One thread at a time may call.
+ * A part starts in memory, and a thread of the spool's own moves it to a file and back. No call
+ * here touches the disk, so a folder that hangs holds up only the parts that are in it. Any thread
+ * may call.
  */
 #pragma once
 
 #include "agent/spool_file.h"
 #include "base/error.h"
 
-struct spool_limits {
+struct spool_options {
+	const char *path; /* NULL for memory alone */
+	bool is_chosen; /* by the user; or else it need not work, and leaves room on the disk */
 	uint64_t disk_bytes, memory_bytes;
+	int wake_fd; /* a borrowed eventfd, which is told when there may be more to borrow */
 };
 
 struct spool_stats {
 	uint64_t parts, bytes, parts_in_memory;
 	uint64_t evicted, damaged, write_failures;
+	bool has_folder;
 };
 
 struct spool;
 
-/* Makes and locks the folder, and takes up what it holds. path may be NULL. */
-int spool_open(const char *path, struct spool_limits limits, struct spool **out, struct error *err);
+/* Takes up what the folder holds. If that does not answer soon, it goes on without. */
+int spool_open(const struct spool_options *options, struct spool **out, struct error *err);
+
+/* No part may be on loan. */
 void spool_free(struct spool *spool);
 DEFINE_AUTO(struct spool *, spool_free)
 
-/* Evicts the oldest to make room. An error says why the part is only in memory. */
-int spool_add(struct spool *spool, struct spooled_part part, struct error *err);
+/* With memory full, it waits for the disk until deadline_ns, and then evicts the oldest. */
+void spool_add(struct spool *spool, struct spooled_part part, uint64_t deadline_ns);
 
-/* A copy of a part, which stays good whatever happens to the spool. */
-struct spool_loan {
-	uint64_t number;
-	struct spooled_part part;
-	struct bytes file;
+/* The sender's notes on a part, which start zeroed. */
+struct part_history {
+	uint64_t due_ns; /* it is not lent before */
+	uint64_t taken_by_last_failure; /* how many other parts the server had taken */
+	unsigned int failures, own_failures, strikes;
 };
 
-/* The oldest part that is sound; -ENOENT if there is none. The caller frees loan->file. */
-int spool_borrow_oldest(struct spool *spool, struct spool_loan *loan);
+struct spool_loan {
+	struct spool_entry *entry;
+	struct spooled_part part;
+	struct part_history history;
+};
 
-/* Removes a borrowed part, whose fate the caller counts: if it was evicted meanwhile, that is void.
+/*
+ * Lends a part that is due. -EINPROGRESS means that one is being read. -ENOENT means that none is
+ * due before *due_ns, which is UINT64_MAX if none waits.
  */
-void spool_remove(struct spool *spool, uint64_t number);
+int spool_borrow(struct spool *spool, struct spool_loan *loan, uint64_t *due_ns);
 
-struct spool_stats spool_stats(const struct spool *spool);
+/* Each ends a loan. A part that is put back keeps its history, and goes behind all others. */
+void spool_put_back(struct spool *spool, const struct spool_loan *loan);
+void spool_remove(struct spool *spool, const struct spool_loan *loan);
+
+/* Tries to bring all parts to the disk, and waits for that until the deadline. */
+void spool_flush(struct spool *spool, uint64_t deadline_ns);
+
+struct spool_stats spool_stats(struct spool *spool);

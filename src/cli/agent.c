@@ -36,7 +36,7 @@ struct run {
 	struct outputs outputs, summary_output;
 	struct agent_options options;
 	struct output_dir dir;
-	struct push_options pushing;
+	struct push_settings pushing;
 	struct server_options serving;
 
 	VECTOR(struct destination_options) destinations;
@@ -150,7 +150,7 @@ static int parse(struct run *run, char *const *words, struct error *err)
 /* Pushes and profiles on demand. */
 static bool uses_network(const struct run *run)
 {
-	return run->pushing.target_count || run->serving.listens;
+	return run->pushing.options.target_count || run->serving.listens;
 }
 
 static int check_destinations(const struct run *run, struct error *err)
@@ -235,6 +235,14 @@ static int start_server(struct run *run, struct error *err)
 	return run->serving.listens ? server_start(&run->serving, sources, &run->server, err) : 0;
 }
 
+static int start_pusher(struct run *run, struct error *err)
+{
+	struct push_options *options = &run->pushing.options;
+
+	options->grouping = run->recording.settings.recorder.grouping;
+	return options->target_count ? pusher_new(options, &run->options.pusher, err) : 0;
+}
+
 static int prepare(struct run *run, struct error *err)
 {
 	struct capture_options *given = &run->recording.settings.recorder.capture;
@@ -243,11 +251,13 @@ static int prepare(struct run *run, struct error *err)
 	if (rc == 0)
 		rc = server_options_check(&run->serving, err);
 	if (rc == 0)
+		rc = push_settings_check(&run->pushing, err);
+	if (rc == 0)
 		rc = recording_watch_targets(&run->recording, err);
 	if (rc == 0)
 		rc = prepare_files(run, err);
-	if (rc == 0 && run->pushing.target_count)
-		rc = pusher_new(&run->pushing, &run->options.pusher, err);
+	if (rc == 0)
+		rc = start_pusher(run, err);
 	if (rc < 0)
 		return rc;
 
@@ -379,5 +389,6 @@ int agent_main(char *const *words)
 		agent_free(run.agent);
 	recording_done(&run.recording);
 	vector_done(&run.destinations);
+	vector_done(&run.pushing.header_files);
 	return status;
 }

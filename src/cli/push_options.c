@@ -17,9 +17,9 @@ static int add_target(void *settings, const char *value, struct error *err)
 	struct push_target target = { .url = strchr(value, '=') };
 
 	if (strncmp(value, "pyroscope=", strlen("pyroscope=")) == 0)
-		target.protocol = PUSH_PYROSCOPE;
+		target.dialect = &pyroscope_dialect;
 	else if (strncmp(value, "otlp=", strlen("otlp=")) == 0)
-		target.protocol = PUSH_OTLP;
+		target.dialect = &otlp_dialect;
 	else
 		return error_usage(err, -EINVAL, "give pyroscope=URL or otlp=URL");
 	target.url++;
@@ -27,7 +27,7 @@ static int add_target(void *settings, const char *value, struct error *err)
 		return error_usage(err, -EINVAL,
 				   "the URL is not of the form http[s]://HOST[:PORT][/PATH]");
 	for (size_t i = 0; i < options->target_count; i++) {
-		if (options->targets[i].protocol == target.protocol &&
+		if (options->targets[i].dialect == target.dialect &&
 		    strcmp(options->targets[i].url, target.url) == 0)
 			return 0;
 	}
@@ -69,9 +69,9 @@ static int add_label(void *settings, const char *value, struct error *err)
 	return 0;
 }
 
-static int set_header_file(void *settings, const char *value, struct error *err)
+static int add_header_file(void *settings, const char *value, struct error *err)
 {
-	((struct push_options *)settings)->header_file = value;
+	vector_push(&((struct push_settings *)settings)->header_files, value);
 	return 0;
 }
 
@@ -106,13 +106,99 @@ const struct option_spec push_option_specs[] = {
 	{ 0, "push", "KIND=URL", "Send profiles to pyroscope=URL or otlp=URL; repeatable",
 	  .apply = add_target },
 	{ 0, "label", "KEY=VALUE", "Add to each push; repeatable", .apply = add_label },
-	{ 0, "header-file", "FILE", "Send these headers, one a line", .apply = set_header_file },
+	{ 0, "header-file", "[URL=]FILE",
+	  "Send these headers, one a line; with URL, only to that server",
+	  .apply = add_header_file },
 	{ 0, "ca-file", "FILE", "Trust these certificates, not the system's",
 	  .apply = set_ca_file },
 	{ 0, "push-timeout", "TIME", "For one request (default 15s)", .apply = set_timeout },
-	{ 0, "spool-dir", "DIR", "Keep unsent profiles here, across restarts",
+	{ 0, "spool-dir", "DIR",
+	  "Keep unsent profiles here (default " PUSH_DEFAULT_SPOOL_DIR "); none for memory",
 	  .apply = set_spool_dir },
 	{ 0, "spool-size", "SIZE", "Past it, the oldest are dropped (default 256M)",
 	  .apply = set_spool_size },
 	{ 0 },
 };
+
+static int give_to_all(struct push_options *options, const char *path, struct error *err)
+{
+	AUTO(url_free) struct url *first = NULL;
+
+	for (size_t i = 0; i < options->target_count; i++) {
+		AUTO(url_free) struct url *url = NULL;
+		int rc = url_parse(options->targets[i].url, &url, err);
+
+		if (rc < 0)
+			return rc;
+		if (first && !url_same_origin(first, url))
+			return error_usage(
+				err, -EINVAL,
+				"--header-file %s would send its secrets to both %s and %s; say whose they are, as in --header-file %s=%s",
+				path, first->shown, url->shown, first->shown, path);
+		if (!first)
+			first = TAKE(url);
+		options->targets[i].header_file = path;
+	}
+	return 0;
+}
+
+static bool is_within(const struct url *url, const struct url *base)
+{
+	size_t len = strlen(base->target);
+
+	while (len && base->target[len - 1] == '/')
+		len--;
+	return url_same_origin(url, base) && strncmp(url->target, base->target, len) == 0 &&
+	       (!url->target[len] || url->target[len] == '/');
+}
+
+/* No error here quotes the value, which may hold a password. */
+static int give_to_some(struct push_options *options, const char *value,
+			size_t closeness[PUSH_MAX_TARGETS], struct error *err)
+{
+	const char *authority = strstr(value, "//") + 2;
+	const char *at = memrchr(authority, '@', strcspn(authority, "/"));
+	const char *equals = strchr(at ? at : authority, '=');
+	AUTO(free) char *text = xstrndup(value, equals ? (size_t)(equals - value) : 0);
+	AUTO(url_free) struct url *base = NULL;
+	bool is_used = false;
+
+	if (!equals || !equals[1] || url_parse(text, &base, NULL) < 0)
+		return error_usage(err, -EINVAL, "--header-file: give FILE or URL=FILE");
+	for (size_t i = 0; i < options->target_count; i++) {
+		AUTO(url_free) struct url *url = NULL;
+
+		if (url_parse(options->targets[i].url, &url, NULL) < 0 || !is_within(url, base))
+			continue;
+		is_used = true;
+		if (strlen(base->target) < closeness[i])
+			continue;
+		closeness[i] = strlen(base->target);
+		options->targets[i].header_file = equals + 1;
+	}
+	return is_used ? 0
+		       : error_usage(err, -EINVAL, "--header-file: no --push goes to %s",
+				     base->shown);
+}
+
+static bool names_server(const char *value)
+{
+	return strncasecmp(value, "http://", strlen("http://")) == 0 ||
+	       strncasecmp(value, "https://", strlen("https://")) == 0;
+}
+
+int push_settings_check(struct push_settings *settings, struct error *err)
+{
+	size_t closeness[PUSH_MAX_TARGETS] = { 0 };
+	int rc = 0;
+
+	vector_for_each(value, &settings->header_files) {
+		if (rc == 0 && !names_server(*value))
+			rc = give_to_all(&settings->options, *value, err);
+	}
+	vector_for_each(value, &settings->header_files) {
+		if (rc == 0 && names_server(*value))
+			rc = give_to_some(&settings->options, *value, closeness, err);
+	}
+	return rc;
+}

@@ -66,13 +66,3 @@ int sampling_mode_check(const struct sampling_settings *settings, struct error *
 	}
 	return 0;
 }
-
-void sampling_mode_prefer_clock(struct capture_options *capture)
-{
-	static const char *const events[] = { "cpu-clock", "cycles", "task-clock" };
-
-	if (capture->event_count || capture->mode == MODE_OFF_CPU)
-		return;
-	capture->events = events;
-	capture->event_count = ARRAY_SIZE(events);
-}

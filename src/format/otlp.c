@@ -153,7 +153,7 @@ static Otlp__ValueType *new_value_type(struct writer *writer, const char *type, 
 	return message;
 }
 
-static Otlp__Profile *new_profile(struct writer *writer, const struct profile_part *part)
+static Otlp__Profile *new_profile(struct writer *writer)
 {
 	const struct profile_info *info = profile_info(writer->profile);
 	Otlp__Profile *message = new_message(writer, &otlp__profile__descriptor);
@@ -173,8 +173,8 @@ static Otlp__Profile *new_profile(struct writer *writer, const struct profile_pa
 	}
 	message->start_unix_ns = info->start_unix_ns;
 	message->duration_ns = info->duration_ns;
-	for (size_t i = 0; i < profile_part_size(writer->profile, part); i++)
-		add_samples(writer, profile_part_stack(writer->profile, part, i));
+	for (uint32_t id = 0; id < profile_stack_count(writer->profile); id++)
+		add_samples(writer, profile_stack(writer->profile, id));
 	message->samples = writer->samples.items;
 	message->n_samples = writer->samples.count;
 	return message;
@@ -194,24 +194,24 @@ static void add_to_resource(struct writer *writer, Otlp__Resource *resource, str
 		new_value(writer, label.text ? printable(writer, label.text) : NULL, label.number);
 }
 
-static Otlp__ResourceProfiles *new_resource(struct writer *writer, const struct profile_part *part)
+static Otlp__ResourceProfiles *new_resource(struct writer *writer, const struct label *attributes,
+					    size_t attribute_count)
 {
 	Otlp__ResourceProfiles *message = new_message(writer, &otlp__resource_profiles__descriptor);
 	Otlp__Resource *resource = new_message(writer, &otlp__resource__descriptor);
 	Otlp__ScopeProfiles *scoped = new_message(writer, &otlp__scope_profiles__descriptor);
 	const char *host = profile_info(writer->profile)->host;
 
-	resource->attributes =
-		new_list(writer, &otlp__key_value__descriptor, part->label_count + 1);
-	for (size_t i = 0; i < part->label_count; i++)
-		add_to_resource(writer, resource, part->labels[i]);
+	resource->attributes = new_list(writer, &otlp__key_value__descriptor, attribute_count + 1);
+	for (size_t i = 0; i < attribute_count; i++)
+		add_to_resource(writer, resource, attributes[i]);
 	if (host)
 		add_to_resource(writer, resource, (struct label){ .key = KEY_HOST, .text = host });
 
 	scoped->scope = new_message(writer, &otlp__scope__descriptor);
 	scoped->scope->name = "hostprof";
 	scoped->scope->version = HOSTPROF_VERSION;
-	scoped->profile = new_profile(writer, part);
+	scoped->profile = new_profile(writer);
 	message->resource = resource;
 	message->scope_profiles = scoped;
 	return message;
@@ -339,14 +339,15 @@ static Otlp__Dictionary *new_dictionary(struct writer *writer)
 	return dictionary;
 }
 
-void otlp_write_part(const struct profile *profile, const struct profile_part *part, FILE *out)
+void otlp_write_resource(const struct profile *profile, const struct label *attributes,
+			 size_t attribute_count, FILE *out)
 {
 	struct writer writer = { .profile = profile };
 	Otlp__Request request = OTLP__REQUEST__INIT;
 
 	proto_tables_init(&writer.tables, profile);
 	intern_add(&writer.stacks, "", 0);
-	request.resource_profiles = new_resource(&writer, part);
+	request.resource_profiles = new_resource(&writer, attributes, attribute_count);
 	request.dictionary = new_dictionary(&writer);
 	proto_write(&request.base, out);
 
@@ -363,5 +364,5 @@ void otlp_write_part(const struct profile *profile, const struct profile_part *p
 
 void otlp_write(const struct profile *profile, FILE *out)
 {
-	otlp_write_part(profile, &(struct profile_part){ 0 }, out);
+	otlp_write_resource(profile, NULL, 0, out);
 }

@@ -4,9 +4,10 @@
  */
 #pragma once
 
-#include "format/profile_part.h"
+#include "profile/profile.h"
 
 void otlp_write(const struct profile *profile, FILE *out);
 
-/* It holds only the frames that the part's stacks use. */
-void otlp_write_part(const struct profile *profile, const struct profile_part *part, FILE *out);
+/* With attributes for its resource. */
+void otlp_write_resource(const struct profile *profile, const struct label *attributes,
+			 size_t attribute_count, FILE *out);

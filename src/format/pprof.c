@@ -14,7 +14,6 @@
 
 struct writer {
 	const struct profile *profile;
-	const struct profile_part *part;
 	FILE *out;
 	enum timing timing;
 	uint64_t period; /* 0 if samples have no second value */
@@ -53,10 +52,7 @@ static void write_comment(void *context, const char *comment)
 static void write_time_types(struct writer *writer)
 {
 	AUTO(free) char *unit = pprof_unit(profile_info(writer->profile));
-	/* The account of the samples holds only for the whole, so a part gives no total. */
-	AUTO(free)
-	char *comment =
-		pprof_time_comment(writer->part->stack_ids ? 0 : counts_total(writer->profile));
+	AUTO(free) char *comment = pprof_time_comment(counts_total(writer->profile));
 	Pprof__ValueType whole = value_type(writer, timing_measure(writer->timing).type, unit);
 	Pprof__Profile header = PPROF__PROFILE__INIT;
 
@@ -114,8 +110,6 @@ static void list_labels(struct writer *writer, uint32_t labels_id, bool is_befor
 	writer->labels.count = writer->label_list.count = 0;
 	for (size_t i = 0; i < profile_label_count(writer->profile, labels_id); i++)
 		add_label(writer, profile_label(writer->profile, labels_id, i));
-	for (size_t i = 0; i < writer->part->label_count; i++)
-		add_label(writer, writer->part->labels[i]);
 	if (is_before)
 		add_label(writer, PPROF_BASE_LABEL);
 	vector_for_each(label, &writer->labels)
@@ -251,8 +245,8 @@ static void add_main_mapping(struct writer *writer)
 
 	if (!profile_mapping_count(writer->profile))
 		return;
-	for (size_t i = 0; i < profile_part_size(writer->profile, writer->part); i++) {
-		struct stack stack = profile_part_stack(writer->profile, writer->part, i);
+	for (uint32_t i = 0; i < profile_stack_count(writer->profile); i++) {
+		struct stack stack = profile_stack(writer->profile, i);
 		uint32_t id =
 			stack.count > most ? program_of(writer->profile, stack) : PROFILE_NONE;
 
@@ -264,18 +258,17 @@ static void add_main_mapping(struct writer *writer)
 	proto_tables_add_mapping(&writer->tables, main_id);
 }
 
-void pprof_write_part(const struct profile *profile, const struct profile_part *part, FILE *out)
+void pprof_write_plain(const struct profile *profile, FILE *out)
 {
 	struct writer writer = { .profile = profile,
-				 .part = part,
 				 .out = out,
 				 .timing = timing_of(profile_info(profile)) };
 
 	proto_tables_init(&writer.tables, profile);
 	write_header(&writer);
 	add_main_mapping(&writer);
-	for (size_t i = 0; i < profile_part_size(profile, part); i++)
-		write_stack(&writer, profile_part_stack(profile, part, i));
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++)
+		write_stack(&writer, profile_stack(profile, id));
 	write_tables(&writer);
 
 	proto_tables_done(&writer.tables);
@@ -288,5 +281,5 @@ void pprof_write(const struct profile *profile, FILE *out)
 {
 	AUTO(fclose) FILE *compressed = gzip_open_writer(out);
 
-	pprof_write_part(profile, &(struct profile_part){ 0 }, compressed);
+	pprof_write_plain(profile, compressed);
 }

@@ -219,8 +219,7 @@ static bool make_room(struct http_server *server)
 
 	if (server->exchange_count < MAX_CONNECTIONS)
 		return true;
-	TAILQ_FOREACH(exchange, &server->exchanges, link)
-	{
+	TAILQ_FOREACH(exchange, &server->exchanges, link) {
 		if (exchange->state == READING || exchange->state == LINGERING) {
 			end_exchange(exchange);
 			return true;
@@ -338,8 +337,7 @@ const char *http_exchange_other_parameter(const struct http_exchange *exchange,
 {
 	const struct evkeyval *parameter;
 
-	TAILQ_FOREACH(parameter, &exchange->parameters, next)
-	{
+	TAILQ_FOREACH(parameter, &exchange->parameters, next) {
 		const char *const *name = known;
 
 		while (*name && strcmp(*name, parameter->key) != 0)

@@ -1,5 +1,7 @@
 #include "profile/copy.h"
 
+#include <string.h>
+
 void copier_init(struct copier *copier, struct profile *to, const struct profile *from)
 {
 	*copier = (struct copier){
@@ -43,10 +45,14 @@ uint32_t copier_labels(struct copier *copier, uint32_t id)
 
 	size_t count = profile_label_count(copier->from, id);
 	AUTO(free) struct label *labels = xcalloc(count + 1, sizeof(*labels));
+	size_t kept = 0;
 
-	for (size_t i = 0; i < count; i++)
-		labels[i] = profile_label(copier->from, id, i);
-	copier->label_sets[id] = profile_intern_labels(copier->to, labels, count) + 1;
+	for (size_t i = 0; i < count; i++) {
+		labels[kept] = profile_label(copier->from, id, i);
+		kept += !copier->dropped_label ||
+			strcmp(labels[kept].key, copier->dropped_label) != 0;
+	}
+	copier->label_sets[id] = profile_intern_labels(copier->to, labels, kept) + 1;
 	return copier->label_sets[id] - 1;
 }
 

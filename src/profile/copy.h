@@ -7,6 +7,7 @@ struct copier {
 	struct profile *to;
 	const struct profile *from;
 	bool reverses;
+	const char *dropped_label; /* its key, or NULL */
 	uint32_t *frames, *label_sets; /* by id in from: the id in to, plus 1; or 0 */
 	struct frame_ids stack;
 };

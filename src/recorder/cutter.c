@@ -51,6 +51,7 @@ void cutter_cut(struct cutter *cutter, struct profile *profile, const struct sum
 		uint64_t end_ns)
 {
 	struct summary part = { .timing = run->timing,
+				.host = run->host,
 				.event = run->event,
 				.frequency_hz = run->frequency_hz,
 				.period = run->period,

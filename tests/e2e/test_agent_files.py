@@ -169,3 +169,19 @@ def test_a_hung_folder_stops_nothing_else(hostprof, busy, hung_folder, tmp_path,
         assert agent.status("/healthz") == 200 and agent.metric("write_blocked_seconds") > 0
         assert b";inner" in agent.get("/profile?seconds=0.5")[1]
         assert stop(agent.run, status=1).lines(f"gave up on {link}")
+
+
+@pytest.mark.parametrize("from_the_start", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_hung_spool_stops_nothing_else(hostprof, busy, hung_folder, tmp_path, from_the_start):
+    link = tmp_path / "spool"
+    link.symlink_to(hung_folder if from_the_start else tmp_path)
+    with contextlib.closing(Store("otlp")) as store:
+        agent = Agent(hostprof, "-p", busy.pid, "--interval", "200ms", store.option(),
+                      "--spool-dir", link, "--summary", "summary.json")
+        (tmp_path / "next").symlink_to(hung_folder)
+        (tmp_path / "next").rename(link)
+        wait_for_intervals(agent, 5)
+
+        assert agent.status("/healthz") == 200
+        stop(agent.run)
+        assert store.samples == summary_of(agent.run)["samples"]["written"] > 0

@@ -1,17 +1,21 @@
 """Pushes, against stand-ins. The agent's own files say how many samples must arrive."""
 
 import base64
+import json
 import os
 import shutil
 import signal
+from collections import Counter
 from contextlib import ExitStack, closing
 
 import pytest
 
 from harness.paths import HOSTPROF
+from harness.processes import with_private_mounts
 from harness.stacks import Stacks
-from harness.stores import HANG, NameServer, Proxy, Store, make_certificate
-from harness.waiting import wait_until
+from harness.stores import BURST_BYTES, HANG, NameServer, Proxy, Store, make_certificate
+from harness.waiting import comes_true, wait_until
+from harness.workloads import build
 
 KINDS = ["pyroscope", "otlp"]
 NO_PROXIES = {spell(name): "" for name in ("http_proxy", "https_proxy", "no_proxy")
@@ -30,7 +34,8 @@ def agent(hostprof, busy):
     def start(*arguments, env=(), **options):
         return hostprof.launch(
             "agent", "-p", busy.pid, "-F", 499, "--max-cpu", 100, "--interval", "200ms",
-            "--output-dir", "out", *arguments, env={**NO_PROXIES, **dict(env)},
+            "--output-dir", "out", "--format", "collapsed", *arguments,
+            env={**NO_PROXIES, **dict(env)},
             **options).wait_for_log("hostprof: sampling")
     return start
 
@@ -101,7 +106,7 @@ def test_an_outage_with_a_restart_loses_nothing(agent, serve, tmp_path):
 
     for store in stores:
         starts = [part.start_ns for part in store.parts]
-        assert store.samples == written(first, second) and starts == sorted(set(starts))
+        assert store.samples == written(first, second) and len(starts) == len(set(starts))
     assert not spooled(tmp_path / "spool")
 
 
@@ -117,7 +122,8 @@ def test_spooled_parts_keep_their_mode_when_the_agent_changes_its_own(agent, ser
                "new parts arrive")
     stop(second)
 
-    assert not store.breaches and store.parts[0].labels["__name__"] == "wall"
+    assert not store.breaches
+    assert min(store.parts, key=lambda part: part.start_ns).labels["__name__"] == "wall"
     assert not spooled(spool)
 
 
@@ -143,7 +149,7 @@ def test_the_spool_outlives_a_kill_and_damage_is_counted(agent, serve, tmp_path)
 @pytest.mark.parametrize("kind, fault", [
     ("pyroscope", (400, f"bad label, from {TOKEN}".encode())),
     ("otlp", (500,)),
-    ("otlp", (200, b"\x0a\x02\x08\x01")),
+    ("otlp", (200, b"\x0a\x02\x08\x01", [("Content-Type", "application/x-protobuf")])),
 ], ids=["400", "500", "partial success"])
 def test_a_refused_part_is_dropped_and_the_rest_go_on(agent, serve, tmp_path, kind, fault):
     store, headers = serve(Store(kind)), tmp_path / "headers"
@@ -160,7 +166,7 @@ def test_a_refused_part_is_dropped_and_the_rest_go_on(agent, serve, tmp_path, ki
 def test_401_keeps_the_parts_until_the_token_is_renewed(agent, serve, tmp_path):
     store, headers, spool = serve(Store("pyroscope")), tmp_path / "headers", tmp_path / "spool"
     store.token = "renewed"
-    headers.write_text(f"# a comment\nAuthorization: Bearer {TOKEN}\r\nX-Scope-OrgID: shop\n")
+    headers.write_text(f"\ufeff# a comment\nAuthorization: Bearer {TOKEN}\r\nX-Scope-OrgID: shop\n")
     run = agent(store.option(), "--header-file", headers, "--spool-dir", spool, "-v")
     run.wait_for_log("answered 401; check the credentials")
     assert spooled(spool)
@@ -170,6 +176,125 @@ def test_401_keeps_the_parts_until_the_token_is_renewed(agent, serve, tmp_path):
 
     assert TOKEN not in stop(run).log
     assert store.samples == written(run) and store.requests[0][1]["X-Scope-OrgID"] == "shop"
+
+
+def test_each_server_gets_only_its_own_headers(agent, serve, tmp_path):
+    ours, theirs = serve(Store("otlp")), serve(Store("otlp"))
+    url = f"http://127.0.0.1:{ours.port}"
+    for name in "ab":
+        (tmp_path / name).write_text(f"X-Scope-OrgID: {name}\n")
+    run = agent(ours.option(), ours.option() + "/b", theirs.option(),
+                "--header-file", f"{url}/b={tmp_path}/b", "--header-file", f"{url}/={tmp_path}/a")
+    wait_until(lambda: theirs.parts, "a part arrives")
+    stop(run)
+
+    tenants = Counter(headers["X-Scope-OrgID"] for _, headers in ours.requests)
+    assert tenants == {"a": len(theirs.parts), "b": len(theirs.parts)}
+    assert not any(headers["X-Scope-OrgID"] for _, headers in theirs.requests)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("answer", [
+    (200, b"<!doctype html>", [("Content-Type", "text/html; charset=utf-8")]), (204,)
+], ids=["page", "nothing"])
+def test_another_servers_2xx_is_no_receipt(agent, serve, kind, answer):
+    store = serve(Store(kind))
+    store.lasting_fault = answer
+    run = agent(store.option()).wait_for_log("it has not taken the profile")
+    store.lasting_fault = None
+    wait_until(lambda: store.parts, "a part arrives")
+
+    stop(run)
+    assert store.samples == written(run)
+
+
+def test_a_part_that_is_always_refused_blocks_no_other(agent, serve):
+    store, refused = serve(Store("pyroscope")), []
+
+    def admits(part):
+        refused[:] = refused or [part.start_ns]
+        return part.start_ns not in refused
+
+    store.admits = admits
+    run = agent(store.option())
+    wait_until(lambda: len(store.parts) >= 10, "later parts arrive")
+
+    stop(run)
+    assert len(store.parts) == sum(path.stat().st_size > 0 for path in intervals(run)) - 1
+
+
+def test_1000_services_get_through_pyroscope_within_their_minute(hostprof, prepare, serve):
+    store, crowd = serve(Store("pyroscope")), prepare(build("many_names"), 1200)
+    run = hostprof.launch("agent", "-p", crowd.pid, "-p", os.getpid(), "-F", 1999, "--max-cpu", 100,
+                          "--interval", "1s", store.option(),
+                          env=NO_PROXIES).wait_for_log("hostprof: sampling")
+    crowd.release()
+
+    def services():
+        return {part.labels["service_name"] for part in list(store.parts)}
+
+    assert comes_true(lambda: len(services()) >= 1000, 60), len(services())
+    assert not stop(run).lines("were dropped") and not store.breaches
+
+
+def test_a_large_service_passes_pyroscopes_burst(hostprof, prepare, serve):
+    store, workload = serve(Store("pyroscope")), prepare(build("deep_branches"), 2000, 900)
+    run = hostprof.launch("agent", "-p", workload.pid, "-F", 1999, "--max-cpu", 100,
+                          "--max-memory", "512M", "--summary", "summary.json", store.option(),
+                          env=NO_PROXIES).wait_for_log("hostprof: sampling")
+    workload.release()
+
+    assert not run.outcome().lines("were dropped")
+    assert store.samples == json.loads(run.read("summary.json"))["samples"]["written"]
+    assert sum(part.size for part in store.parts) > BURST_BYTES
+
+
+@pytest.mark.parametrize("rate", [["-c", 1], ["-F", 499]], ids=["period", "frequency"])
+def test_other_events_get_names_that_stores_take(hostprof, serve, rate):
+    pyroscope, otlp = stores = [serve(Store(kind)) for kind in KINDS]
+    run = hostprof.launch("agent", "-p", os.getpid(), "-e", "context-switches", *rate,
+                          "--interval", "200ms", "--hostname", "node-7",
+                          *(store.option() for store in stores), env=NO_PROXIES)
+    wait_until(lambda: all(store.parts or store.breaches for store in stores), "parts arrive")
+    stop(run)
+
+    assert not pyroscope.breaches and not otlp.breaches
+    assert pyroscope.parts[0].labels["__name__"].startswith("context_switches")
+    assert pyroscope.parts[0].labels["hostname"] == otlp.parts[0].labels["host.name"] == "node-7"
+
+
+def test_pods_and_pids_keep_no_stacks_apart(agent, serve):
+    pyroscope, otlp = stores = [serve(Store(kind)) for kind in KINDS]
+    run = agent(*(store.option() for store in stores), "--group-by", "pod,container,comm")
+    wait_until(lambda: otlp.parts, "a part arrives")
+    stop(run)
+
+    assert any(path.read_text().startswith("[no pod];") for path in intervals(run))
+    for part in pyroscope.parts + otlp.parts:
+        assert "[no pod]" not in part.strings
+        assert "thread.name" in part.sample_keys and "process.pid" not in part.sample_keys
+
+
+def test_by_default_parts_wait_on_the_disk(agent, serve, tmp_path):
+    store, state = serve(Store("otlp")), tmp_path / "state"
+    store.lasting_fault = (503,)
+    state.mkdir()
+    run = agent(store.option(), env={"HOSTPROF_SPOOL_DIR": ""},
+                prefix=with_private_mounts(f"mount --bind {state} /var/lib"))
+
+    assert not stop(run.wait_for_log("answered 503")).lines("were dropped")
+    assert spooled(state / "hostprof/spool")
+
+
+def test_a_removed_spool_is_made_again(agent, serve, tmp_path):
+    store, spool = serve(Store("otlp")), tmp_path / "spool"
+    store.lasting_fault = (503,)
+    run = agent(store.option(), "--spool-dir", spool)
+    wait_until(lambda: spooled(spool), "parts wait")
+    shutil.rmtree(spool.rename(tmp_path / "removed"), ignore_errors=True)
+
+    wait_until(lambda: spooled(spool), "parts wait there again")
+    stop(run)
 
 
 def test_429_is_retried_no_sooner_than_asked(agent, serve):
@@ -275,6 +400,9 @@ def test_names_and_tls_need_no_library_in_the_image(hostprof, busy, serve, tmp_p
     (1, ["--header-file", "../headers"], "line 1 of ../headers is not of the form"),
     (1, ["--ca-file", "missing"], "--ca-file: cannot read missing"),
     (1, ["--spool-dir", "../headers/spool"], "--spool-dir: cannot make"),
+    (2, ["--push", "otlp=http://localhost:1", "--header-file", "any"], "its secrets to both"),
+    (2, ["--header-file", f"http://me:{TOKEN}=@localhost:1=any"], "no --push goes to"),
+    (2, ["--header-file", f"http://me:{TOKEN}@localhost:1"], "FILE or URL=FILE"),
 ])
 def test_bad_options(hostprof, serve, tmp_path, status, arguments, message):
     (tmp_path / "headers").write_text(TOKEN)

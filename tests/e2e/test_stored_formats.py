@@ -96,7 +96,7 @@ def test_the_spool_is_sent(hostprof, stored, busy, kind, url):
 
     # The folder's name goes by the URL, so the stand-in takes the place of a proxy.
     with closing(Store(kind)) as store:
-        store.read = lambda path, headers, body: body
+        store.read, store.admits = lambda path, headers, body: body, lambda part: True
         hostprof.launch(
             "agent", "-p", busy.pid, "--spool-dir", stored / "spool", "--push", f"{kind}={url}",
             env={"http_proxy": f"http://127.0.0.1:{store.port}", "no_proxy": "", "NO_PROXY": ""})

@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	AUTO(fclose) FILE *out = open_memstream(&bytes, &len);
 
-	pprof_write_part(profile, &(struct profile_part){ 0 }, out);
+	pprof_write_plain(profile, out);
 	fflush(out);
 	FUZZ_CHECK(pprof_is_likely((uint8_t *)bytes, len));
 	FUZZ_CHECK(pprof_read((uint8_t *)bytes, len, copy, NULL) == 0);

@@ -8,6 +8,7 @@
 #include "agent/spool.h"
 #include "base/log.h"
 #include "fuzz.h"
+#include "tests/unit/agent/spool_use.h"
 
 #define ADDED_PARTS 2
 
@@ -34,20 +35,21 @@ static void check_round_trip(struct cursor contents)
 static void check_spool(void)
 {
 	AUTO(spool_free) struct spool *spool = NULL;
-	struct spool_loan loan = { 0 };
+	struct spool_options options = { folder, true, MIB, MIB, .wake_fd = -1 };
+	struct spool_loan loan;
 	uint64_t times[ADDED_PARTS] = { 0 };
 
-	FUZZ_CHECK(spool_open(folder, (struct spool_limits){ MIB, MIB }, &spool, NULL) == 0);
+	FUZZ_CHECK(spool_open(&options, &spool, NULL) == 0);
 	for (uint64_t i = 1; i <= ADDED_PARTS; i++)
-		FUZZ_CHECK(spool_add(spool, (struct spooled_part){ i, cursor_over("x", 1) },
-				     NULL) == 0);
-	while (spool_borrow_oldest(spool, &loan) == 0) {
+		spool_add(spool, (struct spooled_part){ i, cursor_over("x", 1) }, 0);
+	await_disk(spool);
+	while (borrow_when_read(spool, &loan) == 0) {
 		fuzz_touch(loan.part.body.pos, loan.part.body.left);
 		times[0] = times[1];
 		times[1] = loan.part.made_unix_ns;
-		spool_remove(spool, loan.number);
+		spool_remove(spool, &loan);
 	}
-	vector_done(&loan.file);
+	await_disk(spool);
 	FUZZ_CHECK(times[0] == 1 && times[1] == 2 && spool_stats(spool).bytes == 0);
 }
 

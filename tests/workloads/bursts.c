@@ -1,4 +1,5 @@
-/* bursts COUNT WORK_MS PAUSE_MS: main > burst, between pauses. Prints the CPU time in burst, in us. */
+/* bursts COUNT WORK_MS PAUSE_MS: main > burst, between pauses. Prints the CPU time in burst, in us.
+ */
 #include "workload.h"
 
 NO_FRAME long cpu_time_us(void)

@@ -1,7 +1,5 @@
-/* deep_branches MS: main > 300 times left or right > tip, by a random path. Stacks share little. */
+/* deep_branches MS [LEVELS]: main > so often left or right > tip, by a random path. */
 #include "workload.h"
-
-#define LEVELS 300
 
 static uint64_t state = 1;
 
@@ -41,6 +39,6 @@ int main(int argc, char **argv)
 {
 	wait_for_start();
 	FOR_CPU_MS(number_argument(argc, argv, 1, 200))
-		branch(LEVELS);
+		branch((int)number_argument(argc, argv, 2, 300));
 	return 0;
 }

@@ -36,7 +36,8 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(400 if fault == "reject" else 200)
 
     def answer(self, status: int) -> None:
-        self.wfile.write(f"HTTP/1.1 {status} Soak\r\nContent-Length: 0\r\n\r\n".encode())
+        self.wfile.write(f"HTTP/1.1 {status} Soak\r\nContent-Length: 0\r\n"
+                         f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode())
 
 
 class Store(ThreadingHTTPServer):

@@ -18,6 +18,9 @@ from urllib.parse import urlsplit
 
 MAX_BYTES = 4 << 20
 HANG = "hang"
+# Pyroscope's defaults. It answers at its next flush, and checks the rate before all else.
+FLUSH_S = 0.5
+BURST_BYTES, BYTES_PER_S = 2 << 20, 4 << 20
 
 
 def varints(data):
@@ -52,12 +55,14 @@ class Part:
     samples: int
     stacks: int
     strings: list
+    size: int
+    sample_keys: set
 
 
 def name_of(profile, strings):
     """The name under which a profile with that last sample type belongs."""
     kind = strings[decode(profile[1][-1])[1][0]]
-    return {"cpu": "process_cpu", "off_cpu": "off_cpu", "wall": "wall"}[kind]
+    return {"cpu": "process_cpu", "off_cpu": "off_cpu", "wall": "wall"}.get(kind, kind)
 
 
 def read_pyroscope(path, headers, body):
@@ -77,13 +82,15 @@ def read_pyroscope(path, headers, body):
     assert not any("-" in strings[decode(kind)[1][0]] for kind in profile[1])
     assert profile[9][0] > time.time_ns() - 3600 * 10**9, "too old"
     # The server makes a series' labels of a sample's too, with underscores for dots.
+    keys = set()
     for one in samples:
         own = [strings[label[1][0]] for label in map(decode, one[3]) if label[2]]
+        keys.update(own)
         names = [name.replace(".", "_") for name in (*own, *(name for name, _ in labels))]
         assert len(set(names)) == len(names) <= 30
         assert all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in names)
     return Part(dict(labels), profile[9][0], sum(next(varints(one[2][0])) for one in samples),
-                len(samples), strings)
+                len(samples), strings, len(plain), keys)
 
 
 def read_otlp(path, headers, body):
@@ -100,8 +107,14 @@ def read_otlp(path, headers, body):
     assert len(plain) <= MAX_BYTES and len(dict(labels)) == len(labels)
     assert all(dictionary[table][0] == b"" for table in (1, 2, 3, 5, 6, 7)), "no zero value"
     assert all(one[1][0] < len(dictionary[7]) for one in samples)
+    strings = [text.decode() for text in dictionary[5]]
+    kinds = [strings[decode(kind)[1][0]] for kind in (*profile[1], *profile[5])]
+    # Pyroscope takes OTLP too, and names a profile after its period's type.
+    assert (profile[5] or kinds == ["off_cpu"]) and not any("-" in kind for kind in kinds)
+    keys = {strings[decode(dictionary[6][index])[1][0]]
+            for one in samples for packed in one[2] for index in varints(packed)}
     return Part(dict(labels), profile[3][0], sum(sum(varints(one[4][0])) for one in samples),
-                len(samples), [text.decode() for text in dictionary[5]])
+                len(samples), strings, len(plain), keys)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -122,6 +135,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
     def __init__(self, handler):
         super().__init__(("127.0.0.1", 0), handler)
         self.port = self.server_address[1]
@@ -151,12 +166,22 @@ class StoreHandler(Handler):
             self.answer(401, f"unknown: {self.headers['Authorization']}".encode())
         else:
             try:
-                store.parts.append(store.read(self.path, self.headers, body))
+                part = store.read(self.path, self.headers, body)
             except Exception as breach:
                 store.breaches.append(repr(breach))
                 self.answer(400, repr(breach).encode())
             else:
-                self.answer(200)
+                self.take(part)
+
+    def take(self, part):
+        store = self.server
+        if not store.admits(part):
+            self.answer(429, b"push rate limit exceeded")
+            return
+        store.parts.append(part)
+        if store.kind == "pyroscope":
+            store.closing.wait(FLUSH_S - time.monotonic() % FLUSH_S)
+        self.answer(200, headers=[("Content-Type", self.headers["Content-Type"])])
 
 
 class Store(Server):
@@ -168,12 +193,24 @@ class Store(Server):
         self.read = {"pyroscope": read_pyroscope, "otlp": read_otlp}[kind]
         self.parts, self.requests, self.breaches, self.faults = [], [], [], []
         self.lasting_fault = self.token = None
+        self.allowance, self.allowed_at, self.lock = BURST_BYTES, time.monotonic(), threading.Lock()
         self.scheme = "https" if certificate else "http"
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate, certificate.with_suffix(".key"))
             self.socket = context.wrap_socket(self.socket, server_side=True)
         self.start()
+
+    def admits(self, part):
+        with self.lock:
+            now = time.monotonic()
+            self.allowance = min(self.allowance + (now - self.allowed_at) * BYTES_PER_S,
+                                 BURST_BYTES)
+            self.allowed_at = now
+            if part.size > self.allowance:
+                return False
+            self.allowance -= part.size
+            return True
 
     def option(self, host="127.0.0.1"):
         return f"--push={self.kind}={self.scheme}://{host}:{self.port}"
@@ -194,7 +231,8 @@ class ProxyHandler(Handler):
         url = urlsplit(self.path)
         onward = HTTPConnection("127.0.0.1", url.port)
         onward.request("POST", url.path, self.body(), dict(self.headers))
-        self.answer(onward.getresponse().status)
+        answer = onward.getresponse()
+        self.answer(answer.status, headers=[("Content-Type", answer.getheader("Content-Type", ""))])
         onward.close()
 
     def do_CONNECT(self):

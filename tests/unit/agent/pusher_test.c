@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "agent/push_services.h"
+#include "agent/push_part.h"
 #include "base/clock.h"
 #include "unit.h"
 
@@ -45,6 +45,38 @@ static void services_are_containers_or_names_of_processes(void **state)
 	push_services_done(&found);
 }
 
+static void a_part_adds_up_pids_and_leaves_the_place_to_labels(void **state)
+{
+	const struct grouping grouping = { { GROUP_POD, GROUP_COMM, GROUP_CONTAINER }, 3 };
+	const char *const names[] = { "shop/cart-1", "java", "cart", "f" };
+	AUTO(profile_free) struct profile *whole = profile_new(PROFILE_DEFAULT_MAX_BYTES);
+	uint32_t frames[ARRAY_SIZE(names)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		frames[i] = profile_intern_frame(
+			whole, (struct frame){ .name = names[i],
+					       .kind = i < 3 ? FRAME_ROOT : FRAME_NATIVE });
+	for (int pid = 1; pid <= 2; pid++) {
+		const struct label labels[] = { { LABEL_PID, NULL, pid },
+						{ LABEL_POD, "cart-1", 0 } };
+
+		profile_add_stack(whole, (struct stack){ frames, 4,
+							 profile_intern_labels(whole, labels, 2),
+							 .count = 5 });
+	}
+	add_stack(whole, "of another part", NULL, 0);
+
+	AUTO(profile_free)
+	struct profile *part = push_part_new(whole, &grouping, (const uint32_t[]){ 0, 1 }, 2);
+	struct stack stack = profile_stack(part, 0);
+
+	assert_int_equal(profile_stack_count(part), 1);
+	assert_int_equal(profile_frame_count(part), 2);
+	assert_int_equal(stack.count, 10);
+	assert_string_equal(profile_frame(part, stack.frame_ids[0]).name, "java");
+	assert_string_equal(profile_label_text(part, stack.labels_id, LABEL_POD), "cart-1");
+}
+
 /* The server never answers, so all parts stay to be counted. */
 static void assert_parts(size_t stack_count, int name_len, uint64_t part_count)
 {
@@ -58,7 +90,9 @@ static void assert_parts(size_t stack_count, int name_len, uint64_t part_count)
 	assert_int_equal(getsockname(fd, (struct sockaddr *)&address, &len), 0);
 
 	AUTO(free) char *url = xasprintf("http://127.0.0.1:%d", ntohs(address.sin_port));
-	struct push_options options = { .targets = { { PUSH_PYROSCOPE, url }, { PUSH_OTLP, url } },
+	struct push_options options = { .targets = { { &pyroscope_dialect, url, NULL },
+						     { &otlp_dialect, url, NULL } },
+					.spool_dir = PUSH_NO_SPOOL_DIR,
 					.target_count = 2 };
 	AUTO(profile_free) struct profile *profile = profile_new(PROFILE_DEFAULT_MAX_BYTES);
 	AUTO(pusher_free) struct pusher *pusher = NULL;
@@ -83,13 +117,14 @@ static void many_stacks_are_split(void **state)
 
 static void many_bytes_are_split(void **state)
 {
-	assert_parts(1500, 4000, 2);
+	assert_parts(1500, 4000, 8);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(services_are_containers_or_names_of_processes),
+		cmocka_unit_test(a_part_adds_up_pids_and_leaves_the_place_to_labels),
 		cmocka_unit_test(many_stacks_are_split),
 		cmocka_unit_test(many_bytes_are_split),
 	};

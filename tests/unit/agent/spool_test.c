@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "scratch.h"
+#include "spool_use.h"
 
 #define FIRST "spool/0000000000000000.part"
 
@@ -16,30 +17,35 @@ static const char version_1[] = "HPSPOOL\n"
 				"\xe5\xfc\xe7\x06";
 #define VERSION_1_BYTES (sizeof(version_1) - 1)
 
+static struct spool_options options_for(const char *path)
+{
+	return (struct spool_options){ path, true, 12 * KIB, 100, .wake_fd = -1 };
+}
+
 static struct spool *open_spool(const char *path)
 {
+	struct spool_options options = options_for(path);
 	struct spool *spool = NULL;
 
-	assert_int_equal(spool_open(path, (struct spool_limits){ 12 * KIB, 100 }, &spool, NULL), 0);
+	assert_int_equal(spool_open(&options, &spool, NULL), 0);
 	return spool;
 }
 
 static void add(struct spool *spool, const char *body)
 {
-	struct spooled_part part = { .body = cursor_over(body, strlen(body)) };
-
-	assert_int_equal(spool_add(spool, part, NULL), 0);
+	spool_add(spool, (struct spooled_part){ .body = cursor_over(body, strlen(body)) }, 0);
+	await_disk(spool);
 }
 
 static uint64_t take(struct spool *spool, const char *body)
 {
-	struct spool_loan loan = { 0 };
+	struct spool_loan loan;
 
-	assert_int_equal(spool_borrow_oldest(spool, &loan), 0);
+	assert_int_equal(borrow_when_read(spool, &loan), 0);
 	assert_int_equal(loan.part.body.left, strlen(body));
 	assert_memory_equal(loan.part.body.pos, body, strlen(body));
-	spool_remove(spool, loan.number);
-	vector_done(&loan.file);
+	spool_remove(spool, &loan);
+	await_disk(spool);
 	return loan.part.made_unix_ns;
 }
 
@@ -105,10 +111,11 @@ static void the_oldest_go_past_the_bound(void **state)
 
 static void a_folder_has_one_user_at_a_time(void **state)
 {
+	struct spool_options options = options_for("spool");
 	struct spool *first = open_spool("spool"), *refused = NULL;
 
 	add(first, "old");
-	assert_int_equal(spool_open("spool", (struct spool_limits){ 0 }, &refused, NULL), -EBUSY);
+	assert_int_equal(spool_open(&options, &refused, NULL), -EBUSY);
 	spool_free(first);
 	scratch_write("spool/unfinished", "what a kill has left");
 
@@ -132,6 +139,44 @@ static void a_file_with_the_last_number_costs_no_part(void **state)
 	take(spool, "two");
 }
 
+static void a_part_that_is_put_back_goes_last(void **state)
+{
+	AUTO(spool_free) struct spool *spool = open_spool("spool");
+	struct spool_loan loan;
+
+	add(spool, "refused");
+	add(spool, "next");
+	assert_int_equal(borrow_when_read(spool, &loan), 0);
+	spool_put_back(spool, &loan);
+	take(spool, "next");
+	take(spool, "refused");
+}
+
+static void a_removed_folder_is_made_again(void **state)
+{
+	AUTO(spool_free) struct spool *spool = open_spool("spool");
+
+	add(spool, "removed");
+	assert_int_equal(unlink(FIRST) || rmdir("spool"), 0);
+	add(spool, "later");
+	assert_int_equal(spool_stats(spool).parts_in_memory, 0);
+	take(spool, "later");
+	assert_int_equal(spool_stats(spool).damaged, 1);
+}
+
+static void the_default_folder_need_not_work(void **state)
+{
+	struct spool_options options = options_for("file/spool");
+	AUTO(spool_free) struct spool *spool = NULL;
+
+	scratch_write("file", "");
+	options.is_chosen = false;
+	assert_int_equal(spool_open(&options, &spool, NULL), 0);
+	add(spool, "kept");
+	assert_int_equal(spool_stats(spool).parts_in_memory, 1);
+	take(spool, "kept");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -141,6 +186,9 @@ int main(void)
 		SCRATCH_TEST(the_oldest_go_past_the_bound),
 		SCRATCH_TEST(a_folder_has_one_user_at_a_time),
 		SCRATCH_TEST(a_file_with_the_last_number_costs_no_part),
+		SCRATCH_TEST(a_part_that_is_put_back_goes_last),
+		SCRATCH_TEST(a_removed_folder_is_made_again),
+		SCRATCH_TEST(the_default_folder_need_not_work),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,13 +15,12 @@ struct bytes {
 	size_t len;
 };
 
-static struct bytes pack(void (*write)(const struct profile *, const struct profile_part *, FILE *),
-			 const struct profile *profile, struct profile_part part)
+static struct bytes pack(const struct profile *profile)
 {
 	struct bytes bytes;
 	FILE *out = open_memstream(&bytes.data, &bytes.len);
 
-	write(profile, &part, out);
+	pprof_write_plain(profile, out);
 	fclose(out);
 	return bytes;
 }
@@ -37,9 +36,9 @@ static struct profile *unpack(const void *bytes, size_t len)
 	return profile;
 }
 
-static struct profile *through_pprof(const struct profile *profile, struct profile_part part)
+static struct profile *through_pprof(const struct profile *profile)
 {
-	struct bytes bytes = pack(pprof_write_part, profile, part);
+	struct bytes bytes = pack(profile);
 	struct profile *copy = unpack(bytes.data, bytes.len);
 
 	free(bytes.data);
@@ -131,7 +130,7 @@ static void collapsed_survives(void **state)
 			make_diff(profile, &seed);
 
 		AUTO(profile_free)
-		struct profile *copy = through_pprof(profile, (struct profile_part){ 0 });
+		struct profile *copy = through_pprof(profile);
 		AUTO(free) char *want = render(profile);
 
 		assert_stacks(copy, want);
@@ -147,38 +146,13 @@ static void diffs_and_the_largest_count_survive(void **state)
 			  (struct stack){ &frame, 1, .count = UINT64_MAX, .count_before = 5 });
 
 	AUTO(profile_free)
-	struct profile *copy = through_pprof(profile, (struct profile_part){ 0 });
+	struct profile *copy = through_pprof(profile);
 
 	assert_true(profile_info(copy)->is_diff);
 	assert_int_equal(profile_stack_count(copy), 1);
 	assert_int_equal(profile_stack(copy, 0).count, UINT64_MAX);
 	assert_int_equal(profile_stack(copy, 0).count_before, 5);
 	assert_string_equal(profile_frame(copy, 0).name, "a??");
-}
-
-static void a_part_has_only_its_own_frames(void **state)
-{
-	AUTO(profile_free) struct profile *profile = parse("a;b 1\nc;d 2\n");
-	struct profile_part part = { (uint32_t[]){ 1 }, 1,
-				     &(struct label){ .key = "zone", .text = "west" }, 1 };
-	AUTO(profile_free) struct profile *copy = through_pprof(profile, part);
-
-	assert_stacks(copy, "c;d 2\n");
-	assert_int_equal(profile_frame_count(copy), 2);
-	assert_string_equal(profile_label_text(copy, profile_stack(copy, 0).labels_id, "zone"),
-			    "west");
-
-	struct bytes bytes = pack(otlp_write_part, profile, part);
-	Otlp__Request *request = otlp__request__unpack(NULL, bytes.len, (uint8_t *)bytes.data);
-	const Otlp__Profile *written = request->resource_profiles->scope_profiles->profile;
-
-	assert_string_equal(request->resource_profiles->resource->attributes[0]->value->text,
-			    "west");
-	assert_int_equal(written->n_samples, 1);
-	assert_int_equal(written->samples[0]->values[0], 2);
-	assert_int_equal(request->dictionary->n_functions, 1 + 2);
-	otlp__request__free_unpacked(request, NULL);
-	free(bytes.data);
 }
 
 /* Strings 1 to 3 are "x", "y" and "/l/z"; the types are x and y; location 1 is at 0x30 in z. */
@@ -232,7 +206,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(collapsed_survives),
 		cmocka_unit_test(diffs_and_the_largest_count_survive),
-		cmocka_unit_test(a_part_has_only_its_own_frames),
 		cmocka_unit_test(other_tools_files),
 		cmocka_unit_test(a_start_of_nothing_but_strings_is_recognized),
 	};
