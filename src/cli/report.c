@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "cli/repeated_input.h"
 #include "cli/report_job.h"
 
 static const struct option_group groups[] = {
@@ -51,8 +52,12 @@ static int merge_files(struct report_job *job, struct error *err)
 		vector_push(&job->paths, "-");
 
 	vector_for_each(path, &job->paths) {
-		int rc = add_file(job, *path, err);
+		const char *original = repeated_input_of(job->paths.items, job->paths.count,
+							 (size_t)(path - job->paths.items));
+		int rc = original ? 0 : add_file(job, *path, err);
 
+		if (original)
+			log_verbose("%s is %s again, and counts once", *path, original);
 		/* An idle host leaves an empty file, which should not spoil a fleet's merge. */
 		if (rc == -ENODATA && job->paths.count > 1)
 			log_warning("%s", err->text);

@@ -125,6 +125,7 @@ static void describe_result(struct report_job *job)
 
 	if (job->title)
 		info.title = job->title;
+	info.shows_callers = job->reverses;
 	profile_set_info(job->result.profile, &info);
 	if (job->merge_notes.weighed)
 		log_warning(
@@ -136,6 +137,9 @@ static void describe_result(struct report_job *job)
 	if (job->merge_notes.mixed_timing)
 		log_warning(
 			"only some of the profiles have time on a CPU; the others have waits alone");
+	if (job->merge_notes.dropped_columns)
+		log_warning("the profiles have different sample types, so only %s is kept",
+			    info.counted.type ? info.counted.type : "the count of samples");
 	if (!profile_stack_count(job->result.profile))
 		log_warning(job->filter.patterns.count ? "no stack passes --include and --exclude"
 						       : "there are no samples");
@@ -149,8 +153,7 @@ static bool write_result(struct report_job *job)
 
 	vector_for_each(output, &job->outputs.list) {
 		struct outputs one = { .list = { .items = output, .count = 1 } };
-		/* A table has no direction, and would take the roots for where time is spent. */
-		bool reverses = reversed && strcmp(output->format->name, "table") != 0;
+		bool reverses = reversed && !output->format->turns_stacks;
 
 		all_written &= outputs_write(&one, reverses ? reversed : profile, NULL);
 	}

@@ -1,5 +1,6 @@
 #include "format/collapsed_read.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -29,6 +30,7 @@ struct collapsed_reader {
 	VECTOR(char) stack_text; /* that stack was made from */
 	uint64_t line_number, total;
 	uint64_t stack_lines, two_count_lines, perf_script_lines;
+	bool has_callers; /* any text may have a line that ends in a number */
 };
 
 struct collapsed_reader *collapsed_reader_new(struct profile *profile,
@@ -202,6 +204,7 @@ static int add_stack(struct collapsed_reader *reader, struct span stack, struct 
 	if (count.units)
 		profile_add(reader->profile, &reader->stack, count.units);
 	reader->stack_lines++;
+	reader->has_callers |= reader->stack.count > 1;
 	if (word.start > stack.start &&
 	    collapsed_count_parse(word.start, length(word), &other) == COUNT_OK)
 		reader->two_count_lines++;
@@ -250,6 +253,21 @@ static void skip(struct collapsed_reader *reader, struct span line)
 	reader->perf_script_lines += is_from_perf_script(line);
 }
 
+/* Its first line may end in a number, and pass for a stack. */
+static bool is_head_of_go_text(struct span line)
+{
+	static const char *const heads[] = { "* profile: total [0-9]*", "heap profile: *",
+					     "--- mutex:", "--- contention:",
+					     "goroutine [0-9]* \\[*]:" };
+	AUTO(free) char *text = xstrndup(line.start, length(line));
+
+	for (size_t i = 0; i < ARRAY_SIZE(heads); i++) {
+		if (fnmatch(heads[i], text, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
 static int read_line(struct collapsed_reader *reader, struct span whole, struct error *err)
 {
 	/* On any line, since files get joined with cat. */
@@ -260,6 +278,10 @@ static int read_line(struct collapsed_reader *reader, struct span whole, struct 
 	struct span line = trim(whole);
 	if (!length(line) || line.start[0] == '#')
 		return 0;
+	if (!reader->stack_lines && !reader->notes->skipped && is_head_of_go_text(line))
+		return error_set(
+			err, -EINVAL,
+			"this is a Go profile as text; fetch it again without ?debug=, to get pprof");
 
 	struct span word = last_word(line);
 	struct span stack = trim((struct span){ line.start, word.start });
@@ -357,7 +379,7 @@ int collapsed_reader_finish(struct collapsed_reader *reader, struct error *err)
 	if (rc < 0)
 		return rc;
 	if (skipped > stacks &&
-	    (!stacks || skipped >= MANY_STRAYS || reader->perf_script_lines > stacks))
+	    (!reader->has_callers || skipped >= MANY_STRAYS || reader->perf_script_lines > stacks))
 		return refuse_other_text(reader, err);
 	if (!stacks)
 		return error_set(err, -ENODATA, "it is empty: there are no stacks in it");

@@ -44,6 +44,15 @@ struct figure figure_count(const struct profile_info *info, uint64_t count)
 	if (timing_of(info) != TIMING_NONE)
 		return figure_time((double)count / (double)scale);
 
+	/* A scaled count has more decimals than say anything: two stay, or three digits. */
+	if (info->is_diff) {
+		uint64_t step = 1;
+
+		for (int left = decimals; left > 2 && count / step >= 1000; left--)
+			step *= 10;
+		count = (count + step / 2) / step * step;
+	}
+
 	uint64_t fraction = count % scale;
 
 	if (!fraction)

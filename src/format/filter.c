@@ -6,6 +6,9 @@
 #include "format/collapsed.h"
 #include "profile/copy.h"
 
+#define FLAGS (REG_EXTENDED | REG_NOSUB)
+#define SHORTEST_MARKER 4
+
 enum {
 	INCLUDED = 1,
 	EXCLUDED = 2
@@ -22,10 +25,46 @@ struct judge {
 	VECTOR(char) line;
 };
 
+static bool compiles(const char *text)
+{
+	regex_t regex;
+
+	if (regcomp(&regex, text, FLAGS) != 0)
+		return false;
+	regfree(&regex);
+	return true;
+}
+
+/* "[runnable]" is a set of letters too, which nearly every frame has one of. */
+static bool is_marker(const char *text)
+{
+	size_t len = text[0] == '[' ? strspn(text + 1, "abcdefghijklmnopqrstuvwxyz -") : 0;
+
+	return len >= SHORTEST_MARKER && strcmp(text + 1 + len, "]") == 0;
+}
+
+/*
+ * regexec() starts afresh at each byte, which is quadratic for "f.*z". From an anchor it makes one
+ * pass. The added group would upset a back-reference, or a ')' that stands for itself.
+ */
+static char *for_one_pass(const char *text)
+{
+	AUTO(free) char *opened = xasprintf("(%s", text);
+
+	if (is_marker(text))
+		return xasprintf("\\%s", text);
+	for (const char *at = text; (at = strchr(at, '\\')) && at[1]; at += 2) {
+		if (at[1] >= '1' && at[1] <= '9')
+			return xstrdup(text);
+	}
+	return compiles(text) && !compiles(opened) ? xasprintf("^.*(%s)", text) : xstrdup(text);
+}
+
 int filter_add(struct filter *filter, const char *text, bool excludes, struct error *err)
 {
 	AUTO(free) regex_t *regex = xzalloc(sizeof(*regex));
-	int code = regcomp(regex, text, REG_EXTENDED | REG_NOSUB);
+	AUTO(free) char *pattern = for_one_pass(text);
+	int code = regcomp(regex, pattern, FLAGS);
 
 	if (code != 0) {
 		char reason[128];

@@ -13,13 +13,17 @@
 static const struct format formats[] = {
 	{ "collapsed", { ".folded", ".collapsed", ".col", ".txt" }, .write = collapsed_write },
 	{ "pprof",
-	  { ".pb.gz", ".pprof" },
+	  { ".pb.gz", ".pprof", ".prof", ".pgo" },
 	  pprof_write,
 	  .shows_labels = true,
 	  .shows_addresses = true },
 	{ "svg", { ".svg" }, .write = svg_write },
-	{ "table", { ".table" }, .write = table_format_write },
-	{ "html", { ".html", ".htm" }, .write = html_write, .shows_labels = true },
+	{ "table", { ".table" }, .write = table_format_write, .turns_stacks = true },
+	{ "html",
+	  { ".html", ".htm" },
+	  .write = html_write,
+	  .shows_labels = true,
+	  .turns_stacks = true },
 	{ "otlp",
 	  { ".otlp" },
 	  otlp_write,
@@ -28,11 +32,16 @@ static const struct format formats[] = {
 	  .is_buffered = true },
 };
 
+/* Pictures, documents, archives, and other profilers' formats. */
+/* clang-format off */
 static const char *const unsupported_endings[] = {
-	".gz",
-	".pb",
-	NULL,
+	".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svgz", ".ps", ".eps",
+	".pdf", ".dot", ".md", ".csv", ".tsv", ".xls", ".xlsx", ".json", ".jsonl", ".xml", ".yaml", ".yml",
+	".gz", ".tgz", ".bz2", ".xz", ".zst", ".lz4", ".zip", ".tar", ".7z",
+	".pb", ".proto", ".data", ".perf", ".jfr", ".cpuprofile", ".speedscope", ".pftrace", ".nettrace",
+	".callgrind", NULL,
 };
+/* clang-format on */
 
 const struct format *format_default(void)
 {
@@ -81,9 +90,10 @@ int format_by_path(const char *path, const struct format *fallback, const struct
 
 	const char *ending = find_ending(path, unsupported_endings);
 	if (ending)
-		return error_usage(err, -EINVAL,
-				   "%s: %s files cannot be written; use %s for collapsed stacks",
-				   path, ending, format_default()->endings[0]);
+		return error_usage(
+			err, -EINVAL,
+			"%s: %s files cannot be written; use .html or .svg for a flame graph, .pb.gz for pprof, or .folded for collapsed stacks",
+			path, ending);
 	*out = fallback;
 	return 0;
 }

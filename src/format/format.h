@@ -14,6 +14,7 @@ struct format {
 	/* They cost memory, so they are recorded only for a format that shows them. */
 	bool shows_labels, shows_addresses;
 	bool is_buffered; /* its writer builds the whole output in memory */
+	bool turns_stacks; /* itself, to show callers, so it takes them root first */
 };
 
 const struct format *format_default(void);

@@ -7,6 +7,8 @@
 #include "format/captions.h"
 #include "profile/timing.h"
 
+#define ROUNDING_ONE_IN 500000 /* twice what a diff's scaling can be off by */
+
 /* Where the ":12)" of "total (cart.c:12)" starts, or NULL if the caption shows no line. */
 static const char *find_line(const char *text, uint32_t line)
 {
@@ -64,6 +66,19 @@ static size_t find_waiter(const struct profile *profile, struct stack stack)
 	return stack.depth - 1;
 }
 
+static uint64_t settled(uint64_t before, uint64_t after)
+{
+	return MAX(before, after) - MIN(before, after) <= after / ROUNDING_ONE_IN ? after : before;
+}
+
+void tally_ignore_rounding(struct tally *tally, const struct profile_info *info)
+{
+	if (!info->is_diff || !info->decimals)
+		return;
+	tally->self_before = settled(tally->self_before, tally->self);
+	tally->total_before = settled(tally->total_before, tally->total);
+}
+
 void function_totals_init(struct function_totals *totals, const struct profile *profile)
 {
 	*totals = (struct function_totals){ 0 };
@@ -99,6 +114,8 @@ void function_totals_init(struct function_totals *totals, const struct profile *
 			}
 		}
 	}
+	vector_for_each(function, &totals->functions)
+		tally_ignore_rounding(&function->tally, profile_info(profile));
 }
 
 void function_totals_done(struct function_totals *totals)

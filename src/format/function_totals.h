@@ -14,6 +14,9 @@ struct tally {
 	uint64_t off_cpu; /* of total */
 };
 
+/* In a scaled diff, a change that may be due to rounding alone becomes none. */
+void tally_ignore_rounding(struct tally *tally, const struct profile_info *info);
+
 struct function_total {
 	const char *name; /* printable, and with the suffix of its kind: "vfs_read_[k]" */
 	enum frame_kind kind;

@@ -56,6 +56,7 @@ static void write_info(const struct profile_info *info, FILE *out)
 	write_number_field("written", info->written, out);
 	write_number_field("complete", info->complete, out);
 	write_number_field("lost", info->lost, out);
+	fprintf(out, "\"showsCallers\":%s,", info->shows_callers ? "true" : "false");
 	fprintf(out, "\"isDiff\":%s},\n", info->is_diff ? "true" : "false");
 }
 

@@ -161,7 +161,7 @@ static int read_pprof(struct source *source, struct profile *profile, struct err
 		if (rc < 0)
 			return rc;
 	}
-	return pprof_read(bytes, len, profile, err);
+	return pprof_read(bytes, len, source->bytes_in, profile, err);
 }
 
 static int read_collapsed(struct source *source, struct profile *profile,
@@ -175,7 +175,7 @@ static int read_collapsed(struct source *source, struct profile *profile,
 	if (!input_text_detect(&text, source->chunk, source->len))
 		return error_set(
 			err, -EINVAL,
-			"binary data that is neither pprof nor collapsed stacks in UTF-8 or UTF-16");
+			"binary data that is no pprof; collapsed stacks must be UTF-8, or UTF-16 with a byte order mark");
 	while (source->len) {
 		size_t len = input_text_decode(&text, source->chunk, source->len, decoded);
 		int rc = collapsed_reader_feed(reader, decoded, len, err);

@@ -11,26 +11,19 @@
 
 bool input_text_detect(struct input_text *text, const uint8_t *head, size_t len)
 {
-	size_t sample = MIN(len, SAMPLE_BYTES), zeros[2] = { 0 }, controls = 0;
+	size_t sample = MIN(len, SAMPLE_BYTES), controls = 0;
+	bool little = len >= 2 && memcmp(head, "\xff\xfe", 2) == 0;
+	bool big = len >= 2 && memcmp(head, "\xfe\xff", 2) == 0;
 
-	for (size_t i = 0; i < sample; i++) {
-		zeros[i % 2] += !head[i];
+	for (size_t i = 0; i < sample; i++)
 		controls += head[i] < '\t' || (head[i] > '\r' && head[i] < ' ');
-	}
-
-	/* Without a byte order mark, UTF-16 shows by the zero half of each ASCII character. */
-	bool little = (len >= 2 && memcmp(head, "\xff\xfe", 2) == 0) ||
-		      (zeros[1] > sample / 3 && zeros[0] < zeros[1] / 8);
-	bool big = (len >= 2 && memcmp(head, "\xfe\xff", 2) == 0) ||
-		   (zeros[0] > sample / 3 && zeros[1] < zeros[0] / 8);
-
 	*text = (struct input_text){ .is_utf16 = little || big,
 				     .is_big_endian = big,
 				     .cr_ends_lines = len && memchr(head, '\r', len) &&
 						      !memchr(head, '\n', len) &&
 						      memchr(head, '\r', len) != head + len - 1 };
 	if (text->is_utf16)
-		return MIN(zeros[0], zeros[1]) <= sample / 8; /* else it is UTF-32 */
+		return len < 4 || head[2] || head[3]; /* else it is UTF-32 */
 	return controls <= 4 + sample / 16;
 }
 

@@ -136,8 +136,7 @@ static void add_samples(struct writer *writer, struct stack stack)
 		sample->attributes = take_attributes(writer, &sample->n_attributes);
 		sample->stack = intern_add(&writer->stacks, tables->stack.items,
 					   tables->stack.count * sizeof(uint32_t));
-		if (timing_of(profile_info(writer->profile)) != TIMING_NONE)
-			values[i] = pprof_weigh(values[i], PPROF_TIME_SCALE);
+		values[i] = pprof_weigh(values[i], pprof_scale(profile_info(writer->profile)));
 		sample->values = keep(writer, xmemdup(&values[i], sizeof(values[i])));
 		sample->n_values = 1;
 		vector_push(&writer->samples, sample);
@@ -289,6 +288,7 @@ static void fill_functions(struct writer *writer, Otlp__Dictionary *into)
 		into->functions[id]->name = from->name;
 		into->functions[id]->system_name = from->system_name;
 		into->functions[id]->file = from->file;
+		into->functions[id]->start_line = from->start_line;
 	}
 }
 

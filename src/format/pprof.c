@@ -10,8 +10,6 @@
 #include "profile/counts.h"
 #include "profile/timing.h"
 
-#define MAX_SAMPLE_TYPES 3
-
 struct writer {
 	const struct profile *profile;
 	FILE *out;
@@ -70,7 +68,7 @@ static void write_time_types(struct writer *writer)
 	write_comment(writer, comment);
 }
 
-static void write_header(struct writer *writer)
+static void write_own_types(struct writer *writer)
 {
 	const struct profile_info *info = profile_info(writer->profile);
 	AUTO(free) char *unit = pprof_unit(info);
@@ -83,14 +81,39 @@ static void write_header(struct writer *writer)
 		write_time_types(writer);
 	header.sample_types = types;
 	header.n_sample_types = 1;
-	header.start_unix_ns = info->start_unix_ns;
-	header.duration_ns = info->duration_ns;
 	if (info->period && info->weighed.type && !info->decimals) {
 		weighed = value_type(writer, info->weighed.type, info->weighed.unit);
 		header.n_sample_types++;
 		header.period_type = &weighed;
 		header.period = writer->period = info->period;
 	}
+	proto_write(&header.base, writer->out);
+}
+
+static void write_header(struct writer *writer)
+{
+	const struct profile_info *info = profile_info(writer->profile);
+	const struct foreign_info *foreign = &info->foreign;
+	Pprof__Profile header = PPROF__PROFILE__INIT;
+	Pprof__ValueType type;
+
+	if (!foreign->column_count)
+		write_own_types(writer);
+	for (size_t i = 0; i < foreign->column_count; i++) {
+		type = value_type(writer, foreign->columns[i].type, foreign->columns[i].unit);
+		WRITE_ENTRY(writer, sample_types, &type);
+		if (i == foreign->counted_column)
+			header.default_sample_type = type.type;
+	}
+	if (foreign->period_type.type && !writer->period && writer->timing == TIMING_NONE) {
+		type = value_type(writer, foreign->period_type.type, foreign->period_type.unit);
+		header.period_type = &type;
+		header.period = foreign->period;
+	}
+	header.drop_frames = proto_tables_string(&writer->tables, foreign->drop_frames);
+	header.keep_frames = proto_tables_string(&writer->tables, foreign->keep_frames);
+	header.start_unix_ns = info->start_unix_ns;
+	header.duration_ns = info->duration_ns;
 	proto_write(&header.base, writer->out);
 	pprof_for_each_comment(info, write_comment, writer);
 }
@@ -102,6 +125,7 @@ static void add_label(struct writer *writer, struct label label)
 	message.key = proto_tables_string(&writer->tables, label.key);
 	message.text = proto_tables_string(&writer->tables, label.text);
 	message.number = label.text ? 0 : label.number;
+	message.unit = proto_tables_string(&writer->tables, label.unit);
 	vector_push(&writer->labels, message);
 }
 
@@ -118,12 +142,18 @@ static void list_labels(struct writer *writer, uint32_t labels_id, bool is_befor
 
 /* Returns how many there are: one for each sample type. */
 static size_t list_values(const struct writer *writer, struct stack stack, int64_t count,
-			  int64_t values[MAX_SAMPLE_TYPES])
+			  int64_t values[PROFILE_MAX_COLUMNS])
 {
+	const struct profile_info *info = profile_info(writer->profile);
 	size_t len = 0;
 
-	if (writer->timing != TIMING_NONE)
-		count = pprof_weigh(count, PPROF_TIME_SCALE);
+	for (; len < info->foreign.column_count; len++)
+		values[len] = stack.values ? stack.values[len] : 0;
+	if (len) {
+		values[info->foreign.counted_column] = count;
+		return len;
+	}
+	count = pprof_weigh(count, pprof_scale(info));
 	if (writer->timing == TIMING_WALL) {
 		bool is_off_cpu = timing_is_off_cpu(writer->profile, stack);
 
@@ -147,7 +177,7 @@ static void write_stack(struct writer *writer, struct stack stack)
 		vector_push(&writer->location_ids, *id);
 
 	for (size_t i = 0; i < sample_count; i++) {
-		int64_t values[MAX_SAMPLE_TYPES];
+		int64_t values[PROFILE_MAX_COLUMNS];
 		Pprof__Sample sample = PPROF__SAMPLE__INIT;
 
 		list_labels(writer, stack.labels_id, counts[i] < 0);
@@ -158,6 +188,7 @@ static void write_stack(struct writer *writer, struct stack stack)
 		sample.labels = writer->label_list.items;
 		sample.n_labels = writer->label_list.count;
 		WRITE_ENTRY(writer, samples, &sample);
+		stack.values = NULL; /* they go with the first */
 	}
 }
 
@@ -205,6 +236,7 @@ static void write_function(struct writer *writer, uint32_t id)
 	message.name = function->name;
 	message.system_name = function->system_name;
 	message.file = function->file;
+	message.start_line = function->start_line;
 	WRITE_ENTRY(writer, functions, &message);
 }
 

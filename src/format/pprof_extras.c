@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "profile/counts.h"
 #include "profile/timing.h"
 
 #define MAX_DECIMALS 18
@@ -49,6 +50,8 @@ static const char *after(const char *text, const char *prefix)
 /* Never the name itself: pprof would take that for mangled, and cut its templates out. */
 char *pprof_system_name(struct frame frame)
 {
+	if (frame.system_name)
+		return xstrdup(frame.system_name);
 	if (frame.kind == FRAME_NATIVE && !frame.unnamed)
 		return xstrdup("");
 	return xasprintf("%s_[%s%s]", frame.name, kind_letters[frame.kind],
@@ -60,23 +63,39 @@ void pprof_read_system_name(const char *system_name, struct frame *frame)
 	const char *rest = after(system_name, frame->name);
 	const char *tag = rest ? after(rest, "_[") : NULL;
 
+	frame->system_name = system_name[0] && frame->name[0] ? system_name : NULL;
 	for (size_t kind = 0; tag && kind < ARRAY_SIZE(kind_letters); kind++) {
 		const char *end = after(tag, kind_letters[kind]);
 
 		if (end && (strcmp(end, "]") == 0 || strcmp(end, "?]") == 0)) {
 			frame->kind = (enum frame_kind)kind;
 			frame->unnamed = end[0] == '?';
+			frame->system_name = NULL;
 		}
 	}
+}
+
+/* How many of its decimals are whole in the unit that is written. */
+static unsigned int whole_decimals(const struct profile_info *info)
+{
+	return timing_of(info) == TIMING_NONE ? 0 : MIN(info->decimals, PPROF_TIME_DECIMALS);
+}
+
+uint64_t pprof_scale(const struct profile_info *info)
+{
+	return timing_of(info) == TIMING_NONE
+		       ? 1
+		       : PPROF_TIME_SCALE / counts_power_of_ten(whole_decimals(info));
 }
 
 char *pprof_unit(const struct profile_info *info)
 {
 	const char *unit = info->counted.unit ? info->counted.unit : "count";
+	unsigned int decimals = info->decimals - whole_decimals(info);
 
 	if (timing_of(info) != TIMING_NONE)
 		unit = PPROF_TIME_UNIT;
-	return info->decimals ? xasprintf(UNIT_SCALE "%u %s", info->decimals, unit) : xstrdup(unit);
+	return decimals ? xasprintf(UNIT_SCALE "%u %s", decimals, unit) : xstrdup(unit);
 }
 
 void pprof_read_unit(const char *unit, struct profile_info *info)

@@ -9,15 +9,18 @@
 /* Microseconds are written as nanoseconds, the only unit of time that every receiver knows. */
 #define PPROF_TIME_UNIT "nanoseconds"
 #define PPROF_TIME_SCALE 1000
+#define PPROF_TIME_DECIMALS 3U
 
 /* As `pprof -diff_base` has it: what came before is negative, and has this label. */
 #define PPROF_BASE_LABEL ((struct label){ .key = "pprof::base", .text = "true" })
 
 /* "vfs_read_[k]": the name, tagged with the kind. "" for a named native frame. From malloc(). */
 char *pprof_system_name(struct frame frame);
-/* Sets the kind of a frame that has its name, if system_name is that name with a tag. */
+/* Sets the kind of a frame that has its name, if system_name is that with a tag; else keeps it. */
 void pprof_read_system_name(const char *system_name, struct frame *frame);
 
+/* What a count is multiplied by, to be in the unit below. */
+uint64_t pprof_scale(const struct profile_info *info);
 /* "1e-3 count", where counts have three decimals. From malloc(). */
 char *pprof_unit(const struct profile_info *info);
 void pprof_read_unit(const char *unit, struct profile_info *info);

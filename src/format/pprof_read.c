@@ -7,6 +7,7 @@
 
 #include "base/cursor.h"
 #include "base/table.h"
+#include "format/collapsed_count.h"
 #include "format/pprof_extras.h"
 #include "format/proto_tables.h"
 #include "profile/timing.h"
@@ -14,7 +15,19 @@
 #define MAX_DEPTH 100000
 #define MAX_LABELS 1024
 #define MAX_SAMPLE_BYTES (2 * MIB)
-#define MAX_TABLE_BYTES GIB /* once unpacked */
+/*
+ * Few bytes can stand for a great deal, through gzip and then through references. So memory and
+ * work are granted by the size of the file, at rates far above those of real profiles.
+ */
+#define FREE_TABLE_BYTES (64 * MIB) /* once unpacked */
+#define TABLE_BYTES_PER_FILE_BYTE 256
+#define MAX_TABLE_BYTES GIB
+#define MALLOC_OVERHEAD 24
+#define FREE_WORK (256 * MIB) /* its unit is a byte of a name that is looked up */
+#define WORK_PER_PLAIN_BYTE 64
+#define WORK_PER_FILE_BYTE 2048
+#define WORK_OF_FRAME 8
+#define WORK_OF_SAMPLE 64
 #define SNIFFED_BYTES 256
 #define CONVINCING_FIELDS 16
 
@@ -33,11 +46,13 @@ struct span {
 
 struct reader {
 	struct cursor input;
+	uint64_t file_bytes, work_left;
 	struct profile *profile;
 	struct profile_info info;
 	Pprof__Profile *tables;
 	size_t column; /* of a sample's values, the one that is its count */
 	bool is_timed; /* its values are read as microseconds */
+	int64_t divisor; /* which gives those */
 	uint64_t total, total_before, recorded_time;
 	const char *fault; /* the first; reading goes on to the end of the entry */
 
@@ -97,6 +112,19 @@ static void fail(struct reader *reader, const char *fault)
 		reader->fault = fault;
 }
 
+static void spend(struct reader *reader, uint64_t work)
+{
+	if (work > reader->work_left)
+		fail(reader,
+		     "it expands to far more frames and names than a profile of its size; if you trust it, pipe it through zcat");
+	reader->work_left -= MIN(work, reader->work_left);
+}
+
+static void spend_on(struct reader *reader, const char *text)
+{
+	spend(reader, text ? strlen(text) : 0);
+}
+
 static void check_room(struct reader *reader)
 {
 	if (profile_is_full(reader->profile))
@@ -107,7 +135,7 @@ static void *allocate_within(void *budget, size_t size)
 {
 	size_t *left = budget;
 
-	*left -= MIN(*left, size);
+	*left -= MIN(*left, size + MALLOC_OVERHEAD);
 	return *left ? malloc(size) : NULL;
 }
 
@@ -120,25 +148,31 @@ static void unpack_tables(struct reader *reader)
 {
 	VECTOR(uint8_t) bytes = { 0 };
 	struct cursor cur = reader->input;
-	size_t budget = MAX_TABLE_BYTES;
+	size_t budget = MIN(FREE_TABLE_BYTES + TABLE_BYTES_PER_FILE_BYTE * reader->file_bytes,
+			    MAX_TABLE_BYTES);
 
-	for (struct field field; next_field(&cur, &field);) {
+	for (struct field field; budget && next_field(&cur, &field);) {
 		if (field.number == FIELD_SAMPLE)
 			continue;
 
 		size_t len = field.whole.left;
 
+		budget -= MIN(budget, len + MALLOC_OVERHEAD);
+		if (!budget)
+			break;
 		vector_reserve(&bytes, bytes.count + len);
 		cursor_copy(&field.whole, bytes.items + bytes.count, len);
 		bytes.count += len;
 	}
-	if (!cur.failed && bytes.count)
+	if (!cur.failed && bytes.count && budget)
 		reader->tables = pprof__profile__unpack(
 			&(ProtobufCAllocator){ allocate_within, release, &budget }, bytes.count,
 			bytes.items);
 	vector_done(&bytes);
 	if (!reader->tables)
-		fail(reader, budget ? "it is damaged or cut short" : "its tables take over 1 GiB");
+		fail(reader,
+		     budget ? "it is damaged or cut short"
+			    : "its tables take over 1 GiB, or far more than those of a profile of its size");
 }
 
 static void read_strings(struct reader *reader)
@@ -180,6 +214,8 @@ static void read_mapping(struct reader *reader, const Pprof__Mapping *from)
 					   string_at(reader, from->build_id), from->start,
 					   from->end, from->file_offset };
 
+	spend_on(reader, mapping.path);
+	spend_on(reader, mapping.build_id);
 	*(uint32_t *)define(reader, &reader->mappings, from->id) =
 		profile_intern_mapping(reader->profile, mapping);
 }
@@ -193,6 +229,9 @@ static void read_function(struct reader *reader, const Pprof__Function *from)
 			       .kind = FRAME_NATIVE,
 			       .file = file[0] ? file : NULL };
 
+	if (from->start_line > 0 && from->start_line <= UINT32_MAX)
+		frame.start_line = (uint32_t)from->start_line;
+	spend_on(reader, frame.name);
 	pprof_read_system_name(system_name, &frame);
 	*(struct frame *)define(reader, &reader->functions, from->id) = frame;
 }
@@ -235,6 +274,9 @@ static void add_frame(struct reader *reader, const Pprof__Location *location,
 		frame.line = (uint32_t)line->line;
 	frame.mapping_id = mapping_id ? *mapping_id : PROFILE_NONE;
 	frame.address = location->address;
+	spend_on(reader, place ? mapping.path : frame.name);
+	spend_on(reader, frame.file);
+	spend_on(reader, frame.system_name);
 	vector_push(&reader->location_frames, profile_intern_frame(reader->profile, frame));
 }
 
@@ -267,6 +309,7 @@ static bool for_each_sample(struct reader *reader,
 			fail(reader, "a sample takes over 2 MiB");
 			break;
 		}
+		spend(reader, WORK_OF_SAMPLE);
 
 		Pprof__Sample *sample =
 			pprof__sample__unpack(NULL, field.contents.left, field.contents.pos);
@@ -313,6 +356,11 @@ static void choose_column(struct reader *reader)
 	pprof_read_unit(reader->info.counted.unit, &reader->info);
 }
 
+static bool is_in_microseconds(struct reader *reader, const Pprof__Sample *sample)
+{
+	return sample->values[reader->column] % PPROF_TIME_SCALE == 0;
+}
+
 static void restore_microseconds(struct reader *reader)
 {
 	struct profile_info *info = &reader->info;
@@ -324,8 +372,42 @@ static void restore_microseconds(struct reader *reader)
 	for (size_t i = 0; i < reader->tables->n_comments; i++)
 		reader->is_timed |= pprof_read_time_comment(
 			string_at(reader, reader->tables->comments[i]), &reader->recorded_time);
-	if (reader->is_timed)
-		info->counted = timed.counted;
+	if (!reader->is_timed)
+		return;
+	info->counted = timed.counted;
+	if (for_each_sample(reader, is_in_microseconds) || info->decimals > COLLAPSED_MAX_DECIMALS)
+		reader->divisor = PPROF_TIME_SCALE;
+	else
+		info->decimals += PPROF_TIME_DECIMALS;
+}
+
+static const char *text_or_null(struct reader *reader, uint64_t index)
+{
+	return string_at(reader, index)[0] ? string_at(reader, index) : NULL;
+}
+
+/* Where the other values follow from the counts, the writer makes them again. */
+static void read_foreign_info(struct reader *reader)
+{
+	const Pprof__Profile *tables = reader->tables;
+	struct foreign_info *foreign = &reader->info.foreign;
+
+	foreign->drop_frames = text_or_null(reader, tables->drop_frames);
+	foreign->keep_frames = text_or_null(reader, tables->keep_frames);
+	if (reader->is_timed || reader->info.period)
+		return;
+	if (tables->period_type) {
+		foreign->period_type = measure_of(reader, tables->period_type);
+		foreign->period = tables->period;
+	}
+	if (tables->n_sample_types > PROFILE_MAX_COLUMNS)
+		fail(reader, "it has over 16 sample types");
+	if (tables->n_sample_types < 2 || reader->fault)
+		return;
+	for (size_t i = 0; i < tables->n_sample_types; i++)
+		foreign->columns[i] = measure_of(reader, tables->sample_types[i]);
+	foreign->column_count = tables->n_sample_types;
+	foreign->counted_column = reader->column;
 }
 
 static void read_frames(struct reader *reader, const Pprof__Sample *sample)
@@ -336,6 +418,8 @@ static void read_frames(struct reader *reader, const Pprof__Sample *sample)
 
 		if (!span)
 			fail(reader, "it refers to a location that it lacks");
+		else
+			spend(reader, span->count * WORK_OF_FRAME);
 		for (size_t at = 0; span && at < span->count; at++)
 			vector_push(&reader->stack,
 				    reader->location_frames.items[span->first + at]);
@@ -353,8 +437,11 @@ static uint32_t read_labels(struct reader *reader, const Pprof__Sample *sample)
 		const Pprof__Label *from = sample->labels[i];
 		struct label label = { string_at(reader, from->key),
 				       from->text ? string_at(reader, from->text) : NULL,
-				       from->number };
+				       from->number, text_or_null(reader, from->unit) };
 
+		spend_on(reader, label.key);
+		spend_on(reader, label.text);
+		spend_on(reader, label.unit);
 		if (strcmp(label.key, PPROF_BASE_LABEL.key) != 0)
 			vector_push(&reader->labels, label);
 	}
@@ -363,22 +450,16 @@ static uint32_t read_labels(struct reader *reader, const Pprof__Sample *sample)
 
 static bool read_sample(struct reader *reader, const Pprof__Sample *sample)
 {
-	int64_t value = sample->values[reader->column];
+	int64_t value = sample->values[reader->column] / reader->divisor;
 
-	/* As in a heap profile, whose stack has freed all that it allocated. */
-	for (size_t i = 0; !value && i < sample->n_values; i++) {
-		if (sample->values[i])
-			return true;
-	}
-	if (reader->is_timed)
-		value /= PPROF_TIME_SCALE;
 	read_frames(reader, sample);
 
 	struct stack stack = { .frame_ids = reader->stack.items,
 			       .depth = reader->stack.count,
 			       .labels_id = read_labels(reader, sample),
 			       .count = value > 0 ? (uint64_t)value : 0,
-			       .count_before = value < 0 ? -(uint64_t)value : 0 };
+			       .count_before = value < 0 ? -(uint64_t)value : 0,
+			       .values = sample->values };
 
 	if (__builtin_add_overflow(reader->total, stack.count, &reader->total) ||
 	    __builtin_add_overflow(reader->total_before, stack.count_before, &reader->total_before))
@@ -417,13 +498,20 @@ static void read_profile(struct reader *reader)
 		read_location(reader, tables->locations[i]);
 	choose_column(reader);
 	restore_microseconds(reader);
+	read_foreign_info(reader);
+	profile_set_info(reader->profile, &reader->info);
 	for_each_sample(reader, read_sample);
 	read_info(reader);
 }
 
-int pprof_read(const uint8_t *bytes, size_t len, struct profile *into, struct error *err)
+int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct profile *into,
+	       struct error *err)
 {
 	struct reader reader = { .input = cursor_over(bytes, len),
+				 .file_bytes = file_bytes,
+				 .work_left = FREE_WORK + MIN(WORK_PER_PLAIN_BYTE * len,
+							      WORK_PER_FILE_BYTE * file_bytes),
+				 .divisor = 1,
 				 .profile = into,
 				 .mappings = TABLE_OF(uint64_t, uint32_t),
 				 .functions = TABLE_OF(uint64_t, struct frame),

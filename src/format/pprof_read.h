@@ -11,5 +11,7 @@ bool pprof_is_likely(const uint8_t *bytes, size_t len);
  * Reads decompressed bytes into an empty profile. Of several values a sample, the counts are those
  * that the file names as its default, or else the last, as in `go tool pprof`; but CPU time that
  * is just samples times the period is read as samples. Negative values make it a diff.
+ * file_bytes, the size before decompression, bounds the memory and the work that it may take.
  */
-int pprof_read(const uint8_t *bytes, size_t len, struct profile *into, struct error *err);
+int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct profile *into,
+	       struct error *err);

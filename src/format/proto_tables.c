@@ -79,6 +79,7 @@ static struct proto_frame *meet_frame(struct proto_tables *tables, uint32_t fram
 	function.name = proto_tables_string(tables, frame.name);
 	function.system_name = proto_tables_string(tables, system_name);
 	function.file = proto_tables_string(tables, frame.file);
+	function.start_line = frame.start_line;
 	met->line.function_id = intern_add(&tables->functions, &function, sizeof(function)) + 1;
 	met->line.line = frame.line;
 	met->is_inlined = frame.kind == FRAME_INLINED;

@@ -15,7 +15,7 @@ struct proto_mapping {
 };
 
 struct proto_function {
-	uint32_t name, system_name, file;
+	uint32_t name, system_name, file, start_line;
 };
 
 struct proto_line {

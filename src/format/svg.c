@@ -131,6 +131,11 @@ static void write_frame(void *context, struct svg_place place)
 	double gap = width > 3 ? 0.7 : 0;
 	FILE *out = graph->out;
 
+	if (graph->info->shows_callers) {
+		tally.self = place.node.depth == 1 ? tally.total : 0;
+		tally.self_before = place.node.depth == 1 ? tally.total_before : 0;
+	}
+	tally_ignore_rounding(&tally, graph->info);
 	fputs("<g><title>", out);
 	write_text(caption.text, out);
 	fputs(caption_suffix(caption.kind), out);

@@ -30,6 +30,7 @@ uint32_t copier_frame(struct copier *copier, uint32_t id)
 	if (copier->reverses) {
 		frame.mapping_id = PROFILE_NONE;
 		frame.address = 0;
+		frame.system_name = NULL; /* so that it can tell the kind */
 	}
 	if (frame.mapping_id != PROFILE_NONE)
 		frame.mapping_id = profile_intern_mapping(

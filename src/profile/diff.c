@@ -6,9 +6,15 @@
 #include "profile/counts.h"
 #include "profile/timing.h"
 
-/* Scaled counts get decimals, unless the total is so large that they would say nothing. */
-#define SCALED_DECIMALS 2
+/*
+ * Scaled counts get decimals until the smallest has so many units, since the errors of rounding
+ * add up over a function's stacks. A large total is in a fine unit already, such as bytes.
+ */
+#define PRECISE_UNITS 1000000
 #define LARGE_TOTAL 100000000
+#define MAX_DECIMALS 9
+#define MAX_TIME_DECIMALS 3 /* pprof has nanoseconds */
+#define MAX_SCALED_TOTAL (UINT64_C(1) << 53) /* JavaScript adds these exactly */
 
 struct diff {
 	struct profile *profile;
@@ -20,6 +26,7 @@ struct diff {
 /* count * numerator / denominator */
 struct scale {
 	uint64_t numerator, denominator;
+	uint64_t remainder; /* is carried to the next count, so that the total comes out right */
 };
 
 static bool shows_lines(const struct profile *profile)
@@ -75,10 +82,42 @@ static uint32_t add_function(struct diff *diff, struct frame frame)
 	return diff->frame_of_key.items[id];
 }
 
-static uint64_t scaled(uint64_t count, struct scale scale)
+static uint64_t scaled(uint64_t count, struct scale *scale)
 {
-	return (uint64_t)(((unsigned __int128)count * scale.numerator + scale.denominator / 2) /
-			  scale.denominator);
+	unsigned __int128 product = (unsigned __int128)count * scale->numerator + scale->remainder;
+
+	scale->remainder = (uint64_t)(product % scale->denominator);
+	return (uint64_t)(product / scale->denominator);
+}
+
+static uint64_t smallest_count(const struct profile *profile)
+{
+	uint64_t smallest = UINT64_MAX;
+
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		if (profile_stack(profile, id).count)
+			smallest = MIN(smallest, profile_stack(profile, id).count);
+	}
+	return smallest;
+}
+
+/* Returns by how much that multiplies the counts. */
+static uint64_t add_decimals(struct profile_info *info, const struct tally *before, uint64_t total)
+{
+	bool is_timed = timing_of(info) != TIMING_NONE;
+	unsigned __int128 smallest = smallest_count(before->profile);
+	uint64_t factor = 1;
+
+	if (!is_timed && total >= LARGE_TOTAL)
+		return 1;
+	for (; info->decimals < (is_timed ? MAX_TIME_DECIMALS : MAX_DECIMALS); info->decimals++) {
+		if (total % before->total == 0 || total > MAX_SCALED_TOTAL / 10 ||
+		    smallest * total / before->total >= PRECISE_UNITS)
+			break;
+		total *= 10;
+		factor *= 10;
+	}
+	return factor;
 }
 
 static void add_side(struct diff *diff, const struct profile *side, bool is_before,
@@ -96,9 +135,10 @@ static void add_side(struct diff *diff, const struct profile *side, bool is_befo
 	}
 	for (uint32_t id = 0; id < profile_stack_count(side); id++) {
 		struct stack stack = profile_stack(side, id);
-		/* Rounded to nothing, a stack would pass for new. */
-		uint64_t count = MAX(scaled(stack.count, scale), stack.count ? 1 : 0);
+		uint64_t count = scaled(stack.count, &scale);
 
+		/* Rounded to nothing, a stack would pass for new. */
+		count += stack.count && !count;
 		ids.count = 0;
 		for (size_t i = 0; i < stack.depth; i++)
 			vector_push(&ids, functions[stack.frame_ids[i]]);
@@ -117,16 +157,14 @@ struct profile *diff_new(const struct tally *before, const struct tally *after, 
 			     .drops_lines =
 				     shows_lines(before->profile) || shows_lines(after->profile) };
 	struct profile_info info = *profile_info(after->profile);
-	struct scale of_before = { 1, 1 }, of_after = { 1, 1 };
+	struct scale of_before = { 1, 1, 0 }, of_after = { 1, 1, 0 };
 
 	if (normalizes && before->total && after->total) {
-		if (after->total < LARGE_TOTAL && info.decimals < SCALED_DECIMALS &&
-		    timing_of(&info) == TIMING_NONE) {
-			of_after.numerator = counts_power_of_ten(SCALED_DECIMALS - info.decimals);
-			info.decimals = SCALED_DECIMALS;
-		}
-		of_before = (struct scale){ after->total * of_after.numerator, before->total };
+		of_after.numerator = add_decimals(&info, before, after->total);
+		of_before = (struct scale){ after->total * of_after.numerator, before->total,
+					    before->total / 2 };
 	}
+	info.foreign.column_count = 0;
 	info.is_diff = true;
 	profile_set_info(diff.profile, &info);
 	add_side(&diff, after->profile, false, of_after);

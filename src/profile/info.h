@@ -2,11 +2,24 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* As pprof has them: "cpu" in "nanoseconds", or "samples" in "count". */
 struct measure {
 	const char *type, *unit;
+};
+
+#define PROFILE_MAX_COLUMNS 16
+
+/* What another tool's pprof has besides its counts. It is only carried on to pprof. */
+struct foreign_info {
+	/* The types of a stack's values, one of which is what is counted; or none. */
+	struct measure columns[PROFILE_MAX_COLUMNS];
+	size_t column_count, counted_column;
+	struct measure period_type;
+	uint64_t period;
+	const char *drop_frames, *keep_frames;
 };
 
 struct profile_info {
@@ -26,4 +39,7 @@ struct profile_info {
 	/* Frames have files and lines that nobody asked to see, as in other tools' pprof. */
 	bool hides_source;
 	bool is_diff; /* stacks have a count_before */
+	bool shows_callers; /* with the leaves first; see format.turns_stacks */
+
+	struct foreign_info foreign;
 };

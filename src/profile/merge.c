@@ -63,6 +63,8 @@ static int convert(struct tally *tally, bool weighs, unsigned int decimals, stru
 	uint64_t factor = counts_power_of_ten(decimals - info.decimals);
 
 	info.decimals = decimals;
+	if (factor != 1)
+		info.foreign.column_count = 0;
 	if (weighs && can_weigh(&info)) {
 		if (!counts_multiply(&factor, info.period))
 			return counts_refuse(err);
@@ -113,6 +115,26 @@ int merge_units(struct tally *a, struct tally *b, struct merge_notes *notes, str
 	return rc < 0 ? rc : convert(b, weighs, decimals, err);
 }
 
+static bool same_columns(const struct foreign_info *a, const struct foreign_info *b)
+{
+	for (size_t i = 0; i < MIN(a->column_count, b->column_count); i++) {
+		if (!same_measure(a->columns[i], b->columns[i]))
+			return false;
+	}
+	return a->column_count == b->column_count;
+}
+
+static void merge_foreign(struct foreign_info *sum, const struct foreign_info *part)
+{
+	if (!same_columns(sum, part))
+		sum->column_count = 0;
+	if (!same_measure(sum->period_type, part->period_type))
+		sum->period_type = (struct measure){ 0 };
+	sum->period = MAX(sum->period, part->period); /* as pprof itself merges */
+	sum->drop_frames = same_text(sum->drop_frames, part->drop_frames) ? sum->drop_frames : NULL;
+	sum->keep_frames = same_text(sum->keep_frames, part->keep_frames) ? sum->keep_frames : NULL;
+}
+
 /* Keeps what is true of both. */
 static void merge_info(struct profile *sum, const struct profile_info *part)
 {
@@ -122,6 +144,7 @@ static void merge_info(struct profile *sum, const struct profile_info *part)
 	info.title = same_text(info.title, part->title) ? info.title : NULL;
 	info.host = same_text(info.host, part->host) ? info.host : NULL;
 	info.event = same_text(info.event, part->event) ? info.event : NULL;
+	merge_foreign(&info.foreign, &part->foreign);
 	info.hides_source |= part->hides_source;
 	if (info.period != part->period || !same_measure(info.weighed, part->weighed))
 		forget_period(&info);
@@ -139,6 +162,8 @@ static void merge_info(struct profile *sum, const struct profile_info *part)
 int merge_add(struct tally *sum, struct tally *part, struct merge_notes *notes, struct error *err)
 {
 	struct copier copier;
+	bool had_columns = profile_info(sum->profile)->foreign.column_count ||
+			   profile_info(part->profile)->foreign.column_count;
 	int rc = merge_units(sum, part, notes, err);
 
 	if (rc < 0)
@@ -146,6 +171,7 @@ int merge_add(struct tally *sum, struct tally *part, struct merge_notes *notes, 
 	if (!counts_add(&sum->total, part->total))
 		return counts_refuse(err);
 	merge_info(sum->profile, profile_info(part->profile));
+	notes->dropped_columns |= had_columns && !profile_info(sum->profile)->foreign.column_count;
 	copier_init(&copier, sum->profile, part->profile);
 	for (uint32_t id = 0; id < profile_stack_count(part->profile); id++)
 		copier_add(&copier, profile_stack(part->profile, id));

@@ -15,6 +15,7 @@ struct merge_notes {
 	bool weighed; /* the periods differed, so samples were turned into what they stand for */
 	bool assumed_period; /* only one of two said what a sample stands for */
 	bool mixed_timing; /* one had waits alone, and the other time on a CPU too */
+	bool dropped_columns; /* they had different values besides their counts */
 };
 
 /* Brings both to one unit, or fails if they measure different things. Notes are only ever set. */

@@ -21,6 +21,7 @@ struct stored_frame {
 	uint32_t name_id, file_id, line;
 	uint16_t kind, unnamed;
 	uint32_t mapping_id, address[2];
+	uint32_t system_name_id, start_line;
 };
 
 struct stored_mapping {
@@ -29,7 +30,7 @@ struct stored_mapping {
 };
 
 struct stored_label {
-	uint32_t key_id, text_id, number[2];
+	uint32_t key_id, text_id, number[2], unit_id;
 };
 
 struct profile {
@@ -38,6 +39,7 @@ struct profile {
 	struct intern names, frames, mappings, label_sets;
 	struct intern stacks; /* the id of the labels, and then those of the frames */
 	VECTOR(uint64_t) counts, counts_before; /* by stack id; the second only as far as needed */
+	VECTOR(int64_t) values; /* a row for each stack, as far as needed */
 	VECTOR(uint32_t) key; /* of the stack in hand */
 
 	size_t writing_bytes; /* promised under a memory limit, so that it can always be written */
@@ -69,6 +71,7 @@ void profile_free(struct profile *profile)
 	intern_done(&profile->label_sets);
 	vector_done(&profile->counts);
 	vector_done(&profile->counts_before);
+	vector_done(&profile->values);
 	vector_done(&profile->key);
 	memory_budget_promise(&profile->writing_bytes, 0);
 	free(profile);
@@ -102,16 +105,28 @@ const char *profile_keep_text(struct profile *profile, const char *text)
 	return name_of(profile, intern_name(profile, text));
 }
 
+static void keep_measure(struct profile *profile, struct measure *measure)
+{
+	measure->type = profile_keep_text(profile, measure->type);
+	measure->unit = profile_keep_text(profile, measure->unit);
+}
+
 void profile_set_info(struct profile *profile, const struct profile_info *info)
 {
 	struct profile_info *kept = &profile->info;
-	const char **texts[] = { &kept->title,	      &kept->host,	   &kept->event,
-				 &kept->counted.type, &kept->counted.unit, &kept->weighed.type,
-				 &kept->weighed.unit };
+	const char **texts[] = { &kept->title, &kept->host, &kept->event,
+				 &kept->foreign.drop_frames, &kept->foreign.keep_frames };
 
+	if (info->foreign.column_count != kept->foreign.column_count)
+		vector_done(&profile->values);
 	*kept = *info;
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		*texts[i] = profile_keep_text(profile, *texts[i]);
+	keep_measure(profile, &kept->counted);
+	keep_measure(profile, &kept->weighed);
+	keep_measure(profile, &kept->foreign.period_type);
+	for (size_t i = 0; i < kept->foreign.column_count; i++)
+		keep_measure(profile, &kept->foreign.columns[i]);
 }
 
 const struct profile_info *profile_info(const struct profile *profile)
@@ -126,7 +141,9 @@ uint32_t profile_intern_frame(struct profile *profile, struct frame frame)
 				       .line = frame.line,
 				       .kind = (uint16_t)frame.kind,
 				       .unnamed = frame.unnamed,
-				       .mapping_id = frame.mapping_id };
+				       .mapping_id = frame.mapping_id,
+				       .system_name_id = intern_name(profile, frame.system_name),
+				       .start_line = frame.start_line };
 
 	memcpy(stored.address, &frame.address, sizeof(frame.address));
 	return intern_add(&profile->frames, &stored, sizeof(stored));
@@ -173,6 +190,7 @@ uint32_t profile_intern_labels(struct profile *profile, const struct label *labe
 		vector_push(&profile->key, intern_name(profile, labels[i].text));
 		vector_push(&profile->key, (uint32_t)labels[i].number);
 		vector_push(&profile->key, (uint32_t)((uint64_t)labels[i].number >> 32));
+		vector_push(&profile->key, intern_name(profile, labels[i].unit));
 	}
 	return intern_add(&profile->label_sets, profile->key.items,
 			  count * sizeof(struct stored_label)) +
@@ -195,6 +213,20 @@ static void promise_writing(struct profile *profile)
 	memory_budget_promise(&profile->writing_bytes, bytes);
 }
 
+static void add_values(struct profile *profile, uint32_t stack_id, const int64_t *values)
+{
+	size_t count = profile->info.foreign.column_count;
+
+	while (profile->values.count < (stack_id + 1) * count)
+		vector_push(&profile->values, 0);
+	for (size_t i = 0; i < count; i++) {
+		int64_t *sum = &profile->values.items[stack_id * count + i];
+
+		if (__builtin_add_overflow(*sum, values[i], sum))
+			*sum = values[i] < 0 ? -INT64_MAX : INT64_MAX;
+	}
+}
+
 void profile_add_stack(struct profile *profile, struct stack stack)
 {
 	uint32_t *key = vector_reserve(&profile->key, 1 + stack.depth);
@@ -211,6 +243,8 @@ void profile_add_stack(struct profile *profile, struct stack stack)
 			promise_writing(profile);
 	}
 	profile->counts.items[id] += stack.count;
+	if (stack.values)
+		add_values(profile, id, stack.values);
 	if (!stack.count_before)
 		return;
 	while (profile->counts_before.count <= id)
@@ -238,7 +272,9 @@ size_t profile_memory_bytes(const struct profile *profile)
 	return intern_memory_bytes(&profile->names) + intern_memory_bytes(&profile->frames) +
 	       intern_memory_bytes(&profile->mappings) + intern_memory_bytes(&profile->label_sets) +
 	       intern_memory_bytes(&profile->stacks) +
-	       (profile->counts.capacity + profile->counts_before.capacity) * sizeof(uint64_t);
+	       (profile->counts.capacity + profile->counts_before.capacity +
+		profile->values.capacity) *
+		       sizeof(uint64_t);
 }
 
 /* Under a memory limit, a profile and the writing of it may take half of what is shared. */
@@ -273,7 +309,9 @@ struct frame profile_frame(const struct profile *profile, uint32_t frame_id)
 			       .unnamed = stored->unnamed,
 			       .file = name_of(profile, stored->file_id),
 			       .line = stored->line,
-			       .mapping_id = stored->mapping_id };
+			       .mapping_id = stored->mapping_id,
+			       .system_name = name_of(profile, stored->system_name_id),
+			       .start_line = stored->start_line };
 
 	memcpy(&frame.address, stored->address, sizeof(frame.address));
 	return frame;
@@ -288,6 +326,7 @@ struct stack profile_stack(const struct profile *profile, uint32_t stack_id)
 {
 	struct interned stored = intern_get(&profile->stacks, stack_id);
 	const uint32_t *key = stored.bytes;
+	size_t row = stack_id * profile->info.foreign.column_count;
 
 	return (struct stack){ .frame_ids = key + 1,
 			       .depth = stored.len / sizeof(uint32_t) - 1,
@@ -295,7 +334,9 @@ struct stack profile_stack(const struct profile *profile, uint32_t stack_id)
 			       .count = profile->counts.items[stack_id],
 			       .count_before = stack_id < profile->counts_before.count
 						       ? profile->counts_before.items[stack_id]
-						       : 0 };
+						       : 0,
+			       .values = row < profile->values.count ? profile->values.items + row
+								     : NULL };
 }
 
 size_t profile_mapping_count(const struct profile *profile)
@@ -331,7 +372,8 @@ struct label profile_label(const struct profile *profile, uint32_t labels_id, si
 	const struct stored_label *stored = &set[index];
 
 	return (struct label){ name_of(profile, stored->key_id), name_of(profile, stored->text_id),
-			       (int64_t)((uint64_t)stored->number[1] << 32 | stored->number[0]) };
+			       (int64_t)((uint64_t)stored->number[1] << 32 | stored->number[0]),
+			       name_of(profile, stored->unit_id) };
 }
 
 const char *profile_label_text(const struct profile *profile, uint32_t labels_id, const char *key)

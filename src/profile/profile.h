@@ -63,6 +63,8 @@ struct frame {
 	uint32_t mapping_id; /* or PROFILE_NONE */
 	/* Or 0. An inlined frame has the mapping and address of the frame before it. */
 	uint64_t address;
+	const char *system_name; /* as another tool gave it, or NULL */
+	uint32_t start_line; /* of the function, or 0 */
 };
 
 /* Code of one file. An address in it is at address - start + file_offset in the file. */
@@ -77,6 +79,7 @@ struct label {
 	const char *key;
 	const char *text; /* or NULL */
 	int64_t number;
+	const char *unit; /* of the number, or NULL */
 };
 
 /* The frames of a stack that is being put together, root first. */
@@ -91,6 +94,7 @@ struct stack {
 	uint32_t labels_id; /* or PROFILE_NONE */
 	uint64_t count;
 	uint64_t count_before; /* in a diff, where count is the one after */
+	const int64_t *values; /* NULL, or one for each of the foreign columns in the info */
 };
 
 struct profile;

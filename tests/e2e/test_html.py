@@ -135,6 +135,26 @@ def test_search_counts_each_stack_once(browser, show, search, matched):
     assert browser.text("#matched") == f"{matched} matched"
 
 
+@pytest.mark.parametrize("search, matched", [
+    ("[truncated]", "10%"), ("[runnable]", "0%"), ("operator||", "20%"), ("operator()", "0%"),
+    ("zzz|", "0%"), ("work|oper", "90%"),
+])
+def test_a_name_that_is_a_regex_too_is_found_as_typed(browser, show, search, matched):
+    show("app;[truncated] 1\napp;operator|| 2\napp;work 7\n")
+
+    browser.press("/" + search)
+
+    assert browser.text("#matched") == f"{matched} matched"
+
+
+def test_reverse_opens_the_callers_and_keeps_self_time_where_it_was_spent(browser, show):
+    show(STACKS, options=["--reverse"])
+
+    assert share(browser, "scan") == 0.6
+    browser.press("3")
+    assert browser.texts("#rows tr:first-child td") == ["60", "60.00%"] * 2 + ["native", "scan"]
+
+
 def test_keys_move_zoom_and_find(browser, show):
     show(STACKS)
 

@@ -4,6 +4,7 @@ import gzip
 import os
 import pty
 import random
+import shutil
 import subprocess
 from collections import Counter
 
@@ -11,6 +12,7 @@ import pytest
 
 from harness.hostprof import Outcome
 from harness.paths import HOSTPROF
+from harness.stores import decode, varints
 
 CLEAN = "app;main;größe😀 3\napp;main;read;vfs_read_[k] 12\n"
 FORMATS = ["collapsed", "pprof", "html", "svg", "otlp", "table"]
@@ -35,7 +37,6 @@ SAME_AS_CLEAN = {
     "joined boms": "".join("\ufeff" + line for line in CLEAN.splitlines(True)),
     "utf-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 big endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
-    "utf-16 unmarked": CLEAN.encode("utf-16-le"),
     "tabs": CLEAN.replace(" ", "\t"),
     "padding": "\n  " + CLEAN.replace(" ", "   ").replace("\n", " \n\n"),
     "comments": "# interval: 100\n" + CLEAN + "# duration: 23873\n",
@@ -91,6 +92,9 @@ REFUSED = {
     "neither pprof nor collapsed": "Dear reader,\nhello\n",
     "perf.data": b"PERFILE2" + bytes(100),
     "binary data": bytes(100),
+    "UTF-16 with a byte order mark": CLEAN.encode("utf-16-le"),
+    "a Go profile as text": "goroutine profile: total 4\n4 @ 0x43a2d6\n#\t0x43a2d5\tmain+0x15\n",
+    "line 1 and most others": "Dear reader,\nsee page 12\nYours\n",
     "cut short": gzip.compress(CLEAN.encode())[:-3],
     "damaged": gzip.compress(CLEAN.encode()) + b"more;stacks 1\n",
     "line 1: the counts add up": f"a {2**64 + 1}\n",
@@ -111,6 +115,7 @@ def test_refusal_names_its_cause(run, tmp_path, cause):
 
 
 @pytest.mark.parametrize("arguments", [
+    ["report", "-o", "x.png"], ["report", "-o", "x.JSON"],
     ["report", "--include", "("], ["report", "-", "-"], ["report", "--normalize"], ["diff", "a"],
 ])
 def test_wrong_usage(run, arguments):
@@ -132,6 +137,10 @@ def test_merge_survives_an_empty_file_but_no_missing_one_or_overflow(run):
     ("--include ^app.*vfs", "1"),
     (r"--include _\[k\]", "1"),
     ("--include vfs --include idle", "1 3"),
+    ("--include ^db|^idle$", "2 3"),
+    ("--include main)|thread", "2"),
+    (r"--include (p)\1;i", "3"),
+    ("--exclude [truncated]", "1 2 3"),
     ("--exclude read", "3"),
     ("--include app --exclude vfs", "3"),
 ])
@@ -146,6 +155,12 @@ def test_reverse_turns_stacks_but_not_the_table(run, tmp_path):
     assert result.stdout == "c_[k];b;a 2\n"
     plain = run("report", "--format", "table", stdin="a;b;c_[k] 2\n")
     assert (tmp_path / "a.table").read_text() == plain.stdout
+
+
+def test_reverse_keeps_self_time_where_it_was_spent(run):
+    picture = run("report", "--reverse", "--format", "svg", stdin="app;leaf 2\n").stdout
+    assert "leaf\ntotal: 2 samples (100.0%)\nself: 2 " in picture
+    assert "app\ntotal: 2 samples (100.0%)\nself: 0 " in picture
 
 
 def test_terminal_gets_a_table():
@@ -164,9 +179,42 @@ def test_diff_has_stacks_of_either_side(run):
 
 def test_normalize_scales_before_and_loses_no_stack(run):
     assert run("diff", "--normalize", "a", "b", a="x 1\ny 2\n", b="x 10\n").stdout == \
-        "x 3.33 10\ny 6.67 0\n"
+        "x 3.333333 10\ny 6.666667 0\n"
     assert run("diff", "--normalize", "a", "b", a="x 100000\ny 1\n").stdout == \
-        "x 10 10\ny 0.01 0\n"
+        "x 9.999900001 10\ny 0.000099999 0\n"
+
+
+@pytest.mark.parametrize("leaf", ["", ";[sleep]"], ids=["samples", "time"])
+def test_normalize_shows_no_change_where_there_is_none(run, leaf):
+    weight = 50 if leaf else 1
+    before = "".join(f"main;same;f{i}{leaf} {weight}\n" for i in range(600))
+    before += f"main;other{leaf} {5400 * weight}\n"
+    after = f"main;same;f0{leaf} {10 * weight}\nmain;other{leaf} {90 * weight}\n"
+
+    direct = run("diff", "--normalize", "a", "b", "-o", "it.pb.gz", "-o", "-", a=before, b=after)
+
+    assert run("report", "it.pb.gz").stdout == direct.stdout
+    table = run("report", "it.pb.gz", "--format", "table").stdout
+    assert " f0\n" in table and " same\n" not in table and " other\n" not in table
+    total = sum(float(line.split()[1]) for line in direct.stdout.splitlines() if "same" in line)
+    assert total == pytest.approx(10 * weight, rel=1e-5)
+
+
+@pytest.mark.parametrize("put", [os.symlink, shutil.copy], ids=["link", "copy"])
+def test_latest_counts_once(run, tmp_path, put):
+    names = [f"hostprof-20260131T14000{i}.000Z.folded" for i in range(2)]
+    run("report", "--version", **dict.fromkeys(names, "main 1\n"))
+    put(tmp_path / names[1], tmp_path / "latest.folded")
+
+    assert run("report", *names, "latest.folded") == Outcome(0, "main 2\n", "")
+    assert run("report", "latest.folded").stdout == "main 1\n"
+
+
+def test_a_pattern_is_tried_in_one_pass(run):
+    """From each of its bytes in turn, this line would take hours."""
+    line = ";".join(["f" * 60] * 60000) + " 1\n"
+
+    assert run("report", "a", "--exclude", "f.*z", a=line).stdout == line
 
 
 def test_random_files_merge_to_their_sum_and_survive_pprof(run):
@@ -206,6 +254,56 @@ def pprof(count, counted=("samples", "count"), weighed=("cpu", "nanoseconds"), p
         (4, message((1, 1), (4, message((1, 1))))), (5, message((1, 1), (2, 1))),
         *((6, text.encode()) for text in ("", "main", *counted, *weighed)),
         (11, message((1, 4), (2, 5))), (12, period))
+
+
+def heap_profile():
+    """As Go writes one: main has freed all of its 640 bytes, and keep none of its 64."""
+    strings = ["", "main", "keep", "alloc_space", "inuse_space", "bytes", "space", "_Z4keepv"]
+    return message(
+        (1, message((1, 3), (2, 5))), (1, message((1, 4), (2, 5))),
+        (2, message((1, 1), (2, 640), (2, 0))),
+        (2, message((1, 2), (2, 64), (2, 64), (3, message((1, 6), (3, 32), (4, 5))))),
+        *((4, message((1, i), (4, message((1, i), (2, 20))))) for i in (1, 2)),
+        (5, message((1, 1), (2, 1), (5, 11))), (5, message((1, 2), (2, 2), (3, 7), (5, 17))),
+        *((6, text.encode()) for text in strings), (11, message((1, 6), (2, 5))), (12, 524288))
+
+
+@pytest.mark.parametrize("output", ["all.pb.gz", "all.prof", "default.pgo"])
+def test_another_tools_pprof_stays_whole(run, tmp_path, output):
+    assert run("report", "a", "a", "-o", "-", "-o", output, a=heap_profile()).stdout == "keep 128\n"
+
+    merged = decode(gzip.decompress((tmp_path / output).read_bytes()))
+    strings = [text.decode() for text in merged[6]]
+    samples, functions = list(map(decode, merged[2])), list(map(decode, merged[5]))
+    assert [strings[decode(kind)[1][0]] for kind in merged[1]] == ["alloc_space", "inuse_space"]
+    assert [list(varints(sample[2][0])) for sample in samples] == [[1280, 0], [128, 128]]
+    assert strings[decode(samples[1][3][0])[4][0]] == "bytes"
+    assert [function[5] for function in functions] == [[11], [17]]
+    assert strings[functions[1][3][0]] == "_Z4keepv" and merged[12] == [524288]
+
+
+def test_sample_types_that_a_merge_loses_are_told(run):
+    result = run("report", "a", "b", a=heap_profile(), b=pprof(2, ("inuse_space", "bytes")))
+    assert result.stdout == "keep 64\nmain 2\n" and "only inuse_space" in result.warnings[0]
+
+
+def pprof_bomb(kind):
+    head = message((1, message((1, 1), (2, 1))), (5, message((1, 1), (2, 1))), (6, b""),
+                   (6, b"f" * 4096), (4, message((1, 1), *[(4, message((1, 1)))] * 1024)))
+    piece = {"frames": message((2, message((1, b"\1" * 97), (2, 1)))),
+             "labels": message((2, message((2, 1), *[(3, message((1, 1), (2, 1)))] * 1024))),
+             "strings": message((6, b""))}[kind]
+    return gzip.compress(head) + gzip.compress(piece * (2**20 // len(piece))) * 110
+
+
+@pytest.mark.parametrize("kind", ["frames", "labels", "strings"])
+def test_a_small_pprof_cannot_cost_much(tmp_path, kind):
+    (tmp_path / "bomb").write_bytes(pprof_bomb(kind))
+
+    done = subprocess.run(["prlimit", "--cpu=30", f"--data={400 << 20}", HOSTPROF, "report",
+                           tmp_path / "bomb"], capture_output=True, text=True)
+
+    assert done.returncode == 1 and "a profile of its size" in done.stderr
 
 
 def test_samples_of_different_rates_are_weighed(run):

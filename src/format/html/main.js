@@ -4,14 +4,20 @@
 /* global byId, kindColour, waitColour, changeColour */
 'use strict';
 
-// Case counts only if there is a capital. What is not a regex, like "f(int", is taken as text.
-function matcher(search) {
+// Markers and C++ operators are valid regexes too, which would match almost any name.
+const NAME_LIKE = /^\[[a-z -]+\]$|operator[^\w.]+$/;
+
+// A flag for each name. The search is text if any name holds it, and otherwise may be a regex.
+// Case counts only if there is a capital.
+function findNames(names, search) {
   const heedsCase = /[A-Z]/.test(search.replace(/\\./g, ''));
+  const holding = names.map(name => (heedsCase ? name : name.toLowerCase()).includes(search));
+  if (holding.includes(true) || NAME_LIKE.test(search)) return holding;
   try {
     const pattern = new RegExp(search, heedsCase ? '' : 'i');
-    return name => name.includes(search) || pattern.test(name);
+    return pattern.test('') ? holding : names.map(name => pattern.test(name));
   } catch (error) {
-    return name => (heedsCase ? name : name.toLowerCase()).includes(search);
+    return holding;
   }
 }
 
@@ -23,7 +29,7 @@ class Page {
   constructor(profile) {
     const amounts = new Amounts(profile.info);
     this.profile = profile;
-    this.view = new View(() => this.render());
+    this.view = new View(profile.info.showsCallers ? 'callers' : 'flame', () => this.render());
     this.panels = new Panels(profile, amounts);
     this.table = new FunctionTable(profile, amounts, this.view);
     this.graph = new Graph();
@@ -54,7 +60,7 @@ class Page {
     const { profile, view, panels } = this;
     const root = this.findRoot();
     const zoomed = root.follow(view.zoomPath);
-    const matches = view.search ? profile.names.map(matcher(view.search)) : null;
+    const matches = view.search ? findNames(profile.names, view.search) : null;
     const colourOf = profile.info.isDiff
       ? node => changeColour(node, view.change) : frameColour;
     this.scene = { root, zoomed, matches, colourOf };

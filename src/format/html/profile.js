@@ -2,6 +2,8 @@
 /* exported Profile */
 'use strict';
 
+const ROUNDING_ONE_IN = 500000;
+
 class Profile {
   constructor(data) {
     this.info = data.info;
@@ -113,7 +115,14 @@ class Profile {
       sum.offCpu += this.waits[stack] * this.count[stack];
       sum.totalBefore += this.before[stack];
     }
+    sum.totalBefore = this.settled(sum.totalBefore, sum.total);
     return sum;
+  }
+
+  // In a scaled diff, a change that may be due to rounding alone becomes none.
+  settled(before, after) {
+    const isRounding = this.info.decimals && Math.abs(after - before) <= after / ROUNDING_ONE_IN;
+    return isRounding ? after : before;
   }
 
   // Self and total of each function. A stack counts once, however often it holds the function.
@@ -136,6 +145,9 @@ class Profile {
       row.self += this.count[stack];
       row.selfBefore += this.before[stack];
     }
-    return rows.filter(Boolean);
+    return rows.filter(Boolean).map(row => Object.assign(row, {
+      selfBefore: this.settled(row.selfBefore, row.self),
+      totalBefore: this.settled(row.totalBefore, row.total),
+    }));
   }
 }

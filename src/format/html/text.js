@@ -47,13 +47,19 @@ class Amounts {
   constructor(info) {
     this.info = info;
     this.digits = new Intl.NumberFormat('en', { maximumFractionDigits: info.decimals });
+    // A scaled count has more decimals than say anything: two stay, or three digits.
+    this.twoDecimals = new Intl.NumberFormat('en', { maximumFractionDigits: 2 });
+    this.threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
     this.isScaled = NANOSECONDS_IN.has(info.unit) || info.unit === 'bytes';
     this.noun = (info.unit !== 'count' && info.unit) || info.type || 'samples';
   }
 
   short(count) {
-    const { unit, decimals } = this.info;
+    const { unit, decimals, isDiff } = this.info;
     const value = count / 10 ** decimals;
+    if (!this.isScaled && isDiff) {
+      return (value < 1 ? this.threeDigits : this.twoDecimals).format(value);
+    }
     if (!this.isScaled) return this.digits.format(value);
     if (!value && unit === 'microseconds') return '0';
     if (unit === 'bytes') return scaled(value, SIZE_UNITS);

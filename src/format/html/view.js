@@ -3,7 +3,7 @@
 'use strict';
 
 const VIEW_DEFAULTS = {
-  tab: 'flame', filter: '', time: 'all', zoom: '', search: '', sort: '', change: 'total', theme: '',
+  filter: '', time: 'all', zoom: '', search: '', sort: '', change: 'total', theme: '',
 };
 const VIEW_CHOICES = {
   tab: ['flame', 'callers', 'table'],
@@ -13,7 +13,8 @@ const VIEW_CHOICES = {
 };
 
 class View {
-  constructor(onChange) {
+  constructor(firstTab, onChange) {
+    this.defaults = { ...VIEW_DEFAULTS, tab: firstTab };
     this.onChange = onChange;
     this.read();
     window.addEventListener('popstate', () => {
@@ -24,7 +25,7 @@ class View {
 
   read() {
     const given = new URLSearchParams(location.hash.slice(1));
-    for (const [key, fallback] of Object.entries(VIEW_DEFAULTS)) {
+    for (const [key, fallback] of Object.entries(this.defaults)) {
       const value = given.get(key);
       const isValid = value && (!VIEW_CHOICES[key] || VIEW_CHOICES[key].includes(value));
       this[key] = isValid ? value : fallback;
@@ -32,7 +33,7 @@ class View {
   }
 
   fragment() {
-    const changed = Object.keys(VIEW_DEFAULTS).filter(key => this[key] !== VIEW_DEFAULTS[key]);
+    const changed = Object.keys(this.defaults).filter(key => this[key] !== this.defaults[key]);
     return `#${new URLSearchParams(changed.map(key => [key, this[key]]))}`;
   }
 
