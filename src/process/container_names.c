@@ -10,6 +10,7 @@
 
 /* What CRI-O and Docker call the container that holds a pod's namespaces. */
 #define SANDBOX_NAME "POD"
+#define KUBELET_PREFIX "k8s_"
 #define LOG_SUFFIX ".log"
 /* Fewer could be another container's. */
 #define MIN_CUT_ID_DIGITS 12
@@ -62,14 +63,14 @@ static bool conclude(struct container_names *names, struct container_names *out)
 	return true;
 }
 
-bool container_names_from_bundle(const char *text, size_t len, const char *id,
-				 struct container_names *out)
+bool container_names_from_containerd(const char *text, size_t len, const char *id,
+				     struct container_names *out)
 {
 	AUTO(json_decref) json_t *spec = parse(text, len);
 	const json_t *notes = json_object_get(spec, "annotations");
 	struct container_names names = { 0 };
 
-	/* containerd's own come first: it can be set to pass on a pod's annotations as well. */
+	/* It can be set to pass on a pod's annotations, but sets these over them. */
 	FILL(names.pod_namespace, text_at(notes, "io.kubernetes.cri.sandbox-namespace"));
 	FILL(names.pod, text_at(notes, "io.kubernetes.cri.sandbox-name"));
 	FILL(names.pod_uid, text_at(notes, "io.kubernetes.cri.sandbox-uid"));
@@ -77,11 +78,21 @@ bool container_names_from_bundle(const char *text, size_t len, const char *id,
 	FILL(names.image, text_at(notes, "io.kubernetes.cri.image-name"));
 	if (has_text(notes, "io.kubernetes.cri.container-type", "sandbox"))
 		FILL(names.pod_container, SANDBOX_NAME);
+	if (!names.pod[0])
+		FILL(names.name, text_at(notes, "nerdctl/name"));
+	return conclude(&names, out);
+}
+
+/* CRI-O copies in all of a pod's annotations. Then it sets its own, and the kubelet's labels. */
+bool container_names_from_crio(const char *text, size_t len, const char *id,
+			       struct container_names *out)
+{
+	AUTO(json_decref) json_t *spec = parse(text, len);
+	const json_t *notes = json_object_get(spec, "annotations");
+	struct container_names names = { 0 };
 
 	take_kubelet_labels(&names, notes);
 	FILL(names.image, text_at(notes, "io.kubernetes.cri-o.ImageName"));
-	if (!names.pod[0])
-		FILL(names.name, text_at(notes, "nerdctl/name"));
 	return conclude(&names, out);
 }
 
@@ -96,7 +107,9 @@ bool container_names_from_docker(const char *text, size_t len, const char *id,
 	if (name)
 		FILL(names.name, name + (name[0] == '/'));
 	FILL(names.image, text_at(config, "Image"));
-	take_kubelet_labels(&names, json_object_get(config, "Labels"));
+	/* Any other container has the labels that its image chose. */
+	if (strncmp(names.name, KUBELET_PREFIX, strlen(KUBELET_PREFIX)) == 0)
+		take_kubelet_labels(&names, json_object_get(config, "Labels"));
 	return conclude(&names, out);
 }
 

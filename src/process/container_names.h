@@ -18,8 +18,11 @@ struct container_names {
 typedef bool container_parser(const char *text, size_t len, const char *id,
 			      struct container_names *out);
 
-/* An OCI bundle's config.json, as containerd, nerdctl and CRI-O annotate it. */
-container_parser container_names_from_bundle;
+/*
+ * An OCI bundle's config.json. A pod can give itself another runtime's annotations, so only the
+ * place of the file tells whose they are.
+ */
+container_parser container_names_from_containerd, container_names_from_crio;
 /* Docker's config.v2.json. */
 container_parser container_names_from_docker;
 /* The list of all containers in Podman's storage. */

@@ -88,7 +88,7 @@ static bool try_entries(const struct search *search, const char *folder,
 static bool try_containerd_namespace(const struct search *search, const char *folder,
 				     const char *entry)
 {
-	return try_file(search, container_names_from_bundle,
+	return try_file(search, container_names_from_containerd,
 			xasprintf("%s/%s/%s/config.json", folder, entry, search->id));
 }
 
@@ -130,7 +130,7 @@ static bool try_storage_driver(const struct search *search, const char *folder, 
 
 	if (!dash || strcmp(dash, "-containers") != 0)
 		return false;
-	return try_file(search, container_names_from_bundle,
+	return try_file(search, container_names_from_crio,
 			xasprintf("%s/%s/%s/userdata/config.json", folder, entry, search->id)) ||
 	       try_file(search, container_names_from_storage,
 			xasprintf("%s/%s/containers.json", folder, entry)) ||

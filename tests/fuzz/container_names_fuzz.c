@@ -19,9 +19,8 @@ static void check_printable(const char *field, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static container_parser *const parsers[] = {
-		container_names_from_bundle,
-		container_names_from_docker,
-		container_names_from_storage,
+		container_names_from_containerd, container_names_from_crio,
+		container_names_from_docker,	 container_names_from_storage,
 		container_names_from_log_link,
 	};
 

@@ -54,7 +54,9 @@ class Node:
     def crio(self, id, name):
         path = f"/run/containers/storage/overlay-containers/{id}/userdata/config.json"
         notes = {"container.name": name, "pod.name": "web-1", "pod.namespace": "shop",
-                 "pod.uid": POD_UID, "cri-o.ImageName": IMAGE}
+                 "pod.uid": POD_UID, "cri-o.ImageName": IMAGE,
+                 # It passes on whatever annotations the pod has.
+                 "cri.sandbox-name": "another", "cri.sandbox-namespace": "elsewhere"}
         write(path, bundle({f"io.kubernetes.{key}": text for key, text in notes.items()}))
         return Path(path)
 
