@@ -9,7 +9,9 @@
 #include "agent/server_query.h"
 #include "agent/server_token.h"
 #include "base/log.h"
+#include "base/sudo.h"
 #include "base/thread.h"
+#include "net/local_peer.h"
 
 #define FAREWELL_S 1
 
@@ -58,6 +60,33 @@ static void on_window_done(void *context, struct profile *profile)
 	eventfd_write(order->wake_fd, 1);
 }
 
+/* A web page can have its own name resolve to loopback, but cannot choose the Host header. */
+static bool names_loopback(const char *host)
+{
+	AUTO(free) char *with_port = xasprintf("%s:0", host ? host : "");
+	struct listen_address address;
+
+	return host &&
+	       (listen_address_parse(host, &address, NULL) == 0 ||
+		listen_address_parse(with_port, &address, NULL) == 0) &&
+	       listen_address_is_loopback(&address);
+}
+
+static const char *objection_without_token(const struct server *server,
+					   const struct http_exchange *exchange)
+{
+	uid_t uid = 0;
+
+	if (!server->is_on_loopback)
+		return "off loopback, profiles need a token";
+	if (!names_loopback(http_exchange_header(exchange, "Host")))
+		return "profiles need a Host header of localhost or a loopback address, or a token";
+	if (local_peer_uid(http_exchange_socket(exchange), &uid) < 0 ||
+	    (uid != 0 && uid != geteuid() && uid != sudo_uid()))
+		return "profiles are for root and the user who started the agent; others need a token";
+	return NULL;
+}
+
 static bool admit(struct server *server, struct http_exchange *exchange)
 {
 	if (server->token.path) {
@@ -68,11 +97,12 @@ static bool admit(struct server *server, struct http_exchange *exchange)
 				  "profiles need the header 'Authorization: Bearer TOKEN'");
 		return false;
 	}
-	if (!server->is_on_loopback)
-		http_exchange_say(
-			exchange, HTTP_STATUS_FORBIDDEN,
-			"off loopback, profiles need a token; give the agent --token-file");
-	return server->is_on_loopback;
+
+	const char *objection = objection_without_token(server, exchange);
+	if (objection)
+		http_exchange_say(exchange, HTTP_STATUS_FORBIDDEN,
+				  "%s; give the agent --token-file", objection);
+	return !objection;
 }
 
 static void serve_profile(struct server *server, struct http_exchange *exchange,

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/small_file.h"
+#include "base/utf8.h"
 
 #define SCHEME "Bearer "
 #define BLANKS " \t\r\n"
@@ -31,7 +32,9 @@ static int read_token(struct server_token *token, struct error *err)
 
 	if (len < 0)
 		return error_sys(err, (int)len, "read the token file %s", token->path);
-	if (strlen(contents) != (size_t)len || !pad_word(contents, token->text))
+
+	size_t mark_len = strncmp(contents, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM);
+	if (strlen(contents) != (size_t)len || !pad_word(contents + mark_len, token->text))
 		return error_set(
 			err, -EINVAL,
 			"the token file %s must hold one word of under %d bytes; 'openssl rand -hex 32' makes one",

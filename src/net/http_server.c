@@ -317,6 +317,11 @@ void http_server_free(struct http_server *server)
 	free(server);
 }
 
+int http_exchange_socket(const struct http_exchange *exchange)
+{
+	return bufferevent_getfd(exchange->connection);
+}
+
 const char *http_exchange_path(const struct http_exchange *exchange)
 {
 	return evhttp_uri_get_path(exchange->uri);

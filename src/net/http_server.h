@@ -44,6 +44,7 @@ int http_server_open(struct event_base *base, struct listen_address *address,
 		     struct http_handler handler, struct http_server **out, struct error *err);
 void http_server_free(struct http_server *server);
 
+int http_exchange_socket(const struct http_exchange *exchange);
 const char *http_exchange_path(const struct http_exchange *exchange);
 /* These two return NULL if the request has none of that name. */
 const char *http_exchange_parameter(const struct http_exchange *exchange, const char *name);

@@ -24,7 +24,7 @@ static bool set_host(struct listen_address *address, char *host, in_port_t port)
 	}
 	*v4 = (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = port };
 	address->len = sizeof(*v4);
-	return !len || inet_pton(AF_INET, strcmp(host, "localhost") == 0 ? "127.0.0.1" : host,
+	return !len || inet_pton(AF_INET, strcasecmp(host, "localhost") == 0 ? "127.0.0.1" : host,
 				 &v4->sin_addr) == 1;
 }
 

@@ -13,6 +13,7 @@ import pytest
 from harness import debian
 from harness.go import DEBIAN_GO
 from harness.networks import private_network
+from harness.processes import NOBODY, as_user
 from harness.stacks import Stacks
 from harness.waiting import PATIENCE_S, wait_until
 
@@ -21,9 +22,9 @@ PROFILE_PATHS = (BRIEF, "/debug/pprof/profile?seconds=0.1")
 
 
 class Agent:
-    def __init__(self, hostprof, *options, listen="127.0.0.1:0"):
+    def __init__(self, hostprof, *options, listen="127.0.0.1:0", env=()):
         self.run = hostprof.launch("agent", "--listen", listen, "-F", 499, "--max-cpu", 100,
-                                   *options).wait_for_log("hostprof: sampling")
+                                   *options, env=dict(env)).wait_for_log("hostprof: sampling")
         self.port = int(re.search(r"listening on http://\S+:(\d+)", self.run.read("stderr"))[1])
         wait_until(lambda: self.status("/healthz") == 200, "the agent is healthy")
 
@@ -124,12 +125,35 @@ def test_the_token_guards_profiles_and_follows_its_file(hostprof, busy, tmp_path
         assert agent.status(path, token="first-secret") == 200
     assert agent.status("/metrics") == 200
 
-    (tmp_path / "token").write_text("second-secret")
+    (tmp_path / "token").write_text("\ufeffsecond-secret\r\n")
     assert agent.status(BRIEF, token="first-secret") == 401
     (tmp_path / "token").write_text("")
     assert agent.status(BRIEF) == agent.status(BRIEF, token=" ") == 401
     assert agent.status(BRIEF, token="second-secret") == 200
     assert "-secret" not in agent.run.read("stderr")
+
+
+FETCH = """import socket, sys
+client = socket.create_connection((sys.argv[1], sys.argv[2]))
+client.sendall(f"GET {sys.argv[3]} HTTP/1.1\\r\\nHost: {sys.argv[4]}\\r\\n\\r\\n".encode())
+print(client.recv(12)[9:].decode())"""
+
+
+def test_on_loopback_profiles_are_for_root_and_who_ran_sudo(hostprof, busy):
+    agent = Agent(hostprof, "-p", busy.pid, env={"SUDO_UID": "4321"})
+
+    def status(uid, host="localhost", path=BRIEF, address="127.0.0.1"):
+        return int(subprocess.check_output([*as_user(uid), "/usr/bin/python3", "-c", FETCH, address,
+                                            str(agent.port), path, host], cwd="/"))
+
+    assert [status(uid) for uid in (0, 4321, NOBODY)] == [200, 200, 403]
+    assert status(NOBODY, path=PROFILE_PATHS[1]) == 403 and status(NOBODY, path="/metrics") == 200
+    for host in ("127.0.0.1:80", "[::1]", "LOCALHOST:6060"):
+        assert status(0, host) == 200
+    for host in ("", "rebound.test", "localhost.rebound.test:6060", "127.0.0.1.rebound.test"):
+        assert status(0, host) == 403
+    if os.path.exists("/proc/net/tcp6"):
+        assert [status(uid, address="::ffff:127.0.0.1") for uid in (4321, NOBODY)] == [200, 403]
 
 
 def test_off_loopback_profiles_need_a_token(hostprof, busy, tmp_path):

@@ -57,7 +57,7 @@ static int send_bytes(const char *bytes, size_t len)
 
 static int ask(const char *target)
 {
-	AUTO(free) char *request = xasprintf("GET %s HTTP/1.1\r\nHost: x\r\n\r\n", target);
+	AUTO(free) char *request = xasprintf("GET %s HTTP/1.1\r\nHost: localhost\r\n\r\n", target);
 
 	return send_bytes(request, strlen(request));
 }
@@ -135,7 +135,8 @@ static void test_pods_are_chosen_by_glob(void **state)
 
 static void test_damaged_requests_do_no_harm(void **state)
 {
-	static const char good[] = "GET /profile?seconds=1&pod=a%2Fb HTTP/1.1\r\nHost: x\r\n\r\n";
+	static const char good[] =
+		"GET /profile?seconds=1&pod=a%2Fb HTTP/1.1\r\nHost: localhost\r\n\r\n";
 	static const char odd[] = "\0\r\n :%?&=/#[\xff";
 	uint64_t seed = 1;
 
