@@ -23,6 +23,7 @@ struct search {
 	struct job job;
 	struct shared_fd *root;
 	VECTOR(struct candidate) candidates;
+	bool is_in_cache;
 };
 
 static int find_candidate(const struct search *search, const struct candidate *candidate)
@@ -45,6 +46,9 @@ static void run(struct job *job)
 		AUTO(close) int path_fd = find_candidate(search, candidate);
 		int fd = path_fd < 0 ? path_fd : in_root_reopen(path_fd);
 
+		/* Without O_NOATIME, since the cache is pruned by the time of access. */
+		if (fd >= 0 && search->is_in_cache)
+			fcntl(fd, F_SETFL, O_NONBLOCK);
 		if (fd >= 0)
 			foreign_file_new(fd, &candidate->file);
 	}
@@ -171,6 +175,7 @@ static bool search_cache(struct binary *binary, const char *build_id)
 {
 	struct search *search = search_new(CACHE_DOMAIN);
 
+	search->is_in_cache = true;
 	add(search, ".", debuginfod_path(build_id), false);
 	return offer_findings(search, binary);
 }

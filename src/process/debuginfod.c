@@ -127,7 +127,7 @@ void debuginfod_start(struct debuginfod_patience patience)
 	int rc = debuginfod_settings_read(&client->settings, &err);
 	if (rc < 0)
 		log_warning("debuginfod is not used: %s", err.text);
-	if (rc == 0 && client->settings.urls.count)
+	if (rc == 0 && client->settings.servers.count)
 		running = client;
 	else
 		free_client(client);

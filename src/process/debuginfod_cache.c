@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <time.h>
 
 #include "base/alloc.h"
@@ -12,7 +11,6 @@
 #include "base/small_file.h"
 
 #define DEFAULT_MISS_S 600
-#define LEFT_FREE_BYTES (256 * MIB)
 
 static const char *variable(const char *name)
 {
@@ -80,16 +78,4 @@ int debuginfod_cache_prepare(const char *folder, const char *build_id, struct er
 		*slash = '/';
 	}
 	return 0;
-}
-
-uint64_t debuginfod_cache_room_bytes(const char *folder)
-{
-	struct statvfs status;
-
-	if (statvfs(folder, &status) < 0 || !status.f_blocks)
-		return UINT64_MAX;
-
-	uint64_t free_bytes = (uint64_t)status.f_bavail * status.f_frsize;
-	uint64_t reserve = MIN((uint64_t)status.f_blocks * status.f_frsize / 10, LEFT_FREE_BYTES);
-	return free_bytes > reserve ? free_bytes - reserve : 0;
 }

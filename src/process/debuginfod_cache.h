@@ -20,6 +20,3 @@ bool debuginfod_cache_is_known_miss(const char *folder, const char *build_id);
 
 /* Creates the folders for the file. */
 int debuginfod_cache_prepare(const char *folder, const char *build_id, struct error *err);
-
-/* How much may be added, without filling the filesystem. */
-uint64_t debuginfod_cache_room_bytes(const char *folder);

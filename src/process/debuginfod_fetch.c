@@ -5,18 +5,26 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/folder.h"
+#include "base/log.h"
 #include "base/output_file.h"
 #include "binary/elf_image.h"
 #include "net/http_client.h"
+#include "net/url.h"
 #include "process/debuginfod_cache.h"
+#include "process/debuginfod_prune.h"
 
 #define DEFAULT_MAX_BYTES GIB
+#define MAX_OWN_BYTES (4 * GIB)
 #define DEFAULT_TIMEOUT_S 90
 #define MAX_TIME_S (24 * UINT64_C(3600))
 #define MAX_REDIRECTS 5
+#define PROGRESS_BYTES (100 * KIB)
+#define DISK_RESERVES 2 /* the agent's files leave one, so they have room for longer */
+#define POLICY_PREFIX "ima:"
 
-/* To elfutils, 0 means no limit. Here that leaves *limit as it is. */
-static int read_limit(const char *name, uint64_t *limit, struct error *err)
+/* To elfutils, 0 means no limit. Here that gives the widest. */
+static int read_limit(const char *name, uint64_t widest, uint64_t *limit, struct error *err)
 {
 	const char *text = getenv(name);
 	char *end;
@@ -28,29 +36,49 @@ static int read_limit(const char *name, uint64_t *limit, struct error *err)
 	if (*end)
 		return error_usage(err, -EINVAL, "%s is '%s', which is no whole number", name,
 				   text);
-	if (value > 0)
-		*limit = (uint64_t)value;
+	*limit = value > 0 ? (uint64_t)value : widest;
 	return 0;
+}
+
+static void add_server(struct debuginfod_settings *settings, const char *word, bool needs_signature)
+{
+	size_t len = strlen(word);
+	AUTO(url_free) struct url *url = NULL;
+
+	while (len && word[len - 1] == '/')
+		len--;
+	if (!len)
+		return;
+
+	char *text = xasprintf("%s%.*s", strstr(word, "://") ? "" : "http://", (int)len, word);
+	char *shown = xstrdup(url_parse(text, &url, NULL) == 0 ? url->shown : "a malformed URL");
+
+	vector_push(&settings->servers,
+		    (struct debuginfod_server){ text, shown, needs_signature, false });
+}
+
+/* A word such as ima:enforcing, as in Fedora's list, holds for the servers after it. */
+static void read_servers(struct debuginfod_settings *settings)
+{
+	const char *urls = getenv("DEBUGINFOD_URLS");
+	AUTO(free) char *words = xstrdup(urls ? urls : "");
+	bool needs_signature = false;
+
+	for (char *rest = words, *word; (word = strsep(&rest, " \t\n"));) {
+		if (strncmp(word, POLICY_PREFIX, strlen(POLICY_PREFIX)) != 0)
+			add_server(settings, word, needs_signature);
+		else
+			needs_signature = strcmp(word, POLICY_PREFIX "ignore") != 0 &&
+					  strcmp(word, POLICY_PREFIX "permissive") != 0;
+	}
 }
 
 int debuginfod_settings_read(struct debuginfod_settings *out, struct error *err)
 {
-	const char *urls = getenv("DEBUGINFOD_URLS");
-	AUTO(free) char *words = xstrdup(urls ? urls : "");
-	uint64_t seconds = DEFAULT_TIMEOUT_S;
+	uint64_t timeout_s = DEFAULT_TIMEOUT_S, max_time_s = MAX_TIME_S;
 
-	for (char *rest = words, *word; (word = strsep(&rest, " \t\n"));) {
-		size_t len = strlen(word);
-
-		while (len && word[len - 1] == '/')
-			len--;
-		/* Fedora's list has words such as ima:enforcing between the URLs. */
-		if (len && strncmp(word, "ima:", strlen("ima:")) != 0)
-			vector_push(&out->urls,
-				    xasprintf("%s%.*s", strstr(word, "://") ? "" : "http://",
-					      (int)len, word));
-	}
-	if (!out->urls.count)
+	read_servers(out);
+	if (!out->servers.count)
 		return 0;
 
 	out->max_bytes = DEFAULT_MAX_BYTES;
@@ -58,26 +86,39 @@ int debuginfod_settings_read(struct debuginfod_settings *out, struct error *err)
 	if (!out->cache)
 		return error_set(err, -ENOENT, "HOME is not set; set DEBUGINFOD_CACHE_PATH");
 
-	int rc = read_limit("DEBUGINFOD_MAXSIZE", &out->max_bytes, err);
+	int rc = read_limit("DEBUGINFOD_MAXSIZE", DEFAULT_MAX_BYTES, &out->max_bytes, err);
 	if (rc == 0)
-		rc = read_limit("DEBUGINFOD_TIMEOUT", &seconds, err);
+		rc = read_limit("DEBUGINFOD_TIMEOUT", MAX_TIME_S, &timeout_s, err);
 	if (rc == 0)
-		rc = read_limit("DEBUGINFOD_MAXTIME", &seconds, err);
-	out->max_time_ns = MIN(seconds, MAX_TIME_S) * NS_PER_S;
+		rc = read_limit("DEBUGINFOD_MAXTIME", MAX_TIME_S, &max_time_s, err);
+	out->timeout_ns = MIN(timeout_s, MAX_TIME_S) * NS_PER_S;
+	out->max_time_ns = MIN(max_time_s, MAX_TIME_S) * NS_PER_S;
 	return rc;
 }
 
 void debuginfod_settings_done(struct debuginfod_settings *settings)
 {
-	vector_for_each(url, &settings->urls)
-		free(*url);
-	vector_done(&settings->urls);
+	vector_for_each(server, &settings->servers) {
+		free(server->url);
+		free(server->shown);
+	}
+	vector_done(&settings->servers);
 	free(TAKE(settings->cache));
 }
 
-static int append(void *stream, const void *bytes, size_t len)
+struct transfer {
+	FILE *stream;
+	uint64_t bytes, timeout_ns, deadline_ns;
+};
+
+static int append(void *context, const void *bytes, size_t len)
 {
-	return fwrite(bytes, 1, len, stream) == len ? 0 : -errno;
+	struct transfer *transfer = context;
+
+	if ((transfer->bytes + len) / PROGRESS_BYTES > transfer->bytes / PROGRESS_BYTES)
+		transfer->deadline_ns = clock_now_ns() + transfer->timeout_ns;
+	transfer->bytes += len;
+	return fwrite(bytes, 1, len, transfer->stream) == len ? 0 : -errno;
 }
 
 static bool has_build_id(const char *path, const char *build_id)
@@ -109,7 +150,7 @@ static int fetch_from(const struct debuginfod_settings *settings, const char *se
 {
 	AUTO(free) char *url = xasprintf("%s/buildid/%s/debuginfo", server, build_id);
 	AUTO(output_file_free) struct output_file *file = NULL;
-	uint64_t room_bytes = debuginfod_cache_room_bytes(settings->cache);
+	uint64_t room_bytes = folder_room_bytes(settings->cache, DISK_RESERVES);
 	struct http_response response;
 	FILE *stream = NULL;
 
@@ -117,12 +158,15 @@ static int fetch_from(const struct debuginfod_settings *settings, const char *se
 	if (rc < 0)
 		return rc;
 
+	struct transfer transfer = { stream, 0, settings->timeout_ns,
+				     clock_now_ns() + settings->timeout_ns };
 	struct http_request request = { .url = url,
 					.max_redirects = MAX_REDIRECTS,
 					.deadline_ns = clock_now_ns() + settings->max_time_ns,
+					.progress_deadline_ns = &transfer.deadline_ns,
 					.cancel = cancel,
 					.sink = append,
-					.sink_context = stream,
+					.sink_context = &transfer,
 					.max_body_bytes = MIN(settings->max_bytes, room_bytes) };
 	rc = http_client_send(&request, &response, err);
 	if (rc == -EFBIG)
@@ -154,11 +198,25 @@ static void remember_miss(const char *cache, const char *build_id)
 		output_file_commit(file, NULL);
 }
 
+static void announce(struct debuginfod_server *server)
+{
+	if (atomic_exchange(&server->was_announced, true))
+		return;
+	if (server->needs_signature)
+		log_warning(
+			"debuginfod: %s is not asked, since ima:enforcing wants signatures checked, and hostprof cannot; fetch its files with debuginfod-find",
+			server->shown);
+	else
+		log_info("debuginfod: asking %s for debug files, by build id", server->shown);
+}
+
 int debuginfod_fetch(const struct debuginfod_settings *settings, const char *build_id,
 		     const atomic_bool *cancel, struct error *err)
 {
 	AUTO(free) char *path = debuginfod_cache_path(settings->cache, build_id);
+	bool has_asked_all = true;
 
+	debuginfod_prune_unused(settings->cache);
 	if (debuginfod_cache_is_known_miss(settings->cache, build_id))
 		return -ENODATA;
 	/* The binary has found no use for it, and would find none for a second copy. */
@@ -170,15 +228,22 @@ int debuginfod_fetch(const struct debuginfod_settings *settings, const char *bui
 		return result;
 
 	result = -ENODATA;
-	vector_for_each(url, &settings->urls) {
-		int rc = fetch_from(settings, *url, build_id, cancel, err);
+	vector_for_each(server, &settings->servers) {
+		announce(server);
+		has_asked_all &= !server->needs_signature;
+		if (server->needs_signature)
+			continue;
 
+		int rc = fetch_from(settings, server->url, build_id, cancel, err);
+		if (rc == 0)
+			debuginfod_prune_own(settings->cache, build_id, MAX_OWN_BYTES);
 		if (rc == 0 || rc == -ECANCELED)
 			return rc;
 		if (rc != -ENODATA)
 			result = rc;
 	}
-	if (result == -ENODATA)
+	/* gdb would believe it too. */
+	if (result == -ENODATA && has_asked_all)
 		remember_miss(settings->cache, build_id);
 	return result;
 }

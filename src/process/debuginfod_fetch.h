@@ -11,13 +11,20 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-struct debuginfod_settings {
-	VECTOR(char *) urls;
-	char *cache;
-	uint64_t max_bytes, max_time_ns; /* of one file from one server */
+struct debuginfod_server {
+	char *url, *shown;
+	bool needs_signature; /* which we cannot check, so it is not asked */
+	atomic_bool was_announced;
 };
 
-/* From elfutils' variables. out starts zeroed, and has no urls unless DEBUGINFOD_URLS has. */
+struct debuginfod_settings {
+	VECTOR(struct debuginfod_server) servers;
+	char *cache;
+	uint64_t max_bytes, max_time_ns; /* of one file from one server */
+	uint64_t timeout_ns; /* for each 100 KiB of it */
+};
+
+/* From elfutils' variables. out starts zeroed, and has no servers unless DEBUGINFOD_URLS has. */
 int debuginfod_settings_read(struct debuginfod_settings *out, struct error *err);
 void debuginfod_settings_done(struct debuginfod_settings *settings);
 

@@ -2,10 +2,12 @@
 
 import contextlib
 import http.server
+import os
 import shutil
 import signal
 import subprocess
 import threading
+import time
 import urllib.request
 
 import pytest
@@ -18,6 +20,8 @@ from harness.waiting import PATIENCE_S, wait_until
 from harness.workloads import ENDLESS_MS, build, build_id, twin
 
 CHAIN = ("main", "outer", "inner")
+PIECE_BYTES = 100 * 1024
+DAY_S = 86400
 
 
 class Program:
@@ -51,13 +55,15 @@ class StandIn(http.server.ThreadingHTTPServer):
             self.send_header("Content-Length", len(self.server.body) + self.server.missing_bytes)
             with contextlib.suppress(ConnectionError):
                 self.end_headers()
-                self.wfile.write(self.server.body)
+                for at in range(0, len(self.server.body), PIECE_BYTES):
+                    self.wfile.write(self.server.body[at:at + PIECE_BYTES])
+                    time.sleep(self.server.pause_s)
 
     def __init__(self, program):
         super().__init__(("127.0.0.1", 0), self.Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.path, self.body = f"/buildid/{program.id}/debuginfo", program.debug.read_bytes()
-        self.requests = self.missing_bytes = 0
+        self.requests = self.missing_bytes = self.pause_s = 0
         self.ready = threading.Event()
         self.ready.set()
 
@@ -139,6 +145,51 @@ def test_a_miss_is_remembered_for_a_while(hostprof, program, server):
     assert_unnamed(record(hostprof, program, server.url))
     (program.cache / "cache_miss_s").write_text("0\n")
     record(hostprof, program, server.url).stacks.assert_chain(*CHAIN)
+
+
+def test_a_server_that_needs_signatures_is_not_asked(hostprof, program, server):
+    recording = record(hostprof, program, f"ima:enforcing {server.url}")
+
+    assert_unnamed(recording)
+    assert recording.lines("ima:enforcing") and not server.requests
+    assert not program.cached.exists()
+
+    url = server.url.replace("//", "//me:hunter2@")
+    recording = record(hostprof, program, f"ima:enforcing http://127.0.0.1:1 ima:ignore {url}")
+    recording.stacks.assert_chain(*CHAIN)
+    assert len(recording.lines(f"asking {server.url}")) == 1 and "hunter2" not in recording.log
+
+
+def test_a_download_may_outlast_the_timeout_while_it_goes_on(hostprof, prepare, program, server):
+    server.body += bytes(15 * PIECE_BYTES)
+    server.pause_s = 0.2
+    workload = prepare(program.path, ENDLESS_MS).release()
+    run = hostprof.start("-p", workload.pid, "-F", 99, "-v",
+                         env=program.environment(server.url, DEBUGINFOD_TIMEOUT="2"))
+
+    wait_until(lambda: program.cached.exists() or "no debug file" in run.read("stderr"), "it ends")
+    assert program.cached.read_bytes() == server.body
+
+
+def test_the_cache_is_pruned(hostprof, program, server, tmp_path):
+    def cached(name, days, own_gib=0):
+        path = program.cache / name / "debuginfo"
+        path.parent.mkdir(parents=True)
+        with path.open("wb") as file:
+            file.truncate(own_gib << 30)
+        if own_gib:
+            path.with_name("hostprof").touch()
+        for each in (path, path.parent):
+            os.utime(each, (time.time() - days * DAY_S,) * 2)
+        return path
+
+    gone = [cached("aa", 8), cached("bb", 3, own_gib=3)]
+    kept = [cached("cc", 6), cached("dd", 1, own_gib=3), cached("notes", 8)]
+    (program.cache / "ee").symlink_to("notes")
+
+    record(hostprof, program, server.url).stacks.assert_chain(*CHAIN)
+
+    assert all(path.exists() for path in kept) and not any(path.parent.exists() for path in gone)
 
 
 def test_a_useless_file_is_fetched_once(hostprof, program, server):
