@@ -25,8 +25,8 @@
 	X(ANCHOR_PC, false, "JavaFrameAnchor::_last_Java_pc")                                 \
 	X(ANCHOR_FP, false, "JavaFrameAnchor::_last_Java_fp")                                 \
 	X(PERF_PROLOGUE, false, "PerfMemory::_prologue")                                      \
-	X(JAVA_HEAP, false, "Universe::_collectedHeap") \
-	X(COLLECTIONS, false, "CollectedHeap::_total_collections") \
+	X(JAVA_HEAP, false, "Universe::_collectedHeap")                                       \
+	X(COLLECTIONS, false, "CollectedHeap::_total_collections")                            \
 	X(ONLY_HEAP, false, "CodeCache::_heap")                                               \
 	X(HEAPS, false, "CodeCache::_heaps")                                                  \
 	X(ARRAY_LEN, false, "GrowableArrayBase::_len GenericGrowableArray::_len")             \

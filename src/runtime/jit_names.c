@@ -11,10 +11,12 @@
 #include "binary/binary.h"
 #include "process/maps.h"
 #include "runtime/perf_map_file.h"
+#include "runtime/runtime_kind.h"
 
 #define MAX_PROGRAMS 32768
 #define MAX_MAP_BYTES memory_budget_share(6, 12 * MIB)
 #define MAX_TOTAL_BYTES memory_budget_share(4, 64 * MIB)
+#define PROGRAM_BYTES KIB /* with its file */
 #define MAX_ANCESTORS 4
 #define MAX_WARNINGS 3
 /* A JIT may change the protection of its pages thousands of times a second. */
@@ -78,7 +80,7 @@ static struct program *program_at(const struct jit_names *names, pid_t pid, uint
 
 static struct program *add_program(struct jit_names *names, const struct event *event)
 {
-	if (names->program_count >= MAX_PROGRAMS)
+	if (names->program_count >= MAX_PROGRAMS || !memory_budget_allows(PROGRAM_BYTES))
 		return NULL;
 
 	struct program *program = xmalloc(sizeof(*program));
@@ -363,6 +365,17 @@ static struct lineage lineage_of(struct jit_names *names, const struct event *sa
 	return lineage;
 }
 
+/*
+ * V8 lists its builtins, which are in its binary and may have been stripped. Any other library may
+ * have been loaded where generated code lay.
+ */
+static bool may_be_builtin(const struct code_location *code)
+{
+	return (binary_entry_vaddr(code->binary) ||
+		runtime_kind_of_path(code->path) != RUNTIME_NATIVE) &&
+	       !binary_function_at(code->binary, code->elf_vaddr).name;
+}
+
 void jit_names_apply(struct jit_names *names, const struct event *sample,
 		     struct user_stack_trace *trace)
 {
@@ -387,10 +400,8 @@ void jit_names_apply(struct jit_names *names, const struct event *sample,
 		    (code->kind != CODE_ANONYMOUS && code->kind != CODE_BINARY))
 			continue;
 
-		/* V8 lists its builtins, which are in the binary and may have been stripped. */
 		const char *name = name_at(&lineage, frame->address);
-		if (name && (code->kind == CODE_ANONYMOUS ||
-			     !binary_function_at(code->binary, code->elf_vaddr).name))
+		if (name && (code->kind == CODE_ANONYMOUS || may_be_builtin(code)))
 			frame->jit_name = name;
 	}
 }

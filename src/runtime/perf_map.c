@@ -31,6 +31,7 @@ struct perf_map {
 	struct ranges ranges;
 	size_t label_bytes, max_bytes;
 	uint64_t next_sequence;
+	uint64_t gaps_until_ns;
 	bool was_refused;
 };
 
@@ -147,7 +148,7 @@ static struct ranges flatten(struct perf_map *map, const struct range *lines, si
 		       flatten(map, lines + count / 2, count - count / 2));
 }
 
-/* Safe at any time: what a dropped line had replaced goes with it. */
+/* What a dropped line had replaced goes with it. */
 static void drop_older_lines(struct perf_map *map)
 {
 	uint64_t oldest = map->next_sequence;
@@ -163,6 +164,18 @@ static void drop_older_lines(struct perf_map *map)
 	}
 	ranges_done(map, &map->ranges);
 	map->ranges = kept;
+	perf_map_note_gaps(map, UINT64_MAX);
+}
+
+void perf_map_note_gaps(struct perf_map *map, uint64_t until_ns)
+{
+	map->gaps_until_ns = MAX(map->gaps_until_ns, until_ns);
+}
+
+void perf_map_shrink(struct perf_map *map, size_t max_bytes)
+{
+	while (map->ranges.count && perf_map_memory_bytes(map) > max_bytes)
+		drop_older_lines(map);
 }
 
 static int hex_digit(char letter)
@@ -271,8 +284,7 @@ void perf_map_add(struct perf_map *map, const char *text, size_t len, struct tim
 	if (lines.count)
 		map->ranges = overlay(map, map->ranges, flatten(map, lines.items, lines.count));
 	vector_done(&lines);
-	while (map->ranges.count && perf_map_memory_bytes(map) > map->max_bytes)
-		drop_older_lines(map);
+	perf_map_shrink(map, map->max_bytes);
 }
 
 void perf_map_withdraw(struct perf_map *map, struct time_span when)
@@ -298,13 +310,16 @@ static int compare_to_range(const void *key, const void *item)
 	return *address < range->start ? -1 : *address >= range->end;
 }
 
-static const struct label *label_at(const struct range *range, uint64_t time_ns)
+static const struct label *label_at(const struct perf_map *map, const struct range *range,
+				    uint64_t time_ns)
 {
 	const struct label *label = range->label, *replaced = range->replaced;
 
-	/* The only line ever for an address may come late, from a writer that buffers. */
-	if (!replaced || label->written.by_ns <= time_ns)
+	if (label->written.by_ns <= time_ns)
 		return label;
+	/* The only line ever for an address may come late, from a writer that buffers. */
+	if (!replaced)
+		return time_ns < map->gaps_until_ns ? NULL : label;
 	if (replaced->written.by_ns > time_ns)
 		return NULL;
 	if (time_ns <= label->written.after_ns || strcmp(label->text, replaced->text) == 0)
@@ -319,7 +334,7 @@ struct perf_map_answer perf_map_find(const struct perf_map *map, uint64_t addres
 
 	const struct range *range = bsearch(&address, map->ranges.items, map->ranges.count,
 					    sizeof(*range), compare_to_range);
-	const struct label *label = range ? label_at(range, time_ns) : NULL;
+	const struct label *label = range ? label_at(map, range, time_ns) : NULL;
 
 	if (!label || !label->text[0])
 		return (struct perf_map_answer){ .listed = range };

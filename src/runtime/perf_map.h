@@ -39,6 +39,15 @@ void perf_map_add(struct perf_map *map, const char *text, size_t len, struct tim
 /* Whether the memory budget has ever refused it lines, which cost it all those before too. */
 bool perf_map_was_refused(const struct perf_map *map);
 
+/*
+ * Some lines never reached the map, and may have held until then. So a line that seems to be the
+ * first for its address does not name samples from before it was written.
+ */
+void perf_map_note_gaps(struct perf_map *map, uint64_t until_ns);
+
+/* Drops the oldest lines, until it takes no more than that. */
+void perf_map_shrink(struct perf_map *map, size_t max_bytes);
+
 /* The lines so far ceased to hold, at some time within the span. */
 void perf_map_withdraw(struct perf_map *map, struct time_span when);
 

@@ -11,6 +11,7 @@
 #include "base/vector.h"
 #include "process/in_root.h"
 #include "process/inner_view.h"
+#include "runtime/perf_map_origin.h"
 
 #define CHUNK_BYTES (512 * KIB)
 /* So that no writer can keep us reading. Where more is unread, the oldest is skipped. */
@@ -43,6 +44,7 @@ struct perf_map_file {
 
 	pthread_mutex_t lock; /* of all below; only jobs take it */
 	struct inner_view view; /* its root_fd is not kept */
+	char name[sizeof("perf--2147483648.map")];
 	int64_t started_ns;
 	int folder_fd, fd;
 	struct stat identity;
@@ -52,6 +54,7 @@ struct perf_map_file {
 	bool mid_line;
 	bool withdraws; /* what was read before no longer holds */
 	struct time_span withdrawn;
+	uint64_t gaps_until_ns;
 	uint64_t allowance_bytes, allowance_ns;
 };
 
@@ -63,6 +66,7 @@ struct errand {
 	char *text;
 	size_t len;
 	struct time_span written, withdrawn;
+	uint64_t gaps_until_ns;
 	bool withdraws, has_more;
 };
 
@@ -93,6 +97,7 @@ static void find_folder(struct perf_map_file *file)
 	if (folder_fd < 0)
 		return;
 	file->view = view;
+	snprintf(file->name, sizeof(file->name), "perf-%d.map", view.ns_pid);
 	file->started_ns = started_ns;
 	replace_fd(&file->folder_fd, folder_fd);
 }
@@ -112,11 +117,10 @@ static const char *objection_to(const struct perf_map_file *file, const struct s
 /* Returns whether it holds another file than before. */
 static bool find_file(struct perf_map_file *file)
 {
-	char name[sizeof("perf--2147483648.map")];
+	AUTO(close)
+	int path_fd = openat(file->folder_fd, file->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat st;
 
-	snprintf(name, sizeof(name), "perf-%d.map", file->view.ns_pid);
-	AUTO(close) int path_fd = openat(file->folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	if (path_fd < 0 || fstat(path_fd, &st) < 0)
 		return false;
 	if (file->fd >= 0 && st.st_dev == file->identity.st_dev &&
@@ -170,6 +174,21 @@ static bool is_too_old(const struct perf_map_file *file, int64_t modified_ns)
 	       (file->after_jit ? modified_ns : latest_ns) < (int64_t)file->begin_ns;
 }
 
+/* For a file that is seen for the first time: nothing in it tells where an earlier program stopped.
+ */
+static bool may_hold_old_lines(const struct perf_map_file *file, const struct stat *st)
+{
+	struct statx more;
+
+	if (statx(file->fd, "", AT_EMPTY_PATH, STATX_BTIME, &more) < 0 ||
+	    !(more.stx_mask & STATX_BTIME))
+		return false;
+
+	struct timespec born = { more.stx_btime.tv_sec, more.stx_btime.tv_nsec };
+	return is_too_old(file, monotonic_ns_of(born)) &&
+	       !perf_map_is_all_written_by(file->writer.pid, file->name, st);
+}
+
 static void withdraw(struct perf_map_file *file, struct time_span when)
 {
 	if (file->withdraws)
@@ -207,10 +226,13 @@ static void note_growth(struct perf_map_file *file, bool is_another)
 	}
 	if (is_another || was_rewritten(file, &now)) {
 		withdraw(file, written);
+		if (file->last.size > file->first_offset)
+			file->gaps_until_ns = MAX(file->gaps_until_ns, written.by_ns);
 		file->marks.count = file->first_offset = file->offset = file->last.size = 0;
 		file->mid_line = false;
 	}
-	if (now.size > file->last.size && is_too_old(file, modified_ns)) {
+	if (now.size > file->last.size &&
+	    (is_too_old(file, modified_ns) || (is_another && may_hold_old_lines(file, &st)))) {
 		/* The program may yet append to it. */
 		file->first_offset = file->offset = now.size;
 		file->objection = "older than the program";
@@ -260,6 +282,7 @@ static void skip_beyond_allowance(struct perf_map_file *file)
 	withdraw(file,
 		 (struct time_span){ file->marks.items[0].written.after_ns,
 				     file->marks.items[file->marks.count - 1].written.by_ns });
+	file->gaps_until_ns = UINT64_MAX;
 	file->offset = file->last.size - file->allowance_bytes;
 	file->mid_line = true;
 }
@@ -316,6 +339,7 @@ static void run_read(struct job *job)
 		read_chunk(file, errand);
 	errand->withdraws = file->withdraws;
 	errand->withdrawn = file->withdrawn;
+	errand->gaps_until_ns = file->gaps_until_ns;
 	errand->has_more = file->marks.count;
 	file->withdraws = false;
 }
@@ -446,6 +470,7 @@ int perf_map_file_read(struct perf_map_file *file, struct perf_map *map, bool fr
 		errand->from_start = chunks == 0 && from_start;
 		if (job_wait(job) < 0)
 			return -ETIMEDOUT;
+		perf_map_note_gaps(map, errand->gaps_until_ns);
 		if (errand->withdraws)
 			perf_map_withdraw(map, errand->withdrawn);
 		if (errand->len)

@@ -86,18 +86,26 @@ static void keep_native_until(struct merge *merge, size_t end)
 	}
 }
 
-/* Without addresses, only the counts show that the innermost loop is just starting or ending. */
-static void pass_idle_loop(struct merge *merge)
+/*
+ * Without addresses, only the counts show that the innermost loop is just starting or ending.
+ * Returns false if a truncated stack leaves that open, so that no run has a certain place.
+ */
+static bool pass_idle_loop(struct merge *merge)
 {
 	const struct python_stack *python = &merge->sample->python;
 	size_t first = find_loop(merge, 0), loops = 0;
 
 	if (first > MAX_IDLE_LOOP_DEPTH || python->walk != PYTHON_WALK_WHOLE)
-		return;
+		return true;
 	for (size_t i = first; i != NOWHERE; i = find_loop(merge, i + 1))
 		loops++;
-	if (loops == python->frame_count + 1)
+
+	bool is_idle = loops == python->frame_count + 1;
+	bool is_open = !is_idle && merge->native->truncation != TRUNCATION_NONE;
+
+	if (is_idle || is_open)
 		keep_native_until(merge, first + 1);
+	return !is_open;
 }
 
 static size_t end_of_run(const struct merge *merge)
@@ -160,8 +168,9 @@ void python_merge(struct python_merger *merger, const struct sample *sample,
 	}
 
 	merger->frames.count = 0;
-	if (python->minor_version <= 10 && !python->frames[0].stack_address)
-		pass_idle_loop(&merge);
+	if (python->minor_version <= 10 && !python->frames[0].stack_address &&
+	    !pass_idle_loop(&merge))
+		merge.next_native = trace->count;
 	while (merge.next_python < python->frame_count && place_run(&merge))
 		;
 

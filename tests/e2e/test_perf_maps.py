@@ -145,6 +145,16 @@ def test_map_from_before_an_exec(hostprof, jit):
     assert names[UNKNOWN] > names["first_[j]"], names
 
 
+def test_map_that_an_earlier_program_began(hostprof, jit):
+    """The file is fresh by its time, and only its birth tells."""
+    leave = "echo 20000000 100 stale >/tmp/old; sleep 0.1"
+    workload = jit("compile", "shell=mv /tmp/old $MAP", "write=%1$.0s%2$lx 40 own\n", "wait",
+                   "run=1,100", prefix=["unshare", "--mount", "sh", "-ec",
+                                        f'mount -t tmpfs none /tmp; {leave}; "$@"; :', "sh"])
+
+    assert_slots(hostprof.watch([workload]), UNKNOWN)
+
+
 @pytest.mark.parametrize("how", ["fork", "daemon"])
 def test_child_inherits_names(hostprof, jit, how):
     workload = jit("wait", "compile", FIRST, PAUSE, how, "run=1,1200",
