@@ -19,11 +19,11 @@ enum {
 	SLICE_PC_TABLES = 10,
 	SLICE_FUNCTIONS = 13,
 	SLICE_INDEX = 16,
+	WORD_MIN_PC = 20,
 	WORD_MAX_PC = 21,
 	WORD_TEXT = 22,
-	WORD_GOFUNC_1_18 = 38,
-	WORD_GOFUNC_1_20 = 40,
-	WORD_COUNT,
+	WORD_EARLIEST_GOFUNC = 38, /* in Go 1.18; it is 40 from 1.20, and 43 in 1.27 */
+	WORD_COUNT = WORD_EARLIEST_GOFUNC + GO_MODULE_DATA_PLACES,
 };
 
 static bool has_go_note(const struct elf_image *elf, const GElf_Phdr *segment)
@@ -113,6 +113,13 @@ static struct file_range slice_range(const struct elf_image *elf, const uint64_t
 	return range;
 }
 
+static uint64_t first_function_vaddr(const struct elf_image *elf, const struct go_module *module)
+{
+	struct cursor index = elf_image_read(elf, module->functions, 0, sizeof(uint32_t));
+
+	return module->text_vaddr + cursor_u32(&index);
+}
+
 static bool read_module(const struct elf_image *elf, struct cursor bytes, uint64_t elf_vaddr,
 			struct go_module *module)
 {
@@ -137,18 +144,19 @@ static bool read_module(const struct elf_image *elf, struct cursor bytes, uint64
 		.file_names = slice_range(elf, &words[SLICE_FILE_NAMES]),
 		.pc_tables = slice_range(elf, &words[SLICE_PC_TABLES]),
 		.functions = slice_range(elf, &words[SLICE_FUNCTIONS]),
-		.function_data = elf_image_range_from(
-			elf, words[since_1_20 ? WORD_GOFUNC_1_20 : WORD_GOFUNC_1_18]),
 		.function_count = cursor_uint(&header, elf->word_size),
 		.text_vaddr = words[WORD_TEXT],
 		.end_vaddr = words[WORD_MAX_PC],
 		.pc_quantum = pc_quantum,
 		.since_1_20 = since_1_20,
 	};
+	memcpy(module->function_data_places, &words[WORD_EARLIEST_GOFUNC],
+	       sizeof(module->function_data_places));
 	return (since_1_20 || magic == MAGIC_1_18) && !padding && pc_quantum &&
 	       word_size == elf->word_size && module->function_count < module->functions.size / 8 &&
 	       module->function_count + 1 == words[SLICE_INDEX + 1] &&
-	       elf_image_code_segment(elf, module->text_vaddr);
+	       elf_image_code_segment(elf, module->text_vaddr) &&
+	       first_function_vaddr(elf, module) == words[WORD_MIN_PC];
 }
 
 bool go_module_find(const struct elf_image *elf, struct go_module *module)

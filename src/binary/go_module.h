@@ -6,10 +6,14 @@
 
 #include "binary/elf_image.h"
 
+#define GO_MODULE_DATA_PLACES 16
+
 struct go_module {
 	struct file_range names, unit_files, file_names, pc_tables;
 	struct file_range functions; /* the sorted index, and then the records that it points to */
-	struct file_range function_data; /* "gofunc", which holds the inline trees */
+	/* One of these is "gofunc", which holds the inline trees. Releases move it without a sign.
+	 */
+	uint64_t function_data_places[GO_MODULE_DATA_PLACES];
 	uint64_t function_count;
 	uint64_t text_vaddr, end_vaddr;
 	uint8_t pc_quantum;

@@ -1,5 +1,6 @@
 #include "binary/go_table.h"
 
+#include "base/log.h"
 #include "binary/go_module.h"
 
 #define INDEX_ENTRY_BYTES 8
@@ -8,6 +9,9 @@
 #define PC_TABLE_WINDOW_BYTES 512
 #define MAX_PC_PAIR_BYTES 10
 #define MAX_STEPS_PER_QUERY 1000000
+/* For finding the inline trees. The runtime comes first, and a third of its functions have one. */
+#define CHECKED_FUNCTIONS 128
+#define CONVINCING_TREES 8
 
 #define FLAG_WRITES_SP 2
 #define PCDATA_INLINE_INDEX 2
@@ -16,6 +20,8 @@
 struct go_table {
 	const struct elf_image *elf;
 	struct go_module module;
+	struct file_range function_data;
+	bool has_sought_function_data;
 	uint32_t steps_left; /* of this query, through tables of values by pc */
 };
 
@@ -193,50 +199,119 @@ static struct source_frame source_frame_at(struct go_table *table, const struct 
 	return frame;
 }
 
-/* The runtime.inlinedCall that holds elf_vaddr. Empty if there is none; failed if it is bad. */
-static struct cursor inlined_call_at(struct go_table *table, const struct function *function,
-				     uint64_t elf_vaddr)
+/* runtime.inlinedCall */
+struct inlined_call {
+	uint32_t name;
+	uint64_t caller_vaddr; /* an instruction whose position is that of the call */
+};
+
+/* Where the function's inline tree is in the function data, and the table of indexes into it. */
+static bool find_tree(const struct go_table *table, const struct function *function, uint32_t *tree,
+		      uint32_t *index_table)
 {
 	const struct go_module *module = &table->module;
 	uint64_t funcdata_offset = function->pcdata_offset + 4 * (uint64_t)function->pcdata_count;
-	uint64_t size = module->since_1_20 ? 16 : 20;
-	int32_t index;
 
 	if (function->pcdata_count <= PCDATA_INLINE_INDEX ||
 	    function->funcdata_count <= FUNCDATA_INLINE_TREE)
-		return (struct cursor){ 0 };
+		return false;
+	*index_table = read_u32(table, module->functions,
+				function->pcdata_offset + UINT64_C(4) * PCDATA_INLINE_INDEX);
+	*tree = read_u32(table, module->functions,
+			 funcdata_offset + UINT64_C(4) * FUNCDATA_INLINE_TREE);
+	return *index_table && *tree != UINT32_MAX;
+}
 
-	uint32_t index_table =
-		read_u32(table, module->functions,
-			 function->pcdata_offset + UINT64_C(4) * PCDATA_INLINE_INDEX);
-	uint32_t tree = read_u32(table, module->functions,
-				 funcdata_offset + UINT64_C(4) * FUNCDATA_INLINE_TREE);
-	if (!value_at(table, function, index_table, elf_vaddr, &index) || index < 0)
-		return (struct cursor){ 0 };
-	return elf_image_read(table->elf, module->function_data, tree + size * (uint64_t)index,
-			      size);
+/* False unless it has a name, and a caller in the function that comes before it in the tree. */
+static bool read_call(struct go_table *table, const struct function *function, uint32_t tree,
+		      uint32_t index_table, int32_t index, struct inlined_call *out)
+{
+	const struct go_module *module = &table->module;
+	uint64_t size = module->since_1_20 ? 16 : 20;
+	struct cursor call = elf_image_read(table->elf, table->function_data,
+					    tree + size * (uint64_t)index, size);
+	int32_t caller_index;
+
+	cursor_skip(&call, module->since_1_20 ? 4 : 12);
+	out->name = cursor_u32(&call);
+	out->caller_vaddr = function->start_vaddr + cursor_u32(&call);
+
+	struct cursor before_name = elf_image_read(table->elf, module->names, out->name - 1, 1);
+	return !call.failed && cursor_u8(&before_name) == 0 && !before_name.failed &&
+	       value_at(table, function, index_table, out->caller_vaddr, &caller_index) &&
+	       caller_index < index;
+}
+
+static bool trees_make_sense(struct go_table *table)
+{
+	const struct go_module *module = &table->module;
+	size_t trees = 0;
+
+	table->steps_left = MAX_STEPS_PER_QUERY;
+	for (uint64_t i = 0; i < MIN(module->function_count, CHECKED_FUNCTIONS); i++) {
+		uint32_t offset = read_u32(table, module->functions, i * INDEX_ENTRY_BYTES + 4);
+		struct function function;
+		struct inlined_call call;
+		uint32_t tree, index_table;
+
+		if (!read_function(table, offset, &function) ||
+		    !find_tree(table, &function, &tree, &index_table))
+			continue;
+		if (!read_call(table, &function, tree, index_table, 0, &call))
+			return false;
+		trees++;
+	}
+	return trees >= CONVINCING_TREES;
+}
+
+/* False if there is none to be trusted, or if the file is not to be had just now. */
+static bool has_function_data(struct go_table *table)
+{
+	static bool has_warned;
+	uint64_t failed_reads = foreign_file_failed_reads(table->elf->file);
+
+	for (size_t i = 0; i < GO_MODULE_DATA_PLACES && !table->has_sought_function_data; i++) {
+		table->function_data =
+			elf_image_range_from(table->elf, table->module.function_data_places[i]);
+		table->has_sought_function_data =
+			table->function_data.size && trees_make_sense(table);
+	}
+	if (table->has_sought_function_data)
+		return table->function_data.size;
+
+	table->function_data = (struct file_range){ 0 };
+	table->has_sought_function_data =
+		foreign_file_failed_reads(table->elf->file) == failed_reads;
+	if (table->has_sought_function_data && !has_warned) {
+		log_warning(
+			"a Go program keeps its inlined calls in a way that is not known here; they show only if it has DWARF");
+		has_warned = true;
+	}
+	return false;
 }
 
 size_t go_table_source_at(struct go_table *table, uint64_t elf_vaddr,
 			  struct source_frame frames[SOURCE_MAX_FRAMES])
 {
 	struct function function;
+	uint32_t tree = 0, index_table = 0;
 
 	if (!find_function(table, elf_vaddr, &function) || !function.line_table)
 		return 0;
+	if (find_tree(table, &function, &tree, &index_table) && !has_function_data(table))
+		return 0;
 	for (size_t count = 0; count < SOURCE_MAX_FRAMES; count++) {
-		struct cursor call = inlined_call_at(table, &function, elf_vaddr);
+		struct inlined_call call;
+		int32_t index;
 
-		if (call.failed)
-			return 0;
-		if (!call.left) {
+		if (!value_at(table, &function, index_table, elf_vaddr, &index) || index < 0) {
 			frames[count] = source_frame_at(table, &function, function.name, elf_vaddr);
 			return count + 1;
 		}
-		cursor_skip(&call, table->module.since_1_20 ? 4 : 12);
-		frames[count] = source_frame_at(table, &function, cursor_u32(&call), elf_vaddr);
-		/* An instruction whose position is that of the call. */
-		elf_vaddr = function.start_vaddr + cursor_u32(&call);
+		if (!read_call(table, &function, tree, index_table, index, &call))
+			return 0;
+		frames[count] = source_frame_at(table, &function, call.name, elf_vaddr);
+		elf_vaddr = call.caller_vaddr;
 	}
 	return 0;
 }

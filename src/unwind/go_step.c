@@ -1,5 +1,7 @@
 #include "unwind/go_step.h"
 
+#define MAX_RECORD_DISTANCE 1024 /* from sp, in the functions that start a stack */
+
 /* The start of runtime.g, as bpf/go_stack.h adds it to the sample of a thread that is on g0. */
 struct goroutine {
 	uint64_t stack_low, stack_high;
@@ -106,6 +108,15 @@ static bool try_saved_goroutine(struct step *step)
 	return true;
 }
 
+/* A new thread inherits the link register, which then seems to prove its parent's caller. */
+static bool has_left_its_stack(const struct step *step)
+{
+	uint64_t sp = step->registers->values[step->arch->sp];
+	uint64_t fp = step->registers->values[step->arch->fp];
+
+	return step->arch->link_register && MAX(sp, fp) - MIN(sp, fp) > MAX_RECORD_DISTANCE;
+}
+
 static enum go_outcome step_after_sp_write(struct step *step)
 {
 	const struct architecture *arch = step->arch;
@@ -115,8 +126,9 @@ static enum go_outcome step_after_sp_write(struct step *step)
 	uint64_t own_sp = arch->go_sp_by_frame_pointer(arch, step->rule.sp_delta, step->registers);
 
 	if (role == GO_STARTS_STACK)
-		return !is_return && try_from_sp(step, sp, true) ? GO_STEPPED
-								 : GO_REACHED_OUTERMOST;
+		return !is_return && !has_left_its_stack(step) && try_from_sp(step, sp, true)
+			       ? GO_STEPPED
+			       : GO_REACHED_OUTERMOST;
 	if (own_sp == sp)
 		return try_from_sp(step, sp, false) ? GO_STEPPED : GO_FAILED;
 

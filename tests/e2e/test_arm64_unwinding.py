@@ -162,3 +162,7 @@ def test_go_changes_stacks(stacks, frames, chain):
 
 def test_go_stacks_are_complete(stacks):
     stacks.under("chains").assert_most(lambda stack: TRUNCATED not in stack, 0.95, at_least=50)
+
+
+def test_a_new_go_thread_does_not_take_its_parents_caller(stacks):
+    assert not stacks.holding(TRUNCATED, "runtime.newosproc", "runtime.clone")

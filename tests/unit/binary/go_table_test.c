@@ -135,11 +135,52 @@ static void other_files_have_no_table(void **state)
 	assert_null(binary_go_table(binary));
 }
 
+/* As if a release had moved gofunc to that word of moduledata, and put types in its place. */
+static struct binary *open_with_gofunc_at(int word)
+{
+	AUTO(free) char *path = xasprintf("%s/moved", folder);
+
+	run_command(
+		"cd %s && cp bare moved && "
+		"at=$(nm full | awk '$3 == \"runtime.firstmoduledata\" { print $1 }') && "
+		"set -- $(readelf -lW full | awk '$1 == \"LOAD\" && $7 == \"RW\" { print $2, $3 }') && "
+		"at=$(((0x$at - $2 + $1) / 8)) && "
+		"copy() { dd if=bare of=moved bs=8 count=1 skip=$((at + $1)) seek=$((at + $2)) "
+		"conv=notrunc status=none; } && copy 35 38 && { [ %d = 0 ] || copy 38 %d; }",
+		folder, word, word);
+	return fixture_open(path);
+}
+
+static void inline_trees_are_found_wherever_they_move_and_never_made_up(void **state)
+{
+	AUTO(binary_free) struct binary *original = open_bare();
+	AUTO(binary_free) struct binary *moved = open_with_gofunc_at(43);
+	AUTO(pclose) FILE *addresses = command_output("cat %s/addresses", folder);
+	uint64_t inlined_vaddr = 0;
+
+	for (char address[1024]; next_line(addresses, address);) {
+		struct source_frame want[SOURCE_MAX_FRAMES], got[SOURCE_MAX_FRAMES];
+		uint64_t elf_vaddr = strtoull(address, NULL, 16);
+		size_t count = binary_source_at(original, elf_vaddr, want);
+
+		assert_int_equal(binary_source_at(moved, elf_vaddr, got), count);
+		assert_string_equal(got[0].function, want[0].function);
+		inlined_vaddr = count > 1 ? elf_vaddr : inlined_vaddr;
+	}
+
+	AUTO(binary_free) struct binary *lacking = open_with_gofunc_at(0);
+	struct source_frame frames[SOURCE_MAX_FRAMES];
+
+	assert_non_null(binary_function_at(lacking, inlined_vaddr).name);
+	assert_int_equal(binary_source_at(lacking, inlined_vaddr, frames), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_and_lines_agree_with_go_addr2line),
 		cmocka_unit_test(inlined_calls_agree_with_dwarf),
+		cmocka_unit_test(inline_trees_are_found_wherever_they_move_and_never_made_up),
 		cmocka_unit_test(frame_sizes_agree_with_the_code),
 		cmocka_unit_test(other_files_have_no_table),
 	};
