@@ -21,6 +21,7 @@ volatile __u64 excluded_cgroups[CGROUP_SLOTS] = {};
  */
 #define OUTSIDE_BITS 9
 static __u64 outside_containers[1 << OUTSIDE_BITS];
+static __u64 cgroup_moves;
 
 VERIFIED_ONCE int add_name_if_long(__u64 cgroup_address)
 {
@@ -64,15 +65,21 @@ VERIFIED_ONCE int add_name_from_hierarchy(__u64 cgroup_address)
 	return false;
 }
 
-/*
- * A task that moves gets another css_set. Should it move twice and meet the same address again,
- * the clock ends that within 256 ticks, as it does a cgroup's old name.
- */
+/* A task that moves twice may get a css_set at the address of its first. */
+SEC("raw_tp/cgroup_attach_task")
+int on_cgroup_move(struct bpf_raw_tracepoint_args *context)
+{
+	__sync_fetch_and_add(&cgroup_moves, 1);
+	return 0;
+}
+
+/* The clock ends what was found under a cgroup's old name, within 256 ticks. */
 static __always_inline __u64 membership_key(struct task_struct *task)
 {
 	const __u64 golden_ratio = 0x9e3779b97f4a7c15ULL;
 	__u64 key = ((__u64)task ^ bpf_jiffies64() / 256) * golden_ratio;
 
+	key = (key ^ cgroup_moves) * golden_ratio;
 	key = (key ^ BPF_CORE_READ(task, start_time)) * golden_ratio;
 	return (key ^ (__u64)BPF_CORE_READ(task, cgroups)) * golden_ratio;
 }

@@ -50,7 +50,9 @@ struct sample_record {
 	char comm[RECORD_COMM_SIZE], thread_comm[RECORD_COMM_SIZE];
 	__u8 user_stack, in_kernel, capped, is_32_bit;
 	__u32 mapping_generation; /* only there to be hashed */
-	__u8 python_walk, python_minor_version, unused[6];
+	__u8 python_walk, python_minor_version, unused[2];
+	__u32 code_pages;
+	__u64 code_word;
 };
 
 enum section_type {
@@ -159,7 +161,7 @@ struct settings {
 	__u64 chain_bytes;
 	__u64 key_seed;
 	__u32 own_pid, first_switch_bench, sweep_bench;
-	__u8 times_waits;
+	__u8 times_waits, may_read_user_memory;
 	__u8 frame_pointers, user_only, kernel_only, include_idle, python_lines;
 	__u8 by_pid, by_thread, by_comm, by_container, cgroup_count;
 	struct cgroup_filter cgroups[MAX_CGROUP_FILTERS];

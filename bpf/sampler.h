@@ -100,6 +100,11 @@ static __always_inline enum record_user_stack add_user_stack(void *context, stru
 		return found;
 
 	const struct user_registers *registers = (void *)(section + 1);
+
+	bench->record.code_pages = BPF_CORE_READ(task, mm, exec_vm);
+	if (settings.may_read_user_memory)
+		bpf_probe_read_user(&bench->record.code_word, sizeof(__u64),
+				    (void *)(registers->pc & ~7ULL));
 	if (settings.frame_pointers) {
 		struct link_registers link = { registers->pc, LINK_REGISTER(registers) };
 

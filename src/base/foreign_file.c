@@ -19,18 +19,19 @@
 #define PIECE_BYTES (32 * KIB)
 #define MAX_PIECES_AT_ONCE 128
 #define MAX_BYTES_FOR_JOB (12 * MIB)
+#define WORK_PER_DERIVED_BYTE 4 /* sorting and unpacking are slower than reading */
 
 struct foreign_file {
 	atomic_uint references;
 	struct file_identity identity;
 	atomic_uint_fast64_t tail_hash; /* 0 until it is sealed */
-	bool had_links, is_for_job;
+	bool had_links, is_for_job, is_copy_of_memory;
 
 	pthread_mutex_t lock;
 	struct shared_fd *descriptor; /* under lock */
 
 	uint8_t *image;
-	uint8_t *loaded; /* a bit for each piece; NULL for a copy of memory */
+	uint8_t *loaded; /* a bit for each piece; it comes with the image, unless that is a copy */
 	atomic_size_t loaded_count;
 	uint64_t failed_reads;
 	struct job *overdue; /* a read that may still be writing to image */
@@ -43,6 +44,8 @@ struct read_job {
 	bool succeeded;
 	atomic_bool ended;
 };
+
+static _Thread_local uint64_t work_left = UINT64_MAX;
 
 static struct shared_fd *use_descriptor(struct foreign_file *file)
 {
@@ -160,7 +163,6 @@ int foreign_file_new(int fd, struct foreign_file **out)
 		return rc;
 
 	struct foreign_file *file = allocate(&identity);
-	file->loaded = xzalloc(identity.size / PIECE_BYTES / 8 + 1);
 	file->descriptor = shared_fd_new(TAKE_FD(owned_fd), identity.device);
 	file->had_links = fstat(fd, &st) == 0 && st.st_nlink > 0;
 	*out = file;
@@ -169,13 +171,12 @@ int foreign_file_new(int fd, struct foreign_file **out)
 
 struct foreign_file *foreign_file_for_job(struct foreign_file *file)
 {
-	if (!file->loaded)
+	if (file->is_copy_of_memory)
 		return foreign_file_from_memory(file->image, file->identity.size);
 
 	struct foreign_file *twin = allocate(&file->identity);
 	twin->is_for_job = true;
 	twin->tail_hash = file->tail_hash;
-	twin->loaded = xzalloc(file->identity.size / PIECE_BYTES / 8 + 1);
 	twin->descriptor = use_descriptor(file);
 	return twin;
 }
@@ -186,6 +187,7 @@ struct foreign_file *foreign_file_from_memory(const void *bytes, size_t size)
 		&(struct file_identity){ .size = size, .head_hash = hash_bytes(bytes, size) });
 
 	file->image = xmemdup(bytes, size);
+	file->is_copy_of_memory = true;
 	return file;
 }
 
@@ -200,7 +202,7 @@ void foreign_file_release(struct foreign_file *file)
 	if (!file || atomic_fetch_sub(&file->references, 1) != 1)
 		return;
 	foreign_file_close(file);
-	if (!file->loaded)
+	if (file->is_copy_of_memory)
 		free(file->image);
 	else if (file->image)
 		munmap(file->image, file->identity.size);
@@ -220,6 +222,11 @@ uint64_t foreign_file_size(const struct foreign_file *file)
 	return file->identity.size;
 }
 
+static size_t bitmap_bytes(const struct foreign_file *file)
+{
+	return file->identity.size / PIECE_BYTES / 8 + 1;
+}
+
 void *foreign_file_image(struct foreign_file *file)
 {
 	if (file->image)
@@ -230,6 +237,7 @@ void *foreign_file_image(struct foreign_file *file)
 	if (image == MAP_FAILED)
 		return NULL;
 	madvise(image, file->identity.size, MADV_NOHUGEPAGE);
+	file->loaded = xzalloc(bitmap_bytes(file));
 	file->image = image;
 	return image;
 }
@@ -270,11 +278,29 @@ static void free_read(struct job *job)
 	free(read);
 }
 
+void foreign_file_allow_work(uint64_t work)
+{
+	work_left = work;
+}
+
+uint64_t foreign_file_work_left(void)
+{
+	return work_left;
+}
+
+static bool may_spend(uint64_t work, size_t bytes)
+{
+	if (work > work_left || !memory_budget_allows(bytes))
+		return false;
+	work_left -= work;
+	return true;
+}
+
 static bool may_load(const struct foreign_file *file, uint64_t piece_count)
 {
 	if (file->is_for_job)
 		return (file->loaded_count + piece_count) * PIECE_BYTES <= MAX_BYTES_FOR_JOB;
-	return memory_budget_allows(piece_count * PIECE_BYTES);
+	return may_spend(piece_count * PIECE_BYTES, piece_count * PIECE_BYTES);
 }
 
 static bool load(struct foreign_file *file, uint64_t first, uint64_t end)
@@ -331,7 +357,7 @@ struct cursor foreign_file_read(struct foreign_file *file, uint64_t offset, uint
 
 bool foreign_file_may_derive(struct foreign_file *file, size_t bytes)
 {
-	bool allowed = memory_budget_allows(bytes);
+	bool allowed = may_spend(WORK_PER_DERIVED_BYTE * (uint64_t)bytes, bytes);
 
 	file->failed_reads += !allowed;
 	return allowed;
@@ -355,8 +381,10 @@ void foreign_file_discard(struct foreign_file *file, uint64_t offset, uint64_t l
 
 size_t foreign_file_memory_bytes(const struct foreign_file *file)
 {
-	return sizeof(*file) +
-	       (file->loaded ? file->loaded_count * PIECE_BYTES : file->identity.size);
+	if (file->is_copy_of_memory)
+		return sizeof(*file) + file->identity.size;
+	return sizeof(*file) + (file->loaded ? bitmap_bytes(file) : 0) +
+	       file->loaded_count * PIECE_BYTES;
 }
 
 uint64_t foreign_file_failed_reads(const struct foreign_file *file)

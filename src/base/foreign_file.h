@@ -62,6 +62,13 @@ struct cursor foreign_file_read(struct foreign_file *file, uint64_t offset, uint
  */
 void *foreign_file_image(struct foreign_file *file);
 
+/*
+ * The work that files may still cost the calling thread, at first without end. Its unit is a byte
+ * that is read for the first time. A read or a table that needs more than is left fails.
+ */
+void foreign_file_allow_work(uint64_t work);
+uint64_t foreign_file_work_left(void);
+
 /* Asks the memory budget for a table made from the file. A refusal counts as a failed read. */
 bool foreign_file_may_derive(struct foreign_file *file, size_t bytes);
 

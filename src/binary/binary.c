@@ -238,13 +238,15 @@ bool binary_wants_debug_file(struct binary *binary, bool for_source, struct debu
 	return debug_files_want(&binary->debug_files, for_source, wish);
 }
 
-bool binary_offer_debug_file(struct binary *binary, struct foreign_file *file)
+int binary_offer_debug_file(struct binary *binary, struct foreign_file *file)
 {
-	if (!debug_files_offer(&binary->debug_files, file))
-		return false;
+	int rc = debug_files_offer(&binary->debug_files, file);
+
+	if (rc < 0)
+		return rc;
 	free_debug_tables(binary);
 	init_debug_tables(binary);
-	return true;
+	return 0;
 }
 
 bool binary_is_code(const struct binary *binary, uint64_t elf_vaddr)

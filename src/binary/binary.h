@@ -73,8 +73,11 @@ struct debug_wish {
  */
 bool binary_wants_debug_file(struct binary *binary, bool for_source, struct debug_wish *wish);
 
-/* Holds a reference to file, and returns true, if it proves to be the one that is wanted. */
-bool binary_offer_debug_file(struct binary *binary, struct foreign_file *file);
+/*
+ * Holds a reference to file, and returns 0, if it proves to be the one that is wanted. -ESRCH if it
+ * is not, and -EAGAIN if that cannot be told just now.
+ */
+int binary_offer_debug_file(struct binary *binary, struct foreign_file *file);
 
 /* Up to max_len bytes of code from elf_vaddr on, or up to it: fewer at the edge of the segment. */
 struct cursor binary_code_from(struct binary *binary, uint64_t elf_vaddr, size_t max_len);

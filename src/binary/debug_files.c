@@ -1,12 +1,16 @@
 #include "binary/debug_files.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <zlib.h>
+
+#include "base/hash.h"
 
 #define MAX_LINK_BYTES (PATH_MAX + 2 * ELF_MAX_BUILD_ID_BYTES)
 /* A checksum costs a read of the whole file, while samples wait. */
 #define MAX_CHECKSUMMED_BYTES (512 * MIB)
 #define CHECKSUM_STEP_BYTES MIB
+#define KNOWN_CHECKSUMS 32
 
 void debug_files_init(struct debug_files *files, struct elf_image *binary)
 {
@@ -111,24 +115,48 @@ static bool is_wanted_id(const struct debug_files *files, struct cursor id)
 	return text[0] && strcmp(text, files->id) == 0;
 }
 
-static bool has_wanted_crc(struct debug_files *files, struct foreign_file *file)
+static bool read_crc(struct foreign_file *file, uint32_t *crc)
 {
 	uint64_t size = foreign_file_size(file);
-	uLong crc = 0;
 
-	if (size > MAX_CHECKSUMMED_BYTES) {
-		files->binary->is_over_limits = true;
+	*crc = 0;
+	if (size > foreign_file_work_left())
 		return false;
-	}
 	for (uint64_t done = 0; done < size; done += CHECKSUM_STEP_BYTES) {
 		struct cursor step =
 			foreign_file_read(file, done, MIN(size - done, CHECKSUM_STEP_BYTES));
 
 		if (step.failed)
 			return false;
-		crc = crc32(crc, step.pos, (uInt)step.left);
+		*crc = (uint32_t)crc32(*crc, step.pos, (uInt)step.left);
 		foreign_file_discard(file, done, step.left);
 	}
+	return true;
+}
+
+static bool has_wanted_crc(struct debug_files *files, struct foreign_file *file)
+{
+	/* Many programs may name one file, and each root that has it offers it again. */
+	static _Thread_local struct {
+		struct file_identity identity;
+		uint32_t crc;
+	} known[KNOWN_CHECKSUMS];
+	const struct file_identity *identity = foreign_file_identity(file);
+	size_t slot = hash_bytes(identity, sizeof(*identity)) % KNOWN_CHECKSUMS;
+	uint32_t crc;
+
+	if (identity->size > MAX_CHECKSUMMED_BYTES) {
+		files->binary->is_over_limits = true;
+		return false;
+	}
+	if (memcmp(&known[slot].identity, identity, sizeof(*identity)) == 0)
+		return known[slot].crc == files->crc;
+	if (!read_crc(file, &crc)) {
+		files->is_undecided = true;
+		return false;
+	}
+	known[slot].identity = *identity;
+	known[slot].crc = crc;
 	return crc == files->crc;
 }
 
@@ -184,16 +212,17 @@ static bool is_alt_file(const struct debug_files *files, const struct elf_image 
 	       is_wanted_id(files, read_supplement_id(candidate, true, &name));
 }
 
-bool debug_files_offer(struct debug_files *files, struct foreign_file *file)
+int debug_files_offer(struct debug_files *files, struct foreign_file *file)
 {
 	struct elf_image *place = files->wants_alt ? &files->alt : &files->debug;
 
 	if (place->file)
-		return false;
+		return -ESRCH;
+	files->is_undecided = false;
 	if (elf_image_init(place, file) == 0 && place->word_size == files->binary->word_size &&
 	    (files->wants_alt ? is_alt_file(files, place) : is_debug_file(files, place)))
-		return true;
+		return 0;
 	files->binary->is_over_limits |= place->is_over_limits;
 	elf_image_done(place);
-	return false;
+	return files->is_undecided || foreign_file_failed_reads(file) ? -EAGAIN : -ESRCH;
 }

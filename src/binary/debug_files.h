@@ -14,6 +14,7 @@ struct debug_files {
 
 	/* What was last asked for. Private. */
 	bool wants_alt;
+	bool is_undecided; /* the file on offer could not be read through */
 	char id[ELF_BUILD_ID_TEXT_BYTES];
 	char *link;
 	uint32_t crc;
@@ -27,7 +28,7 @@ uint64_t debug_files_failed_reads(const struct debug_files *files);
 
 /* As binary_wants_debug_file() and binary_offer_debug_file(). */
 bool debug_files_want(struct debug_files *files, bool for_source, struct debug_wish *wish);
-bool debug_files_offer(struct debug_files *files, struct foreign_file *file);
+int debug_files_offer(struct debug_files *files, struct foreign_file *file);
 
 /* The debug file if it has that section, and else the binary. */
 struct elf_image *debug_files_holder(struct debug_files *files, const char *section);

@@ -3,13 +3,11 @@
 #include <errno.h>
 #include <lzma.h>
 
-#include "base/memory_budget.h"
-
 #define MAX_UNPACKED_BYTES (64 * MIB)
 /* xz -9 asks for 65 MiB, of which it touches no more than it unpacks. */
 #define MAX_DECODER_BYTES (80 * MIB)
 
-static int run_decoder(lzma_stream *stream, uint8_t **unpacked)
+static int run_decoder(struct foreign_file *file, lzma_stream *stream, uint8_t **unpacked)
 {
 	lzma_ret status = lzma_stream_decoder(stream, MAX_DECODER_BYTES, 0);
 	size_t capacity = 0;
@@ -20,8 +18,8 @@ static int run_decoder(lzma_stream *stream, uint8_t **unpacked)
 				return -EFBIG;
 			capacity = MIN(capacity * 2 + 64 * KIB, MAX_UNPACKED_BYTES);
 			/* The decoder's dictionary fills too, and then the result is copied. */
-			if (!memory_budget_allows(2 * capacity))
-				return -EFBIG;
+			if (!foreign_file_may_derive(file, 2 * capacity))
+				return -EIO;
 			*unpacked = xreallocarray(*unpacked, capacity, 1);
 			stream->next_out = *unpacked + stream->total_out;
 			stream->avail_out = capacity - stream->total_out;
@@ -45,7 +43,7 @@ int mini_debug_unpack(const struct elf_image *elf, struct elf_image *mini)
 	struct cursor packed = foreign_file_read(elf->file, section->sh_offset, section->sh_size);
 	lzma_stream stream = { .next_in = packed.pos, .avail_in = packed.left };
 	AUTO(free) uint8_t *unpacked = NULL;
-	int rc = run_decoder(&stream, &unpacked);
+	int rc = run_decoder(elf->file, &stream, &unpacked);
 	size_t size = stream.total_out;
 
 	lzma_end(&stream);

@@ -12,7 +12,6 @@
 #include "base/watermark.h"
 #include "capture/capabilities.h"
 #include "capture/decode.h"
-#include "capture/event_order.h"
 #include "capture/pacer.h"
 #include "capture/programs.h"
 #include "capture/repeats.h"
@@ -52,11 +51,11 @@ struct capture {
 	uint64_t weight_since_ns;
 	struct rate_mark last_slice;
 
-	struct event_list pending;
+	struct event_list arrivals; /* not samples, and not shown to the observer yet */
+	struct pending pending;
 	struct repeats repeats;
 	_Atomic(uint64_t) prompt_until_ns;
 	struct watermark observed; /* the observer has seen all events up to this time */
-	size_t new_bytes; /* since the last batch */
 	uint64_t lifecycle_losses, last_drain_ns, gaps;
 	size_t loading_peak_bytes;
 };
@@ -68,41 +67,41 @@ static int take_lifecycle_record(void *context, struct cursor record)
 
 	if (!event)
 		return -EBADMSG;
-	vector_push(&capture->pending, event);
+	vector_push(&capture->arrivals, event);
 	return 0;
 }
 
-static struct event *take_sample(struct capture *capture, struct cursor record)
+static void take_sample(struct capture *capture, struct event *event, struct stack_key key)
 {
-	struct stack_key key;
-	struct event *event =
-		decode_sample(record, programs_max_chain_frames(capture->programs), &key);
-
-	if (!event)
-		return NULL;
 	if (event->sample.wait.is_swept)
 		capture->swept_count++;
+	if (!pending_add(&capture->pending, event))
+		return;
 	if (event->sample.cgroup_name || event->sample.wait.is_swept)
 		capture->observer.see(capture->observer.context, event, true);
 	if (event->sample.wait.id)
-		return event;
+		return;
 	event->sample.weight = event->time_ns >= capture->weight_since_ns ? capture->weight
 									  : capture->earlier_weight;
 	if (key.low)
 		repeats_await(&capture->repeats, key, event);
-	return event;
 }
 
 static int take_record(void *context, struct cursor record)
 {
 	struct capture *capture = context;
-	struct event *event = wait_ledger_is_report(record) ? wait_ledger_decode(record)
-							    : take_sample(capture, record);
+	size_t max_frames = programs_max_chain_frames(capture->programs);
+	struct stack_key key = { 0 };
+	struct event *event = wait_ledger_is_report(record)
+				      ? wait_ledger_decode(record)
+				      : decode_sample(record, max_frames, &key);
 
 	if (!event)
 		return -EBADMSG;
-	vector_push(&capture->pending, event);
-	capture->new_bytes += event->size;
+	if (event->type == EVENT_SAMPLE)
+		take_sample(capture, event, key);
+	else
+		pending_add(&capture->pending, event);
 	return 0;
 }
 
@@ -119,8 +118,9 @@ static void avoid_unsafe_reads(struct capture_options *options)
 {
 	struct utsname system;
 
-	if (options->unwind != UNWIND_FULL || options->kernel_only || uname(&system) < 0 ||
-	    !kernel_is_unsafe_for_user_reads(system.release, system.version))
+	options->avoids_user_reads = uname(&system) == 0 && kernel_is_unsafe_for_user_reads(
+								    system.release, system.version);
+	if (!options->avoids_user_reads || options->unwind != UNWIND_FULL || options->kernel_only)
 		return;
 	log_warning(
 		"using --unwind fp, which needs frame pointers: on Linux %s, copying a stack can deadlock the host; 6.1.36, 6.3.10 and 6.4 are safe",
@@ -191,7 +191,8 @@ void capture_free(struct capture *capture)
 	if (capture->programs)
 		programs_free(capture->programs);
 	repeats_done(&capture->repeats);
-	event_list_done(&capture->pending);
+	event_list_done(&capture->arrivals);
+	event_list_done(&capture->pending.events);
 	watermark_done(&capture->observed);
 	pthread_mutex_destroy(&capture->lock);
 	free(capture);
@@ -243,15 +244,29 @@ void capture_stop(struct capture *capture)
 	programs_await_runs(capture->programs);
 }
 
-/* Drops the events from `first` on that concern other processes, and shows the rest. */
-static void observe(struct capture *capture, size_t first)
+static void show(struct capture *capture, struct event *event)
 {
 	const struct capture_filter *filter = &capture->options.filter;
 	bool all_selected = !filter->comm_glob_count && !filter->cgroup_path_count;
-	size_t kept = first;
 
-	for (size_t i = first; i < capture->pending.count; i++) {
-		struct event *event = capture->pending.items[i];
+	if (event->type == EVENT_MAPPING)
+		programs_note_new_mapping(capture->programs, event->pid);
+	if (event->type == EVENT_GAP) {
+		programs_unfollow_all(capture->programs);
+		capture->gaps++;
+	}
+	capture->observer.see(capture->observer.context, event,
+			      all_selected || programs_is_followed(capture->programs, event->pid));
+}
+
+/* Drops the arrivals that concern other processes. The rest become pending, and are shown. */
+static void observe(struct capture *capture)
+{
+	struct event_list *events = &capture->pending.events;
+	struct event *gap = NULL; /* in place of those that found no room */
+
+	vector_for_each(entry, &capture->arrivals) {
+		struct event *event = *entry;
 		bool from_side_band =
 			event->type == EVENT_MAPPING || event->type == EVENT_EXEC_BEGIN;
 
@@ -259,27 +274,22 @@ static void observe(struct capture *capture, size_t first)
 			event_release(event);
 			continue;
 		}
-		if (event->type == EVENT_MAPPING)
-			programs_note_new_mapping(capture->programs, event->pid);
-		if (event->type == EVENT_GAP) {
-			programs_unfollow_all(capture->programs);
-			capture->gaps++;
-		}
-		capture->observer.see(capture->observer.context, event,
-				      all_selected ||
-					      programs_is_followed(capture->programs, event->pid));
-		capture->pending.items[kept++] = event;
-		capture->new_bytes += event->size;
+		if (pending_add(&capture->pending, event))
+			show(capture, event);
+		else
+			gap = events->items[events->count - 1];
 	}
-	capture->pending.count = kept;
+	capture->arrivals.count = 0;
+	if (gap)
+		show(capture, gap);
 }
 
 static void pace(struct capture *capture, size_t first, size_t side_band_records)
 {
 	bool is_urgent = false, has_late_exec = false;
 
-	for (size_t i = first; i < capture->pending.count && !is_urgent; i++) {
-		const struct event *event = capture->pending.items[i];
+	for (size_t i = first; i < capture->pending.events.count && !is_urgent; i++) {
+		const struct event *event = capture->pending.events.items[i];
 
 		/* Other errands come with a wake-up of their own. */
 		is_urgent = event->type == EVENT_MAPPING && event->errand &&
@@ -296,21 +306,21 @@ static void pace(struct capture *capture, size_t first, size_t side_band_records
 
 static int drain(struct capture *capture, struct error *err)
 {
-	size_t first = capture->pending.count;
+	size_t first = capture->pending.events.count;
 	uint64_t start_ns = clock_now_ns();
 
-	side_band_drain(capture->side_band, &capture->pending);
+	side_band_drain(capture->side_band, &capture->arrivals);
 
-	size_t side_band_records = capture->pending.count - first;
+	size_t side_band_records = capture->arrivals.count;
 	int rc = rings_read_lifecycle(capture->rings);
 
 	uint64_t losses = programs_lifecycle_losses(capture->programs);
 	if (losses != capture->lifecycle_losses)
-		vector_push(&capture->pending,
+		vector_push(&capture->arrivals,
 			    event_new_gap(capture->last_drain_ns, clock_now_ns()));
 	capture->lifecycle_losses = losses;
 	capture->last_drain_ns = start_ns;
-	observe(capture, first);
+	observe(capture);
 	watermark_raise(&capture->observed, start_ns);
 	pace(capture, first, side_band_records);
 
@@ -355,24 +365,22 @@ static int cut_batch(struct capture *capture, uint64_t horizon_ns, struct event_
 			rc = error_sys(err, collect_rc, "read the counts of stacks");
 	}
 
-	event_order_release(&capture->pending, horizon_ns, batch);
+	pending_cut(&capture->pending, horizon_ns, batch);
 	vector_for_each(event, batch)
 		wait_ledger_enter(&capture->wait_ledger, *event);
-	capture->new_bytes = 0;
 	return rc;
 }
 
 static int supervise(struct capture *capture, struct error *err)
 {
-	size_t first = capture->pending.count;
 	uint64_t gaps = capture->gaps;
 
 	capture->next_check_ns = clock_now_ns() + SUPERVISOR_INTERVAL_NS;
 	LOCK_SCOPE(&capture->lock);
 	int rc = capture->is_sampling
-			 ? supervisor_check(capture->supervisor, &capture->pending, err)
+			 ? supervisor_check(capture->supervisor, &capture->arrivals, err)
 			 : 0;
-	observe(capture, first);
+	observe(capture);
 	/* A new CPU's gap is no overflow. */
 	capture->gaps = gaps;
 	return rc;
@@ -396,7 +404,7 @@ int capture_next_batch(struct capture *capture, struct event_list *batch, uint64
 {
 	uint64_t start_ns = clock_now_ns(), now_ns = start_ns;
 
-	while (capture->new_bytes < CAPTURE_BATCH_BYTES) {
+	while (capture->pending.new_bytes < CAPTURE_BATCH_BYTES) {
 		uint64_t due_ns = batch_due_ns(capture, start_ns);
 		if (now_ns >= due_ns)
 			break;
@@ -470,6 +478,7 @@ void capture_count(const struct capture *capture, struct account *account)
 
 	account->taken = total.taken;
 	account->lost[LOSS_RING_FULL] = total.ring_full;
+	account->lost[LOSS_BACKLOG] = capture->pending.dropped_samples + capture->repeats.orphans;
 	if (!capture->wait_timer)
 		return;
 

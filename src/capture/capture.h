@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "capture/options.h"
+#include "capture/pending.h"
 #include "capture/python_file.h"
 #include "event/event.h"
 #include "profile/summary.h"
@@ -20,7 +21,7 @@
 
 /* Unwinding in large batches keeps the CPU's caches warm; the size bounds their memory. */
 #define CAPTURE_BATCH_NS NS_PER_S
-#define CAPTURE_BATCH_BYTES (2 * MIB)
+#define CAPTURE_BATCH_BYTES PENDING_BATCH_BYTES
 
 struct capture;
 

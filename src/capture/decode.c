@@ -1,6 +1,7 @@
 #include "capture/decode.h"
 
 #include <linux/perf_event.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "capture/python_decode.h"
@@ -192,6 +193,8 @@ struct event *decode_sample(struct cursor record, size_t max_chain_frames, struc
 	sample->abi = registers_abi(head.is_32_bit);
 	sample->in_kernel = head.in_kernel;
 	sample->capped = head.capped;
+	sample->code_pages = head.code_pages;
+	sample->code_word = head.code_word;
 	*key = head.key;
 
 	const void *sections = memcpy(codes + code_count, record.pos, record.left);
@@ -247,7 +250,9 @@ static struct event *decode_mapping(struct cursor body, uint16_t misc, uint64_t 
 		mapping.device = makedev(device_major, device_minor);
 		mapping.inode = inode;
 	}
-	cursor_skip(&body, 16); /* generation, protection, flags */
+	cursor_skip(&body, 8); /* generation */
+	mapping.is_writable = cursor_u32(&body) & PROT_WRITE;
+	cursor_skip(&body, 4); /* flags */
 	mapping.path = cursor_string(&body);
 	return body.failed ? NULL : event_new_mapping(pid, time_ns, &mapping);
 }

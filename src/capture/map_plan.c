@@ -136,6 +136,7 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 		return rc;
 
 	settings->frame_pointers = options->unwind == UNWIND_FRAME_POINTERS;
+	settings->may_read_user_memory = !options->avoids_user_reads;
 	settings->user_only = options->user_only;
 	settings->kernel_only = options->kernel_only;
 	settings->include_idle = options->include_idle;

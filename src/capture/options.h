@@ -49,6 +49,7 @@ struct capture_options {
 	bool user_only, kernel_only, include_idle;
 
 	enum unwind_mode unwind;
+	bool avoids_user_reads; /* the capture sets it, on a kernel where they can deadlock */
 	size_t stack_bytes;
 	bool python_lines; /* Python frames get their instruction, and codes their line table */
 

@@ -167,6 +167,11 @@ int programs_lifecycle_ring_fd(const struct programs *programs)
 	return bpf_map__fd(programs->skeleton->maps.lifecycle_ring);
 }
 
+size_t programs_lifecycle_ring_bytes(const struct programs *programs)
+{
+	return bpf_map__max_entries(programs->skeleton->maps.lifecycle_ring);
+}
+
 size_t programs_sample_ring_count(const struct programs *programs)
 {
 	return programs->open_rings;

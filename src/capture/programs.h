@@ -63,6 +63,7 @@ int programs_add_python_file(struct programs *programs, const struct python_file
 void programs_forget_python_code(struct programs *programs, uint64_t key);
 
 int programs_lifecycle_ring_fd(const struct programs *programs);
+size_t programs_lifecycle_ring_bytes(const struct programs *programs);
 size_t programs_sample_ring_count(const struct programs *programs);
 size_t programs_sample_ring_bytes(const struct programs *programs);
 int programs_sample_ring_fd(const struct programs *programs, size_t index);

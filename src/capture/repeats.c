@@ -12,7 +12,7 @@ void repeats_await(struct repeats *repeats, struct stack_key key, struct event *
 	vector_push(&repeats->awaiting, (struct repeated_sample){ key, event });
 }
 
-static int empty_map(int map_fd, const struct table *events_by_key)
+static int empty_map(struct repeats *repeats, int map_fd, const struct table *events_by_key)
 {
 	struct stack_key keys[ENTRIES_AT_ONCE];
 	uint64_t counts[ENTRIES_AT_ONCE];
@@ -31,6 +31,8 @@ static int empty_map(int map_fd, const struct table *events_by_key)
 
 			if (event)
 				(*event)->sample.count += counts[i];
+			else
+				repeats->orphans += counts[i];
 		}
 	}
 	return 0;
@@ -48,7 +50,7 @@ int repeats_collect(struct repeats *repeats, int map_fd, uint64_t switch_ns)
 	}
 	repeats->awaiting.count = kept;
 
-	int rc = empty_map(map_fd, &events_by_key);
+	int rc = empty_map(repeats, map_fd, &events_by_key);
 	table_done(&events_by_key);
 	return rc;
 }

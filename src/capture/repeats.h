@@ -14,6 +14,7 @@ struct repeated_sample {
 
 struct repeats {
 	VECTOR(struct repeated_sample) awaiting;
+	_Atomic(uint64_t) orphans; /* the repeats of samples that were dropped */
 };
 
 /* event must live until a collection whose switch_ns is after its time. */

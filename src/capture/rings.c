@@ -12,16 +12,24 @@ struct rings {
 	struct ring_reader reader;
 	struct ring_buffer *lifecycle_ring;
 	VECTOR(struct ring_buffer *) sample_rings;
-	size_t sample_ring_bytes;
+	size_t lifecycle_ring_bytes, sample_ring_bytes;
 	size_t turn_bytes; /* read from the ring in hand */
 	int epoll_fd, interrupt_fd;
 };
 
+/* Once all that was there when its turn began has been read, the others must get theirs. */
+static int count_turn(struct rings *rings, size_t size, size_t ring_bytes)
+{
+	rings->turn_bytes += size;
+	return rings->turn_bytes > ring_bytes ? -EAGAIN : 0;
+}
+
 static int on_lifecycle_record(void *context, void *record, size_t size)
 {
 	struct rings *rings = context;
+	int rc = rings->reader.on_lifecycle(rings->reader.context, cursor_over(record, size));
 
-	return rings->reader.on_lifecycle(rings->reader.context, cursor_over(record, size));
+	return rc < 0 ? rc : count_turn(rings, size, rings->lifecycle_ring_bytes);
 }
 
 static int on_sample_record(void *context, void *record, size_t size)
@@ -29,12 +37,7 @@ static int on_sample_record(void *context, void *record, size_t size)
 	struct rings *rings = context;
 	int rc = rings->reader.on_sample(rings->reader.context, cursor_over(record, size));
 
-	if (rc < 0)
-		return rc;
-
-	/* All that was there when its turn began has been read. The others must get theirs. */
-	rings->turn_bytes += size;
-	return rings->turn_bytes > rings->sample_ring_bytes ? -EAGAIN : 0;
+	return rc < 0 ? rc : count_turn(rings, size, rings->sample_ring_bytes);
 }
 
 /* By edge, since a ring that holds anything at all counts as readable. */
@@ -59,6 +62,7 @@ int rings_open(const struct programs *programs, struct ring_reader reader, struc
 	AUTO(rings_free) struct rings *rings = xzalloc(sizeof(*rings));
 
 	rings->reader = reader;
+	rings->lifecycle_ring_bytes = programs_lifecycle_ring_bytes(programs);
 	rings->sample_ring_bytes = programs_sample_ring_bytes(programs);
 	rings->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	rings->interrupt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -131,20 +135,25 @@ void rings_interrupt(struct rings *rings)
 	eventfd_write(rings->interrupt_fd, 1);
 }
 
+static int read_ring(struct rings *rings, struct ring_buffer *ring)
+{
+	rings->turn_bytes = 0;
+
+	int rc = ring_buffer__consume(ring);
+	return rc == -EAGAIN ? 0 : MIN(rc, 0);
+}
+
 int rings_read_lifecycle(struct rings *rings)
 {
-	int rc = ring_buffer__consume(rings->lifecycle_ring);
-
-	return MIN(rc, 0);
+	return read_ring(rings, rings->lifecycle_ring);
 }
 
 int rings_read_samples(struct rings *rings)
 {
 	vector_for_each(ring, &rings->sample_rings) {
-		rings->turn_bytes = 0;
+		int rc = read_ring(rings, *ring);
 
-		int rc = ring_buffer__consume(*ring);
-		if (rc < 0 && rc != -EAGAIN)
+		if (rc < 0)
 			return rc;
 	}
 	return 0;

@@ -44,6 +44,27 @@ struct event *event_new_gap(uint64_t start_ns, uint64_t end_ns)
 	return event;
 }
 
+struct event *event_new_head_of_wait(const struct event *sample)
+{
+	struct event *head = event_alloc(EVENT_SAMPLE, sample->pid, sample->time_ns, 0);
+
+	head->sample.tid = sample->sample.tid;
+	head->sample.wait = sample->sample.wait;
+	return head;
+}
+
+void event_list_extend_gap(struct event_list *list, const struct event *dropped)
+{
+	uint64_t end_ns = dropped->type == EVENT_GAP ? dropped->gap_end_ns : dropped->time_ns + 1;
+
+	if (!list->count || list->items[list->count - 1]->type != EVENT_GAP)
+		vector_push(list, event_new_gap(dropped->time_ns, end_ns));
+
+	struct event *gap = list->items[list->count - 1];
+	gap->time_ns = MIN(gap->time_ns, dropped->time_ns);
+	gap->gap_end_ns = MAX(gap->gap_end_ns, end_ns);
+}
+
 void event_list_prefetch_after(const struct event_list *list, size_t index)
 {
 	if (index + 4 < list->count)

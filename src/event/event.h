@@ -25,6 +25,7 @@ struct mapping_event {
 	uint64_t start, end, file_offset;
 	uint64_t device, inode; /* as the kernel has them, which stat() may not */
 	const char *path;
+	bool is_writable;
 };
 
 /* Identifies a root directory, for as long as somebody holds it. */
@@ -73,6 +74,8 @@ void event_release(struct event *event);
 /* Copies mapping->path. */
 struct event *event_new_mapping(pid_t pid, uint64_t time_ns, const struct mapping_event *mapping);
 struct event *event_new_gap(uint64_t start_ns, uint64_t end_ns);
+/* In place of a wait's sample that is dropped, with a count of 0: its time is known to be lost. */
+struct event *event_new_head_of_wait(const struct event *sample);
 
 /* Owns its events. The macros of VECTOR() apply. */
 struct event_list {
@@ -82,5 +85,8 @@ struct event_list {
 
 /* For a pass over the list: another thread made the events, so they are in no cache nearby. */
 void event_list_prefetch_after(const struct event_list *list, size_t index);
+
+/* Makes the list end in a gap that stands for the event too. */
+void event_list_extend_gap(struct event_list *list, const struct event *dropped);
 
 void event_list_done(struct event_list *list);

@@ -60,6 +60,10 @@ struct sample {
 	bool in_kernel; /* so the registers are those of a system call, fault or interrupt */
 	bool capped; /* the copy ended at its limit, and not at the top of the stack */
 
+	/* These tell of code that has gone or moved, which no event does. Each is 0 if unknown. */
+	uint32_t code_pages; /* of the process: executable, and not writable */
+	uint64_t code_word; /* the aligned 8 bytes that hold the innermost frame's instruction */
+
 	/*
 	 * Sorted by address, and not overlapping. They start at the red zone below sp, and leave
 	 * out the pages that were not in memory. Past the end of the copy come the records (saved

@@ -1,10 +1,16 @@
 #include "process/address_space.h"
 
+#include "base/memory_budget.h"
+
 #define PREFETCHED_REGIONS 8
+#define MAX_BYTES (32 * MIB)
+#define SHARE_OF_MEMORY 8
 
 struct address_space {
 	size_t references;
 	VECTOR(struct region) regions; /* sorted, and not overlapping */
+	size_t memory_bytes;
+	uint64_t code_bytes;
 };
 
 struct region region_of_mapping(const struct mapping_event *mapping, struct file_claim *claim)
@@ -13,7 +19,59 @@ struct region region_of_mapping(const struct mapping_event *mapping, struct file
 				.end = mapping->end,
 				.file_offset = claim ? mapping->file_offset : 0,
 				.claim = claim,
-				.is_vdso = strcmp(mapping->path, "[vdso]") == 0 };
+				.is_vdso = strcmp(mapping->path, "[vdso]") == 0,
+				.is_writable = mapping->is_writable };
+}
+
+size_t region_memory_bytes(const struct region *region)
+{
+	return sizeof(*region) + (region->claim ? region->claim->memory_bytes : 0);
+}
+
+/* [vsyscall] lies in the kernel's half, and is no mapping. */
+static uint64_t code_bytes_of(const struct region *region)
+{
+	return region->is_writable || region->start > INT64_MAX ? 0 : region->end - region->start;
+}
+
+static void hold(struct address_space *space, const struct region *region)
+{
+	file_claim_hold(region->claim);
+	space->memory_bytes += region_memory_bytes(region);
+	space->code_bytes += code_bytes_of(region);
+}
+
+static void release(struct address_space *space, const struct region *region)
+{
+	space->memory_bytes -= region_memory_bytes(region);
+	space->code_bytes -= code_bytes_of(region);
+	file_claim_release(region->claim);
+}
+
+size_t address_space_max_bytes(void)
+{
+	return memory_budget_share(SHARE_OF_MEMORY, MAX_BYTES);
+}
+
+bool address_space_is_full(const struct address_space *space)
+{
+	return space && (space->regions.count >= ADDRESS_SPACE_MAX_REGIONS ||
+			 space->memory_bytes >= address_space_max_bytes());
+}
+
+size_t address_space_memory_bytes(const struct address_space *space)
+{
+	return space ? space->memory_bytes : 0;
+}
+
+size_t address_space_sharers(const struct address_space *space)
+{
+	return space ? space->references : 1;
+}
+
+uint64_t address_space_code_bytes(const struct address_space *space)
+{
+	return space ? space->code_bytes : 0;
 }
 
 struct address_space *address_space_share(struct address_space *space)
@@ -46,19 +104,23 @@ void address_space_clear(struct address_space **space)
 	free(old);
 }
 
-static void make_private(struct address_space **space)
+/* Returns how many bytes it copied. */
+static size_t make_private(struct address_space **space)
 {
 	if (*space && (*space)->references == 1)
-		return;
+		return 0;
 
 	struct address_space *own = xzalloc(sizeof(*own));
 	own->references = 1;
+	if (*space)
+		vector_reserve(&own->regions, (*space)->regions.count + 2);
 	for (size_t i = 0; *space && i < (*space)->regions.count; i++) {
 		vector_push(&own->regions, (*space)->regions.items[i]);
-		file_claim_hold(own->regions.items[i].claim);
+		hold(own, &own->regions.items[i]);
 	}
 	address_space_clear(space);
 	*space = own;
+	return own->regions.count * sizeof(struct region);
 }
 
 static size_t first_ending_after(const struct address_space *space, uint64_t address)
@@ -76,13 +138,13 @@ static size_t first_ending_after(const struct address_space *space, uint64_t add
 	return low;
 }
 
-void address_space_map(struct address_space **space, struct region region)
+size_t address_space_map(struct address_space **space, struct region region)
 {
 	if (region.start >= region.end)
-		return;
-	if (*space && (*space)->regions.count >= ADDRESS_SPACE_MAX_REGIONS)
-		address_space_clear(space);
-	make_private(space);
+		return 0;
+
+	size_t copied_bytes = make_private(space);
+
 	vector_reserve(&(*space)->regions, (*space)->regions.count + 2);
 
 	struct region *all = (*space)->regions.items, replacements[3];
@@ -103,12 +165,13 @@ void address_space_map(struct address_space **space, struct region region)
 	}
 
 	for (size_t i = 0; i < count; i++)
-		file_claim_hold(replacements[i].claim);
+		hold(*space, &replacements[i]);
 	for (size_t i = first; i < end; i++)
-		file_claim_release(all[i].claim);
+		release(*space, &all[i]);
 	memmove(all + first + count, all + end, (total - end) * sizeof(*all));
 	memcpy(all + first, replacements, count * sizeof(*all));
 	(*space)->regions.count = total - (end - first) + count;
+	return copied_bytes + region_memory_bytes(&region);
 }
 
 const struct region *address_space_find(const struct address_space *space, uint64_t address)
@@ -145,7 +208,7 @@ void address_space_remove(struct address_space **space,
 	make_private(space);
 	vector_for_each(region, &(*space)->regions) {
 		if (test(context, region))
-			file_claim_release(region->claim);
+			release(*space, region);
 		else
 			(*space)->regions.items[kept++] = *region;
 	}

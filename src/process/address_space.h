@@ -12,7 +12,7 @@
 struct region {
 	uint64_t start, end, file_offset;
 	struct file_claim *claim; /* NULL without a file */
-	bool is_vdso;
+	bool is_vdso, is_writable;
 };
 
 struct address_space;
@@ -20,8 +20,21 @@ struct address_space;
 /* Borrows claim. */
 struct region region_of_mapping(const struct mapping_event *mapping, struct file_claim *claim);
 
-/* Replaces whatever the region overlaps. A full address space starts afresh. */
-void address_space_map(struct address_space **space, struct region region);
+/* What it takes in an address space, with its claim. */
+size_t region_memory_bytes(const struct region *region);
+
+/* Replaces whatever the region overlaps. Returns about how much more memory that took. */
+size_t address_space_map(struct address_space **space, struct region region);
+
+/* Most of its regions may be long gone, since no event tells of that. Then read it anew. */
+bool address_space_is_full(const struct address_space *space);
+size_t address_space_max_bytes(void);
+
+size_t address_space_memory_bytes(const struct address_space *space);
+size_t address_space_sharers(const struct address_space *space);
+
+/* The size of the regions that are not writable, which the kernel counts too. */
+uint64_t address_space_code_bytes(const struct address_space *space);
 
 const struct region *address_space_find(const struct address_space *space, uint64_t address);
 

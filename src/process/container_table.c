@@ -136,8 +136,8 @@ static struct entry *use(struct container_table *table, const char id[CONTAINER_
 	return entry;
 }
 
-const struct container *container_table_get(struct container_table *table,
-					    const char id[CONTAINER_ID_SIZE])
+struct container *container_table_get(struct container_table *table,
+				      const char id[CONTAINER_ID_SIZE])
 {
 	struct entry *entry = use(table, id);
 

@@ -17,6 +17,7 @@ struct container {
 	bool is_named; /* from then on, it does not change */
 	struct container_names names;
 	uint64_t first_seen_ns;
+	uint64_t unjudged_samples; /* that a filter by name has left out for want of one */
 };
 
 struct container_table;
@@ -29,8 +30,8 @@ DEFINE_AUTO(struct container_table *, container_table_free)
 void container_table_see(struct container_table *table, const char id[CONTAINER_ID_SIZE]);
 
 /* Looks again for missing names, ever more rarely. Good until any are forgotten. */
-const struct container *container_table_get(struct container_table *table,
-					    const char id[CONTAINER_ID_SIZE]);
+struct container *container_table_get(struct container_table *table,
+				      const char id[CONTAINER_ID_SIZE]);
 
 /* Has the next container_table_get() of each unnamed container look again. */
 void container_table_hurry(struct container_table *table);

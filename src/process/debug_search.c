@@ -1,7 +1,9 @@
 #include "process/debug_search.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
+#include "base/log.h"
 #include "process/debuginfod.h"
 #include "process/in_root.h"
 
@@ -17,6 +19,7 @@ struct candidate {
 	char *path;
 	bool is_confined; /* links may not lead out of the folder */
 	struct foreign_file *file;
+	int rc; /* of opening it */
 };
 
 struct search {
@@ -33,9 +36,12 @@ static int find_candidate(const struct search *search, const struct candidate *c
 
 	AUTO(close) int folder_fd = open(candidate->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (folder_fd < 0)
-		return -1;
-	return candidate->is_confined ? in_root_find(folder_fd, candidate->path)
-				      : openat(folder_fd, candidate->path, O_PATH | O_CLOEXEC);
+		return -errno;
+	if (candidate->is_confined)
+		return in_root_find(folder_fd, candidate->path);
+
+	int fd = openat(folder_fd, candidate->path, O_PATH | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
 }
 
 static void run(struct job *job)
@@ -49,8 +55,7 @@ static void run(struct job *job)
 		/* Without O_NOATIME, since the cache is pruned by the time of access. */
 		if (fd >= 0 && search->is_in_cache)
 			fcntl(fd, F_SETFL, O_NONBLOCK);
-		if (fd >= 0)
-			foreign_file_new(fd, &candidate->file);
+		candidate->rc = fd < 0 ? fd : foreign_file_new(fd, &candidate->file);
 	}
 }
 
@@ -108,26 +113,37 @@ static void add_debug_folder(struct search *search, const char *folder, const ch
 		add(search, folder, xstrdup(basename(wish->link)), true);
 }
 
-/* Consumes search. */
-static bool offer_findings(struct search *search, struct binary *binary)
+/* Consumes search. Returns as binary_offer_debug_file() does. */
+static int offer_findings(struct search *search, struct binary *binary)
 {
 	AUTO(job_release) struct job *job = &search->job;
+	int result = -ESRCH;
 
 	if (job_wait(job) < 0)
-		return false;
+		return -EAGAIN;
 	vector_for_each(candidate, &search->candidates) {
-		if (candidate->file && binary_offer_debug_file(binary, candidate->file))
-			return true;
+		int rc = candidate->file ? binary_offer_debug_file(binary, candidate->file)
+					 : candidate->rc;
+
+		if (rc == 0) {
+			log_verbose("found a debug file, %s", basename(candidate->path));
+			return 0;
+		}
+		if (candidate->rc == -EWOULDBLOCK)
+			log_verbose("%s has a write lease, and is not opened while that lasts",
+				    basename(candidate->path));
+		if (rc == -EAGAIN || rc == -EMFILE || rc == -ENFILE || rc == -ENOMEM)
+			result = -EAGAIN;
 	}
-	return false;
+	return result;
 }
 
-static bool search_root(struct binary *binary, const struct debug_wish *wish,
-			const char *binary_folder, struct root *root)
+static int search_root(struct binary *binary, const struct debug_wish *wish,
+		       const char *binary_folder, struct root *root)
 {
 	struct shared_fd *descriptor = root_descriptor(root);
 	if (!descriptor)
-		return false;
+		return -ESRCH;
 
 	struct search *search = search_new(JOB_DOMAIN_ROOT(root));
 	search->root = descriptor;
@@ -141,8 +157,8 @@ static bool search_root(struct binary *binary, const struct debug_wish *wish,
 	return offer_findings(search, binary);
 }
 
-static bool search_host(struct binary *binary, const struct debug_wish *wish,
-			const char *binary_folder, const struct debug_folders *folders)
+static int search_host(struct binary *binary, const struct debug_wish *wish,
+		       const char *binary_folder, const struct debug_folders *folders)
 {
 	struct search *search = search_new(HOST_DOMAIN);
 
@@ -152,23 +168,27 @@ static bool search_host(struct binary *binary, const struct debug_wish *wish,
 	return offer_findings(search, binary);
 }
 
-bool debug_search(const struct debug_policy *policy, struct binary *binary, const char *path,
-		  struct root *root)
+struct debug_findings debug_search(const struct debug_policy *policy, struct binary *binary,
+				   const char *path, struct root *root)
 {
 	const char *last_slash = strrchr(path, '/');
 	AUTO(free)
 	char *binary_folder = xstrndup(path, last_slash ? (size_t)(last_slash - path) : 0);
 	struct debug_wish wish;
-	bool used_root = false;
+	struct debug_findings findings = { 0 };
 
 	for (int i = 0;
 	     i < MAX_WISHES && binary_wants_debug_file(binary, policy->wants_source, &wish); i++) {
-		if (root && search_root(binary, &wish, binary_folder, root))
-			used_root = true;
-		else if (!search_host(binary, &wish, binary_folder, &policy->folders))
+		int root_rc = root ? search_root(binary, &wish, binary_folder, root) : -ESRCH;
+		int rc = root_rc < 0 ? search_host(binary, &wish, binary_folder, &policy->folders)
+				     : 0;
+
+		findings.is_from_root |= root_rc == 0;
+		findings.is_undecided = rc < 0 && (rc == -EAGAIN || root_rc == -EAGAIN);
+		if (rc < 0)
 			break;
 	}
-	return used_root;
+	return findings;
 }
 
 static bool search_cache(struct binary *binary, const char *build_id)
@@ -177,7 +197,7 @@ static bool search_cache(struct binary *binary, const char *build_id)
 
 	search->is_in_cache = true;
 	add(search, ".", debuginfod_path(build_id), false);
-	return offer_findings(search, binary);
+	return offer_findings(search, binary) == 0;
 }
 
 void debug_search_servers(const struct debug_policy *policy, struct binary *binary,

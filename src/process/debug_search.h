@@ -19,12 +19,14 @@ struct debug_policy {
 	bool wants_source;
 };
 
-/*
- * Looks in root, unless that is NULL, and then in the host's debug directories. path is the
- * binary's own. Returns whether a file from root was accepted.
- */
-bool debug_search(const struct debug_policy *policy, struct binary *binary, const char *path,
-		  struct root *root);
+struct debug_findings {
+	bool is_from_root; /* a file from there was accepted */
+	bool is_undecided; /* a stall, a lease or a shortage was in the way, which may pass */
+};
+
+/* Looks in root, unless that is NULL, and then in the host's debug directories. path is its own. */
+struct debug_findings debug_search(const struct debug_policy *policy, struct binary *binary,
+				   const char *path, struct root *root);
 
 /*
  * Looks in debuginfod's cache, and else asks its servers. Only while debuginfod_epoch() is not 0;

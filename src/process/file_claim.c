@@ -85,6 +85,7 @@ struct file_claim *file_claim_new(struct file_store *store, pid_t pid,
 	claim->pid = pid;
 	claim->time_ns = time_ns;
 	claim->path_hash = (uint32_t)hash_bytes(mapping->path, path_size);
+	claim->memory_bytes = (uint32_t)(sizeof(*claim) + path_size);
 	claim->mapping = *mapping;
 	claim->mapping.path = memcpy(claim->path, mapping->path, path_size);
 	if (eager) {

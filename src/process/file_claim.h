@@ -15,7 +15,7 @@ struct file_claim {
 	struct mapping_event mapping;
 	struct shared_fd *root; /* set for a last try, when the process is gone */
 
-	uint32_t path_hash;
+	uint32_t path_hash, memory_bytes;
 	atomic_uint_fast64_t remapped_ns; /* when something else first took its range, or 0 */
 
 	struct stored_file *file;

@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/memory_budget.h"
-#include "base/small_file.h"
 #include "base/table.h"
 #include "base/thread.h"
 
@@ -38,7 +37,7 @@ struct stored_file {
 struct file_store {
 	atomic_uint references;
 	size_t max_table_bytes;
-	bool lingers, has_clock_of_events;
+	bool lingers;
 	struct debug_policy debug_policy;
 	struct file_watcher watcher;
 	uint64_t sweeps, files_over_limits;
@@ -49,15 +48,6 @@ struct file_store {
 	size_t open_count;
 };
 
-/* A time namespace shifts our clock, but not the times of events. */
-static bool has_hosts_clock(void)
-{
-	char offsets[128];
-
-	small_file_read("/proc/self/timens_offsets", offsets, sizeof(offsets));
-	return !strpbrk(offsets, "123456789");
-}
-
 struct file_store *file_store_new(size_t max_table_bytes, struct debug_folders folders,
 				  bool wants_source)
 {
@@ -65,7 +55,6 @@ struct file_store *file_store_new(size_t max_table_bytes, struct debug_folders f
 
 	store->references = 1;
 	store->max_table_bytes = max_table_bytes;
-	store->has_clock_of_events = has_hosts_clock();
 	store->debug_policy = (struct debug_policy){ folders, wants_source };
 	pthread_mutex_init(&store->lock, NULL);
 	store->by_identity = TABLE_OF(struct file_identity, struct stored_file *);
@@ -148,10 +137,9 @@ static struct stored_file *use_by_inode(struct file_store *store, struct inode_k
 }
 
 /* One look serves for all that was mapped before it. */
-static bool was_current(const struct file_store *store, struct stored_file *stored,
-			uint64_t time_ns)
+static bool was_current(struct stored_file *stored, uint64_t time_ns)
 {
-	if (store->has_clock_of_events && time_ns < stored->current_ns)
+	if (time_ns < stored->current_ns)
 		return true;
 
 	uint64_t now_ns = clock_now_ns();
@@ -167,7 +155,7 @@ struct stored_file *file_store_find(struct file_store *store, const struct mappi
 	struct stored_file *stored =
 		use_by_inode(store, (struct inode_key){ mapping->device, mapping->inode }, time_ns);
 
-	if (!stored || was_current(store, stored, time_ns))
+	if (!stored || was_current(stored, time_ns))
 		return stored;
 	file_store_unuse(store, stored);
 	return NULL;

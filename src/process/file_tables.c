@@ -5,40 +5,75 @@
 #include "process/debuginfod.h"
 
 #define MAX_VIEWS 256
+#define FIRST_PAUSE_NS NS_PER_S
+#define MAX_PAUSE_NS (300 * NS_PER_S)
+
+static bool is_due(struct search_again again)
+{
+	return again.due_ns && clock_now_ns() >= again.due_ns;
+}
+
+static void plan_again(struct search_again *again, struct debug_findings findings)
+{
+	again->pause_ns = MIN(MAX(2 * again->pause_ns, FIRST_PAUSE_NS), MAX_PAUSE_NS);
+	again->due_ns = findings.is_undecided ? clock_now_ns() + again->pause_ns : 0;
+}
+
+static void search_host(struct file_tables *tables, const struct debug_policy *policy,
+			const char *path)
+{
+	struct debug_wish wish;
+
+	plan_again(&tables->again, debug_search(policy, tables->shared, path, NULL));
+	tables->lacks_debug_file =
+		binary_wants_debug_file(tables->shared, policy->wants_source, &wish);
+}
 
 static int open_shared(struct file_tables *tables, struct foreign_file *file,
 		       const struct debug_policy *policy, const char *path)
 {
-	struct debug_wish wish;
 	int rc = binary_open(file, &tables->shared);
 
 	tables->is_not_elf = rc == -ENOEXEC;
 	if (rc < 0)
 		return rc;
-	debug_search(policy, tables->shared, path, NULL);
 	tables->asked_epoch = 0;
-	tables->lacks_debug_file =
-		binary_wants_debug_file(tables->shared, policy->wants_source, &wish);
+	search_host(tables, policy, path);
 	return 0;
+}
+
+/* Samples that wait for their names may refer to the view's binary, so one that it has stays. */
+static void search_root(struct root_view *view, struct foreign_file *file,
+			const struct debug_policy *policy, const char *path)
+{
+	bool had_binary = view->binary;
+	struct debug_findings findings = { .is_undecided = true };
+
+	if (had_binary || binary_open(file, &view->binary) == 0)
+		findings = debug_search(policy, view->binary, path, view->root);
+	if (!had_binary && !findings.is_from_root)
+		binary_free(TAKE(view->binary));
+	plan_again(&view->again, findings);
 }
 
 static struct binary *view_from(struct file_tables *tables, struct foreign_file *file,
 				const struct debug_policy *policy, struct file_user user)
 {
 	vector_for_each(view, &tables->views) {
-		if (view->root == user.root && view->path_hash == user.path_hash)
-			return view->binary;
+		if (view->root != user.root || view->path_hash != user.path_hash)
+			continue;
+		if (is_due(view->again))
+			search_root(view, file, policy, user.path);
+		return view->binary;
 	}
-
 	if (tables->views.count >= MAX_VIEWS)
 		return NULL;
 
-	struct binary *binary = NULL;
-	if (binary_open(file, &binary) == 0 && !debug_search(policy, binary, user.path, user.root))
-		binary_free(TAKE(binary));
-	vector_push(&tables->views,
-		    (struct root_view){ root_hold(user.root), user.path_hash, binary });
-	return binary;
+	struct root_view view = { .root = root_hold(user.root), .path_hash = user.path_hash };
+
+	search_root(&view, file, policy, user.path);
+	vector_push(&tables->views, view);
+	return view.binary;
 }
 
 static void ask_servers(struct file_tables *tables, const struct debug_policy *policy,
@@ -65,6 +100,8 @@ int file_tables_binary(struct file_tables *tables, struct foreign_file *file,
 	int rc = tables->shared ? 0 : open_shared(tables, file, policy, user.path);
 	if (rc < 0)
 		return rc;
+	if (is_due(tables->again))
+		search_host(tables, policy, user.path);
 
 	struct binary *own = tables->lacks_debug_file && user.root
 				     ? view_from(tables, file, policy, user)

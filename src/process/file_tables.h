@@ -7,16 +7,23 @@
 
 #include "process/debug_search.h"
 
+/* Of a search that was undecided. The pauses double. */
+struct search_again {
+	uint64_t due_ns, pause_ns; /* 0 if there is no need */
+};
+
 struct root_view {
 	struct root *root;
 	uint32_t
 		path_hash; /* a link is looked for beside the path, of which a file can have many */
 	struct binary *binary; /* NULL if the root has nothing to add */
+	struct search_again again;
 };
 
 struct file_tables {
 	struct binary *shared;
 	bool is_not_elf, lacks_debug_file;
+	struct search_again again; /* on the host */
 	uint64_t asked_epoch; /* debuginfod's, when it was last asked */
 	VECTOR(struct root_view) views;
 };

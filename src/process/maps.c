@@ -33,6 +33,7 @@ bool maps_parse_line(const char *line, struct mapping_event *out)
 	if (!line || strnlen(line, 5) < 5 || line[2] != 'x' || line[4] != ' ')
 		return false;
 
+	out->is_writable = line[1] == 'w';
 	line += 5;
 	out->file_offset = take_number(&line, 16, ' ');
 	uint32_t device_major = (uint32_t)take_number(&line, 16, ':');

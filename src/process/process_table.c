@@ -1,5 +1,6 @@
 #include "process/process_table.h"
 
+#include "base/memory_budget.h"
 #include "base/table.h"
 #include "process/unmap_watch.h"
 #include "process/vdso.h"
@@ -9,6 +10,10 @@
 #define SNAPSHOT_INTERVAL_NS NS_PER_S
 #define MAX_URGENT_UNMAP_LOOKS 8
 #define READ_AHEAD_EVENTS 512
+/* The address spaces of more than that share one bound, so that they squeeze only each other. */
+#define LARGE_SPACE_BYTES (256 * KIB)
+#define MAX_LARGE_SPACES_BYTES memory_budget_share(4, 128 * MIB)
+#define GROWTH_BETWEEN_LOOKS memory_budget_share(64, 16 * MIB)
 
 struct process_table {
 	struct file_store *store;
@@ -17,6 +22,7 @@ struct process_table {
 	struct binary *vdso;
 	struct table by_pid;
 	uint64_t gap_end_ns;
+	size_t grown_bytes; /* of address spaces, since their sum was looked at */
 };
 
 struct process_table *process_table_new(struct file_store *store, struct scout *scout,
@@ -47,9 +53,9 @@ static void drop_early_snapshot(struct process *process)
 		job_release(&TAKE(process->early_snapshot)->job);
 }
 
-static void add_region(struct process *process, struct region region)
+static void add_region(struct process_table *table, struct process *process, struct region region)
 {
-	address_space_map(&process->space, region);
+	table->grown_bytes += address_space_map(&process->space, region);
 	process->mappings_added++;
 	process->unmap_urgency = UNMAP_URGENCY_UNKNOWN;
 }
@@ -115,6 +121,7 @@ static struct process *identify(struct process_table *table, const struct event 
 	if (!process) {
 		process = xzalloc(sizeof(*process));
 		process->pid = event->pid;
+		process->family = event->pid;
 		process->vdso = table->vdso;
 		*(struct process **)table_insert(&table->by_pid, &event->pid, NULL) = process;
 	}
@@ -151,10 +158,13 @@ static bool wait_for_snapshot(struct snapshot *snapshot)
 	return job_wait(&snapshot->job) >= 0 && snapshot->rc >= 0;
 }
 
-static void adopt_snapshot(struct process *process, const struct snapshot *snapshot)
+static void adopt_snapshot(struct process_table *table, struct process *process,
+			   const struct snapshot *snapshot)
 {
+	if (address_space_is_full(process->space))
+		address_space_clear(&process->space);
 	vector_for_each(region, &snapshot->regions)
-		add_region(process, *region);
+		add_region(table, process, *region);
 	if (!process->executable)
 		process->executable = file_claim_hold(snapshot->executable);
 	process->knows_all_mappings = true;
@@ -165,7 +175,7 @@ static bool take_snapshot(struct process_table *table, struct process *process,
 {
 	if (!wait_for_snapshot(snapshot) || !scout_rewind(table->scout, snapshot, time_ns))
 		return false;
-	adopt_snapshot(process, snapshot);
+	adopt_snapshot(table, process, snapshot);
 	return true;
 }
 
@@ -241,7 +251,7 @@ void process_table_preload(struct process_table *table, pid_t pid)
 
 	/* No events reach the scout yet, so waiting for them would only delay the start. */
 	if (wait_for_snapshot(snapshot))
-		adopt_snapshot(process, snapshot);
+		adopt_snapshot(table, process, snapshot);
 	/* An interpreter among them must be known to the sampler from the first sample on. */
 	process_table_wait_for_files(process);
 }
@@ -255,7 +265,9 @@ static void apply_mapping(struct process_table *table, const struct event *event
 	/* What was lost may have replaced it, and a later snapshot will have it if not. */
 	if (event->time_ns < table->gap_end_ns)
 		return;
-	add_region(process, region_of_mapping(&event->mapping, claim));
+	if (address_space_is_full(process->space))
+		forget_mappings(process);
+	add_region(table, process, region_of_mapping(&event->mapping, claim));
 	if (claim && process->awaits_executable) {
 		process->executable = file_claim_hold(claim);
 		process->awaits_executable = false;
@@ -271,6 +283,8 @@ static void apply_fork(struct process_table *table, const struct event *event)
 
 	struct process *child = identify_by_lifecycle(table, event);
 	const struct process *parent = find(table, event->lifecycle.parent_pid);
+
+	child->family = parent ? parent->family : event->lifecycle.parent_pid;
 	if (!parent || (parent->knows_exec_count && parent->exec_count != child->exec_count))
 		return;
 	child->space = address_space_share(parent->space);
@@ -307,8 +321,64 @@ static void apply_gap(struct process_table *table, const struct event *event)
 	}
 }
 
+static size_t own_bytes(const struct process *process)
+{
+	return address_space_memory_bytes(process->space) / address_space_sharers(process->space);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	return COMPARE(address_space_memory_bytes((*(struct process *const *)b)->space),
+		       address_space_memory_bytes((*(struct process *const *)a)->space));
+}
+
+bool process_table_evict(struct process_table *table, size_t bytes)
+{
+	VECTOR(struct process *) mapped = { 0 };
+	size_t freed = 0;
+
+	table_for_each(struct process *, process, &table->by_pid) {
+		if ((*process)->space && !(*process)->has_exited)
+			vector_push(&mapped, *process);
+	}
+	vector_sort(&mapped, largest_first);
+	for (size_t i = 0; i < mapped.count && freed < bytes; i++) {
+		if (address_space_sharers(mapped.items[i]->space) == 1)
+			freed += own_bytes(mapped.items[i]);
+		forget_mappings(mapped.items[i]);
+	}
+	vector_done(&mapped);
+	return freed;
+}
+
+/* One event can copy a whole address space, so this cannot wait for the end of a batch. */
+static void bound_spaces(struct process_table *table)
+{
+	size_t large_bytes = 0;
+
+	if (table->grown_bytes < GROWTH_BETWEEN_LOOKS)
+		return;
+	table_for_each(struct process *, entry, &table->by_pid) {
+		struct process *process = *entry;
+
+		if (address_space_memory_bytes(process->space) < LARGE_SPACE_BYTES)
+			continue;
+		if (process->has_exited)
+			forget_mappings(process);
+		large_bytes += own_bytes(process);
+	}
+
+	size_t excess = large_bytes - MIN(large_bytes, MAX_LARGE_SPACES_BYTES);
+	if (!memory_budget_measure_room())
+		excess = MAX(excess, table->grown_bytes);
+	if (excess)
+		process_table_evict(table, excess);
+	table->grown_bytes = 0;
+}
+
 void process_table_apply(struct process_table *table, const struct event *event)
 {
+	bound_spaces(table);
 	switch (event->type) {
 	case EVENT_MAPPING:
 		apply_mapping(table, event);
@@ -341,6 +411,8 @@ void process_table_apply(struct process_table *table, const struct event *event)
 
 struct process *process_table_sample(struct process_table *table, const struct event *event)
 {
+	bound_spaces(table);
+
 	const struct sample *sample = &event->sample;
 	bool is_new = !find(table, event->pid);
 	struct process *process = identify(table, event, sample->start_time_ns);
@@ -422,17 +494,4 @@ void process_table_for_each(const struct process_table *table,
 void process_table_retire_all(struct process_table *table)
 {
 	retire_older(table, UINT64_MAX, false);
-}
-
-bool process_table_evict(struct process_table *table)
-{
-	bool knew_any = false;
-
-	table_for_each(struct process *, process, &table->by_pid) {
-		if (!(*process)->space || (*process)->has_exited)
-			continue;
-		forget_mappings(*process);
-		knew_any = true;
-	}
-	return knew_any;
 }

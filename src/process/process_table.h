@@ -55,8 +55,8 @@ void process_table_for_each(const struct process_table *table,
 
 void process_table_retire_all(struct process_table *table);
 
-/* Forgets the mappings of live processes, to be read again. Returns whether it knew any. */
-bool process_table_evict(struct process_table *table);
+/* Forgets that many bytes of mappings, to be read again: the largest first. False if none. */
+bool process_table_evict(struct process_table *table, size_t bytes);
 
 /* Returns once its files have been opened and looked at, or given up. */
 void process_table_wait_for_files(const struct process *process);

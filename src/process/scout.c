@@ -1,10 +1,13 @@
 #include "process/scout.h"
 
+#include "base/memory_budget.h"
 #include "base/table.h"
 #include "base/thread.h"
 
 #define EVERY_PROCESS (-1)
-#define MAX_CHANGES 131072
+/* Past this, only a process with few changes gets more; past twice this, none does. */
+#define MAX_BYTES memory_budget_share(16, 32 * MIB)
+#define FEW_CHANGES 64
 /* How far back to look among a process's changes. A JIT makes thousands. */
 #define RECENT_CHANGES 1024
 /* How long after a change the kernel may report it. */
@@ -27,7 +30,7 @@ struct scout {
 	struct scout_source source;
 	pthread_mutex_t lock;
 	struct table by_pid; /* struct changes, in the order of arrival */
-	size_t change_count;
+	size_t bytes;
 };
 
 struct scout *scout_new(struct file_store *store)
@@ -73,27 +76,31 @@ static void mark_remapped(const struct changes *changes, const struct change *ch
 	}
 }
 
+static size_t bytes_of(const struct change *change)
+{
+	return sizeof(*change) + (change->claim ? change->claim->memory_bytes : 0);
+}
+
 static void keep(struct scout *scout, pid_t pid, struct change change)
 {
 	struct changes *changes = table_insert(&scout->by_pid, &pid, NULL);
 
 	file_claim_hold(change.claim);
 	vector_push(changes, change);
-	scout->change_count++;
+	scout->bytes += bytes_of(&change);
 }
 
 /* Out of room, one entry grows to stand for anything that may have happened. */
-static void keep_vaguely(struct scout *scout, struct change change)
+static void keep_vaguely(struct scout *scout, pid_t pid, struct change change)
 {
-	struct changes *general = table_find(&scout->by_pid, &(pid_t){ EVERY_PROCESS });
+	struct changes *changes = table_find(&scout->by_pid, &pid);
+	struct change *last = changes ? &changes->items[changes->count - 1] : NULL;
 
-	if (!general) {
-		keep(scout, EVERY_PROCESS,
+	if (!last || last->end != UINT64_MAX) {
+		keep(scout, pid,
 		     (struct change){ change.from_ns, change.until_ns, 0, UINT64_MAX, NULL });
 		return;
 	}
-
-	struct change *last = &general->items[general->count - 1];
 	last->from_ns = MIN(last->from_ns, change.from_ns);
 	last->until_ns = MAX(last->until_ns, change.until_ns);
 }
@@ -105,10 +112,12 @@ static void remember(struct scout *scout, pid_t pid, struct change change)
 
 	if (earlier)
 		mark_remapped(earlier, &change);
-	if (scout->change_count < MAX_CHANGES)
-		keep(scout, pid, change);
+	if (scout->bytes >= MAX_BYTES && earlier && earlier->count >= FEW_CHANGES)
+		keep_vaguely(scout, pid, change);
+	else if (scout->bytes >= 2 * MAX_BYTES)
+		keep_vaguely(scout, EVERY_PROCESS, change);
 	else
-		keep_vaguely(scout, change);
+		keep(scout, pid, change);
 }
 
 static void start_claims_of(struct scout *scout, pid_t pid)
@@ -223,12 +232,13 @@ void scout_forget(struct scout *scout, uint64_t horizon_ns)
 
 	roots_sweep(scout->roots, horizon_ns);
 	LOCK_SCOPE(&scout->lock);
-	scout->change_count = 0;
+	scout->bytes = 0;
 	table_for_each(struct changes, changes, &scout->by_pid) {
 		const pid_t *pid = table_key_of(&scout->by_pid, changes);
 
 		forget_until(changes, horizon_ns);
-		scout->change_count += changes->count;
+		vector_for_each(change, changes)
+			scout->bytes += bytes_of(change);
 		if (changes->count)
 			*(struct changes *)table_insert(&kept, pid, NULL) = *changes;
 		else

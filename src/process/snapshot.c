@@ -1,12 +1,19 @@
 #include "process/snapshot.h"
 
+#include <errno.h>
 #include <limits.h>
 
+#include "base/memory_budget.h"
 #include "process/maps.h"
+
+/* Most processes need no more than the first. */
+#define STEP_BYTES (64 * KIB)
 
 struct reading {
 	struct snapshot *snapshot;
 	char executable[PATH_MAX];
+	size_t bytes, further_steps;
+	bool was_refused;
 };
 
 static bool add_region(void *context, const struct mapping_event *mapping)
@@ -28,7 +35,15 @@ static bool add_region(void *context, const struct mapping_event *mapping)
 	if (claim && !snapshot->executable && strcmp(mapping->path, reading->executable) == 0)
 		snapshot->executable = claim;
 	vector_push(&snapshot->regions, region_of_mapping(mapping, claim));
-	return snapshot->regions.count < ADDRESS_SPACE_MAX_REGIONS / 2;
+
+	reading->bytes +=
+		region_memory_bytes(&snapshot->regions.items[snapshot->regions.count - 1]);
+	if (reading->bytes / STEP_BYTES > reading->further_steps) {
+		reading->further_steps++;
+		reading->was_refused = !memory_budget_allows(STEP_BYTES);
+	}
+	return snapshot->regions.count < ADDRESS_SPACE_MAX_REGIONS / 2 &&
+	       reading->bytes < address_space_max_bytes() / 2 && !reading->was_refused;
 }
 
 static void run(struct job *job)
@@ -36,6 +51,8 @@ static void run(struct job *job)
 	struct reading reading = { .snapshot = CONTAINER_OF(job, struct snapshot, job) };
 
 	reading.snapshot->rc = maps_read(reading.snapshot->pid, add_region, &reading);
+	if (reading.was_refused)
+		reading.snapshot->rc = -ENOMEM;
 	reading.snapshot->finished_ns = clock_now_ns();
 }
 

@@ -4,9 +4,11 @@
 #include <stdint.h>
 
 /* Each gives the enum, the summary's key and the advice. */
-#define FOR_EACH_LOSS(X)                                       \
-	X(RING_FULL, "ring_full", "lower -F or --stack-bytes") \
-	X(BACKLOG, "backlog", "lower -F, or give hostprof more CPU time")
+#define FOR_EACH_LOSS(X)                                                  \
+	X(RING_FULL, "ring_full", "lower -F or --stack-bytes")            \
+	X(BACKLOG, "backlog", "lower -F, or give hostprof more CPU time") \
+	X(LATE_NAME, "late_name",                                         \
+	  "their container had no name yet to filter by; choose it by its id")
 
 #define FOR_EACH_TRUNCATION(X)                                                                   \
 	X(STACK_CAP, "stack_cap", "raise --stack-bytes")                                         \

@@ -5,10 +5,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/memory_budget.h"
+#include "profile/copy.h"
 #include "recorder/labels.h"
 
 #define NAME_PATIENCE_NS (10 * NS_PER_S)
-#define MAX_HELD_BYTES (2 * MIB)
+#define MAX_HELD_BYTES memory_budget_share(16, 16 * MIB)
 
 struct held_stack {
 	struct event event; /* without what it pointed to */
@@ -64,8 +66,7 @@ void attribution_see(struct attribution *attribution, const struct sample *sampl
 		container_table_see(attribution->containers, id);
 }
 
-static const struct container *container_of(struct attribution *attribution,
-					    const struct sample *sample)
+static struct container *container_of(struct attribution *attribution, const struct sample *sample)
 {
 	char id[CONTAINER_ID_SIZE];
 
@@ -85,6 +86,23 @@ static bool awaits_name(const struct attribution *attribution, const struct cont
 	       clock_now_ns() < container->first_seen_ns + NAME_PATIENCE_NS;
 }
 
+/* The filter leaves it out, but might not if it had a name. */
+static bool is_unjudged(const struct attribution *attribution, const struct container *container)
+{
+	const struct container_filter *filter = &attribution->options.filter;
+
+	return container && !container->is_named && container_filter_uses_names(filter) &&
+	       !container_filter_passes(filter, container);
+}
+
+/* A container that never gets a name, as a rootless one, should not pass for a loss for ever. */
+static void count_unjudged_as_lost(struct attribution *attribution, struct container *container)
+{
+	attribution->filtered_samples -= container->unjudged_samples;
+	attribution->account->lost[LOSS_LATE_NAME] += container->unjudged_samples;
+	container->unjudged_samples = 0;
+}
+
 bool attribution_admits(struct attribution *attribution, const struct sample *sample)
 {
 	const struct attribution_options *options = &attribution->options;
@@ -92,10 +110,15 @@ bool attribution_admits(struct attribution *attribution, const struct sample *sa
 	if (!container_filter_is_set(&options->filter))
 		return true;
 
-	const struct container *container = container_of(attribution, sample);
-	if (container_filter_passes(&options->filter, container) ||
-	    awaits_name(attribution, container))
+	struct container *container = container_of(attribution, sample);
+	if (container_filter_passes(&options->filter, container)) {
+		count_unjudged_as_lost(attribution, container);
 		return true;
+	}
+	if (awaits_name(attribution, container))
+		return true;
+	if (is_unjudged(attribution, container))
+		container->unjudged_samples += sample->count;
 
 	/* One without a name stays in, since its samples are what has us look again. */
 	if (options->excluder.exclude && sample->cgroup_name && (!container || container->is_named))
@@ -141,6 +164,12 @@ static void write_if_wanted(struct attribution *attribution, struct profile *pro
 	const struct attribution_options *options = &attribution->options;
 	struct frame_ids *stack = &attribution->stack;
 
+	if (is_unjudged(attribution, container)) {
+		attribution->account->lost[LOSS_LATE_NAME] += event->sample.count;
+		if (options->time)
+			options->time->lost_us += amount;
+		return;
+	}
 	if (!container_filter_passes(&options->filter, container)) {
 		attribution->filtered_samples += event->sample.count;
 		return;
@@ -205,7 +234,13 @@ void attribution_add(struct attribution *attribution, struct profile *profile,
 		write_if_wanted(attribution, profile, event, container, frames, verdict, amount);
 }
 
-static void release(struct attribution *attribution, struct profile *profile, bool all)
+enum staying {
+	STAY_UNNAMED,
+	STAY_UNJUDGED,
+	STAY_NONE
+};
+
+static void release(struct attribution *attribution, struct profile *profile, enum staying staying)
 {
 	size_t kept = 0;
 
@@ -214,7 +249,8 @@ static void release(struct attribution *attribution, struct profile *profile, bo
 		const struct container *container =
 			container_table_get(attribution->containers, held->container_id);
 
-		if (!all && awaits_name(attribution, container)) {
+		if (staying != STAY_NONE && awaits_name(attribution, container) &&
+		    (staying == STAY_UNNAMED || is_unjudged(attribution, container))) {
 			attribution->held.items[kept++] = held;
 			continue;
 		}
@@ -228,7 +264,7 @@ static void release(struct attribution *attribution, struct profile *profile, bo
 
 void attribution_end_batch(struct attribution *attribution, struct profile *profile)
 {
-	release(attribution, profile, false);
+	release(attribution, profile, STAY_UNNAMED);
 	container_table_trim(attribution->containers);
 }
 
@@ -244,11 +280,22 @@ void attribution_expire(struct attribution *attribution, const struct process_ta
 	container_table_expire(attribution->containers);
 }
 
-void attribution_flush(struct attribution *attribution, struct profile *profile)
+void attribution_flush(struct attribution *attribution, struct profile *profile,
+		       struct profile *next)
 {
+	struct copier copier;
+
 	if (attribution->held.count)
 		container_table_hurry(attribution->containers);
-	release(attribution, profile, true);
+	release(attribution, profile, next ? STAY_UNJUDGED : STAY_NONE);
+	if (!attribution->held.count)
+		return;
+	copier_init(&copier, next, profile);
+	vector_for_each(held, &attribution->held) {
+		vector_for_each(frame_id, &(*held)->frames)
+			*frame_id = copier_frame(&copier, *frame_id);
+	}
+	copier_done(&copier);
 }
 
 uint64_t attribution_filtered_samples(const struct attribution *attribution)

@@ -54,8 +54,12 @@ void attribution_end_batch(struct attribution *attribution, struct profile *prof
 /* Forgets the containers that have had no sampled process since the last call. */
 void attribution_expire(struct attribution *attribution, const struct process_table *processes);
 
-/* Adds all that are held. They refer to the profile, so call it before that is given away. */
-void attribution_flush(struct attribution *attribution, struct profile *profile);
+/*
+ * Adds those that are held, which refer to the profile: call it before that is given away. Those
+ * that the filter cannot judge yet move on to the next profile, or are lost if that is NULL.
+ */
+void attribution_flush(struct attribution *attribution, struct profile *profile,
+		       struct profile *next);
 
 /* Those that were taken and then did not pass. They are no part of the account. */
 uint64_t attribution_filtered_samples(const struct attribution *attribution);

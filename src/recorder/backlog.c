@@ -28,17 +28,6 @@ void backlog_done(struct backlog *backlog)
 	pthread_mutex_destroy(&backlog->lock);
 }
 
-static void extend_gap(struct event_list *events, const struct event *dropped)
-{
-	uint64_t end_ns = dropped->type == EVENT_GAP ? dropped->gap_end_ns : dropped->time_ns + 1;
-
-	if (!events->count || events->items[events->count - 1]->type != EVENT_GAP)
-		vector_push(events, event_new_gap(dropped->time_ns, end_ns));
-
-	struct event *gap = events->items[events->count - 1];
-	gap->gap_end_ns = MAX(gap->gap_end_ns, end_ns);
-}
-
 /* The batch is in memory already, so what is over the budget has to come out of it. */
 static size_t bytes_to_keep(const struct backlog *backlog, const struct event_list *batch)
 {
@@ -75,15 +64,6 @@ static void keep(struct backlog *backlog, struct event *event)
 	backlog->bytes += event->size;
 	stretch->bytes += event->size;
 	vector_push(&stretch->events, event);
-}
-
-static struct event *head_of_wait(const struct event *sample)
-{
-	struct event *head = event_alloc(EVENT_SAMPLE, sample->pid, sample->time_ns, 0);
-
-	head->sample.tid = sample->sample.tid;
-	head->sample.wait = sample->sample.wait;
-	return head;
 }
 
 static struct event *end_of_wait(const struct event *report)
@@ -124,14 +104,14 @@ void backlog_add(struct backlog *backlog, struct event_list *batch, uint64_t hor
 		} else if (is_sample) {
 			backlog->dropped_samples += event->sample.count;
 			if (event->sample.wait.id && backlog->bytes < max_other_bytes)
-				keep(backlog, head_of_wait(event));
+				keep(backlog, event_new_head_of_wait(event));
 		} else if (event->type == EVENT_WAIT_REPORT) {
 			backlog->dropped_wait_ns += shared_ns(&event->wait_report);
 			/* Or its wait would seem to go on. */
 			if (event->wait_report.ended_id && backlog->bytes < 2 * max_other_bytes)
 				keep(backlog, end_of_wait(event));
 		} else {
-			extend_gap(&last_stretch(backlog)->events, event);
+			event_list_extend_gap(&last_stretch(backlog)->events, event);
 		}
 	}
 	event_list_done(batch);

@@ -36,11 +36,28 @@ bool container_filter_pod_matches(const char *pattern, const char *pod_namespace
 	return fnmatch(pattern, path, FNM_PATHNAME) == 0;
 }
 
+/* kubectl shows ids as containerd://ID. */
+static const char *without_scheme(const char *word)
+{
+	const char *scheme_end = strstr(word, "://");
+
+	return scheme_end ? scheme_end + strlen("://") : word;
+}
+
+bool container_filter_uses_names(const struct container_filter *filter)
+{
+	for (size_t i = 0; i < filter->container_count; i++) {
+		const char *id = without_scheme(filter->containers[i]);
+
+		if (strlen(id) < MIN_ID_DIGITS || id[strspn(id, "0123456789abcdef")])
+			return true;
+	}
+	return filter->pod_count;
+}
+
 static bool is_called(const struct container *container, const char *word)
 {
-	/* kubectl shows ids as containerd://ID. */
-	const char *scheme_end = strstr(word, "://");
-	const char *id = scheme_end ? scheme_end + strlen("://") : word;
+	const char *id = without_scheme(word);
 
 	return (strlen(id) >= MIN_ID_DIGITS && strncmp(container->id, id, strlen(id)) == 0) ||
 	       strcmp(word, container->names.name) == 0 ||

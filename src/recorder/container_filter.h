@@ -15,6 +15,9 @@ struct container_filter {
 
 bool container_filter_is_set(const struct container_filter *filter);
 
+/* Whether it may take a name to pass, and not just an id. */
+bool container_filter_uses_names(const struct container_filter *filter);
+
 /* container is NULL outside one. One that has no names yet may pass once it has. */
 bool container_filter_passes(const struct container_filter *filter,
 			     const struct container *container);

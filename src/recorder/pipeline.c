@@ -9,6 +9,7 @@
 #include "recorder/process_report.h"
 #include "recorder/sample_namer.h"
 #include "recorder/sleepers.h"
+#include "recorder/stale_code.h"
 #include "recorder/timekeeper.h"
 #include "runtime/hotspot_watch.h"
 #include "runtime/runtimes.h"
@@ -38,6 +39,8 @@ struct pipeline {
 	struct process_report report;
 	struct hotspot_watch *jvm_watch;
 	struct memory_guard guard;
+	struct fair_share fair_share;
+	struct stale_code stale_code;
 	uint64_t tidied_ns, expired_ns;
 	const struct event_list *batch; /* in hand */
 };
@@ -57,7 +60,7 @@ static bool evict_jit_names(void *runtimes, size_t bytes)
 
 static bool evict_mappings(void *processes, size_t bytes)
 {
-	return process_table_evict(processes);
+	return process_table_evict(processes, bytes);
 }
 
 static void guard_caches(struct pipeline *pipeline)
@@ -111,6 +114,7 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 	summary->timing = options->timing;
 	pipeline->options = *options;
 	pipeline->summary = summary;
+	fair_share_init(&pipeline->fair_share);
 	pipeline->jvm_watch = hotspot_watch_new();
 	pipeline->files = file_store_new(MAX_TABLE_BYTES, options->debug_folders,
 					 options->detail.inlines || options->detail.lines);
@@ -140,6 +144,7 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 		&(struct sample_namer_options){ .detail = options->detail,
 						.attribution = pipeline->attribution,
 						.timekeeper = pipeline->timekeeper,
+						.fair_share = &pipeline->fair_share,
 						.summary = summary },
 		pipeline->profile);
 	pipeline->report = (struct process_report){ .summary = summary,
@@ -169,6 +174,7 @@ void pipeline_free(struct pipeline *pipeline)
 	runtimes_free(pipeline->runtimes);
 	hotspot_watch_free(pipeline->jvm_watch);
 	profile_free(pipeline->profile);
+	fair_share_done(&pipeline->fair_share);
 	memory_guard_done(&pipeline->guard);
 	free(pipeline);
 }
@@ -230,11 +236,22 @@ static struct user_stack_trace unwind(struct pipeline *pipeline, struct process 
 
 	struct user_stack_trace trace =
 		runtimes_walk(pipeline->runtimes, pipeline->unwinder, process, event);
+	struct stale_finding stale =
+		stale_code_find(&pipeline->stale_code, process, sample, &trace);
 
 	/* The kernel does not report code that mremap() has moved. */
-	if (trace.count && trace.frames[0].code.kind == CODE_UNMAPPED &&
-	    process_table_refresh(pipeline->processes, process, event->time_ns))
+	if ((stale.has_doubt || (trace.count && trace.frames[0].code.kind == CODE_UNMAPPED)) &&
+	    process_table_refresh(pipeline->processes, process, event->time_ns)) {
 		trace = runtimes_walk(pipeline->runtimes, pipeline->unwinder, process, event);
+		stale_code_trust(&pipeline->stale_code, process, sample, &trace);
+		stale = stale_code_find(&pipeline->stale_code, process, sample, &trace);
+	}
+	if (stale.sound_frames < trace.count) {
+		trace.frames[stale.sound_frames].code =
+			(struct code_location){ .kind = CODE_UNMAPPED };
+		trace.count = stale.sound_frames + 1;
+		trace.truncation = TRUNCATION_NO_MAPPING;
+	}
 	runtimes_name_frames(pipeline->runtimes, event, &trace);
 	return trace;
 }
@@ -251,7 +268,9 @@ static void fetch_stack(struct pipeline *pipeline, const struct process *process
 static struct walked_sample walk_sample(struct pipeline *pipeline, struct event *event)
 {
 	struct process *process = process_table_sample(pipeline->processes, event);
+	uint64_t owner = fair_share_owner(process);
 
+	fair_share_begin(&pipeline->fair_share, owner, event);
 	if (sleepers_is_sleeper(event))
 		fetch_stack(pipeline, process, event);
 
@@ -259,6 +278,7 @@ static struct walked_sample walk_sample(struct pipeline *pipeline, struct event 
 	struct user_stack_trace trace = unwind(pipeline, process, event);
 	bool is_degraded = memory_budget_refusals() != refusals;
 
+	fair_share_end(&pipeline->fair_share);
 	if (trace.truncation == TRUNCATION_FILE_GONE && is_degraded)
 		trace.truncation = TRUNCATION_MEMORY_LIMIT;
 	if (trace.truncation == TRUNCATION_NONE && event->sample.kernel_frames.cut)
@@ -267,6 +287,7 @@ static struct walked_sample walk_sample(struct pipeline *pipeline, struct event 
 		.event = event,
 		.frames = trace.frames,
 		.frame_count = trace.count,
+		.owner = owner,
 		.verdict = { .truncation = trace.truncation, .guessed = trace.guessed },
 		.is_degraded = is_degraded,
 	};
@@ -334,6 +355,7 @@ static void tidy_up(struct pipeline *pipeline, uint64_t horizon_ns)
 	process_table_end_batch(pipeline->processes, horizon_ns);
 	runtimes_end_batch(pipeline->runtimes, horizon_ns);
 	hotspot_watch_end_batch(pipeline->jvm_watch, horizon_ns);
+	fair_share_tidy(&pipeline->fair_share);
 	expire_if_due(pipeline, horizon_ns);
 }
 
@@ -368,20 +390,21 @@ uint64_t pipeline_filtered_samples(const struct pipeline *pipeline)
 	return attribution_filtered_samples(pipeline->attribution) + pipeline->own_samples;
 }
 
-static void write_all(struct pipeline *pipeline, uint64_t end_ns)
+static void write_all(struct pipeline *pipeline, uint64_t end_ns, struct profile *next)
 {
 	sample_namer_flush(pipeline->namer);
 	if (pipeline->timekeeper)
 		timekeeper_settle(pipeline->timekeeper, end_ns);
-	attribution_flush(pipeline->attribution, pipeline->profile);
+	attribution_flush(pipeline->attribution, pipeline->profile, next);
 }
 
 struct profile *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns)
 {
 	struct profile *profile = pipeline->profile;
+	struct profile *next = profile_new(pipeline->options.max_profile_bytes);
 
-	write_all(pipeline, end_ns);
-	pipeline->profile = profile_new(pipeline->options.max_profile_bytes);
+	write_all(pipeline, end_ns, next);
+	pipeline->profile = next;
 	sample_namer_set_profile(pipeline->namer, pipeline->profile);
 	if (pipeline->timekeeper)
 		timekeeper_set_profile(pipeline->timekeeper, pipeline->profile);
@@ -390,7 +413,7 @@ struct profile *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns)
 
 void pipeline_finish(struct pipeline *pipeline)
 {
-	write_all(pipeline, UINT64_MAX);
+	write_all(pipeline, UINT64_MAX, NULL);
 	attribution_advise(pipeline->attribution);
 	process_table_retire_all(pipeline->processes);
 	exit_report_flush(&pipeline->report.exits);

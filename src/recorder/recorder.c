@@ -189,7 +189,7 @@ static void count_taken_and_lost(struct recorder *recorder, struct account *acco
 
 	capture_count(recorder->capture, account);
 	account->taken -= filtered;
-	account->lost[LOSS_BACKLOG] = backlog_dropped_samples(&recorder->backlog);
+	account->lost[LOSS_BACKLOG] += backlog_dropped_samples(&recorder->backlog);
 }
 
 static void cut(struct recorder *recorder, uint64_t end_ns)

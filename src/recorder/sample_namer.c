@@ -84,8 +84,10 @@ static void name_sample(struct sample_namer *namer, const struct walked_sample *
 	if (event->sample.user_stack == USER_STACK_IN_EXIT)
 		append_marker(namer, MARKER_EXIT);
 
+	fair_share_begin(namer->options.fair_share, walked->owner, event);
 	verdict.named = symbolizer_append_user(namer->symbolizer, walked->frames,
 					       walked->frame_count, &namer->stack);
+	fair_share_end(namer->options.fair_share);
 	verdict.named &= kernel_namer_append(namer->kernel_namer, event, &namer->stack);
 	add_stack(namer, event, verdict);
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "recorder/fair_share.h"
 #include "recorder/naming_queue.h"
 #include "recorder/timekeeper.h"
 #include "symbol/symbolizer.h"
@@ -13,6 +14,7 @@ struct sample_namer_options {
 	struct source_detail detail;
 	struct attribution *attribution;
 	struct timekeeper *timekeeper; /* if not NULL, stacks go there first */
+	struct fair_share *fair_share;
 	struct summary *summary;
 };
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/copy.h"
+#include "profile/counts.h"
 #include "profile/timing.h"
 
 /* The arithmetic is modulo 2^64, so a factor of UINT64_MAX subtracts. */
@@ -103,6 +104,30 @@ static uint64_t add_stacks(struct profile *to, const struct profile *from)
 	return cut_count;
 }
 
+/* Throttling gives each slice a period of its own, and a fail-over another measure. */
+static void average_period(struct profile_info *info, const struct profile *a,
+			   const struct profile *b)
+{
+	const struct profile_info *of_a = profile_info(a), *of_b = profile_info(b);
+	bool is_alike =
+		of_a->period && of_b->period && strcmp(of_a->weighed.type, of_b->weighed.type) == 0;
+
+	if (!is_alike) {
+		info->period = 0;
+		info->weighed = (struct measure){ 0 };
+	}
+	if (!is_alike || of_a->period == of_b->period)
+		return;
+
+	double in_a = (double)counts_total(a), in_b = (double)counts_total(b);
+	double share_of_a = in_a / MAX(in_a + in_b, 1);
+
+	info->period = (uint64_t)(share_of_a * (double)of_a->period +
+				  (1 - share_of_a) * (double)of_b->period);
+	info->frequency_hz = (uint64_t)((double)of_b->frequency_hz * (double)of_b->period /
+					(double)info->period);
+}
+
 void slice_append(struct slice *sum, const struct slice *next, size_t max_bytes)
 {
 	struct profile_info info = *profile_info(next->profile);
@@ -110,6 +135,7 @@ void slice_append(struct slice *sum, const struct slice *next, size_t max_bytes)
 	if (sum->profile) {
 		info.start_unix_ns = profile_info(sum->profile)->start_unix_ns;
 		info.duration_ns += profile_info(sum->profile)->duration_ns;
+		average_period(&info, sum->profile, next->profile);
 	} else {
 		sum->profile = profile_new(max_bytes);
 	}

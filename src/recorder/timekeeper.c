@@ -15,6 +15,7 @@ struct timekeeper {
 	struct run_time runs; /* empty unless it is wall time */
 	_Atomic(uint64_t) end_ns;
 	uint64_t next_roll_call_ns;
+	uint64_t counted_lost_us; /* in options.time, to which others add too */
 };
 
 struct timekeeper *timekeeper_new(const struct timekeeper_options *options)
@@ -96,7 +97,8 @@ void timekeeper_settle(struct timekeeper *keeper, uint64_t end_ns)
 	uint64_t lost_ns = waits->lost_ns + waits->unkept.ns;
 	if (!keeper->options.has_late_filter)
 		lost_ns += waits->ownerless_ns + keeper->runs.ownerless_ns;
-	keeper->options.time->lost_us = lost_ns / NS_PER_US;
+	keeper->options.time->lost_us += lost_ns / NS_PER_US - keeper->counted_lost_us;
+	keeper->counted_lost_us = lost_ns / NS_PER_US;
 }
 
 void timekeeper_set_profile(struct timekeeper *keeper, struct profile *profile)

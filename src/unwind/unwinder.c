@@ -59,3 +59,12 @@ struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sa
 					  .truncation = truncation,
 					  .guessed = walk.guessed };
 }
+
+bool unwinder_may_be_caller(enum abi abi, const struct code_location *code)
+{
+	struct code_site site = { code->binary, code->elf_vaddr + 1, true };
+	uint64_t failed_reads = binary_failed_reads(code->binary);
+
+	return architectures[abi]->follows_call(architectures[abi], site) ||
+	       binary_failed_reads(code->binary) != failed_reads;
+}

@@ -52,3 +52,6 @@ void unwinder_set_runtime(struct unwinder *unwinder, const struct runtime_steppe
 /* For a sample with USER_STACK_COPIED or USER_STACK_WALKED. */
 struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sample *sample,
 				      const struct code_map *code);
+
+/* For a caller's frame in a binary: whether a call is there, or the file cannot tell just now. */
+bool unwinder_may_be_caller(enum abi abi, const struct code_location *code);

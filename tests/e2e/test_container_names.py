@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.cgroups import own_folder
 from harness.node import IMAGE, POD_UID, SECRET, Node
 from harness.stacks import Stacks
 from harness.waiting import wait_until
@@ -87,6 +88,41 @@ def test_samples_get_a_name_that_comes_late(hostprof, prepare, containers, node)
 
     assert recording.stacks.roots() == {"late"}
     assert recording.stacks.holding("first").total() > 30
+
+
+def test_a_name_that_is_late_at_a_cut_costs_no_samples(hostprof, prepare, containers, node):
+    late = spinner(containers, 300)
+    run = hostprof.launch("agent", "--container", "late", "-F", 999, "--max-cpu", 100, "-v",
+                          "--interval", "100ms", "--summary", "summary.json", "-o", "-")
+    run.wait_for_log("hostprof: sampling")
+    prepare(*late.command).release().wait()
+    cuts = run.read("stderr").count("interval of")
+    wait_until(lambda: run.read("stderr").count("interval of") >= cuts + 2, "intervals end")
+    node.docker(late.id, "late")
+    run.wait_for_log("is late").process.terminate()
+
+    lines = run.outcome().stdout.splitlines()
+    assert sum(int(line.split()[-1]) for line in lines if ";first" in line) > 200
+    assert not any(json.loads(run.read("summary.json"))["samples"]["lost"].values())
+
+
+def test_samples_that_wait_in_vain_for_a_name_count_as_lost(hostprof, prepare, containers, node):
+    recording = hostprof.watch([prepare(*spinner(containers, 300).command)], "--pod", "web-1")
+
+    assert recording.account["lost"]["late_name"] > 200 and recording.lines("late_name")
+
+
+def test_two_quick_moves_between_cgroups_are_followed(hostprof, prepare, cgroups, node):
+    """The kernel may give the third set of cgroups the address of the first."""
+    top, id = cgroups.make(own_folder() or own_folder("pids")), "ab" * 32
+    places = [cgroups.make(top, name) for name in ("before", "between", id)]
+    node.docker(id, "moved")
+    run = hostprof.start("--container", "moved")
+    workload = prepare(build("cgroup_hops"), *(place / "cgroup.procs" for place in places))
+
+    inside_ms = int(workload.release().wait())
+
+    assert run.stop().stacks.holding("inside").total() > 0.85 * inside_ms
 
 
 def test_container_without_files_goes_by_its_id(hostprof, prepare, containers):

@@ -2,9 +2,12 @@
 
 import os
 import re
+import shutil
 import struct
 import time
 from pathlib import Path
+
+import pytest
 
 from harness.processes import with_private_mounts
 from harness.waiting import PATIENCE_S
@@ -129,3 +132,17 @@ def test_holds_with_a_large_perf_map(hostprof, prepare):
 
     assert peak <= LIMIT
     assert recording.stacks.holding("first_[j]").total() > 100
+
+
+@pytest.mark.parametrize("path_len", [0, 3500], ids=["forked", "long paths"])
+def test_holds_whatever_a_process_maps(hostprof, prepare, tmp_path, path_len):
+    program, arguments = build("map_storm"), (60000, 300)
+    if path_len:
+        folder = tmp_path.joinpath(*["d" * 249] * (path_len // 250))
+        folder.mkdir(parents=True)
+        arguments = (20000, 0, shutil.copy(program, folder))
+
+    recording, peak = follow(hostprof, prepare(program, *arguments), *OPTION)
+
+    assert peak <= LIMIT
+    recording.stacks.assert_chain("main", "afterwards")

@@ -98,3 +98,17 @@ def test_hard_links_keep_their_own_file_names(hostprof, tmp_path):
     for name, twin in [("one", "two"), ("two", "one")]:
         frames = {frame.partition("+")[0] for stack in stacks.under(name) for frame in stack[1:]}
         assert name in frames and twin not in frames
+
+
+@pytest.mark.parametrize("unwind", ["full", "fp"])
+@pytest.mark.parametrize("role", ["leaf", "caller"])
+@pytest.mark.parametrize("ms", [100, 1500], ids=["gone when named", "alive"])
+def test_code_that_moves_to_a_closed_library_does_not_take_its_names(hostprof, prepare, role,
+                                                                     unwind, ms):
+    library = build("plugin", "-shared", "-fPIC", *FRAME_POINTERS, name="closed.so")
+    workload = prepare(build("moved_code", *FRAME_POINTERS), library, role, ms)
+
+    stacks = hostprof.follow(workload, "--unwind", unwind).stacks
+
+    assert stacks.share(stacks.holding("[unknown]")) > 0.8
+    stacks.assert_all(lambda stack: not {"run", "run_briefly", "work"} & set(stack))

@@ -27,7 +27,7 @@ static bool offer(struct binary *binary, bool for_source, const char *path)
 	struct debug_wish wish;
 
 	assert_true(binary_wants_debug_file(binary, for_source, &wish));
-	return binary_offer_debug_file(binary, file);
+	return binary_offer_debug_file(binary, file) == 0;
 }
 
 static const char *name_at(struct binary *binary, const char *symbol)
@@ -137,7 +137,7 @@ static void accounts_for_the_debug_file(void **state)
 	size_t before = binary_memory_bytes(binary);
 
 	assert_true(binary_wants_debug_file(binary, false, &(struct debug_wish){ 0 }));
-	assert_true(binary_offer_debug_file(binary, file));
+	assert_int_equal(binary_offer_debug_file(binary, file), 0);
 	assert_true(binary_memory_bytes(binary) >= before + foreign_file_memory_bytes(file));
 
 	foreign_file_close(file);

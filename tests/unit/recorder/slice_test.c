@@ -28,10 +28,35 @@ static void a_wait_without_room_keeps_its_kind_and_counts_once(void **state)
 	slice_done(&next);
 }
 
+static void append(struct slice *sum, const char *type, uint64_t period, uint64_t count)
+{
+	struct slice next = { .profile = profile_new(SIZE_MAX) };
+	uint32_t id = profile_marker(next.profile, MARKER_UNKNOWN);
+
+	profile_set_info(next.profile,
+			 &(struct profile_info){ .weighed = { type, "unit" }, .period = period });
+	profile_add(next.profile, &(struct frame_ids){ &id, 1, 1 }, count);
+	slice_append(sum, &next, SIZE_MAX);
+	slice_done(&next);
+}
+
+static void slices_of_different_rates_keep_their_total(void **state)
+{
+	struct slice sum = { 0 };
+
+	append(&sum, "cpu", 1000, 30);
+	append(&sum, "cpu", 5000, 10);
+	assert_int_equal(40 * profile_info(sum.profile)->period, 30 * 1000 + 10 * 5000);
+	append(&sum, "cycles", 2000, 1);
+	assert_int_equal(profile_info(sum.profile)->period, 0);
+	slice_done(&sum);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_wait_without_room_keeps_its_kind_and_counts_once),
+		cmocka_unit_test(slices_of_different_rates_keep_their_total),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
