@@ -44,7 +44,7 @@ _hostprof_offer_value() {
 			branch-misses page-faults context-switches" "$word"
 		;;
 	*" PID"*) _hostprof_offer_item "$(cd /proc && compgen -G '[0-9]*')" "$word" ;;
-	*" FILE") _hostprof_offer_paths -f "$word" ;;
+	*" FILE" | *"]FILE") _hostprof_offer_paths -f "$word" ;;
 	*" DIR" | *" PATH") _hostprof_offer_paths -d "$word" ;;
 	*" "[[:lower:]]*"|"*) _hostprof_offer -W "${value//|/ }" -- "$word" ;;
 	esac

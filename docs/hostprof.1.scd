@@ -85,7 +85,7 @@ Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
 
 *-e*, *--event* _NAME_[,_NAME_...]
 	Hardware and software events, by perf's names. The first that delivers
-	samples is used. The default is cycles,cpu-clock,task-clock.
+	samples is used. The default is cpu-clock,task-clock,cycles.
 
 *--no-verify*
 	Use the first event that opens, without testing that it fires.
@@ -172,6 +172,9 @@ kind. All are repeatable.
 	One of those under *FORMATS*. It rules a single output; among several, it
 	is for stdout and for files whose ending names none.
 
+*--hostname* _NAME_
+	The name of the host in profiles and pushes, in place of its UTS name.
+
 *--summary* _FILE_
 	Write the account of a recording, as JSON.
 
@@ -195,10 +198,12 @@ kind. All are repeatable.
 	One profile each. The default is 60s.
 
 *--output-dir* _DIR_
-	Write time-stamped files here, in *--format*, and a link latest._EXT_.
+	Write time-stamped files here, and a link latest._EXT_. They are pprof,
+	unless *--format* says otherwise.
 
 *--keep* _SIZE_
-	Past this, remove the oldest of those files. By default all are kept.
+	Past this, remove the oldest of those files. By default all are kept, and
+	none is written that would use the last 1 GiB or 5% of the disk.
 
 ## For agent: pushes
 
@@ -209,9 +214,10 @@ kind. All are repeatable.
 *--label* _KEY_=_VALUE_
 	Add this label to each push. Repeatable.
 
-*--header-file* _FILE_
-	Send these headers, one a line, to each server. The file is read for each
-	request.
+*--header-file* [_URL_=]_FILE_
+	Send these headers, one a line. The file is read for each request. If the
+	servers differ in scheme, host or port, _URL_ must say whose they are.
+	Repeatable.
 
 *--ca-file* _FILE_
 	Trust the certificates in this file, in place of the system's.
@@ -220,7 +226,8 @@ kind. All are repeatable.
 	Give up a request after this long, and try again later. The default is 15s.
 
 *--spool-dir* _DIR_
-	Keep unsent profiles here, across restarts.
+	Keep unsent profiles here, across restarts. The default is
+	/var/lib/hostprof/spool; with none, they wait in memory.
 
 *--spool-size* _SIZE_
 	Past this, drop the oldest of them. The default is 256M.
@@ -232,8 +239,8 @@ kind. All are repeatable.
 	/profile?seconds=N&format=NAME&pod=GLOB.
 
 *--token-file* _FILE_
-	Serve profiles only to requests with this bearer token. Off loopback, none
-	are served without one.
+	Serve profiles only to requests with this bearer token. Without one, they
+	are served only on loopback, to root and to whoever started the agent.
 
 ## For report and diff
 
@@ -294,7 +301,7 @@ kind. All are repeatable.
 *collapsed* (.folded, .collapsed, .col, .txt)
 	A line for each stack, root first, and its count.
 
-*pprof* (.pb.gz, .pprof)
+*pprof* (.pb.gz, .pprof, .prof, .pgo)
 	For go tool pprof and profile stores.
 
 *html* (.html)
@@ -342,9 +349,13 @@ profile. With a _COMMAND_, a written profile yields the command's status.
 	Servers from which *record*, *top* and *agent* fetch missing debug files.
 	Without it, none are fetched.
 
-*DEBUGINFOD_CACHE_PATH*, *DEBUGINFOD_MAXSIZE*, *DEBUGINFOD_MAXTIME*
-	Where those files are kept, and the most bytes and seconds for one; by default
-	~/.cache/debuginfod_client, 1 GiB and 90 s.
+*DEBUGINFOD_CACHE_PATH*, *DEBUGINFOD_MAXSIZE*
+	Where those files are kept, and the most bytes of one; by default
+	~/.cache/debuginfod_client and 1 GiB.
+
+*DEBUGINFOD_TIMEOUT*, *DEBUGINFOD_MAXTIME*
+	The most seconds for each 100 KiB of one, and for all of it; by default 90 s
+	and a day.
 
 *HOSTPROF\_OPTION\_NAME*
 	For *agent*: a long option that the command line does not give, as in

@@ -39,10 +39,13 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
+            - name: HOSTPROF_HOSTNAME
+              value: $(NODE_NAME)
             - name: HOSTPROF_LABEL
               value: k8s.node.name=$(NODE_NAME)
             - name: HOSTPROF_LISTEN
               value: 0.0.0.0:7470
+            # For the files. In pushes, pods and containers are labels.
             - name: HOSTPROF_GROUP_BY
               value: pod,container,comm
             - name: HOSTPROF_OUTPUT_DIR
@@ -86,7 +89,7 @@ spec:
             - name: state
               mountPath: /var/lib/hostprof
       volumes:
-        # On the node, so that profiles outlive the pod.
+        # On the node, so that profiles and unsent pushes outlive the pod.
         - name: state
           hostPath:
             path: /var/lib/hostprof
