@@ -4,6 +4,7 @@
 #include "base/hash.h"
 
 #define TOO_MANY_REQUESTS 429
+#define INTERNAL_ERROR 500
 #define FIRST_PAUSE_NS NS_PER_S
 #define MAX_PAUSE_NS (60 * NS_PER_S)
 #define FIRST_PART_PAUSE_NS (500 * NS_PER_MS)
@@ -16,16 +17,18 @@ void push_pace_answered(struct push_pace *pace, bool was_taken)
 	pace->taken += was_taken;
 	pace->window = MIN(pace->window + 1, PUSH_MAX_WINDOW);
 	pace->pause_ns = pace->retry_at_ns = 0;
+	pace->pauses_all = false;
 }
 
-static void slow_down(struct push_pace *pace, bool is_overloaded, uint64_t now_ns)
+static void slow_down(struct push_pace *pace, int status, uint64_t now_ns)
 {
 	pace->round++;
-	if (is_overloaded && pace->window > 1) {
+	if (status == TOO_MANY_REQUESTS && pace->window > 1) {
 		pace->window /= 2;
 		return;
 	}
 	pace->window = 1;
+	pace->pauses_all = status != TOO_MANY_REQUESTS && status != INTERNAL_ERROR;
 	pace->pause_ns = MIN(MAX(2 * pace->pause_ns, FIRST_PAUSE_NS), MAX_PAUSE_NS);
 	/* At random, so that a cluster's agents do not all come back at once. */
 	pace->retry_at_ns = now_ns + pace->pause_ns -
@@ -42,8 +45,10 @@ bool push_pace_failed(struct push_pace *pace, uint64_t round, const struct push_
 	part->due_ns =
 		now_ns + (FIRST_PART_PAUSE_NS << MIN(part->own_failures, MAX_PART_DOUBLINGS));
 
-	pace->barred_until_ns = MAX(pace->barred_until_ns, now_ns + outcome->retry_after_ns);
+	uint64_t *barred_until_ns = part->strikes ? &part->due_ns : &pace->barred_until_ns;
+
+	*barred_until_ns = MAX(*barred_until_ns, now_ns + outcome->retry_after_ns);
 	if (!part->strikes && round == pace->round)
-		slow_down(pace, outcome->status == TOO_MANY_REQUESTS, now_ns);
+		slow_down(pace, outcome->status, now_ns);
 	return part->strikes < MAX_STRIKES;
 }

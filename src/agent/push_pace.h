@@ -2,7 +2,8 @@
  * How many requests a server gets at once, and when to try again.
  *
  * The window grows by one with each answer, as in TCP's slow start. An answer of "too many" halves
- * it. Any other failure shuts it to one, and brings a pause that doubles. A part that fails again
+ * it. Any other failure shuts it to one, and brings a pause that doubles. Where the answer may be
+ * about that part alone, the pause is only for parts that have been tried. One that fails again
  * after the server has taken others is itself at fault: it then waits alone, and slows no other.
  */
 #pragma once
@@ -18,6 +19,7 @@ struct push_pace {
 	uint64_t round; /* requests of an earlier one tell nothing new when they fail */
 	uint64_t taken;
 	uint64_t pause_ns; /* 0 while all is well */
+	bool pauses_all; /* or else new parts may go */
 	uint64_t retry_at_ns, barred_until_ns; /* our choice, and the server's */
 };
 

@@ -91,7 +91,7 @@ static void adjust_pace(struct push_sender *sender, struct request *request)
 		if (!push_pace_failed(&sender->pace, request->round, outcome,
 				      &request->loan.history, clock_now_ns()))
 			outcome->verdict = PUSH_REJECTED;
-		sender->has_given_up |= request->is_last_chance && sender->pace.pause_ns;
+		sender->has_given_up |= request->is_last_chance && sender->pace.pauses_all;
 		return;
 	}
 	if (outcome->verdict == PUSH_TAKEN && sender->pace.pause_ns) {
@@ -177,13 +177,16 @@ static bool begin_due_requests(struct push_sender *sender, uint64_t *due_ns)
 	       sender->bytes_under_way < MAX_BYTES_UNDER_WAY) {
 		struct spool_loan loan;
 
-		*due_ns = MAX(pace->retry_at_ns, pace->barred_until_ns);
+		*due_ns = MAX(pace->pauses_all ? pace->retry_at_ns : 0, pace->barred_until_ns);
 		if (clock_now_ns() < *due_ns)
 			break;
 
-		int rc = spool_borrow(sender->spool, &loan, due_ns);
-		if (rc < 0)
+		bool only_new = clock_now_ns() < pace->retry_at_ns;
+		int rc = spool_borrow(sender->spool, only_new, &loan, due_ns);
+		if (rc < 0) {
+			*due_ns = only_new ? pace->retry_at_ns : *due_ns;
 			return rc == -EINPROGRESS;
+		}
 		begin_request(sender, loan);
 		*due_ns = UINT64_MAX;
 	}

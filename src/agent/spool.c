@@ -15,6 +15,10 @@
 
 TAILQ_HEAD(entries, spool_entry);
 
+struct lines {
+	struct entries new, tried;
+};
+
 struct spool_entry {
 	TAILQ_ENTRY(spool_entry) in_line, in_chores;
 	struct entries *line; /* NULL while it is lent, and once it is gone */
@@ -31,7 +35,8 @@ struct spool {
 
 	pthread_mutex_t lock; /* of all below */
 	pthread_cond_t changed;
-	struct entries in_memory, on_disk, chores;
+	struct lines in_memory, on_disk;
+	struct entries chores;
 	struct spool_entry *in_hand; /* of the thread */
 	struct spool_entry *wanted; /* is read from the disk, to be lent next */
 	uint64_t disk_bytes, memory_bytes; /* the second, of those without a file */
@@ -102,10 +107,12 @@ static void place(struct spool *spool, struct spool_entry *entry)
 
 	if (!is_in_hand && (entry->is_gone || !is_needed))
 		free(TAKE(entry->held));
+
+	struct lines *lines = entry->held ? &spool->in_memory : &spool->on_disk;
 	if (entry->is_gone || entry->is_lent)
 		set_line(entry, NULL);
 	else
-		set_line(entry, entry->held ? &spool->in_memory : &spool->on_disk);
+		set_line(entry, entry->history.failures ? &lines->tried : &lines->new);
 	set_chore(spool, entry, !is_in_hand && needs_disk(spool, entry));
 	if (!is_in_hand && entry->is_gone && !entry->has_file)
 		free(entry);
@@ -130,7 +137,8 @@ static void drop(struct spool *spool, struct spool_entry *entry)
 	place(spool, entry);
 }
 
-static void evict(struct spool *spool, struct entries *line, const uint64_t *used, uint64_t limit)
+static void evict_from(struct spool *spool, struct entries *line, const uint64_t *used,
+		       uint64_t limit)
 {
 	for (struct spool_entry *entry = TAILQ_FIRST(line), *next; entry && *used > limit;
 	     entry = next) {
@@ -142,16 +150,22 @@ static void evict(struct spool *spool, struct entries *line, const uint64_t *use
 	}
 }
 
+static void evict(struct spool *spool, struct lines *lines, const uint64_t *used, uint64_t limit)
+{
+	evict_from(spool, &lines->tried, used, limit);
+	evict_from(spool, &lines->new, used, limit);
+}
+
 static void keep_disk_limit(struct spool *spool)
 {
 	evict(spool, &spool->on_disk, &spool->disk_bytes, spool->options.disk_bytes);
 }
 
-static void try_writes_again(struct spool *spool)
+static void try_writes_again(struct spool *spool, struct entries *line)
 {
 	struct spool_entry *entry;
 
-	TAILQ_FOREACH(entry, &spool->in_memory, in_line) {
+	TAILQ_FOREACH(entry, line, in_line) {
 		entry->was_not_written = false;
 		set_chore(spool, entry, entry != spool->in_hand && needs_disk(spool, entry));
 	}
@@ -169,6 +183,9 @@ static int have_folder(struct spool *spool, struct error *err)
 {
 	struct stored_parts found = { 0 };
 
+	/* What the other agent leaves there may be for another tenant. */
+	if (spool->opening_rc == -EBUSY)
+		return error_set(err, -EBUSY, "%s", spool->opening_error.text);
 	pthread_mutex_unlock(&spool->lock);
 	int rc = spool_folder_is_in_place(&spool->folder)
 			 ? 0
@@ -253,7 +270,8 @@ static void do_chore(struct spool *spool, struct spool_entry *entry)
 
 static void destroy(struct spool *spool)
 {
-	struct entries *lists[] = { &spool->in_memory, &spool->on_disk };
+	struct entries *lists[] = { &spool->in_memory.new, &spool->in_memory.tried,
+				    &spool->on_disk.new, &spool->on_disk.tried };
 
 	for (struct spool_entry *entry = TAILQ_FIRST(&spool->chores), *next; entry; entry = next) {
 		next = TAILQ_NEXT(entry, in_chores);
@@ -334,8 +352,10 @@ int spool_open(const struct spool_options *options, struct spool **out, struct e
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .changed = PTHREAD_COND_INITIALIZER };
 	spool->options.path = spool->folder.path;
-	TAILQ_INIT(&spool->in_memory);
-	TAILQ_INIT(&spool->on_disk);
+	TAILQ_INIT(&spool->in_memory.new);
+	TAILQ_INIT(&spool->in_memory.tried);
+	TAILQ_INIT(&spool->on_disk.new);
+	TAILQ_INIT(&spool->on_disk.tried);
 	TAILQ_INIT(&spool->chores);
 
 	int rc = options->path ? start_thread(spool, err) : 0;
@@ -388,7 +408,7 @@ void spool_add(struct spool *spool, struct spooled_part part, uint64_t deadline_
 	evict(spool, &spool->in_memory, &spool->memory_bytes, spool->options.memory_bytes);
 }
 
-static struct spool_entry *first_due(struct entries *line, uint64_t *due_ns)
+static struct spool_entry *first_due_in(struct entries *line, uint64_t *due_ns)
 {
 	uint64_t now_ns = clock_now_ns();
 	struct spool_entry *entry;
@@ -401,15 +421,25 @@ static struct spool_entry *first_due(struct entries *line, uint64_t *due_ns)
 	return entry;
 }
 
-int spool_borrow(struct spool *spool, struct spool_loan *loan, uint64_t *due_ns)
+static struct spool_entry *first_due(struct lines *lines, bool only_new, uint64_t *due_ns)
+{
+	struct spool_entry *entry = first_due_in(&lines->new, due_ns);
+
+	return entry || only_new ? entry : first_due_in(&lines->tried, due_ns);
+}
+
+int spool_borrow(struct spool *spool, bool only_new, struct spool_loan *loan, uint64_t *due_ns)
 {
 	LOCK_SCOPE(&spool->lock);
 	*due_ns = UINT64_MAX;
-	if (!spool->wanted && (spool->wanted = first_due(&spool->on_disk, due_ns)))
+	if (spool->wanted && only_new && spool->wanted->history.failures)
+		place(spool, TAKE(spool->wanted));
+	if (!spool->wanted && (spool->wanted = first_due(&spool->on_disk, only_new, due_ns)))
 		place(spool, spool->wanted);
 
 	bool is_read = spool->wanted && spool->wanted->held;
-	struct spool_entry *entry = is_read ? spool->wanted : first_due(&spool->in_memory, due_ns);
+	struct spool_entry *entry =
+		is_read ? spool->wanted : first_due(&spool->in_memory, only_new, due_ns);
 
 	if (!entry)
 		return spool->wanted ? -EINPROGRESS : -ENOENT;
@@ -438,7 +468,8 @@ void spool_remove(struct spool *spool, const struct spool_loan *loan)
 void spool_flush(struct spool *spool, uint64_t deadline_ns)
 {
 	LOCK_SCOPE(&spool->lock);
-	try_writes_again(spool);
+	try_writes_again(spool, &spool->in_memory.tried);
+	try_writes_again(spool, &spool->in_memory.new);
 	while (has_chores(spool) && clock_now_ns() < deadline_ns)
 		wait_until(spool, deadline_ns);
 }

@@ -49,10 +49,10 @@ struct spool_loan {
 };
 
 /*
- * Lends a part that is due. -EINPROGRESS means that one is being read. -ENOENT means that none is
- * due before *due_ns, which is UINT64_MAX if none waits.
+ * Lends a part that is due: one that has never failed, if there is one. -EINPROGRESS means that one
+ * is being read. -ENOENT means that none is due before *due_ns, which is UINT64_MAX if none waits.
  */
-int spool_borrow(struct spool *spool, struct spool_loan *loan, uint64_t *due_ns);
+int spool_borrow(struct spool *spool, bool only_new, struct spool_loan *loan, uint64_t *due_ns);
 
 /* Each ends a loan. A part that is put back keeps its history, and goes behind all others. */
 void spool_put_back(struct spool *spool, const struct spool_loan *loan);

@@ -10,6 +10,7 @@
 /* A checksum costs a read of the whole file, while samples wait. */
 #define MAX_CHECKSUMMED_BYTES (512 * MIB)
 #define CHECKSUM_STEP_BYTES MIB
+#define CHECKSUM_SHARE_OF_WORK 8
 #define KNOWN_CHECKSUMS 32
 
 void debug_files_init(struct debug_files *files, struct elf_image *binary)
@@ -120,7 +121,8 @@ static bool read_crc(struct foreign_file *file, uint32_t *crc)
 	uint64_t size = foreign_file_size(file);
 
 	*crc = 0;
-	if (size > foreign_file_work_left())
+	/* It may all be in vain, so it leaves most of the work for what is sure to give names. */
+	if (size > foreign_file_work_left() / CHECKSUM_SHARE_OF_WORK)
 		return false;
 	for (uint64_t done = 0; done < size; done += CHECKSUM_STEP_BYTES) {
 		struct cursor step =

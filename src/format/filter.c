@@ -7,7 +7,6 @@
 #include "profile/copy.h"
 
 #define FLAGS (REG_EXTENDED | REG_NOSUB)
-#define SHORTEST_MARKER 4
 
 enum {
 	INCLUDED = 1,
@@ -38,14 +37,17 @@ static bool compiles(const char *text)
 /* "[runnable]" is a set of letters too, which nearly every frame has one of. */
 static bool is_marker(const char *text)
 {
-	size_t len = text[0] == '[' ? strspn(text + 1, "abcdefghijklmnopqrstuvwxyz -") : 0;
-
-	return len >= SHORTEST_MARKER && strcmp(text + 1 + len, "]") == 0;
+	for (enum marker marker = 0; marker < MARKER_COUNT; marker++) {
+		if (strcmp(text, profile_marker_name(marker)) == 0)
+			return true;
+	}
+	return false;
 }
 
 /*
  * regexec() starts afresh at each byte, which is quadratic for "f.*z". From an anchor it makes one
- * pass. The added group would upset a back-reference, or a ')' that stands for itself.
+ * pass. The added group would upset a back-reference, or a ')' that stands for itself,
+ * and with a counted repeat the automaton would get too many states.
  */
 static char *for_one_pass(const char *text)
 {
@@ -53,6 +55,8 @@ static char *for_one_pass(const char *text)
 
 	if (is_marker(text))
 		return xasprintf("\\%s", text);
+	if (!strpbrk(text, "*+") || strchr(text, '{'))
+		return xstrdup(text);
 	for (const char *at = text; (at = strchr(at, '\\')) && at[1]; at += 2) {
 		if (at[1] >= '1' && at[1] <= '9')
 			return xstrdup(text);

@@ -21,16 +21,20 @@ enum {
 /* As the table spells it. An IPv6 socket may have connected to a mapped IPv4 address. */
 static char *spell(const struct sockaddr_storage *address, bool as_ipv6)
 {
-	const struct sockaddr_in *v4 = (const struct sockaddr_in *)address;
-	const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)address;
-	uint32_t words[4] = { 0, 0, htonl(0xffff), v4->sin_addr.s_addr };
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+
+	memcpy(&v4, address, sizeof(v4));
+	memcpy(&v6, address, sizeof(v6));
+
+	uint32_t words[4] = { 0, 0, htonl(0xffff), v4.sin_addr.s_addr };
 
 	if (!as_ipv6)
-		return xasprintf("%08X:%04X", words[3], ntohs(v4->sin_port));
+		return xasprintf("%08X:%04X", words[3], ntohs(v4.sin_port));
 	if (address->ss_family == AF_INET6)
-		memcpy(words, &v6->sin6_addr, sizeof(words));
+		memcpy(words, &v6.sin6_addr, sizeof(words));
 	return xasprintf("%08X%08X%08X%08X:%04X", words[0], words[1], words[2], words[3],
-			 ntohs(v4->sin_port));
+			 ntohs(v4.sin_port));
 }
 
 static bool find_in_table(const struct sockaddr_storage *peer, const struct sockaddr_storage *own,

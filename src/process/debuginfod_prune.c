@@ -18,6 +18,7 @@
 #define DEFAULT_AGE_S (7 * 86400L)
 #define DEBUG_FILE "debuginfo"
 #define OWN_MARK "hostprof"
+#define MIN_BUILD_ID_DIGITS 16
 
 struct own_file {
 	char *build_id;
@@ -29,7 +30,7 @@ DEFINE_AUTO(DIR *, closedir)
 
 static int open_entry(DIR *cache, const char *name)
 {
-	if (name[strspn(name, "0123456789abcdef")])
+	if (strlen(name) < MIN_BUILD_ID_DIGITS || name[strspn(name, "0123456789abcdef")])
 		return -1;
 	return openat(dirfd(cache), name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
@@ -51,6 +52,19 @@ static long setting(const char *cache, const char *name, long fallback)
 	return small_file_number(path, fallback);
 }
 
+/* DEBUGINFOD_CACHE_PATH may lead to a folder that holds other things too. */
+static bool is_cached_file(const char *name)
+{
+	static const char *const prefixes[] = { DEBUG_FILE, "executable", "source",
+						"section-", "hdr-",	  ".hostprof-" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	}
+	return false;
+}
+
 static void prune_entry(DIR *cache, const char *build_id, time_t unused_since)
 {
 	AUTO(close) int fd = open_entry(cache, build_id);
@@ -65,8 +79,8 @@ static void prune_entry(DIR *cache, const char *build_id, time_t unused_since)
 	bool is_old = fstat(dirfd(folder), &st) == 0 && st.st_mtime < unused_since;
 
 	for (const struct dirent *entry; (entry = readdir(folder));) {
-		if (strcmp(entry->d_name, OWN_MARK) != 0 &&
-		    stat_file(dirfd(folder), entry->d_name, &st) && last_use(&st) < unused_since)
+		if (is_cached_file(entry->d_name) && stat_file(dirfd(folder), entry->d_name, &st) &&
+		    last_use(&st) < unused_since)
 			unlinkat(dirfd(folder), entry->d_name, 0);
 	}
 	if (!stat_file(dirfd(folder), DEBUG_FILE, &st))

@@ -14,7 +14,7 @@ enum unmap_urgency {
 
 struct process {
 	pid_t pid;
-	pid_t family; /* its eldest ancestor whose forks were seen, or itself */
+	pid_t family; /* its eldest ancestor below init whose forks were seen, or itself */
 	uint64_t start_time_ns; /* 0 until an event tells */
 	uint32_t exec_count;
 	bool knows_exec_count;

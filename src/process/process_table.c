@@ -10,6 +10,7 @@
 #define SNAPSHOT_INTERVAL_NS NS_PER_S
 #define MAX_URGENT_UNMAP_LOOKS 8
 #define READ_AHEAD_EVENTS 512
+#define INIT_PID 1 /* its children are services, and have nothing in common */
 /* The address spaces of more than that share one bound, so that they squeeze only each other. */
 #define LARGE_SPACE_BYTES (256 * KIB)
 #define MAX_LARGE_SPACES_BYTES memory_budget_share(4, 128 * MIB)
@@ -170,13 +171,18 @@ static void adopt_snapshot(struct process_table *table, struct process *process,
 	process->knows_all_mappings = true;
 }
 
-static bool take_snapshot(struct process_table *table, struct process *process,
-			  struct snapshot *snapshot, uint64_t time_ns)
+/* Returns 0, or the time of the first sample for which another try could succeed. */
+static uint64_t take_snapshot(struct process_table *table, struct process *process,
+			      struct snapshot *snapshot, uint64_t time_ns)
 {
-	if (!wait_for_snapshot(snapshot) || !scout_rewind(table->scout, snapshot, time_ns))
-		return false;
-	adopt_snapshot(table, process, snapshot);
-	return true;
+	if (!wait_for_snapshot(snapshot))
+		return clock_now_ns();
+
+	uint64_t retry_ns = scout_rewind(table->scout, snapshot, time_ns);
+
+	if (!retry_ns)
+		adopt_snapshot(table, process, snapshot);
+	return retry_ns;
 }
 
 static bool may_refresh(const struct process_table *table, const struct process *process,
@@ -224,10 +230,10 @@ bool process_table_refresh(struct process_table *table, struct process *process,
 					    ? TAKE(process->early_snapshot)
 					    : snapshot_start(table->store, process->pid);
 	AUTO(job_release) struct job *job = &snapshot->job;
-	bool taken = take_snapshot(table, process, snapshot, time_ns);
+	uint64_t retry_ns = take_snapshot(table, process, snapshot, time_ns);
 
-	process->next_snapshot_ns = clock_now_ns() + (taken ? SNAPSHOT_INTERVAL_NS : 0);
-	return taken;
+	process->next_snapshot_ns = retry_ns ?: clock_now_ns() + SNAPSHOT_INTERVAL_NS;
+	return !retry_ns;
 }
 
 static bool wait_for_file(const void *context, const struct region *region)
@@ -284,7 +290,8 @@ static void apply_fork(struct process_table *table, const struct event *event)
 	struct process *child = identify_by_lifecycle(table, event);
 	const struct process *parent = find(table, event->lifecycle.parent_pid);
 
-	child->family = parent ? parent->family : event->lifecycle.parent_pid;
+	if (event->lifecycle.parent_pid != INIT_PID)
+		child->family = parent ? parent->family : event->lifecycle.parent_pid;
 	if (!parent || (parent->knows_exec_count && parent->exec_count != child->exec_count))
 		return;
 	child->space = address_space_share(parent->space);

@@ -173,38 +173,43 @@ void scout_see(struct scout *scout, struct event *event, bool selected)
 	}
 }
 
-static bool undo_changes(const struct scout *scout, pid_t pid, struct snapshot *snapshot,
-			 uint64_t since_ns)
+static uint64_t undo_changes(const struct scout *scout, pid_t pid, struct snapshot *snapshot,
+			     uint64_t since_ns)
 {
 	const struct changes *changes = table_find(&scout->by_pid, &pid);
+	uint64_t holds_from_ns = 0;
 
 	if (!changes)
-		return true;
+		return 0;
 	vector_for_each(change, changes) {
 		if (change->until_ns <= since_ns || change->from_ns > snapshot->finished_ns)
 			continue;
 		if (change->end == UINT64_MAX)
-			return false;
+			holds_from_ns = MAX(holds_from_ns, change->until_ns);
+		if (holds_from_ns)
+			continue;
 		vector_for_each(region, &snapshot->regions) {
 			if (region->start < change->end && change->start < region->end)
 				region->end = region->start;
 		}
 	}
-	return true;
+	return holds_from_ns;
 }
 
-bool scout_rewind(struct scout *scout, struct snapshot *snapshot, uint64_t since_ns)
+uint64_t scout_rewind(struct scout *scout, struct snapshot *snapshot, uint64_t since_ns)
 {
 	uint64_t reported_ns = snapshot->finished_ns + REPORTING_NS;
 	struct timespec reported = clock_deadline(reported_ns);
 
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &reported, NULL);
 	if (scout->source.await && !scout->source.await(scout->source.context, reported_ns))
-		return false;
+		return clock_now_ns();
 
 	LOCK_SCOPE(&scout->lock);
-	return undo_changes(scout, EVERY_PROCESS, snapshot, since_ns) &&
-	       undo_changes(scout, snapshot->pid, snapshot, since_ns);
+	uint64_t for_all_ns = undo_changes(scout, EVERY_PROCESS, snapshot, since_ns);
+	uint64_t for_it_ns = undo_changes(scout, snapshot->pid, snapshot, since_ns);
+
+	return MAX(for_all_ns, for_it_ns);
 }
 
 struct root *scout_enter_root(struct scout *scout, struct root_id id)

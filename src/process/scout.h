@@ -28,10 +28,10 @@ void scout_set_source(struct scout *scout, struct scout_source source);
 void scout_see(struct scout *scout, struct event *event, bool selected);
 
 /*
- * Empties each region of a finished snapshot that was mapped after since_ns. False if nothing
- * of it holds for that time.
+ * Empties each region of a finished snapshot that was mapped after since_ns, and returns 0. If
+ * nothing of it holds for that time, returns the time from which another snapshot could hold.
  */
-bool scout_rewind(struct scout *scout, struct snapshot *snapshot, uint64_t since_ns);
+uint64_t scout_rewind(struct scout *scout, struct snapshot *snapshot, uint64_t since_ns);
 
 /* As roots_enter(), for the root of an exec or a discovery that it has seen. */
 struct root *scout_enter_root(struct scout *scout, struct root_id id);

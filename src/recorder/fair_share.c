@@ -1,12 +1,14 @@
 #include "recorder/fair_share.h"
 
 #include "base/hash.h"
+#include "base/log.h"
 
 /* In foreign_file.h's unit of work, of which a second holds about 1 GiB. */
 #define LARGE_DEBT (512 * MIB)
 #define HUGE_DEBT (4 * GIB) /* too much even if nobody waits, since it uses up --max-cpu */
 #define PAID_PER_MS (32 * KIB)
-#define WORK_WHILE_IN_DEBT MIB
+#define WORK_IN_LARGE_DEBT (32 * MIB) /* enough for most programs */
+#define WORK_IN_HUGE_DEBT MIB
 #define LONG_WAIT_NS (2 * NS_PER_S) /* a batch takes up to a second to come */
 #define COMPANY_NS (10 * NS_PER_S)
 
@@ -35,17 +37,21 @@ static uint64_t owed(const struct debt *debt, uint64_t now_ns)
 	return debt->work - MIN(debt->work, (now_ns - debt->as_of_ns) / NS_PER_MS * PAID_PER_MS);
 }
 
-static bool must_yield(const struct fair_share *share, const struct event *sample)
+static uint64_t allowed_work(const struct fair_share *share, const struct event *sample)
 {
 	const struct debt *debt = table_find(&share->debts, &share->owner);
 
-	if (!debt || debt->work < LARGE_DEBT || !share->last_company_ns ||
+	if (!debt || debt->work < LARGE_DEBT / 2 || !share->last_company_ns ||
 	    sample->time_ns > share->last_company_ns + COMPANY_NS)
-		return false;
+		return UINT64_MAX;
 
-	uint64_t now_ns = clock_now_ns();
-	return owed(debt, now_ns) >=
-	       (now_ns > sample->time_ns + LONG_WAIT_NS ? LARGE_DEBT : HUGE_DEBT);
+	uint64_t now_ns = clock_now_ns(), work = owed(debt, now_ns);
+
+	if (work >= HUGE_DEBT - WORK_IN_LARGE_DEBT)
+		return WORK_IN_HUGE_DEBT;
+	if (work >= LARGE_DEBT && now_ns > sample->time_ns + LONG_WAIT_NS)
+		return WORK_IN_LARGE_DEBT;
+	return HUGE_DEBT - work;
 }
 
 void fair_share_begin(struct fair_share *share, uint64_t owner, const struct event *sample)
@@ -54,8 +60,14 @@ void fair_share_begin(struct fair_share *share, uint64_t owner, const struct eve
 		share->last_company_ns = MAX(share->last_company_ns, sample->time_ns);
 	share->last_pid = sample->pid;
 	share->owner = owner;
-	share->allowed = must_yield(share, sample) ? WORK_WHILE_IN_DEBT : UINT64_MAX;
+	share->allowed = allowed_work(share, sample);
 	foreign_file_allow_work(share->allowed);
+	if (share->allowed > WORK_IN_LARGE_DEBT || share->has_warned)
+		return;
+	share->has_warned = true;
+	log_warning(
+		"the files of process %d (%s) and its container or family take long to read; so that others keep their names, large ones show file and offset for a while",
+		sample->pid, sample->sample.comm);
 }
 
 void fair_share_end(struct fair_share *share)

@@ -16,6 +16,7 @@ struct fair_share {
 	pid_t last_pid;
 	uint64_t last_company_ns; /* when the samples last changed from one process to another */
 	uint64_t owner, allowed; /* of the sample in hand */
+	bool has_warned;
 };
 
 void fair_share_init(struct fair_share *share);

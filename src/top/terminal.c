@@ -89,9 +89,9 @@ void terminal_leave(void)
 {
 	if (!atomic_exchange(&is_entered, false))
 		return;
-	write_all(LEAVE, strlen(LEAVE));
 	if (is_in_foreground())
 		tcsetattr(STDIN_FILENO, TCSANOW, &found);
+	write_all(LEAVE, strlen(LEAVE));
 }
 
 static void leave_and_die(int number)

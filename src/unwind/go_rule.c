@@ -25,9 +25,13 @@ static enum go_role role_of(const struct go_frame *frame)
 	for (size_t i = 0; i < ARRAY_SIZE(special_functions); i++) {
 		enum go_role role = special_functions[i].role;
 
-		/* A wrapper between Go's two ABIs bears the name of what it wraps. */
+		/*
+		 * A wrapper between Go's two ABIs bears the name of what it wraps, and has a frame.
+		 * On arm64 it is the kernel that writes sp for clone.
+		 */
 		if (strcmp(frame->name, special_functions[i].name) == 0 &&
-		    (frame->writes_sp || role < GO_WRITES_SP))
+		    (frame->writes_sp || role < GO_WRITES_SP ||
+		     (role == GO_STARTS_STACK && !frame->sp_delta)))
 			return role;
 	}
 	return frame->writes_sp ? GO_WRITES_SP : GO_PLAIN;

@@ -172,8 +172,8 @@ def test_a_download_may_outlast_the_timeout_while_it_goes_on(hostprof, prepare, 
 
 
 def test_the_cache_is_pruned(hostprof, program, server, tmp_path):
-    def cached(name, days, own_gib=0):
-        path = program.cache / name / "debuginfo"
+    def cached(name, days, own_gib=0, file_name="debuginfo"):
+        path = program.cache / name / file_name
         path.parent.mkdir(parents=True)
         with path.open("wb") as file:
             file.truncate(own_gib << 30)
@@ -183,9 +183,10 @@ def test_the_cache_is_pruned(hostprof, program, server, tmp_path):
             os.utime(each, (time.time() - days * DAY_S,) * 2)
         return path
 
-    gone = [cached("aa", 8), cached("bb", 3, own_gib=3)]
-    kept = [cached("cc", 6), cached("dd", 1, own_gib=3), cached("notes", 8)]
-    (program.cache / "ee").symlink_to("notes")
+    gone = [cached("aa" * 20, 8), cached("bb" * 20, 3, own_gib=3)]
+    kept = [cached("cc" * 20, 6), cached("dd" * 20, 1, own_gib=3),
+            cached("2024", 8), cached("ff" * 20, 8, file_name="notes")]
+    (program.cache / ("ee" * 20)).symlink_to("2024")
 
     record(hostprof, program, server.url).stacks.assert_chain(*CHAIN)
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,15 +27,16 @@ def test_debug_links_to_huge_files(hostprof, prepare, tmp_path, shares_one):
         shutil.copy(program, folder)
         (os.link if shares_one else shutil.copy)(debug_file, folder / debug_file.name)
         os.truncate(folder / debug_file.name, SPARSE_BYTES)
-    neighbour = prepare(build("spin"), 300)
     run = hostprof.start()
 
     subprocess.run(f"for hog in {tmp_path}/hogs/*/hog; do $hog 10; done", shell=True, check=True,
                    stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-    neighbour.release().wait()
+    prepare(build("spin"), 300).release().wait()
+    prepare(sys.executable, "-c", "print('ready'); sum(range(10**7))").wait()
     read_bytes = int(re.search(r"rchar: (\d+)", Path(f"/proc/{run.pid}/io").read_text())[1])
     recording = run.stop()
 
     recording.stacks.under("spin").assert_chain(*SPIN, at_least=200)
+    assert recording.stacks.holding("Py_BytesMain")
     assert not any(recording.account["lost"].values())
-    assert read_bytes < (2 if shares_one else 12) * SPARSE_BYTES
+    assert read_bytes < 3 * SPARSE_BYTES

@@ -10,13 +10,13 @@ import pytest
 
 from harness.guests import MATRIX
 from harness.processes import let_work
+from harness.waiting import PATIENCE_S
 from harness.workloads import ENDLESS_MS, build
 from test_native_names import SPIN, WITH_ID, split
 
 
 def assert_undisturbed(holder):
-    holder.wait()
-    assert holder.process.returncode == 0
+    assert holder.process.wait(PATIENCE_S) == 0
 
 
 def test_mapped_file(hostprof, prepare, tmp_path):

@@ -223,6 +223,17 @@ def test_a_part_that_is_always_refused_blocks_no_other(agent, serve):
     assert len(store.parts) == sum(path.stat().st_size > 0 for path in intervals(run)) - 1
 
 
+def test_services_that_are_always_refused_block_no_other(hostprof, prepare, serve):
+    store, crowd = serve(Store("pyroscope")), prepare(build("many_names"), 40)
+    store.admits = lambda part: part.labels["service_name"] == "name-39"
+    hostprof.launch("agent", "-p", crowd.pid, "-p", os.getpid(), "-F", 1999, "--max-cpu", 100,
+                    "--interval", "1s", store.option(),
+                    env=NO_PROXIES).wait_for_log("hostprof: sampling")
+    crowd.release()
+
+    wait_until(lambda: store.parts, "the last service arrives")
+
+
 def test_1000_services_get_through_pyroscope_within_their_minute(hostprof, prepare, serve):
     store, crowd = serve(Store("pyroscope")), prepare(build("many_names"), 1200)
     run = hostprof.launch("agent", "-p", crowd.pid, "-p", os.getpid(), "-F", 1999, "--max-cpu", 100,

@@ -19,17 +19,19 @@ static void add_stack(struct profile *profile, const char *function, const struc
 
 static void services_are_containers_or_names_of_processes(void **state)
 {
-	const struct label pod[] = { { LABEL_CONTAINER_ID, "1", 0 },
-				     { LABEL_NAMESPACE, "shop", 0 },
-				     { LABEL_POD_CONTAINER, "cart", 0 } };
-	const struct label replica[] = { { LABEL_CONTAINER_ID, "2", 0 }, pod[1], pod[2] };
-	const struct label chosen = { "service_name", "all", 0 };
+	const struct label pod[] = { { .key = LABEL_CONTAINER_ID, .text = "1" },
+				     { .key = LABEL_NAMESPACE, .text = "shop" },
+				     { .key = LABEL_POD_CONTAINER, .text = "cart" } };
+	const struct label replica[] = { { .key = LABEL_CONTAINER_ID, .text = "2" },
+					 pod[1],
+					 pod[2] };
+	const struct label chosen = { .key = "service_name", .text = "all" };
 	AUTO(profile_free) struct profile *profile = profile_new(PROFILE_DEFAULT_MAX_BYTES);
 
 	add_stack(profile, "f", pod, ARRAY_SIZE(pod));
 	add_stack(profile, "f", replica, ARRAY_SIZE(replica));
-	add_stack(profile, "f", &(struct label){ LABEL_PROCESS, "kworker/0:1", 0 }, 1);
-	add_stack(profile, "f", &(struct label){ LABEL_PROCESS, "kworker/1:2", 0 }, 1);
+	add_stack(profile, "f", &(struct label){ .key = LABEL_PROCESS, .text = "kworker/0:1" }, 1);
+	add_stack(profile, "f", &(struct label){ .key = LABEL_PROCESS, .text = "kworker/1:2" }, 1);
 
 	struct push_services found = push_services_of(profile, NULL, 0);
 
@@ -57,8 +59,8 @@ static void a_part_adds_up_pids_and_leaves_the_place_to_labels(void **state)
 			whole, (struct frame){ .name = names[i],
 					       .kind = i < 3 ? FRAME_ROOT : FRAME_NATIVE });
 	for (int pid = 1; pid <= 2; pid++) {
-		const struct label labels[] = { { LABEL_PID, NULL, pid },
-						{ LABEL_POD, "cart-1", 0 } };
+		const struct label labels[] = { { .key = LABEL_PID, .number = pid },
+						{ .key = LABEL_POD, .text = "cart-1" } };
 
 		profile_add_stack(whole, (struct stack){ frames, 4,
 							 profile_intern_labels(whole, labels, 2),
@@ -100,7 +102,7 @@ static void assert_parts(size_t stack_count, int name_len, uint64_t part_count)
 	for (size_t i = 0; i < stack_count; i++) {
 		AUTO(free) char *name = xasprintf("%0*zu", name_len, i);
 
-		add_stack(profile, name, &(struct label){ LABEL_PROCESS, "big", 0 }, 1);
+		add_stack(profile, name, &(struct label){ .key = LABEL_PROCESS, .text = "big" }, 1);
 	}
 	assert_int_equal(pusher_new(&options, &pusher, NULL), 0);
 	pusher_submit(pusher, profile);

@@ -12,7 +12,7 @@ static inline int borrow_when_read(struct spool *spool, struct spool_loan *loan)
 	uint64_t due_ns;
 	int rc;
 
-	while ((rc = spool_borrow(spool, loan, &due_ns)) == -EINPROGRESS)
+	while ((rc = spool_borrow(spool, false, loan, &due_ns)) == -EINPROGRESS)
 		sched_yield();
 	return rc;
 }

@@ -224,9 +224,9 @@ static void a_snapshot_is_rewound_past_events_that_were_held_back(void **state)
 	assert_int_equal(job_wait(job), 0);
 	end_child(pid);
 	scout_set_source(rig->scout, (struct scout_source){ refuse_to_wait, NULL });
-	assert_false(scout_rewind(rig->scout, snapshot, sampled_ns));
+	assert_true(scout_rewind(rig->scout, snapshot, sampled_ns) > sampled_ns);
 	scout_set_source(rig->scout, (struct scout_source){ show_held_back, &held });
-	assert_true(scout_rewind(rig->scout, snapshot, sampled_ns));
+	assert_int_equal(scout_rewind(rig->scout, snapshot, sampled_ns), 0);
 	assert_true(snapshot->regions.count > 1);
 	vector_for_each(region, &snapshot->regions)
 		assert_false(region->start <= code && code < region->end);

@@ -100,6 +100,15 @@ static void stubs_have_their_own_names(void **state)
 			    "StubRoutines (1)");
 }
 
+static uint64_t reopen_with_counter(void)
+{
+	uint64_t counter = fake_count_unloads(jvm);
+
+	hotspot_vm_free(TAKE(vm));
+	assert_int_equal(fake_jvm_open(jvm, &vm), 0);
+	return counter;
+}
+
 static void names_are_the_same_in_every_run(void **state)
 {
 	static const char *const cases[][2] = {
@@ -112,6 +121,7 @@ static void names_are_the_same_in_every_run(void **state)
 		{ "\xed\xa0\xb5\xed\xb0\x80", "\U0001D400.run" },
 	};
 
+	reopen_with_counter();
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		uint64_t method = fake_method(jvm, jvm->klass, "run");
 
@@ -147,6 +157,7 @@ static void a_warm_sample_costs_one_read_and_its_batch_no_more(void **state)
 
 static void replaced_code_never_gets_the_old_name(void **state)
 {
+	reopen_with_counter();
 	assert_string_equal(look_up(FAKE_PLAIN_CALL, true), PUT);
 	jvm->put = fake_method(jvm, jvm->klass, "get");
 	fake_nmethod(jvm);
@@ -210,17 +221,11 @@ static void a_class_in_an_unloaded_ones_place_is_noticed(void **state)
 	begin_now();
 	hotspot_method_at(vm, jvm->put);
 	assert_false(hotspot_vm_confirm(vm));
+	/* Without a count of unloadings, nothing tells since when the new one has lain there. */
+	begin_now();
+	assert_null(hotspot_method_at(vm, jvm->put));
 	begin_now();
 	assert_string_equal(hotspot_method_at(vm, jvm->put)->name, "Other.put");
-}
-
-static uint64_t reopen_with_counter(void)
-{
-	uint64_t counter = fake_count_unloads(jvm);
-
-	hotspot_vm_free(TAKE(vm));
-	assert_int_equal(fake_jvm_open(jvm, &vm), 0);
-	return counter;
 }
 
 static void an_unloading_has_cached_methods_checked(void **state)
@@ -258,6 +263,7 @@ static void a_pc_beside_the_instructions_takes_no_memory(void **state)
 
 static void names_outlive_the_jvm(void **state)
 {
+	reopen_with_counter();
 	look_up(FAKE_INLINED_CALL, true);
 	jvm->error = -ESRCH;
 	begin_now();
