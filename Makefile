@@ -52,7 +52,7 @@ LIBRARIES := libbpf libdw libelf libevent_extra libevent_core jansson liblzma li
 	libssl libzstd zlib
 LIBS = $(SYSROOT_LINK) $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty
 
-SOURCES := $(wildcard src/*/*.c)
+SOURCES := $(sort $(shell find src -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 
@@ -89,23 +89,25 @@ $(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
 	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf >$@
 
-SKELETON_USERS := $(wildcard src/capture/*.c) src/symbol/kernel_lookup.c
+SKELETON_USERS := $(filter src/capture/%,$(SOURCES)) src/symbol/kernel_lookup.c
 $(foreach dir,obj sanitized instrumented,$(SKELETON_USERS:%.c=$(BUILD)/$(dir)/%.o)): | $(SKELETONS)
 
 # The assembler embeds the page's sources, so the compiler does not list them.
-$(foreach dir,obj sanitized instrumented,$(BUILD)/$(dir)/src/format/html.o): \
-	$(wildcard src/format/html/*)
+$(foreach dir,obj sanitized instrumented,$(BUILD)/$(dir)/src/format/flame/page.o): \
+	$(wildcard src/format/flame/page/*)
 
-$(BUILD)/generated/%.pb-c.h: src/format/%.proto | have-build-tools
+PROTO_FILES := $(wildcard src/format/*/*.proto)
+vpath %.proto $(dir $(PROTO_FILES))
+
+$(BUILD)/generated/%.pb-c.h: %.proto | have-build-tools
 	@mkdir -p $(@D)
 	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 
-SCHEMAS := $(patsubst src/format/%.proto,$(BUILD)/generated/%.pb-c.h,$(wildcard src/format/*.proto))
-SCHEMA_USERS := $(wildcard $(addprefix src/format/,otlp*.c pprof*.c proto*.c))
+SCHEMAS := $(patsubst %.proto,$(BUILD)/generated/%.pb-c.h,$(notdir $(PROTO_FILES)))
+SCHEMA_USERS := $(wildcard $(addprefix src/format/,otlp/*.c pprof/*.c proto/*.c)) \
+	tests/unit/format/pprof/pprof_test.c
 $(foreach dir,obj sanitized instrumented,$(SCHEMA_USERS:%.c=$(BUILD)/$(dir)/%.o)): $(SCHEMAS)
 $(SCHEMA_USERS:%=$(BUILD)/lint/%.ok): $(SCHEMAS)
-$(BUILD)/sanitized/tests/unit/format/pprof_test.o $(BUILD)/lint/tests/unit/format/pprof_test.c.ok: \
-	$(SCHEMAS)
 
 clean:
 	rm -rf $(BUILD)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "bpf/filter.h"
-#include "bpf/workbench.h"
+#include "bpf/record_builder.h"
 
 /* Runtimes put an id of 64 digits into the name. User space decides whether this is one. */
 #define MIN_CONTAINER_NAME_LEN 64

@@ -14,7 +14,7 @@
 #define GO_M_TLS_REACH 256
 #define GO_VDSO_RECORDS 3
 
-/* The start of runtime.g. src/unwind/go_step.c knows its copy by its size. */
+/* The start of runtime.g. src/unwind/go/step.c knows its copy by its size. */
 struct go_g {
 	__u64 stack_low, stack_high;
 	__u64 unused[4];

@@ -1,5 +1,5 @@
 /* What records. Its parts are headers, so that they share maps and inline each other. */
-#include "bpf/btf_witness.h"
+#include "bpf/btf_check.h"
 #include "bpf/leases.h"
 #include "bpf/lifecycle.h"
 #include "bpf/sampler.h"

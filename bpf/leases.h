@@ -1,4 +1,4 @@
-/* Shows whether a file that we hold as O_PATH has a write lease. base/lease.h says why. */
+/* Shows whether a file that we hold as O_PATH has a write lease. base/io/lease.h says why. */
 #pragma once
 
 #include "bpf/common.h"

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "bpf/container.h"
+#include "bpf/fp_counts.h"
 #include "bpf/go_stack.h"
 #include "bpf/lifecycle.h"
 #include "bpf/python.h"
 #include "bpf/stack_copy.h"
-#include "bpf/stack_count.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/calibration.h"
-#include "bpf/workbench.h"
+#include "bpf/record_builder.h"
 
 #define MIB (1024 * 1024ULL)
 

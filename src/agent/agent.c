@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include "agent/nagging.h"
+#include "agent/log_backoff.h"
 #include "base/log.h"
 #include "base/plural.h"
 

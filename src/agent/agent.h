@@ -5,7 +5,7 @@
 #pragma once
 
 #include "agent/destination.h"
-#include "agent/pusher.h"
+#include "agent/push/pusher.h"
 #include "agent/status.h"
 #include "agent/windows.h"
 #include "recorder/recorder.h"

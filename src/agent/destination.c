@@ -5,10 +5,10 @@
 #include <malloc.h>
 #include <string.h>
 
-#include "agent/nagging.h"
+#include "agent/log_backoff.h"
 #include "base/log.h"
 #include "base/memory_budget.h"
-#include "base/thread.h"
+#include "base/threads/thread.h"
 
 #define NOTABLE_STALL_NS (10 * NS_PER_S)
 #define WAITING_SHARE_OF_MEMORY 4

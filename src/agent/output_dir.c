@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/draft.h"
-#include "base/folder.h"
-#include "base/job.h"
+#include "base/io/draft.h"
+#include "base/io/folder.h"
+#include "base/io/output_file.h"
 #include "base/log.h"
-#include "base/output_file.h"
+#include "base/threads/job.h"
 
 #define D2 "[0-9][0-9]"
 #define STEM_PATTERN "hostprof-" D2 D2 D2 D2 "T" D2 D2 D2 "." D2 "[0-9]Z"

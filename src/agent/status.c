@@ -1,7 +1,7 @@
 #include "agent/status.h"
 
 #include "base/clock.h"
-#include "base/thread.h"
+#include "base/threads/thread.h"
 
 /* A batch is due every second, even on an idle host. A slow file can hold up several. */
 #define MAX_SILENCE_NS (30 * NS_PER_S)

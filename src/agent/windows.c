@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "base/thread.h"
+#include "base/threads/thread.h"
 
 struct window {
 	int64_t id; /* 0 for a free place */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/small_file.h"
+#include "base/io/small_file.h"
 
 static int64_t monotonic_offset_ns, boot_offset_ns;
 

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
-#include "base/thread.h"
+#include "base/threads/thread.h"
 
 #define LINE_PATIENCE_NS (100 * NS_PER_MS)
 #define FLUSH_PATIENCE_NS NS_PER_S

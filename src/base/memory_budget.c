@@ -7,7 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/macros.h"
-#include "base/thread.h"
+#include "base/threads/thread.h"
 
 /* So much is allowed on trust before the kernel is asked again. */
 #define UNMEASURED_BYTES (256 * KIB)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/io/small_file.h"
 #include "base/macros.h"
-#include "base/small_file.h"
 
 static size_t read_bytes(const char *key)
 {

@@ -3,14 +3,14 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-#include "binary/cfi_program.h"
-#include "binary/cfi_table.h"
+#include "binary/cfi/program.h"
+#include "binary/cfi/table.h"
 #include "binary/debug_files.h"
-#include "binary/dwarf_source.h"
-#include "binary/go_table.h"
-#include "binary/plt_index.h"
-#include "binary/symbol_index.h"
-#include "binary/symbol_tables.h"
+#include "binary/dwarf/source.h"
+#include "binary/go/table.h"
+#include "binary/symbols/plt_index.h"
+#include "binary/symbols/symbol_index.h"
+#include "binary/symbols/symbol_tables.h"
 
 /* Past this, code that follows a label more likely comes from a stripped object file. */
 #define MAX_LABEL_REACH (4 * KIB)

@@ -10,8 +10,8 @@
 #include <stdint.h>
 
 #include "base/cleanup.h"
-#include "base/foreign_file.h"
-#include "binary/cfi_row.h"
+#include "base/io/foreign_file.h"
+#include "binary/cfi/row.h"
 #include "binary/source_frame.h"
 
 struct binary;

@@ -7,7 +7,7 @@
 
 #include <gelf.h>
 
-#include "base/foreign_file.h"
+#include "base/io/foreign_file.h"
 #include "base/vector.h"
 
 #define ELF_MAX_BUILD_ID_BYTES 64

@@ -5,10 +5,10 @@
 #include <sys/epoll.h>
 
 #include "base/alloc.h"
-#include "capture/event_probe.h"
-#include "capture/perf_event.h"
-#include "capture/side_band.h"
-#include "capture/wait_timer.h"
+#include "capture/perf/event_probe.h"
+#include "capture/perf/perf_event.h"
+#include "capture/perf/side_band.h"
+#include "capture/waits/wait_timer.h"
 
 struct dry_run {
 	struct programs *programs;

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/table.h"
-#include "base/thread.h"
+#include "base/threads/thread.h"
 #include "capture/python_decode.h"
 #include "capture/python_key.h"
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 
 #include "base/log.h"
-#include "cli/general_options.h"
-#include "cli/sampling_options.h"
-#include "recorder/checkup.h"
+#include "cli/options/general.h"
+#include "cli/options/sampling.h"
+#include "recorder/check.h"
 
 struct check {
 	struct general_settings general;

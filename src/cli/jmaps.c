@@ -3,14 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "base/draft.h"
+#include "base/io/draft.h"
 #include "base/log.h"
-#include "cli/general_options.h"
-#include "cli/quantity.h"
-#include "process/inner_view.h"
-#include "process/procfs.h"
-#include "runtime/hotspot_census.h"
-#include "runtime/hotspot_map.h"
+#include "cli/options/general.h"
+#include "cli/options/quantity.h"
+#include "proc/inner_view.h"
+#include "proc/procfs.h"
+#include "runtime/hotspot/census.h"
+#include "runtime/hotspot/map.h"
 
 /* A map tells where the JVM's code is, which address randomisation is there to hide. */
 #define MAP_MODE 0600

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/job.h"
 #include "base/log.h"
+#include "base/threads/job.h"
 #include "cli/agent.h"
 #include "cli/check.h"
 #include "cli/diff.h"

@@ -1,7 +1,7 @@
 /* What record, agent and top all hold around their recorder. It belongs to the main thread. */
 #pragma once
 
-#include "cli/sampling_options.h"
+#include "cli/options/sampling.h"
 #include "cli/task_watch.h"
 #include "format/format.h"
 

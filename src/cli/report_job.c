@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/plural.h"
-#include "format/collapsed_count.h"
+#include "format/collapsed/count.h"
 #include "format/input.h"
 #include "profile/copy.h"
 #include "profile/counts.h"

@@ -1,8 +1,8 @@
 /* What report and diff share: their options, reading files, and writing the result. */
 #pragma once
 
-#include "cli/general_options.h"
-#include "cli/outputs.h"
+#include "cli/options/general.h"
+#include "cli/options/outputs.h"
 #include "format/filter.h"
 #include "profile/merge.h"
 

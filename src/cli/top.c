@@ -6,10 +6,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/general_options.h"
-#include "cli/quantity.h"
+#include "cli/options/general.h"
+#include "cli/options/quantity.h"
+#include "cli/options/sampling_mode.h"
 #include "cli/recording.h"
-#include "cli/sampling_mode.h"
 #include "cli/signals.h"
 #include "top/held_log.h"
 #include "top/terminal.h"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/job.h"
 #include "base/prefetch.h"
+#include "base/threads/job.h"
 
 #define MAX_PREFETCHED_BYTES (4 * KIB)
 

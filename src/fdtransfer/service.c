@@ -9,10 +9,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/capabilities.h"
+#include "capture/host/capabilities.h"
 #include "fdtransfer/client.h"
 #include "fdtransfer/listener.h"
-#include "process/procfs.h"
+#include "proc/procfs.h"
 
 #define MAX_CLIENTS 64
 #define PRUNE_EVERY_NS (5 * NS_PER_S)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "format/collapsed.h"
+#include "format/collapsed/collapsed.h"
 #include "profile/copy.h"
 
 #define FLAGS (REG_EXTENDED | REG_NOSUB)

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <string.h>
 
-#include "format/collapsed.h"
-#include "format/html.h"
-#include "format/otlp.h"
-#include "format/pprof.h"
-#include "format/svg.h"
-#include "format/table.h"
+#include "format/collapsed/collapsed.h"
+#include "format/flame/html.h"
+#include "format/flame/svg.h"
+#include "format/otlp/otlp.h"
+#include "format/pprof/pprof.h"
+#include "format/table/table.h"
 
 static const struct format formats[] = {
 	{ "collapsed", { ".folded", ".collapsed", ".col", ".txt" }, .write = collapsed_write },

@@ -6,7 +6,7 @@
 
 #include "base/cursor.h"
 #include "format/input_text.h"
-#include "format/pprof_read.h"
+#include "format/pprof/read.h"
 
 #define CHUNK_BYTES (256 * KIB)
 #define TAG_MESSAGE_1 0x0a

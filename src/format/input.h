@@ -1,7 +1,7 @@
 /* Reads a profile of any tool: collapsed stacks or pprof, gzipped or not, told apart by content. */
 #pragma once
 
-#include "format/collapsed_read.h"
+#include "format/collapsed/read.h"
 
 #define INPUT_MAX_PPROF_BYTES (1024 * MIB) /* it is held in memory whole */
 /* For profile_new(): pprof can pack many frames into few bytes. */

@@ -8,7 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "net/patience.h"
+#include "net/deadline.h"
 
 struct connection;
 

@@ -8,7 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "net/patience.h"
+#include "net/deadline.h"
 
 int resolver_find(const char *host, uint16_t port, struct patience patience,
 		  struct evutil_addrinfo **out, struct error *err);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/thread.h"
+#include "base/threads/thread.h"
 
 static const char *const system_bundles[] = {
 	"/etc/ssl/certs/ca-certificates.crt",

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "process/file_claim.h"
+#include "files/file_claim.h"
 
 /* The kernel's default limit, for mappings of every kind. */
 #define ADDRESS_SPACE_MAX_REGIONS 65530

@@ -1,9 +1,9 @@
 /* One process, as it was at the time of the last event that the table took. */
 #pragma once
 
+#include "container/id.h"
 #include "process/address_space.h"
 #include "process/code_location.h"
-#include "process/container_id.h"
 
 /* What unmap_watch.h has found. Whoever changes the mappings makes it unknown again. */
 enum unmap_urgency {

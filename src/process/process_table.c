@@ -2,8 +2,8 @@
 
 #include "base/memory_budget.h"
 #include "base/table.h"
+#include "proc/vdso.h"
 #include "process/unmap_watch.h"
-#include "process/vdso.h"
 
 /* The exit is announced before the work of it, which is sampled too. */
 #define AFTERLIFE_NS (50 * NS_PER_MS)

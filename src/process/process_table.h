@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "process/lookahead.h"
 #include "process/process.h"
-#include "process/scout.h"
 
 #define PROCESS_TABLE_MAX 131072
 

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "base/memory_budget.h"
-#include "process/maps.h"
+#include "proc/maps.h"
 
 /* Most processes need no more than the first. */
 #define STEP_BYTES (64 * KIB)

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "process/maps.h"
+#include "proc/maps.h"
 
 struct range {
 	uint64_t start, end;

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory_budget.h"
-#include "base/thread.h"
+#include "base/threads/thread.h"
 
 #define ALWAYS_KEPT_BYTES (256 * KIB)
 #define STRETCH_NS NS_PER_S

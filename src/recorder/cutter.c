@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "base/thread.h"
+#include "base/threads/thread.h"
 #include "recorder/description.h"
 
 #define MAX_CLOCK_DRIFT_NS (100 * NS_PER_MS)

@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include "capture/event_kind.h"
+#include "capture/perf/event_kind.h"
 
 /* Only a clock counts time. A frequency says nothing of how many events lie between two samples. */
 static void set_period(struct profile_info *info, const struct summary *summary)

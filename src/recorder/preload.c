@@ -1,6 +1,6 @@
 #include "recorder/preload.h"
 
-#include "process/procfs.h"
+#include "proc/procfs.h"
 #include "recorder/selection.h"
 
 #define MAX_PRELOADED 32

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "recorder/pipeline.h"
+#include "pipeline/pipeline.h"
 
 /* Does selection_apply(), and shows the pipeline what that chose. */
 int preload_select(struct capture *capture, const struct capture_filter *filter,

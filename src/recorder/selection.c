@@ -1,7 +1,7 @@
 #include "recorder/selection.h"
 
 #include "base/table.h"
-#include "process/procfs.h"
+#include "proc/procfs.h"
 
 /* Returns whether it found any that the capture did not have. */
 static bool choose_descendants(struct capture *capture, struct table *family)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "binary/binary.h"
-#include "process/maps.h"
+#include "proc/maps.h"
 
 static const struct {
 	const char *name;

@@ -3,11 +3,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/table.h"
-#include "runtime/hotspot_jvms.h"
-#include "runtime/hotspot_walk.h"
-#include "runtime/jit_names.h"
-#include "runtime/python_merge.h"
-#include "runtime/python_trampoline.h"
+#include "runtime/cpython/merge.h"
+#include "runtime/cpython/trampoline.h"
+#include "runtime/hotspot/frames/walk.h"
+#include "runtime/hotspot/jvms.h"
+#include "runtime/perf_map/jit_names.h"
 #include "runtime/runtime_kind.h"
 
 #define NOTABLE_SAMPLES 5

@@ -6,7 +6,7 @@
 
 #include "event/event.h"
 #include "process/process.h"
-#include "runtime/python_codes.h"
+#include "runtime/cpython/codes.h"
 #include "unwind/unwinder.h"
 
 struct runtimes;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/small_file.h"
+#include "base/io/small_file.h"
 #include "base/vector.h"
 
 #define MAX_SYMBOLS 4000000

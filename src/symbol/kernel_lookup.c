@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/small_file.h"
+#include "base/io/small_file.h"
 #include "kernel_lookup.skel.h"
 
 /* Marks a function's alias for the early boot. The kernel prefers it for its hot return thunk. */

@@ -1,7 +1,7 @@
 #include "top/held_log.h"
 
 #include "base/log.h"
-#include "base/thread.h"
+#include "base/threads/thread.h"
 #include "top/terminal.h"
 
 #define MAX_LINES 64

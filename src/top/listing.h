@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "format/function_totals.h"
+#include "format/view/function_totals.h"
 
 #define QUERY_MAX_STEPS 64
 

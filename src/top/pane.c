@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "format/figures.h"
+#include "format/view/figures.h"
 #include "profile/timing.h"
 
 #define NARROW_COLUMNS 64 /* below it, two figures a row */

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/plural.h"
-#include "format/figures.h"
+#include "format/view/figures.h"
 #include "profile/timing.h"
 #include "top/pane.h"
 

@@ -1,7 +1,7 @@
 /* Where the walk of a copied stack stands, for the steps by CFI and for those by guess. */
 #pragma once
 
-#include "unwind/go_step.h"
+#include "unwind/go/step.h"
 #include "unwind/walk.h"
 
 /* No code lies this near a stack. */

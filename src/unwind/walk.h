@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "unwind/rule_book.h"
+#include "unwind/rule_cache.h"
 #include "unwind/unwinder.h"
 
 struct unwinder {

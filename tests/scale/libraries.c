@@ -11,7 +11,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "process/maps.h"
+#include "proc/maps.h"
 
 /* Without its process, a file is trusted only where inode numbers are: not on an overlayfs. */
 #define FOLDER_TEMPLATE "/dev/shm/hostprof-replay-XXXXXX"

@@ -4,16 +4,16 @@
 #include <semaphore.h>
 
 #include "base/own_memory.h"
-#include "base/thread.h"
+#include "base/threads/thread.h"
+#include "capture/bpf/map_plan.h"
 #include "capture/capture.h"
 #include "capture/decode.h"
 #include "capture/event_order.h"
-#include "capture/map_plan.h"
 #include "outcome.h"
+#include "pipeline/pipeline.h"
 #include "recorder/backlog.h"
 #include "recorder/description.h"
 #include "recorder/memory_plan.h"
-#include "recorder/pipeline.h"
 
 #define AGENT_INTERVAL_NS (60 * NS_PER_S)
 

@@ -66,7 +66,7 @@ def build(name: str, folder: Path) -> Path:
     program = folder / name
     if not program.exists():
         subprocess.run(["gcc", "-O2", "-pthread", "-fno-omit-frame-pointer",
-                        SOURCES / f"{name}.c", "-o", program], check=True)
+                        *SOURCES.glob(f"*/{name}.c"), "-o", program], check=True)
     return program
 
 

@@ -1,13 +1,14 @@
-# tests/fuzz/NAME_fuzz.c becomes $(BUILD)/fuzz/NAME_fuzz, and what tests/fuzz/NAME.seeds writes
-# goes to $(BUILD)/fuzz/NAME.seeds/.
+# tests/fuzz/FOLDER/NAME_fuzz.c becomes $(BUILD)/fuzz/FOLDER/NAME_fuzz, and what NAME.seeds writes
+# goes to the folder NAME.seeds beside that.
 
 # Only the stages that read what a process controls are compiled again for libFuzzer.
-FUZZ_SOURCES ?= $(filter-out src/capture/% src/cli/% src/recorder/%,$(SOURCES)) \
-	$(addprefix src/capture/,decode.c python_decode.c registers.c wait_ledger.c) \
-	src/recorder/container_filter.c
+FUZZ_SOURCES ?= $(filter-out src/capture/% src/cli/% src/pipeline/% src/recorder/%,$(SOURCES)) \
+	$(addprefix src/capture/,decode.c python_decode.c registers.c waits/wait_ledger.c) \
+	src/pipeline/container_filter.c
 FUZZ_FLAGS := $(SANITIZE) -gline-tables-only
-FUZZ_NAMES := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
-FUZZ_SEEDS := $(patsubst tests/%,$(BUILD)/%,$(wildcard tests/fuzz/*.seeds))
+FUZZ_NAMES := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*/*_fuzz.c))
+FUZZ_SEEDS := $(patsubst tests/%,$(BUILD)/%,$(wildcard tests/fuzz/*/*.seeds))
+CHOSEN_FUZZ := $(filter %/$(FUZZ),$(FUZZ_NAMES))
 SECONDS ?= 60
 
 $(BUILD)/instrumented/%.o: %.c | have-libfuzzer
@@ -31,9 +32,9 @@ have-libfuzzer: have-build-tools
 
 test-programs: $(FUZZ_NAMES:%=$(BUILD)/fuzz/%_fuzz) $(FUZZ_SEEDS)
 
-fuzz: $(patsubst %,$(BUILD)/fuzz/%_fuzz,$(filter $(FUZZ),$(FUZZ_NAMES))) \
+fuzz: $(patsubst %,$(BUILD)/fuzz/%_fuzz,$(CHOSEN_FUZZ)) \
       $(filter %/$(FUZZ).seeds,$(FUZZ_SEEDS))
-	$(if $(filter $(FUZZ),$(FUZZ_NAMES)),,$(error FUZZ must be one of: $(FUZZ_NAMES)))
-	BUILD=$(BUILD) tools/run-tests --fuzz-seconds $(SECONDS) tests/fuzz/$(FUZZ)_fuzz.c
+	$(if $(CHOSEN_FUZZ),,$(error FUZZ must be one of: $(notdir $(FUZZ_NAMES))))
+	BUILD=$(BUILD) tools/run-tests --fuzz-seconds $(SECONDS) tests/fuzz/$(CHOSEN_FUZZ)_fuzz.c
 
 .PHONY: have-libfuzzer fuzz

@@ -9,7 +9,7 @@ PYTHON ?= /usr/bin/python3
 
 LINT := $(BUILD)/lint
 C_FILES := $(shell find src bpf vmlinux tests -name '*.[ch]')
-SCRIPTS := $(shell find tools .ci completion -type f -not -name '*.pyc') $(wildcard tests/fuzz/*.seeds)
+SCRIPTS := $(shell find tools .ci completion -type f -not -name '*.pyc') $(wildcard tests/fuzz/*/*.seeds)
 SHELL_FILES := $(shell grep -lE '^.( shellcheck shell=|!/bin/bash)' $(SCRIPTS))
 PYTHON_TOOLS := $(shell grep -lE '^.!/usr/bin/python3' $(SCRIPTS))
 PYTHON_FILES := $(PYTHON_TOOLS) $(shell find tests tools -name '*.py')
@@ -70,7 +70,7 @@ JNI_HEADERS := $(dir $(firstword $(wildcard /usr/lib/jvm/*/include/jni.h)))
 $(LINT)/tests/workloads/java/%: BASE_FLAGS += -isystem $(JNI_HEADERS) -isystem $(JNI_HEADERS)linux
 
 PYTHON_HEADERS := $(dir $(firstword $(wildcard /usr/include/python3*/Python.h)))
-$(LINT)/tests/workloads/python_offsets.c.ok: BASE_FLAGS += -isystem $(PYTHON_HEADERS)
+$(LINT)/tests/workloads/python/python_offsets.c.ok: BASE_FLAGS += -isystem $(PYTHON_HEADERS)
 
 $(LINT)/shellcheck: $(SHELL_FILES)
 	shellcheck --external-sources $^

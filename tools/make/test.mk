@@ -3,7 +3,7 @@
 
 UNIT_SOURCES ?= $(filter-out src/cli/main.c,$(SOURCES))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/sanitized/%.o)
-UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
+UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/%,$(shell find tests/unit -name '*_test.c'))
 
 $(BUILD)/sanitized/%.o: %.c | have-build-tools
 	@mkdir -p $(@D)

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from emulation.programs import COMPILERS
+from guests.programs import COMPILERS
 
 from harness.paths import CACHE
 from harness.workloads import SOURCES

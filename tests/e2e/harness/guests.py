@@ -4,10 +4,10 @@ import itertools
 import shlex
 from pathlib import Path
 
-from emulation.kernels import Kernel
-from emulation.machine import Machine, Options
-from emulation.packages import Unavailable
-from emulation.programs import COMPILERS, hostprof_for
+from guests.kernels import Kernel
+from guests.machine import Machine, Options
+from guests.packages import Unavailable
+from guests.programs import COMPILERS, hostprof_for
 
 from harness.host import lacks
 from harness.hostprof import Hostprof, Outcome, Run
@@ -114,7 +114,7 @@ class GuestHostprof(Hostprof):
 
 
 class Guest:
-    """The options are those of emulation.machine.Options. A Path in a command is a file of this
+    """The options are those of guests.machine.Options. A Path in a command is a file of this
     machine, and is copied in; a string is left as it is."""
 
     def __init__(self, kernel, **options):

@@ -5,8 +5,8 @@ import shutil
 import subprocess
 
 import yaml
-from emulation.kernels import busybox
-from emulation.programs import NATIVE
+from guests.kernels import busybox
+from guests.programs import NATIVE
 
 from harness import conda, debian
 from harness.containers import fill_image

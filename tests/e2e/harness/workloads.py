@@ -21,10 +21,15 @@ FRAME_POINTERS = ("-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer", "-f
 ENDLESS_MS = 600_000
 
 
+def source_of(name):
+    [path] = SOURCES.glob(f"*/{name}.c")
+    return path
+
+
 @functools.cache
 def build(source, *flags, compiler="gcc", name=None):
     """The program's path. Its file name, and so its comm, is name, or else source."""
-    inputs = [SOURCES / f"{source}.c", *sorted(SOURCES.glob("*.h"))]
+    inputs = [source_of(source), *sorted(SOURCES.glob("*.h"))]
     command = [compiler, *FLAGS, *flags, inputs[0]]
     key = hashlib.sha256(repr([command, [path.read_bytes() for path in inputs]]).encode())
     program = BUILD / "workloads" / key.hexdigest()[:16] / (name or source)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "base/thread.h"
+#include "base/threads/thread.h"
 #include "unit.h"
 
 static sem_t started, may_end;

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "process/unmap_watch.h"
-#include "runtime/hotspot_jvms.h"
+#include "runtime/hotspot/jvms.h"
 #include "unit.h"
 
 #define MADE_UP_PID 5000001 /* above the kernel's limit */

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/memory_budget.h"
-#include "capture/map_plan.h"
+#include "capture/bpf/map_plan.h"
 #include "unit.h"
 
 #define NO_CGROUP UINT64_MAX

@@ -1,0 +1,71 @@
+#include "agent/push/part.h"
+
+#include <string.h>
+
+#include "profile/copy.h"
+#include "profile/timing.h"
+
+/* Stores name a profile after its period's type, and Pyroscope refuses a '-' in that. */
+static void describe(struct profile *part)
+{
+	struct profile_info info = *profile_info(part);
+	AUTO(free) char *type = NULL;
+
+	/* The account holds only for the whole. */
+	info.taken = info.written = info.complete = info.lost = 0;
+	if (info.period && info.weighed.type) {
+		type = xstrdup(info.weighed.type);
+	} else if (timing_of(&info) == TIMING_NONE && info.event) {
+		type = xasprintf("%s_samples", info.event);
+		info.weighed.unit = "count";
+		info.period = 1;
+	}
+	for (char *dash = type; dash && (dash = strchr(dash, '-'));)
+		*dash = '_';
+	info.weighed.type = type;
+	profile_set_info(part, &info);
+}
+
+static size_t count_roots(const struct profile *profile, struct stack stack)
+{
+	size_t count = 0;
+
+	while (count < stack.depth &&
+	       profile_frame(profile, stack.frame_ids[count]).kind == FRAME_ROOT)
+		count++;
+	return count;
+}
+
+static bool is_label(enum group_key key)
+{
+	return key == GROUP_POD || key == GROUP_CONTAINER;
+}
+
+struct profile *push_part_new(const struct profile *whole, const struct grouping *grouping,
+			      const uint32_t *stack_ids, size_t stack_count)
+{
+	struct frame_ids frames = { 0 };
+	struct copier copier;
+
+	copier_init(&copier, copy_empty(whole), whole);
+	copier.dropped_label = LABEL_PID;
+	describe(copier.to);
+	for (size_t i = 0; i < stack_count; i++) {
+		struct stack stack = profile_stack(whole, stack_ids[i]);
+		/* In a profile that ran out of memory, the roots may be all that tells whose it is.
+		 */
+		bool is_grouped = stack.labels_id && count_roots(whole, stack) == grouping->count;
+
+		frames.count = 0;
+		for (size_t at = 0; at < stack.depth; at++) {
+			if (!is_grouped || at >= grouping->count || !is_label(grouping->keys[at]))
+				vector_push(&frames, stack.frame_ids[at]);
+		}
+		stack.frame_ids = frames.items;
+		stack.depth = frames.count;
+		copier_add(&copier, stack);
+	}
+	vector_done(&frames);
+	copier_done(&copier);
+	return copier.to;
+}

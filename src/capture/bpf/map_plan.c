@@ -1,0 +1,180 @@
+#include "capture/bpf/map_plan.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/cleanup.h"
+#include "base/hash.h"
+#include "base/io/small_file.h"
+#include "capture/bpf/comm_glob.h"
+#include "capture/host/cgroup.h"
+
+#define TYPICAL_COPY_BYTES (4 * KIB)
+#define TYPICAL_CHAIN_BYTES 512
+#define MIN_RING_BYTES (256 * KIB)
+#define MAX_RING_BYTES (8 * MIB)
+/* A hundred forks, execs and exits. */
+#define LIFECYCLE_BYTES_PER_CPU (8 * KIB)
+#define MAX_REPEAT_ENTRIES 16384
+/* A preallocated hash map's element, with the kernel's own fields and its bucket. */
+#define REPEAT_ENTRY_BYTES 96
+/* Each CPU takes so many free entries of an LRU map. Once none are left, live ones are evicted. */
+#define LRU_ENTRIES_PER_CPU 128
+#define PYTHON_FILE_BYTES (REPEAT_ENTRY_BYTES + sizeof(struct python_known_file))
+#define PYTHON_SET_BYTES ((PYTHON_SENT_SLOTS + PYTHON_THREAD_SLOTS) * sizeof(__u64))
+#define MIN_WAIT_THREADS 4096
+#define MAX_WAIT_THREADS 262144
+#define WAIT_THREAD_BYTES (REPEAT_ENTRY_BYTES + sizeof(struct wait_thread))
+#define WAIT_SECTION_BYTES                                               \
+	(2 * sizeof(struct section) + sizeof(struct wait_start_record) + \
+	 sizeof(struct sleeper_record) + sizeof(struct section) + sizeof(struct user_registers))
+#define MEMORY_SECTION_HEADER_BYTES (sizeof(struct section) + sizeof(__u64))
+
+static int plan_filters(const struct capture_filter *filter, struct settings *settings,
+			struct error *err)
+{
+	settings->by_pid = filter->pid_count > 0;
+	settings->by_thread = filter->tid_count > 0;
+	settings->by_comm = filter->comm_glob_count > 0;
+	settings->by_container = filter->containers_only;
+
+	if (filter->cgroup_path_count > MAX_CGROUP_FILTERS)
+		return error_usage(err, -E2BIG,
+				   "--cgroup: at most %d can be given; name a parent of them",
+				   MAX_CGROUP_FILTERS);
+	for (size_t i = 0; i < filter->cgroup_path_count; i++) {
+		int rc = cgroup_resolve(filter->cgroup_paths[i], &settings->cgroups[i], err);
+		if (rc < 0)
+			return rc;
+	}
+	settings->cgroup_count = (__u8)filter->cgroup_path_count;
+	return comm_glob_compile(filter->comm_globs, filter->comm_glob_count, &settings->comm_globs,
+				 err);
+}
+
+static size_t largest_native_record(const struct settings *settings)
+{
+	size_t chain = sizeof(struct section) + settings->chain_bytes;
+	size_t common =
+		sizeof(struct sample_record) + sizeof(struct section) + CGROUP_NAME_SIZE + chain;
+
+	if (settings->frame_pointers || settings->kernel_only)
+		return common + chain;
+
+	/* Two stacks, each with its red zone and a partial page at either end. */
+	size_t steps = settings->stack_bytes / COPY_STEP_BYTES + 6;
+	return common + sizeof(struct section) + sizeof(struct user_registers) +
+	       settings->stack_bytes + 256 + steps * MEMORY_SECTION_HEADER_BYTES +
+	       MAX_FRAME_RECORDS * (MEMORY_SECTION_HEADER_BYTES + 2 * sizeof(__u64));
+}
+
+static uint32_t ring_bytes_for(size_t wanted)
+{
+	size_t bytes = MIN_RING_BYTES;
+
+	while (bytes < MIN(wanted, MAX_RING_BYTES))
+		bytes *= 2;
+	return (uint32_t)bytes;
+}
+
+/* Room for a quarter of a second of typical samples, and for several of the largest. */
+static uint32_t ring_bytes(const struct settings *settings, uint64_t samples_per_second)
+{
+	size_t typical = settings->frame_pointers ? TYPICAL_CHAIN_BYTES : TYPICAL_COPY_BYTES;
+	size_t wanted = MAX(samples_per_second * typical / 4, 8 * largest_native_record(settings));
+
+	return ring_bytes_for(wanted);
+}
+
+uint64_t map_plan_rate_hz(const struct capture_options *options)
+{
+	return options->period ? 1000 : options->frequency_hz;
+}
+
+/* Older kernels cannot allocate within the scheduler, so the host gets room to double. */
+static uint32_t wait_thread_entries(void)
+{
+	AUTO(fclose) FILE *file = fopen("/proc/loadavg", "re");
+	char line[128];
+	const char *slash = file && fgets(line, sizeof(line), file) ? strchr(line, '/') : NULL;
+	uint64_t threads = slash ? strtoul(slash + 1, NULL, 10) : 0;
+
+	return MIN(MIN_WAIT_THREADS + 2 * threads, MAX_WAIT_THREADS);
+}
+
+static void plan_waits(enum capture_mode mode, struct map_plan *plan)
+{
+	struct settings *settings = &plan->settings;
+
+	plan->has_sampler = mode != MODE_OFF_CPU;
+	plan->workbench_count = plan->cpu_count;
+	plan->wait_cpu_entries = plan->wait_thread_entries = 1;
+	if (mode == MODE_CPU)
+		return;
+
+	settings->times_waits = true;
+	settings->own_pid = getpid();
+	settings->record_capacity += WAIT_SECTION_BYTES;
+	settings->first_switch_bench = plan->has_sampler ? plan->cpu_count : 0;
+	settings->sweep_bench = settings->first_switch_bench + plan->cpu_count;
+	plan->workbench_count = settings->sweep_bench + 1;
+	plan->wait_cpu_entries = plan->cpu_count;
+	plan->wait_thread_entries = wait_thread_entries();
+}
+
+int map_plan_make(const struct capture_options *options, int cpu_count, struct map_plan *plan,
+		  struct error *err)
+{
+	struct settings *settings = &plan->settings;
+	int64_t depth = small_file_number("/proc/sys/kernel/perf_event_max_stack", 127);
+	uint64_t frequency_hz = map_plan_rate_hz(options);
+
+	memset(plan, 0, sizeof(*plan));
+	int rc = plan_filters(&options->filter, settings, err);
+	if (rc < 0)
+		return rc;
+
+	settings->frame_pointers = options->unwind == UNWIND_FRAME_POINTERS;
+	settings->may_read_user_memory = !options->avoids_user_reads;
+	settings->user_only = options->user_only;
+	settings->kernel_only = options->kernel_only;
+	settings->include_idle = options->include_idle;
+	settings->python_lines = options->python_lines;
+	settings->stack_bytes = roundup(options->stack_bytes, sizeof(__u64));
+	settings->chain_bytes = sizeof(__u64) * MAX(1, MIN(depth, MAX_CHAIN_FRAMES));
+	settings->key_seed = hash_bytes("", 0);
+	settings->record_capacity = largest_native_record(settings);
+	if (!settings->frame_pointers && !settings->kernel_only)
+		settings->record_capacity += PYTHON_RECORD_BYTES;
+
+	plan->cpu_count = (uint32_t)cpu_count;
+	plan_waits(options->mode, plan);
+	plan->workbench_bytes =
+		offsetof(struct workbench, record) + settings->record_capacity + RECORD_SLACK_BYTES;
+	plan->ring_count = howmany(cpu_count, CPUS_PER_RING);
+	uint64_t stacks_per_sample =
+		plan->has_sampler + settings->times_waits * WAIT_STACKS_PER_SAMPLE;
+	plan->ring_bytes = ring_bytes(settings, stacks_per_sample * frequency_hz *
+							MIN(cpu_count, CPUS_PER_RING));
+	settings->wake_bytes = plan->ring_bytes / 4;
+	plan->lifecycle_ring_bytes = ring_bytes_for(cpu_count * LIFECYCLE_BYTES_PER_CPU);
+	plan->repeat_entries = settings->frame_pointers
+				       ? MIN(2 * frequency_hz * cpu_count, MAX_REPEAT_ENTRIES)
+				       : 1;
+	plan->thread_entries = 2 * options->filter.tid_count + 1;
+	plan->python_file_entries = PYTHON_MAX_FILES + LRU_ENTRIES_PER_CPU * plan->cpu_count;
+	return 0;
+}
+
+size_t map_plan_bytes(const struct map_plan *plan)
+{
+	return (size_t)plan->workbench_count * plan->workbench_bytes +
+	       plan->cpu_count * sizeof(struct cpu_counters) +
+	       plan->wait_cpu_entries * sizeof(struct wait_cpu) +
+	       plan->wait_thread_entries * WAIT_THREAD_BYTES +
+	       (size_t)plan->ring_count * plan->ring_bytes + plan->lifecycle_ring_bytes +
+	       2 * (size_t)plan->repeat_entries * REPEAT_ENTRY_BYTES +
+	       (size_t)(1 + plan->settings.by_pid) * PID_LIMIT / 8 +
+	       plan->python_file_entries * PYTHON_FILE_BYTES + PYTHON_SET_BYTES;
+}

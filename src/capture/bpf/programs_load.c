@@ -1,0 +1,255 @@
+/* The half of programs.h that sizes, loads, attaches and frees. */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/io/lease.h"
+#include "base/log.h"
+#include "capture/bpf/btf_subset.h"
+#include "capture/bpf/kernel_btf.h"
+#include "capture/bpf/programs_state.h"
+#include "capture/host/cpus.h"
+#include "capture/host/host.h"
+
+static int configure(struct hostprof_bpf *skeleton, const struct map_plan *plan)
+{
+	const struct {
+		struct bpf_map *map;
+		uint32_t entries;
+	} sizes[] = {
+		{ skeleton->maps.counters, plan->cpu_count },
+		{ skeleton->maps.workbenches, plan->workbench_count },
+		{ skeleton->maps.go_threads, plan->workbench_count },
+		{ skeleton->maps.wait_cpus, plan->wait_cpu_entries },
+		{ skeleton->maps.wait_threads, plan->wait_thread_entries },
+		{ skeleton->maps.sample_rings, plan->ring_count },
+		{ skeleton->maps.lifecycle_ring, plan->lifecycle_ring_bytes },
+		{ skeleton->maps.even_repeats, plan->repeat_entries },
+		{ skeleton->maps.odd_repeats, plan->repeat_entries },
+		{ skeleton->maps.chosen_threads, plan->thread_entries },
+		{ skeleton->maps.python_files, plan->python_file_entries },
+		{ skeleton->maps.chosen_pids, plan->settings.by_pid ? PID_LIMIT / 64 : 1 },
+	};
+
+	skeleton->rodata->settings = plan->settings;
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		int rc = bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
+		if (rc < 0)
+			return rc;
+	}
+	return bpf_map__set_value_size(skeleton->maps.workbenches, plan->workbench_bytes);
+}
+
+/* An iterator is attached by its type in the kernel's own BTF, which libbpf seeks by this call. */
+static bool can_sweep(void)
+{
+	return faccessat(AT_FDCWD, KERNEL_BTF_PATH, R_OK, AT_EACCESS) == 0;
+}
+
+static void choose_programs(struct hostprof_bpf *skeleton, const struct map_plan *plan,
+			    bool has_btf_file)
+{
+	bool times_waits = plan->settings.times_waits;
+
+	bpf_program__set_autoload(skeleton->progs.btf_witness, has_btf_file);
+	bpf_program__set_autoload(skeleton->progs.on_sample, plan->has_sampler);
+	bpf_program__set_autoload(skeleton->progs.on_switch, times_waits);
+	bpf_program__set_autoload(skeleton->progs.on_wakeup, times_waits);
+	bpf_map__set_autocreate(skeleton->maps.wait_threads, times_waits);
+	bpf_program__set_autoload(skeleton->progs.sweep, times_waits && can_sweep());
+}
+
+static int create_rings(struct programs *programs)
+{
+	programs->ring_fds = xcalloc(programs->plan.ring_count, sizeof(*programs->ring_fds));
+	while (programs->open_rings < programs->plan.ring_count) {
+		int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "sample_ring", 0, 0,
+					programs->plan.ring_bytes, NULL);
+		if (fd < 0)
+			return fd;
+		programs->ring_fds[programs->open_rings++] = fd;
+	}
+	return bpf_map__set_inner_map_fd(programs->skeleton->maps.sample_rings,
+					 programs->ring_fds[0]);
+}
+
+static int install_rings(const struct programs *programs)
+{
+	int outer_fd = bpf_map__fd(programs->skeleton->maps.sample_rings);
+
+	/* Each update of a map of maps waits for an RCU grace period. A batch waits only once. */
+	AUTO(free) uint32_t *indexes = xcalloc(programs->open_rings, sizeof(*indexes));
+	uint32_t count = programs->open_rings;
+	for (uint32_t i = 0; i < count; i++)
+		indexes[i] = i;
+	if (bpf_map_update_batch(outer_fd, indexes, programs->ring_fds, &count, NULL) == 0)
+		return 0;
+
+	int rc = 0;
+	for (uint32_t i = 0; i < programs->open_rings && rc == 0; i++)
+		rc = bpf_map_update_elem(outer_fd, &i, &programs->ring_fds[i], BPF_ANY);
+	return rc;
+}
+
+static void *map_array(const struct bpf_map *map)
+{
+	void *values = mmap(NULL, (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map),
+			    PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	return values == MAP_FAILED ? NULL : values;
+}
+
+static void unmap_array(void *values, const struct bpf_map *map)
+{
+	if (values)
+		munmap(values, (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map));
+}
+
+/* Left alone, libbpf would seek the kernel's with faccessat2(), which seccomp may refuse. */
+static struct hostprof_bpf *open_with_btf(const char *btf_path)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = btf_path);
+
+	return hostprof_bpf__open_opts(&options);
+}
+
+/* libbpf takes only a path, and reads it when it loads. So subset_fd must stay open until then. */
+static struct hostprof_bpf *open_with_own_btf(int subset_fd)
+{
+	AUTO(free) char *path = xasprintf("/proc/self/fd/%d", subset_fd);
+	struct hostprof_bpf *skeleton = access(path, R_OK) == 0 ? open_with_btf(path) : NULL;
+
+	if (skeleton &&
+	    btf_subset_write(KERNEL_BTF_PATH, bpf_object__btf(skeleton->obj), subset_fd))
+		return skeleton;
+	log_verbose("relocating against all of the kernel's BTF");
+	hostprof_bpf__destroy(skeleton);
+	return open_with_btf(KERNEL_BTF_PATH);
+}
+
+static int load(struct programs *programs, const char *btf_path)
+{
+	AUTO(close) int subset_fd = memfd_create("btf", MFD_CLOEXEC);
+	struct hostprof_bpf *skeleton = programs->skeleton =
+		btf_path ? open_with_btf(btf_path) : open_with_own_btf(subset_fd);
+	if (!skeleton)
+		return -errno;
+
+	choose_programs(skeleton, &programs->plan, btf_path != NULL);
+	int rc = configure(skeleton, &programs->plan);
+	if (rc == 0)
+		rc = create_rings(programs);
+	if (rc == 0)
+		rc = hostprof_bpf__load(skeleton);
+	if (rc == 0)
+		rc = install_rings(programs);
+	if (rc < 0)
+		return rc;
+
+	programs->counters = map_array(skeleton->maps.counters);
+	programs->chosen_pids = map_array(skeleton->maps.chosen_pids);
+	programs->followed_pids = map_array(skeleton->maps.followed_pids);
+	return programs->counters && programs->chosen_pids && programs->followed_pids ? 0 : -ENOMEM;
+}
+
+/* Not through libbpf, since the program looks for the mark among this call's registers. */
+static int calibrate(const struct programs *programs, struct error *err)
+{
+	uint64_t mark = programs->plan.settings.key_seed ^ clock_now_ns();
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.test.prog_fd = bpf_program__fd(programs->skeleton->progs.calibrate);
+	attr.test.ctx_in = (uintptr_t)&mark;
+	attr.test.ctx_size_in = sizeof(mark);
+	if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &attr, sizeof(attr), mark, ~mark) < 0)
+		return host_explain_load_failure(-errno, err);
+	if (!programs->skeleton->bss->registers_offset)
+		return error_unfit(
+			err, -ENOTSUP,
+			"cannot find where this kernel saves user registers; check that its BTF belongs to it");
+	return 0;
+}
+
+static int explain_load_failure(int rc, const char *btf_path, struct error *err)
+{
+	host_explain_load_failure(rc, err);
+	if (btf_path && rc != -EPERM && rc != -ENOMEM)
+		error_advise(err, rc, "check also that %s describes this very kernel", btf_path);
+	return rc;
+}
+
+int programs_load(const struct capture_options *options, struct programs **out, struct error *err)
+{
+	AUTO(programs_free) struct programs *programs = xzalloc(sizeof(*programs));
+
+	programs->thread_roles = TABLE_OF(pid_t, uint32_t);
+	host_prepare();
+
+	int rc = map_plan_make(options, cpus_possible(), &programs->plan, err);
+	if (rc == 0)
+		rc = host_check(map_plan_bytes(&programs->plan), options->btf_path, err);
+	if (rc < 0)
+		return rc;
+	rc = load(programs, options->btf_path);
+	if (rc < 0)
+		return explain_load_failure(rc, options->btf_path, err);
+	if (options->btf_path)
+		rc = kernel_btf_verify(options->btf_path,
+				       bpf_program__fd(programs->skeleton->progs.btf_witness), err);
+	if (rc == 0)
+		rc = calibrate(programs, err);
+	if (rc < 0)
+		return rc;
+
+	lease_use_program(bpf_program__fd(programs->skeleton->progs.has_write_lease));
+	*out = TAKE(programs);
+	return 0;
+}
+
+void programs_free(struct programs *programs)
+{
+	struct hostprof_bpf *skeleton = programs->skeleton;
+
+	if (skeleton) {
+		unmap_array(programs->counters, skeleton->maps.counters);
+		unmap_array(programs->wait_cpus, skeleton->maps.wait_cpus);
+		unmap_array(programs->chosen_pids, skeleton->maps.chosen_pids);
+		unmap_array(programs->followed_pids, skeleton->maps.followed_pids);
+		hostprof_bpf__destroy(skeleton);
+	}
+	for (uint32_t i = 0; i < programs->open_rings; i++)
+		close(programs->ring_fds[i]);
+	free(programs->ring_fds);
+	table_done(&programs->thread_roles);
+	free(programs);
+}
+
+int programs_attach_lifecycle(struct programs *programs, struct error *err)
+{
+	int rc = hostprof_bpf__attach(programs->skeleton);
+
+	return rc < 0 ? host_explain_load_failure(rc, err) : 0;
+}
+
+int programs_map_waits(struct programs *programs, struct wait_maps *maps, struct error *err)
+{
+	struct hostprof_bpf *skeleton = programs->skeleton;
+
+	programs->wait_cpus = map_array(skeleton->maps.wait_cpus);
+	if (!programs->wait_cpus)
+		return error_sys(err, -errno, "map the counters of waits");
+	*maps = (struct wait_maps){
+		.cpus = programs->wait_cpus,
+		.cpu_count = programs->plan.cpu_count,
+		.controls = &skeleton->bss->wait_controls,
+		.sweep_leftovers = &skeleton->bss->sweep_leftovers,
+		.sweep_link_fd = skeleton->links.sweep ? bpf_link__fd(skeleton->links.sweep) : -1,
+	};
+	return 0;
+}

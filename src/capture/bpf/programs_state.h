@@ -1,0 +1,18 @@
+/* What programs_load.c makes, and programs.c then reads and writes. For those two alone. */
+#pragma once
+
+#include "base/table.h"
+#include "capture/bpf/map_plan.h"
+#include "capture/bpf/programs.h"
+#include "hostprof.skel.h"
+
+struct programs {
+	struct hostprof_bpf *skeleton;
+	struct map_plan plan;
+	int *ring_fds;
+	uint32_t open_rings;
+	struct cpu_counters *counters;
+	struct wait_cpu *wait_cpus;
+	uint64_t *chosen_pids, *followed_pids;
+	struct table thread_roles; /* a copy of the thread filter's map */
+};

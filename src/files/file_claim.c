@@ -1,0 +1,202 @@
+#include "files/file_claim.h"
+
+#include <errno.h>
+
+#include "base/hash.h"
+#include "base/prefetch.h"
+#include "proc/maps.h"
+#include "proc/vdso.h"
+
+#define RETRY_INTERVAL_NS NS_PER_S
+
+bool file_claim_is_needed(const struct mapping_event *mapping)
+{
+	return maps_path_is_file(mapping->path) || vdso_is_32_bit(mapping);
+}
+
+static int copy_vdso(struct file_claim *claim)
+{
+	struct foreign_file *image = vdso_copy_from(&claim->mapping);
+
+	if (!image)
+		return -ESRCH;
+	claim->file = file_store_add(claim->store, image, &claim->mapping, FILESYSTEM_OTHER);
+	return 0;
+}
+
+static int open_file(struct file_claim *claim)
+{
+	enum filesystem_kind kind = FILESYSTEM_OTHER;
+	struct foreign_file *file;
+
+	/* Another claim on the same file may have been ahead in the queue. */
+	claim->file = file_store_find(claim->store, &claim->mapping, claim->time_ns);
+	if (claim->file)
+		return 0;
+	if (!file_store_has_room(claim->store))
+		return -EMFILE;
+
+	int fd = claim->root ? mapped_file_open_in_root(shared_fd_number(claim->root),
+							&claim->mapping, claim->time_ns, &kind)
+			     : mapped_file_open(claim->pid, &claim->mapping, claim->time_ns, &kind);
+	if (fd < 0)
+		return fd == -EINVAL ? -ENOEXEC : fd;
+
+	int rc = foreign_file_new(fd, &file);
+	if (rc < 0)
+		return rc;
+	if (!mapped_file_predates(foreign_file_identity(file)->ctime_ns, claim->time_ns))
+		claim->opened_ns = clock_now_ns();
+	claim->file = file_store_add(claim->store, file, &claim->mapping, kind);
+	foreign_file_seal(stored_file_contents(claim->file));
+	return 0;
+}
+
+static void run(struct job *job)
+{
+	struct file_claim *claim = CONTAINER_OF(job, struct file_claim, job);
+
+	if (!claim->found_at_once)
+		claim->rc = vdso_is_32_bit(&claim->mapping) ? copy_vdso(claim) : open_file(claim);
+	if (claim->file)
+		file_store_announce(claim->store, claim->file, &claim->mapping);
+}
+
+static void destroy(struct job *job)
+{
+	struct file_claim *claim = CONTAINER_OF(job, struct file_claim, job);
+
+	if (claim->file)
+		file_store_unuse(claim->store, claim->file);
+	shared_fd_release(claim->root);
+	file_claim_release(claim->retry);
+	file_store_release(claim->store);
+	free(claim);
+}
+
+struct file_claim *file_claim_new(struct file_store *store, pid_t pid,
+				  const struct mapping_event *mapping, uint64_t time_ns, bool eager)
+{
+	size_t path_size = strlen(mapping->path) + 1;
+	struct file_claim *claim = xzalloc(sizeof(*claim) + path_size);
+
+	job_init(&claim->job, JOB_DOMAIN_DEVICE(mapping->device), run, destroy);
+	claim->store = file_store_hold(store);
+	claim->pid = pid;
+	claim->time_ns = time_ns;
+	claim->path_hash = (uint32_t)hash_bytes(mapping->path, path_size);
+	claim->memory_bytes = (uint32_t)(sizeof(*claim) + path_size);
+	claim->mapping = *mapping;
+	claim->mapping.path = memcpy(claim->path, mapping->path, path_size);
+	if (eager) {
+		claim->file = file_store_find(store, mapping, time_ns);
+		claim->found_at_once = claim->file != NULL;
+		file_claim_start(claim);
+	}
+	return claim;
+}
+
+static bool needs_job(const struct file_claim *claim)
+{
+	return !claim->found_at_once || file_store_wants_announcement(claim->store, claim->file);
+}
+
+void file_claim_start(struct file_claim *claim)
+{
+	if (needs_job(claim))
+		job_start(&claim->job);
+}
+
+static int own_binary(struct file_claim *claim, uint64_t remapped_ns, struct root *root,
+		      struct binary **out)
+{
+	/* Once past its deadline, the wait is only a look at whether the job has ended after all.
+	 */
+	if (!claim->found_at_once && !claim->settled && job_wait(&claim->job) < 0)
+		return -ETIMEDOUT;
+	claim->settled = true;
+	/* A new file can have the path, the inode number and the address of the one before. */
+	if (remapped_ns && remapped_ns < claim->opened_ns)
+		return -ESTALE;
+	return claim->rc < 0
+		       ? claim->rc
+		       : file_store_binary(
+				 claim->store, claim->file,
+				 (struct file_user){ claim->path, claim->path_hash, root }, out);
+}
+
+static bool may_pass(int rc)
+{
+	return rc == -ETIMEDOUT || rc == -EMFILE || rc == -ENFILE || rc == -ENOMEM ||
+	       rc == -EWOULDBLOCK;
+}
+
+/* Takes root_fd, which may be NULL. */
+static int retry(struct file_claim *claim, struct shared_fd *root_fd, struct root *root,
+		 struct binary **out)
+{
+	file_claim_release(claim->retry);
+	claim->retry =
+		file_claim_new(claim->store, claim->pid, &claim->mapping, claim->time_ns, false);
+	claim->retry->root = root_fd;
+
+	int rc = own_binary(claim->retry, claim->remapped_ns, root, out);
+	claim->next_retry_ns = clock_now_ns() + RETRY_INTERVAL_NS;
+	return rc;
+}
+
+int file_claim_binary(struct file_claim *claim, struct root *root, struct binary **out)
+{
+	const struct file_claim *latest = claim->retry ? claim->retry : claim;
+	int rc = own_binary(claim->retry ? claim->retry : claim, claim->remapped_ns, root, out);
+
+	if (may_pass(rc))
+		return clock_now_ns() < claim->next_retry_ns ? rc : retry(claim, NULL, root, out);
+	if (!latest->file && rc != -ENOEXEC && rc != -EFBIG && root && !claim->tried_root) {
+		claim->tried_root = true;
+		return retry(claim, root_descriptor(root), root, out);
+	}
+	return rc;
+}
+
+void file_claim_wait(struct file_claim *claim)
+{
+	if (needs_job(claim))
+		job_wait(&claim->job);
+}
+
+const struct file_identity *file_claim_identity(const struct file_claim *claim)
+{
+	const struct file_claim *latest = claim->retry ? claim->retry : claim;
+
+	if (!(latest->found_at_once || job_has_run(&latest->job)) || !latest->file)
+		return NULL;
+	return foreign_file_identity(stored_file_contents(latest->file));
+}
+
+char *file_claim_path(const struct file_claim *claim)
+{
+	bool is_linked = claim->settled && claim->file &&
+			 foreign_file_had_links(stored_file_contents(claim->file));
+
+	return xstrndup(claim->path, is_linked ? strlen(claim->path) : maps_path_len(claim->path));
+}
+
+void file_claim_prefetch(const struct file_claim *claim)
+{
+	if (claim)
+		prefetch_bytes(claim, sizeof(*claim) + CACHE_LINE_BYTES); /* with its path */
+}
+
+struct file_claim *file_claim_hold(struct file_claim *claim)
+{
+	if (claim)
+		job_hold(&claim->job);
+	return claim;
+}
+
+void file_claim_release(struct file_claim *claim)
+{
+	if (claim)
+		job_release(&claim->job);
+}

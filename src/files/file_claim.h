@@ -1,0 +1,61 @@
+/*
+ * One mapping's claim on its file: a job that opens the file while the process is still there,
+ * and keeps it in use for as long as an event or an address space refers to the claim.
+ */
+#pragma once
+
+#include "base/threads/job.h"
+#include "files/file_store.h"
+
+struct file_claim {
+	struct job job; /* counts the references */
+	struct file_store *store;
+	pid_t pid;
+	uint64_t time_ns;
+	struct mapping_event mapping;
+	struct shared_fd *root; /* set for a last try, when the process is gone */
+
+	uint32_t path_hash, memory_bytes;
+	atomic_uint_fast64_t remapped_ns; /* when something else first took its range, or 0 */
+
+	struct stored_file *file;
+	uint64_t opened_ns; /* 0 if the file is known to be older than the mapping */
+	int rc;
+	bool found_at_once; /* set before the claim is shared */
+
+	/* The unwinding thread's. */
+	bool settled, tried_root;
+	struct file_claim *retry; /* after a stall or a shortage, which may pass, or in the root */
+	uint64_t next_retry_ns;
+
+	char path[];
+};
+
+/* Whether the mapping has something to open. */
+bool file_claim_is_needed(const struct mapping_event *mapping);
+
+/* If eager, takes the file from the store or starts to open it; else that waits for a need. */
+struct file_claim *file_claim_new(struct file_store *store, pid_t pid,
+				  const struct mapping_event *mapping, uint64_t time_ns,
+				  bool eager);
+
+/* Starts to open the file, unless that has been done. Never blocks. */
+void file_claim_start(struct file_claim *claim);
+
+/* Waits for the file, up to a job's deadline. -ENOEXEC if it is no ELF file. root may be NULL. */
+int file_claim_binary(struct file_claim *claim, struct root *root, struct binary **out);
+
+/* Waits until the file has been opened and announced, up to a job's deadline. */
+void file_claim_wait(struct file_claim *claim);
+
+/* NULL unless the file has been opened by now. */
+const struct file_identity *file_claim_identity(const struct file_claim *claim);
+
+/* To free. Without the " (deleted)" that the kernel adds, unless that is part of the name. */
+char *file_claim_path(const struct file_claim *claim);
+
+/* These three take NULL. */
+void file_claim_prefetch(const struct file_claim *claim);
+struct file_claim *file_claim_hold(struct file_claim *claim);
+void file_claim_release(struct file_claim *claim);
+DEFINE_AUTO(struct file_claim *, file_claim_release)

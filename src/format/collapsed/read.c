@@ -1,0 +1,393 @@
+#include "format/collapsed/read.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/intern.h"
+#include "base/utf8.h"
+#include "format/collapsed/count.h"
+#include "format/view/captions.h"
+#include "profile/counts.h"
+#include "profile/timing.h"
+
+#define HEX_DIGITS "0123456789abcdef"
+/* So many strays, if they also outnumber the stacks, mean another kind of file. */
+#define MANY_STRAYS 10
+#define STRAYS_TO_GIVE_UP 10000
+
+struct span {
+	const char *start, *end;
+};
+
+struct collapsed_reader {
+	struct profile *profile;
+	struct collapsed_notes *notes;
+	VECTOR(char) partial_line;
+	struct intern texts;
+	VECTOR(uint32_t) frame_of_text;
+	struct frame_ids stack;
+	VECTOR(char) stack_text; /* that stack was made from */
+	uint64_t line_number, total;
+	uint64_t stack_lines, two_count_lines, perf_script_lines;
+	bool has_callers; /* any text may have a line that ends in a number */
+};
+
+struct collapsed_reader *collapsed_reader_new(struct profile *profile,
+					      struct collapsed_notes *notes)
+{
+	struct collapsed_reader *reader = xzalloc(sizeof(*reader));
+
+	*notes = (struct collapsed_notes){ 0 };
+	*reader = (struct collapsed_reader){ .profile = profile, .notes = notes, .line_number = 1 };
+	return reader;
+}
+
+void collapsed_reader_free(struct collapsed_reader *reader)
+{
+	vector_done(&reader->partial_line);
+	intern_done(&reader->texts);
+	vector_done(&reader->frame_of_text);
+	vector_done(&reader->stack);
+	vector_done(&reader->stack_text);
+	free(reader);
+}
+
+static size_t length(struct span span)
+{
+	return (size_t)(span.end - span.start);
+}
+
+static bool is_blank(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r';
+}
+
+static struct span trim(struct span span)
+{
+	while (span.start < span.end && is_blank(span.start[0]))
+		span.start++;
+	while (span.start < span.end && is_blank(span.end[-1]))
+		span.end--;
+	return span;
+}
+
+static struct span last_word(struct span span)
+{
+	struct span word = { span.end, span.end };
+
+	while (word.start > span.start && !is_blank(word.start[-1]))
+		word.start--;
+	return word;
+}
+
+/* "libfoo.so+0x1a0" */
+static bool is_place(const char *name)
+{
+	const char *plus = strrchr(name, '+');
+
+	return plus && strncmp(plus, "+0x", 3) == 0 && plus[3] &&
+	       !plus[3 + strspn(plus + 3, HEX_DIGITS)];
+}
+
+static enum frame_kind cut_suffix(char *name, size_t len)
+{
+	static const enum frame_kind kinds[] = { FRAME_KERNEL, FRAME_JIT, FRAME_INLINED,
+						 FRAME_PYTHON };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		const char *suffix = caption_suffix(kinds[i]);
+
+		if (len > strlen(suffix) && strcmp(name + len - strlen(suffix), suffix) == 0) {
+			name[len - strlen(suffix)] = '\0';
+			return kinds[i];
+		}
+	}
+	return FRAME_NATIVE;
+}
+
+static uint32_t add_frame(struct profile *profile, struct span text)
+{
+	size_t len = length(text);
+	AUTO(free) char *name = xzalloc(len + 1);
+
+	for (size_t i = 0; i < len; i++)
+		name[i] = (char)(text.start[i] ? text.start[i] : '?');
+
+	struct frame frame = { .name = name, .kind = cut_suffix(name, len) };
+
+	for (enum marker marker = 0; frame.kind == FRAME_NATIVE && marker < MARKER_COUNT;
+	     marker++) {
+		if (strcmp(name, profile_marker_name(marker)) == 0)
+			return profile_marker(profile, marker);
+	}
+	frame.unnamed = is_place(name);
+	return profile_intern_frame(profile, frame);
+}
+
+/*
+ * Files are mostly sorted, so a stack starts as the one before did. Keeps those frames, which
+ * saves looking them up, and returns where the others start.
+ */
+static const char *keep_shared_frames(struct collapsed_reader *reader, struct span stack)
+{
+	size_t common = MIN(length(stack), reader->stack_text.count), shared = 0;
+
+	reader->stack.count = 0;
+	vector_reserve(&reader->stack_text, length(stack));
+	for (const char *end; (end = memchr(stack.start + shared, ';', common - shared));) {
+		size_t len = (size_t)(end - stack.start) + 1 - shared;
+
+		if (memcmp(stack.start + shared, reader->stack_text.items + shared, len) != 0)
+			break;
+		shared += len;
+		reader->stack.count++;
+	}
+	memcpy(reader->stack_text.items + shared, stack.start + shared, length(stack) - shared);
+	reader->stack_text.count = length(stack);
+	return stack.start + shared;
+}
+
+static int split_frames(struct collapsed_reader *reader, struct span stack, struct error *err)
+{
+	for (const char *at = keep_shared_frames(reader, stack); at < stack.end;) {
+		const char *semicolon = memchr(at, ';', (size_t)(stack.end - at));
+		struct span text = { at, semicolon ? semicolon : stack.end };
+		uint32_t id = intern_add(&reader->texts, text.start, length(text));
+
+		if (reader->stack.count == COLLAPSED_MAX_DEPTH)
+			return error_set(err, -E2BIG,
+					 "the stack is deeper than the limit of %d frames",
+					 COLLAPSED_MAX_DEPTH);
+		if (id == reader->frame_of_text.count)
+			vector_push(&reader->frame_of_text, add_frame(reader->profile, text));
+		vector_push(&reader->stack, reader->frame_of_text.items[id]);
+		at = semicolon ? semicolon + 1 : stack.end;
+	}
+	if (!reader->stack.count)
+		vector_push(&reader->stack, profile_marker(reader->profile, MARKER_UNKNOWN));
+	return 0;
+}
+
+/* Brings the count and the profile to the finer unit of the two, and adds to the total. */
+static bool admit_count(struct collapsed_reader *reader, struct decimal *count)
+{
+	unsigned int decimals = profile_info(reader->profile)->decimals;
+
+	if (count->decimals > decimals) {
+		struct profile_info info = *profile_info(reader->profile);
+		uint64_t factor = counts_power_of_ten(count->decimals - decimals);
+
+		if (!counts_multiply(&reader->total, factor))
+			return false;
+		profile_multiply_counts(reader->profile, factor);
+		decimals = info.decimals = count->decimals;
+		profile_set_info(reader->profile, &info);
+	}
+	if (count->is_rounded && !reader->notes->first_rounded_line)
+		reader->notes->first_rounded_line = reader->line_number;
+	return counts_multiply(&count->units, counts_power_of_ten(decimals - count->decimals)) &&
+	       counts_add(&reader->total, count->units);
+}
+
+static int add_stack(struct collapsed_reader *reader, struct span stack, struct decimal count,
+		     struct error *err)
+{
+	struct span word = last_word(stack);
+	struct decimal other;
+	int rc = split_frames(reader, stack, err);
+
+	if (rc < 0)
+		return rc;
+	if (!admit_count(reader, &count))
+		return counts_refuse(err);
+	if (count.units)
+		profile_add(reader->profile, &reader->stack, count.units);
+	reader->stack_lines++;
+	reader->has_callers |= reader->stack.count > 1;
+	if (word.start > stack.start &&
+	    collapsed_count_parse(word.start, length(word), &other) == COUNT_OK)
+		reader->two_count_lines++;
+	return 0;
+}
+
+/* "ffffffff8103ce3b native_safe_halt ([kernel.kallsyms])", or a sample's "8.250000: ". */
+static bool is_from_perf_script(struct span line)
+{
+	char head[128];
+
+	snprintf(head, sizeof(head), "%.*s", (int)MIN(length(line), sizeof(head)), line.start);
+
+	size_t address_len = strspn(head, HEX_DIGITS);
+	if (address_len >= 3 && head[address_len] == ' ' && line.end[-1] == ')')
+		return true;
+	for (const char *point = head; (point = strchr(point, '.')); point++) {
+		size_t digits = strspn(point + 1, "0123456789");
+
+		if (digits >= 6 && point[1 + digits] == ':')
+			return true;
+	}
+	return false;
+}
+
+static int refuse_other_text(const struct collapsed_reader *reader, struct error *err)
+{
+	if (reader->perf_script_lines > reader->notes->skipped / 2)
+		return error_set(
+			err, -EINVAL,
+			"this is the output of perf script; collapse it first, with stackcollapse-perf.pl");
+	return error_set(err, -EINVAL,
+			 "neither pprof nor collapsed stacks: line %" PRIu64
+			 "%s not of the form 'main;work 12'",
+			 reader->notes->skipped_lines[0],
+			 reader->notes->skipped > 1 ? " and most others are" : " is");
+}
+
+static void skip(struct collapsed_reader *reader, struct span line)
+{
+	struct collapsed_notes *notes = reader->notes;
+
+	if (notes->skipped < COLLAPSED_NOTED_LINES)
+		notes->skipped_lines[notes->skipped] = reader->line_number;
+	notes->skipped++;
+	reader->perf_script_lines += is_from_perf_script(line);
+}
+
+/* Its first line may end in a number, and pass for a stack. */
+static bool is_head_of_go_text(struct span line)
+{
+	static const char *const heads[] = { "* profile: total [0-9]*", "heap profile: *",
+					     "--- mutex:", "--- contention:",
+					     "goroutine [0-9]* \\[*]:" };
+	AUTO(free) char *text = xstrndup(line.start, length(line));
+
+	for (size_t i = 0; i < ARRAY_SIZE(heads); i++) {
+		if (fnmatch(heads[i], text, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+static int read_line(struct collapsed_reader *reader, struct span whole, struct error *err)
+{
+	/* On any line, since files get joined with cat. */
+	if (length(whole) >= strlen(UTF8_BOM) &&
+	    memcmp(whole.start, UTF8_BOM, strlen(UTF8_BOM)) == 0)
+		whole.start += strlen(UTF8_BOM);
+
+	struct span line = trim(whole);
+	if (!length(line) || line.start[0] == '#')
+		return 0;
+	if (!reader->stack_lines && !reader->notes->skipped && is_head_of_go_text(line))
+		return error_set(
+			err, -EINVAL,
+			"this is a Go profile as text; fetch it again without ?debug=, to get pprof");
+
+	struct span word = last_word(line);
+	struct span stack = trim((struct span){ line.start, word.start });
+	struct decimal count;
+	enum count_verdict verdict = collapsed_count_parse(word.start, length(word), &count);
+	int shown = (int)MIN(length(word), 40);
+
+	/* " 12" is how some tools write samples without frames. */
+	if (verdict == COUNT_NO_NUMBER || (!length(stack) && word.start != whole.start + 1)) {
+		skip(reader, line);
+		return 0;
+	}
+	if (verdict == COUNT_NEGATIVE)
+		return error_set(
+			err, -EINVAL,
+			"the count %.*s is negative; to compare profiles, give both to hostprof diff",
+			shown, word.start);
+	if (verdict == COUNT_HAS_COMMA)
+		return error_set(
+			err, -EINVAL,
+			"the comma in the count %.*s is ambiguous; write counts as 1234 or 1.234",
+			shown, word.start);
+	return verdict == COUNT_OK ? add_stack(reader, stack, count, err) : counts_refuse(err);
+}
+
+static int end_line(struct collapsed_reader *reader, struct span line, struct error *err)
+{
+	int rc = read_line(reader, line, err);
+
+	if (rc < 0)
+		return error_wrap(err, rc, "line %" PRIu64, reader->line_number);
+	reader->line_number++;
+	if (reader->notes->skipped > MAX(STRAYS_TO_GIVE_UP, reader->stack_lines))
+		return refuse_other_text(reader, err);
+	return 0;
+}
+
+static int end_partial_line(struct collapsed_reader *reader, struct error *err)
+{
+	const char *start = reader->partial_line.items;
+	struct span line = { start, start + reader->partial_line.count };
+
+	reader->partial_line.count = 0;
+	return end_line(reader, line, err);
+}
+
+static void keep_partial(struct collapsed_reader *reader, struct span piece)
+{
+	vector_reserve(&reader->partial_line, reader->partial_line.count + length(piece));
+	memcpy(reader->partial_line.items + reader->partial_line.count, piece.start, length(piece));
+	reader->partial_line.count += length(piece);
+}
+
+int collapsed_reader_feed(struct collapsed_reader *reader, const char *text, size_t len,
+			  struct error *err)
+{
+	for (const char *at = text, *end = text + len; at < end;) {
+		const char *newline = memchr(at, '\n', (size_t)(end - at));
+		struct span piece = { at, newline ? newline : end };
+
+		if (reader->partial_line.count + length(piece) > COLLAPSED_MAX_LINE_BYTES)
+			return error_set(err, -E2BIG,
+					 "line %" PRIu64 " is longer than the limit of %zu MiB",
+					 reader->line_number, COLLAPSED_MAX_LINE_BYTES / MIB);
+		if (!newline || reader->partial_line.count)
+			keep_partial(reader, piece);
+		if (!newline)
+			break;
+
+		int rc = reader->partial_line.count ? end_partial_line(reader, err)
+						    : end_line(reader, piece, err);
+		if (rc < 0)
+			return rc;
+		at = newline + 1;
+	}
+	return 0;
+}
+
+static void note_timing(struct profile *profile)
+{
+	struct profile_info info = *profile_info(profile);
+	enum timing timing = timing_by_leaves(profile);
+
+	if (timing == TIMING_NONE)
+		return;
+	info.counted = timing_measure(timing);
+	profile_set_info(profile, &info);
+}
+
+int collapsed_reader_finish(struct collapsed_reader *reader, struct error *err)
+{
+	int rc = reader->partial_line.count ? end_partial_line(reader, err) : 0;
+	uint64_t skipped = reader->notes->skipped, stacks = reader->stack_lines;
+
+	if (rc < 0)
+		return rc;
+	if (skipped > stacks &&
+	    (!reader->has_callers || skipped >= MANY_STRAYS || reader->perf_script_lines > stacks))
+		return refuse_other_text(reader, err);
+	if (!stacks)
+		return error_set(err, -ENODATA, "it is empty: there are no stacks in it");
+	/* A name may end in a number, as "worker 1" does, but hardly on every line. */
+	if (reader->two_count_lines == stacks)
+		return error_set(
+			err, -EINVAL,
+			"every line has two counts, so this is a diff and not a profile; use the two profiles that it was made from");
+	note_timing(reader->profile);
+	return 0;
+}

@@ -1,0 +1,173 @@
+#include "format/flame/html_data.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/utf8.h"
+#include "format/view/captions.h"
+#include "profile/timing.h"
+
+static const char kind_letters[] = {
+	[FRAME_ROOT] = 'r',    [FRAME_NATIVE] = 'n', [FRAME_KERNEL] = 'k', [FRAME_JIT] = 'j',
+	[FRAME_INLINED] = 'i', [FRAME_PYTHON] = 'p', [FRAME_MARKER] = 'm',
+};
+
+/* NULL, like "", stands for unknown. */
+static void write_text(const char *text, FILE *out)
+{
+	AUTO(free) char *printable = xstrdup(text ? text : "");
+
+	utf8_make_printable(printable, strlen(printable));
+	putc('"', out);
+	for (const char *c = printable; *c; c++) {
+		if (*c == '"' || *c == '\\' || *c == '<' || (unsigned char)*c < ' ')
+			fprintf(out, "\\u%04x", (unsigned int)*c);
+		else
+			putc(*c, out);
+	}
+	putc('"', out);
+}
+
+static void write_text_field(const char *key, const char *text, FILE *out)
+{
+	fprintf(out, "\"%s\":", key);
+	write_text(text, out);
+	putc(',', out);
+}
+
+static void write_number_field(const char *key, uint64_t number, FILE *out)
+{
+	fprintf(out, "\"%s\":%" PRIu64 ",", key, number);
+}
+
+static void write_info(const struct profile_info *info, FILE *out)
+{
+	fputs("\"info\":{", out);
+	write_text_field("title", info->title, out);
+	write_text_field("host", info->host, out);
+	write_text_field("event", info->event, out);
+	write_text_field("type", info->counted.type, out);
+	write_text_field("unit", info->counted.unit, out);
+	write_number_field("decimals", info->decimals, out);
+	write_number_field("startNs", info->start_unix_ns, out);
+	write_number_field("durationNs", info->duration_ns, out);
+	write_number_field("frequencyHz", info->frequency_hz, out);
+	write_number_field("taken", info->taken, out);
+	write_number_field("written", info->written, out);
+	write_number_field("complete", info->complete, out);
+	write_number_field("lost", info->lost, out);
+	fprintf(out, "\"showsCallers\":%s,", info->shows_callers ? "true" : "false");
+	fprintf(out, "\"isDiff\":%s},\n", info->is_diff ? "true" : "false");
+}
+
+static void write_captions(const struct captions *captions, bool is_timed, FILE *out)
+{
+	fputs("\"names\":[", out);
+	for (uint32_t id = 0; id < captions_count(captions); id++) {
+		fputs(id ? ",\n" : "", out);
+		write_text(captions_get(captions, id).text, out);
+	}
+	fputs("],\n\"kinds\":\"", out);
+	for (uint32_t id = 0; id < captions_count(captions); id++) {
+		struct caption caption = captions_get(captions, id);
+
+		putc(is_timed && timing_is_wait(caption.kind, caption.text)
+			     ? 'w'
+			     : kind_letters[caption.kind],
+		     out);
+	}
+	fputs("\",\n", out);
+}
+
+static void write_pid(const struct profile *profile, uint32_t labels_id, FILE *out)
+{
+	for (size_t i = 0; i < profile_label_count(profile, labels_id); i++) {
+		struct label label = profile_label(profile, labels_id, i);
+
+		if (!label.text && strcmp(label.key, LABEL_PID) == 0) {
+			fprintf(out, "\"%" PRId64 "\"", label.number);
+			return;
+		}
+	}
+	write_text(profile_label_text(profile, labels_id, LABEL_PID), out);
+}
+
+static void write_owners(const struct profile *profile, FILE *out)
+{
+	fputs("\"owners\":[[\"\",\"\",\"\"]", out); /* PROFILE_NONE */
+	for (uint32_t id = 1; id <= profile_label_set_count(profile); id++) {
+		const char *container = profile_label_text(profile, id, LABEL_CONTAINER);
+
+		if (!container)
+			container = profile_label_text(profile, id, LABEL_CONTAINER_ID);
+		fputs(",\n[", out);
+		write_text(profile_label_text(profile, id, LABEL_PROCESS), out);
+		putc(',', out);
+		write_pid(profile, id, out);
+		putc(',', out);
+		write_text(container, out);
+		putc(']', out);
+	}
+	fputs("],\n", out);
+}
+
+static size_t shared_depth(const struct stack *a, const struct stack *b, const uint32_t *caption_of)
+{
+	size_t depth = 0;
+
+	while (depth < a->depth && depth < b->depth &&
+	       caption_of[a->frame_ids[depth]] == caption_of[b->frame_ids[depth]])
+		depth++;
+	return depth;
+}
+
+/* Any order will do that brings together the stacks that begin alike. */
+static int compare_stacks(const void *left, const void *right, void *caption_ids)
+{
+	const struct stack *a = left, *b = right;
+	const uint32_t *caption_of = caption_ids;
+	size_t depth = shared_depth(a, b, caption_of);
+
+	if (depth == a->depth || depth == b->depth)
+		return (a->depth > b->depth) - (a->depth < b->depth);
+	return caption_of[a->frame_ids[depth]] < caption_of[b->frame_ids[depth]] ? -1 : 1;
+}
+
+static void write_stacks(const struct profile *profile, uint32_t *caption_of, FILE *out)
+{
+	size_t count = profile_stack_count(profile);
+	AUTO(free) struct stack *stacks = xreallocarray(NULL, count + 1, sizeof(*stacks));
+
+	for (uint32_t id = 0; id < count; id++)
+		stacks[id] = profile_stack(profile, id);
+	qsort_r(stacks, count, sizeof(*stacks), compare_stacks, caption_of);
+
+	fputs("\"stacks\":[", out);
+	for (size_t i = 0; i < count; i++) {
+		const struct stack *stack = &stacks[i];
+		size_t shared = i ? shared_depth(stack - 1, stack, caption_of) : 0;
+
+		fprintf(out, "%s%" PRIu32 ",%" PRIu64, i ? ",\n" : "", stack->labels_id,
+			stack->count);
+		if (profile_info(profile)->is_diff)
+			fprintf(out, ",%" PRIu64, stack->count_before);
+		fprintf(out, ",%zu,%zu", shared, stack->depth - shared);
+		for (size_t depth = shared; depth < stack->depth; depth++)
+			fprintf(out, ",%" PRIu32, caption_of[stack->frame_ids[depth]]);
+	}
+	putc(']', out);
+}
+
+void html_data_write(const struct profile *profile, FILE *out)
+{
+	struct captions captions;
+
+	captions_init(&captions, profile);
+	putc('{', out);
+	write_info(profile_info(profile), out);
+	write_captions(&captions, timing_of(profile_info(profile)) != TIMING_NONE, out);
+	write_owners(profile, out);
+	write_stacks(profile, captions.of_frame.items, out);
+	putc('}', out);
+	captions_done(&captions);
+}

@@ -1,0 +1,119 @@
+#include "format/flame/svg_colours.h"
+
+#include "profile/timing.h"
+
+#define UNCHANGED 0xdcdde0
+#define HUE_GREW 6
+#define HUE_SHRANK 214
+
+static const struct family {
+	double first_hue, last_hue, saturation, lightness;
+} families[] = {
+	[FRAME_ROOT] = { 220, 220, 7, 70 },	[FRAME_NATIVE] = { 4, 48, 88, 62 },
+	[FRAME_KERNEL] = { 24, 34, 42, 54 },	[FRAME_JIT] = { 92, 132, 52, 57 },
+	[FRAME_INLINED] = { 168, 184, 50, 56 }, [FRAME_PYTHON] = { 206, 226, 78, 68 },
+	[FRAME_MARKER] = { 220, 220, 7, 80 },
+};
+
+/* Time off the CPU has hues that no kind of frame has. */
+static const struct family user_wait = { 246, 262, 78, 76 }, kernel_wait = { 246, 262, 32, 64 };
+
+/* The conversion of CSS Color 4, from degrees and percentages. */
+static uint32_t from_hsl(double hue, double saturation, double lightness)
+{
+	static const double phases[] = { 0, 8, 4 }; /* of red, green and blue */
+	double swing = saturation / 100 * MIN(lightness, 100 - lightness);
+	uint32_t colour = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(phases); i++) {
+		double phase = phases[i] + hue / 30;
+
+		if (phase >= 12)
+			phase -= 12;
+
+		double ramp = MIN(phase - 3, 9 - phase);
+
+		ramp = MIN(ramp, 1);
+		ramp = MAX(ramp, -1);
+		colour = colour << 8 | (uint32_t)((lightness - swing * ramp) * 2.55);
+	}
+	return colour;
+}
+
+/* tint and shade are from 0 to 1. */
+static uint32_t of_family(const struct family *family, double tint, double shade)
+{
+	return from_hsl(family->first_hue + tint * (family->last_hue - family->first_hue),
+			family->saturation, family->lightness + shade * 8);
+}
+
+static uint32_t of_name(const struct family *family, const char *name)
+{
+	uint32_t hash = 2166136261U; /* FNV-1a */
+
+	for (const char *at = name; *at; at++)
+		hash = (hash ^ (unsigned char)*at) * 16777619U;
+	return of_family(family, (hash % 1024) / 1023.0, (hash >> 10 & 1023) / 1023.0);
+}
+
+uint32_t svg_colour_of_caption(struct caption caption)
+{
+	return of_name(&families[caption.kind], caption.text);
+}
+
+uint32_t svg_colour_of_wait(struct caption caption)
+{
+	return of_name(caption.kind == FRAME_KERNEL ? &kernel_wait : &user_wait, caption.text);
+}
+
+/* The same scale as in html/colours.js: a change of a few percent is nearly grey. */
+static uint32_t of_change(uint64_t before, uint64_t after)
+{
+	if (before == after)
+		return UNCHANGED;
+	if (!before)
+		return from_hsl(42, 96, 58);
+	if (!after)
+		return from_hsl(172, 50, 58);
+
+	double size = 1 - (double)MIN(before, after) / (double)MAX(before, after);
+
+	return from_hsl(after > before ? HUE_GREW : HUE_SHRANK, MIN(85, 8 + 500 * size),
+			88 - 52 * size / (1 + size));
+}
+
+uint32_t svg_colour_of_change(const struct tally *tally)
+{
+	return of_change(tally->total_before, tally->total);
+}
+
+size_t svg_legend(const struct profile_info *info, struct legend_entry entries[SVG_LEGEND_ENTRIES])
+{
+	size_t count = 0;
+
+	if (info->is_diff) {
+		entries[count++] = (struct legend_entry){ "grew", of_change(1, 5) };
+		entries[count++] = (struct legend_entry){ "shrank", of_change(5, 1) };
+		entries[count++] = (struct legend_entry){ "same", of_change(1, 1) };
+		entries[count++] = (struct legend_entry){ "new", of_change(0, 1) };
+		entries[count++] = (struct legend_entry){ "gone", of_change(1, 0) };
+		return count;
+	}
+
+	static const char *const names[] = {
+		[FRAME_ROOT] = "process", [FRAME_NATIVE] = "native",   [FRAME_KERNEL] = "kernel",
+		[FRAME_JIT] = "JIT",	  [FRAME_INLINED] = "inlined", [FRAME_PYTHON] = "Python",
+	};
+
+	for (; timing_of(info) != TIMING_OFF_CPU && count < ARRAY_SIZE(names); count++) {
+		entries[count].text = names[count];
+		entries[count].colour = of_family(&families[count], 0.5, 0.5);
+	}
+	if (timing_of(info) != TIMING_NONE) {
+		entries[count++] =
+			(struct legend_entry){ "off CPU", of_family(&user_wait, 0.5, 0.5) };
+		entries[count++] = (struct legend_entry){ "off CPU, kernel",
+							  of_family(&kernel_wait, 0.5, 0.5) };
+	}
+	return count;
+}

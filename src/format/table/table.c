@@ -1,0 +1,202 @@
+#include "format/table/table.h"
+
+#include <string.h>
+
+#include "format/view/call_tree.h"
+#include "format/view/figures.h"
+#include "format/view/function_totals.h"
+#include "profile/timing.h"
+
+#define FUNCTION_ROWS 25
+#define STACK_ROWS 10
+#define INNER_FRAMES 6 /* how much of a stack is shown, besides its root */
+#define MAX_COLUMNS 6
+
+/* One list of functions. Its first row has the headings. */
+struct listing {
+	struct row {
+		struct figure cells[MAX_COLUMNS]; /* those at the end may be empty */
+		const char *name;
+	} rows[1 + FUNCTION_ROWS];
+	size_t count;
+};
+
+static const struct row plain_headings = {
+	{ { "SELF" }, { "SELF%" }, { "TOTAL" }, { "TOTAL%" } },
+	"FUNCTION",
+};
+static const struct row wall_headings = {
+	{ { "SELF" }, { "SELF%" }, { "TOTAL" }, { "TOTAL%" }, { "ON-CPU" }, { "OFF-CPU" } },
+	"FUNCTION",
+};
+static const struct row diff_headings = {
+	{ { "SELF" }, { "CHANGE" }, { "CHANGE%" }, { "TOTAL" }, { "CHANGE" }, { "CHANGE%" } },
+	"FUNCTION",
+};
+
+static struct row make_row(const struct profile_info *info, const struct function_total *function,
+			   uint64_t sum)
+{
+	const struct tally *tally = &function->tally;
+	struct row row = { .name = function->name };
+	struct figure *cell = row.cells;
+
+	*cell++ = figure_count(info, tally->self);
+	if (info->is_diff) {
+		*cell++ = figure_change(info, tally->self_before, tally->self);
+		*cell++ = figure_growth(tally->self_before, tally->self);
+		*cell++ = figure_count(info, tally->total);
+		*cell++ = figure_change(info, tally->total_before, tally->total);
+		*cell = figure_growth(tally->total_before, tally->total);
+	} else {
+		*cell++ = figure_share(tally->self, sum);
+		*cell++ = figure_count(info, tally->total);
+		*cell++ = figure_share(tally->total, sum);
+		if (timing_of(info) == TIMING_WALL) {
+			*cell++ = figure_count(info, tally->total - tally->off_cpu);
+			*cell = figure_count(info, tally->off_cpu);
+		}
+	}
+	return row;
+}
+
+static void write_listing(const struct listing *listing, FILE *out)
+{
+	int widths[MAX_COLUMNS] = { 0 };
+
+	for (size_t i = 0; i < listing->count; i++) {
+		for (size_t column = 0; column < MAX_COLUMNS; column++) {
+			int len = (int)strlen(listing->rows[i].cells[column].text);
+
+			widths[column] = MAX(widths[column], len);
+		}
+	}
+	for (size_t i = 0; i < listing->count; i++) {
+		for (size_t column = 0; column < MAX_COLUMNS && widths[column]; column++)
+			fprintf(out, "  %*s", widths[column], listing->rows[i].cells[column].text);
+		fprintf(out, "  %s\n", listing->rows[i].name);
+	}
+}
+
+static void write_heading(const char *heading, size_t count, size_t limit, FILE *out)
+{
+	if (count > limit)
+		fprintf(out, "\n%s (top %zu of %zu):\n", heading, limit, count);
+	else
+		fprintf(out, "\n%s:%s\n", heading, count ? "" : " none");
+}
+
+static void write_functions(const struct profile_info *info, struct function_totals *totals,
+			    enum function_order order, const char *heading, FILE *out)
+{
+	const struct row *headings =
+		timing_of(info) == TIMING_WALL ? &wall_headings : &plain_headings;
+	struct listing listing = { { info->is_diff ? diff_headings : *headings }, 1 };
+	size_t count = 0;
+
+	function_totals_sort(totals, order);
+	vector_for_each(function, &totals->functions) {
+		if (function_weight(function, order) && count++ < FUNCTION_ROWS)
+			listing.rows[listing.count++] = make_row(info, function, totals->sum);
+	}
+	write_heading(heading, count, FUNCTION_ROWS, out);
+	if (count)
+		write_listing(&listing, out);
+}
+
+static void write_stack(const struct call_tree *tree, size_t path, FILE *out)
+{
+	uint32_t whole = tree->paths.items[path].depth;
+
+	for (uint32_t depth = 1; depth <= whole; depth++) {
+		if (depth == 2 && whole > 1 + INNER_FRAMES) {
+			fputs(";...", out);
+			depth = whole - INNER_FRAMES + 1;
+		}
+
+		struct caption caption =
+			call_tree_caption(tree, (struct call_node){ path, path + 1, depth });
+
+		fprintf(out, "%s%s%s", depth > 1 ? ";" : "", caption.text,
+			caption_suffix(caption.kind));
+	}
+	fputc('\n', out);
+}
+
+/* A stack that only one side of a diff has. */
+struct lone_stack {
+	size_t path;
+	uint64_t count;
+};
+
+static int compare_lone_stacks(const void *left, const void *right)
+{
+	const struct lone_stack *a = left, *b = right;
+
+	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->path, b->path);
+}
+
+static void write_lone_stacks(const struct profile_info *info, const struct call_tree *tree,
+			      bool are_new, FILE *out)
+{
+	VECTOR(struct lone_stack) stacks = { 0 };
+	int width = 0;
+
+	for (size_t i = 0; i < tree->paths.count; i++) {
+		const struct call_path *path = &tree->paths.items[i];
+		uint64_t here = are_new ? path->count : path->count_before;
+		uint64_t there = are_new ? path->count_before : path->count;
+
+		if (path->depth && here && !there)
+			vector_push(&stacks, (struct lone_stack){ i, here });
+	}
+	vector_sort(&stacks, compare_lone_stacks);
+	write_heading(are_new ? "New stacks" : "Stacks that are gone", stacks.count, STACK_ROWS,
+		      out);
+	stacks.count = MIN(stacks.count, STACK_ROWS);
+	vector_for_each(stack, &stacks)
+		width = MAX(width, (int)strlen(figure_count(info, stack->count).text));
+	vector_for_each(stack, &stacks) {
+		fprintf(out, "  %*s  ", width, figure_count(info, stack->count).text);
+		write_stack(tree, stack->path, out);
+	}
+	vector_done(&stacks);
+}
+
+static void write_diff(const struct profile *profile, struct function_totals *totals, FILE *out)
+{
+	const struct profile_info *info = profile_info(profile);
+	struct call_tree tree;
+
+	write_functions(info, totals, BY_SELF, "Changes in self time", out);
+	write_functions(info, totals, BY_TOTAL, "Changes in total time", out);
+	call_tree_init(&tree, profile);
+	write_lone_stacks(info, &tree, true, out);
+	write_lone_stacks(info, &tree, false, out);
+	call_tree_done(&tree);
+}
+
+void table_format_write(const struct profile *profile, FILE *out)
+{
+	const struct profile_info *info = profile_info(profile);
+	struct function_totals totals;
+
+	function_totals_init(&totals, profile);
+
+	AUTO(free) char *title = figures_title(info, "");
+	AUTO(free) char *facts = figures_describe(info, totals.sum_before, totals.sum);
+
+	fprintf(out, "%s%s%s\n", title, title[0] ? "\n" : "", facts);
+	if (timing_of(info) == TIMING_WALL && !info->is_diff)
+		fprintf(out, "%s on CPU, %s off CPU (%s)\n",
+			figure_count(info, totals.sum - totals.sum_off_cpu).text,
+			figure_count(info, totals.sum_off_cpu).text,
+			figure_share(totals.sum_off_cpu, totals.sum).text);
+	if (info->is_diff) {
+		write_diff(profile, &totals, out);
+	} else {
+		write_functions(info, &totals, BY_SELF, "By self time", out);
+		write_functions(info, &totals, BY_TOTAL, "By total time", out);
+	}
+	function_totals_done(&totals);
+}

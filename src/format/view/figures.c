@@ -1,0 +1,162 @@
+#include "format/view/figures.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/utf8.h"
+#include "profile/timing.h"
+
+#define MAX_DECIMALS 19 /* more would overflow the scale */
+
+struct figure figure_of(const char *format, ...)
+{
+	struct figure figure;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(figure.text, sizeof(figure.text), format, arguments);
+	va_end(arguments);
+	return figure;
+}
+
+static struct figure figure_time(double microseconds)
+{
+	if (microseconds >= 999950)
+		return figure_of("%.2f s", microseconds / 1e6);
+	if (microseconds >= 999.5)
+		return figure_of("%.1f ms", microseconds / 1e3);
+	return microseconds > 0 ? figure_of("%.0f us", microseconds) : figure_of("0");
+}
+
+struct figure figure_count(const struct profile_info *info, uint64_t count)
+{
+	int decimals = (int)MIN(info->decimals, MAX_DECIMALS);
+	uint64_t scale = 1;
+
+	for (int i = 0; i < decimals; i++)
+		scale *= 10;
+	if (timing_of(info) != TIMING_NONE)
+		return figure_time((double)count / (double)scale);
+
+	/* A scaled count has more decimals than say anything: two stay, or three digits. */
+	if (info->is_diff) {
+		uint64_t step = 1;
+
+		for (int left = decimals; left > 2 && count / step >= 1000; left--)
+			step *= 10;
+		count = (count + step / 2) / step * step;
+	}
+
+	uint64_t fraction = count % scale;
+
+	if (!fraction)
+		return figure_of("%" PRIu64, count / scale);
+	for (; fraction % 10 == 0; fraction /= 10)
+		decimals--;
+	return figure_of("%" PRIu64 ".%0*" PRIu64, count / scale, decimals, fraction);
+}
+
+struct figure figure_share(uint64_t part, uint64_t whole)
+{
+	double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+
+	/* Rounding must not turn some into none, or nearly all into all. */
+	if (percent > 0 && percent < 0.05)
+		return figure_of("<0.1%%");
+	return figure_of("%.1f%%", part < whole ? MIN(percent, 99.9) : percent);
+}
+
+struct figure figure_unit(const struct profile_info *info)
+{
+	const char *unit = info->counted.unit;
+
+	if (timing_of(info) != TIMING_NONE)
+		return figure_of("of %s time", timing_of(info) == TIMING_WALL ? "wall" : "off-CPU");
+	if (!unit || !unit[0] || strcmp(unit, "count") == 0)
+		unit = info->counted.type;
+
+	struct figure figure = figure_of("%s", unit && unit[0] ? unit : "samples");
+
+	utf8_make_printable(figure.text, strlen(figure.text));
+	return figure;
+}
+
+struct figure figure_change(const struct profile_info *info, uint64_t before, uint64_t after)
+{
+	if (after < before)
+		return figure_of("-%s", figure_count(info, before - after).text);
+	return figure_of("%s%s", after > before ? "+" : "",
+			 figure_count(info, after - before).text);
+}
+
+struct figure figure_growth(uint64_t before, uint64_t after)
+{
+	if (before == after)
+		return figure_of("0.0%%");
+	if (!before || !after)
+		return figure_of("%s", after ? "new" : "gone");
+	return figure_of("%+.1f%%", 100 * ((double)after - (double)before) / (double)before);
+}
+
+static void add_fact(char **facts, const char *prefix, const char *text)
+{
+	char *longer = xasprintf("%s, %s%s", *facts, prefix, text);
+
+	free(*facts);
+	*facts = longer;
+}
+
+static void add_start(char **facts, uint64_t unix_ns)
+{
+	time_t seconds = (time_t)(unix_ns / NS_PER_S);
+	struct tm parts;
+	char text[32];
+
+	if (gmtime_r(&seconds, &parts) && strftime(text, sizeof(text), "%F %T UTC", &parts))
+		add_fact(facts, "", text);
+}
+
+static char *describe_sums(const struct profile_info *info, uint64_t before, uint64_t after)
+{
+	if (!info->is_diff)
+		return xasprintf("%s %s", figure_count(info, after).text, figure_unit(info).text);
+	return xasprintf("%s %s before, %s after (%s)", figure_count(info, before).text,
+			 figure_unit(info).text, figure_count(info, after).text,
+			 figure_growth(before, after).text);
+}
+
+char *figures_describe(const struct profile_info *info, uint64_t sum_before, uint64_t sum)
+{
+	char *facts = describe_sums(info, sum_before, sum);
+
+	if (info->event && info->event[0])
+		add_fact(&facts, "", info->event);
+	if (info->frequency_hz)
+		add_fact(&facts, "", figure_of("%" PRIu64 " Hz", info->frequency_hz).text);
+	if (info->host && info->host[0])
+		add_fact(&facts, "host ", info->host);
+	if (info->start_unix_ns)
+		add_start(&facts, info->start_unix_ns);
+	if (info->duration_ns)
+		add_fact(&facts, "", figure_of("%.1f s", (double)info->duration_ns / 1e9).text);
+	if (info->taken) {
+		add_fact(&facts, figure_share(info->complete, info->written).text, " complete");
+		add_fact(&facts, figure_share(info->lost, info->taken).text, " lost");
+	}
+	utf8_make_printable(facts, strlen(facts));
+	return facts;
+}
+
+char *figures_title(const struct profile_info *info, const char *fallback)
+{
+	char *title = xstrdup(info->title && info->title[0] ? info->title : fallback);
+
+	utf8_make_printable(title, strlen(title));
+	return title;
+}

@@ -1,0 +1,153 @@
+#include "format/view/function_totals.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "format/view/captions.h"
+#include "profile/timing.h"
+
+#define ROUNDING_ONE_IN 500000 /* twice what a diff's scaling can be off by */
+
+/* Where the ":12)" of "total (cart.c:12)" starts, or NULL if the caption shows no line. */
+static const char *find_line(const char *text, uint32_t line)
+{
+	const char *colon = strrchr(text, ':');
+	char ending[sizeof(":4294967295)")];
+
+	snprintf(ending, sizeof(ending), ":%" PRIu32 ")", line);
+	return line && colon && strcmp(colon, ending) == 0 ? colon : NULL;
+}
+
+static uint32_t add_function(struct function_totals *totals, struct caption caption, uint32_t line)
+{
+	const char *colon = find_line(caption.text, line);
+	int len = (int)(colon ? (size_t)(colon - caption.text) : strlen(caption.text));
+	AUTO(free)
+	char *name = xasprintf("%.*s%s%s", len, caption.text, colon ? ")" : "",
+			       caption_suffix(caption.kind));
+	uint32_t id = intern_add(&totals->names, name, strlen(name));
+
+	if (id == totals->functions.count) {
+		const char *kept = intern_get(&totals->names, id).bytes;
+
+		vector_push(&totals->functions,
+			    (struct function_total){ .name = kept, .kind = caption.kind });
+	}
+	return id;
+}
+
+/* Returns the functions' ids, by frame id. */
+static uint32_t *add_functions(struct function_totals *totals, const struct profile *profile)
+{
+	uint32_t *of_frame = xcalloc(profile_frame_count(profile) + 1, sizeof(*of_frame));
+	struct captions captions;
+
+	captions_init(&captions, profile);
+	for (uint32_t id = 0; id < captions.of_frame.count; id++) {
+		struct frame frame = profile_frame(profile, id);
+		struct caption caption = captions_get(&captions, captions.of_frame.items[id]);
+
+		of_frame[id] = add_function(totals, caption, frame.line);
+	}
+	captions_done(&captions);
+	return of_frame;
+}
+
+/* The place in the stack of the frame that waited; its leaf, if it has no user frame. */
+static size_t find_waiter(const struct profile *profile, struct stack stack)
+{
+	for (size_t i = stack.depth - 1; i > 0; i--) {
+		enum frame_kind kind = profile_frame(profile, stack.frame_ids[i]).kind;
+
+		if (kind != FRAME_KERNEL && kind != FRAME_MARKER && kind != FRAME_ROOT)
+			return i;
+	}
+	return stack.depth - 1;
+}
+
+static uint64_t settled(uint64_t before, uint64_t after)
+{
+	return MAX(before, after) - MIN(before, after) <= after / ROUNDING_ONE_IN ? after : before;
+}
+
+void tally_ignore_rounding(struct tally *tally, const struct profile_info *info)
+{
+	if (!info->is_diff || !info->decimals)
+		return;
+	tally->self_before = settled(tally->self_before, tally->self);
+	tally->total_before = settled(tally->total_before, tally->total);
+}
+
+void function_totals_init(struct function_totals *totals, const struct profile *profile)
+{
+	*totals = (struct function_totals){ 0 };
+	vector_reserve(&totals->functions, 1);
+
+	totals->of_frame = add_functions(totals, profile);
+
+	/* By function: how many stacks had been read when it was last counted. */
+	AUTO(free) uint32_t *counted_at = xcalloc(totals->functions.count + 1, sizeof(*counted_at));
+
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		struct stack stack = profile_stack(profile, id);
+		bool waits = timing_is_off_cpu(profile, stack);
+		size_t own = waits ? find_waiter(profile, stack) : stack.depth - 1;
+		uint64_t off_cpu = waits ? stack.count : 0;
+
+		totals->sum += stack.count;
+		totals->sum_off_cpu += off_cpu;
+		totals->sum_before += stack.count_before;
+		for (size_t i = 0; i < stack.depth; i++) {
+			uint32_t function = totals->of_frame[stack.frame_ids[i]];
+			struct tally *tally = &totals->functions.items[function].tally;
+
+			if (counted_at[function] != id + 1) {
+				counted_at[function] = id + 1;
+				tally->total += stack.count;
+				tally->off_cpu += off_cpu;
+				tally->total_before += stack.count_before;
+			}
+			if (i == own) {
+				tally->self += stack.count;
+				tally->self_before += stack.count_before;
+			}
+		}
+	}
+	vector_for_each(function, &totals->functions)
+		tally_ignore_rounding(&function->tally, profile_info(profile));
+}
+
+void function_totals_done(struct function_totals *totals)
+{
+	vector_done(&totals->functions);
+	intern_done(&totals->names);
+	free(totals->of_frame);
+}
+
+uint64_t function_weight(const struct function_total *function, enum function_order order)
+{
+	const struct tally *tally = &function->tally;
+	uint64_t after = order == BY_SELF ? tally->self : tally->total;
+	uint64_t before = order == BY_SELF ? tally->self_before : tally->total_before;
+
+	return MAX(after, before) - MIN(after, before);
+}
+
+static int compare_functions(const void *left, const void *right, void *context)
+{
+	const struct function_total *a = left, *b = right;
+	enum function_order first = *(const enum function_order *)context;
+	enum function_order second = first == BY_SELF ? BY_TOTAL : BY_SELF;
+	int order = COMPARE(function_weight(b, first), function_weight(a, first));
+
+	if (!order)
+		order = COMPARE(function_weight(b, second), function_weight(a, second));
+	return order ? order : strcmp(a->name, b->name);
+}
+
+void function_totals_sort(struct function_totals *totals, enum function_order order)
+{
+	qsort_r(totals->functions.items, totals->functions.count, sizeof(struct function_total),
+		compare_functions, &order);
+}

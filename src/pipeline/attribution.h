@@ -1,0 +1,74 @@
+/*
+ * Whose a sample is: applies the filter on containers, and adds its stack to the profile under
+ * its roots and labels. The stacks of a container that has no name yet are held for a while.
+ * It belongs to one thread, but for attribution_see() and attribution_filtered_samples().
+ */
+#pragma once
+
+#include "pipeline/container_filter.h"
+#include "pipeline/grouping.h"
+#include "process/process_table.h"
+#include "profile/summary.h"
+
+/* Is told of cgroups whose samples will never pass, so that no more need be taken. */
+struct cgroup_excluder {
+	void (*exclude)(void *context, const char *cgroup_name);
+	void *context;
+};
+
+struct attribution_options {
+	struct grouping grouping;
+	bool labels;
+	struct container_filter filter;
+	struct cgroup_excluder excluder; /* may be zero */
+	struct summary_time *time; /* borrowed; if counts are microseconds, it adds them up there */
+};
+
+/* How well a sample's stack came out. */
+struct verdict {
+	enum truncation truncation;
+	bool guessed, named;
+};
+
+struct attribution;
+
+/* It counts what it writes in account, which is borrowed. */
+struct attribution *attribution_new(const struct attribution_options *options,
+				    struct account *account);
+void attribution_free(struct attribution *attribution);
+
+/* To be shown samples as early as can be. Never blocks. */
+void attribution_see(struct attribution *attribution, const struct sample *sample);
+
+/* False if the filter leaves the sample out, which then need not be unwound. */
+bool attribution_admits(struct attribution *attribution, const struct sample *sample);
+
+/* frames are all but the roots. amount goes to the profile, the sample's count to the account. */
+void attribution_add(struct attribution *attribution, struct profile *profile,
+		     const struct event *event, const struct frame_ids *frames,
+		     struct verdict verdict, uint64_t amount);
+
+/* Adds the held stacks whose names have come, or have been awaited for long enough. */
+void attribution_end_batch(struct attribution *attribution, struct profile *profile);
+
+/* Forgets the containers that have had no sampled process since the last call. */
+void attribution_expire(struct attribution *attribution, const struct process_table *processes);
+
+/*
+ * Adds those that are held, which refer to the profile: call it before that is given away. Those
+ * that the filter cannot judge yet move on to the next profile, or are lost if that is NULL.
+ */
+void attribution_flush(struct attribution *attribution, struct profile *profile,
+		       struct profile *next);
+
+/* Those that were taken and then did not pass. They are no part of the account. */
+uint64_t attribution_filtered_samples(const struct attribution *attribution);
+
+/* Whether a process in that container passes the filter. The id is empty outside one. */
+bool attribution_wants(struct attribution *attribution, const char id[CONTAINER_ID_SIZE]);
+
+/* Fills in the names of process->container. */
+void attribution_describe(struct attribution *attribution, struct summary_process *process);
+
+/* Warns if the filter has let nothing through. */
+void attribution_advise(const struct attribution *attribution);

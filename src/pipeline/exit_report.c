@@ -1,0 +1,74 @@
+#include "pipeline/exit_report.h"
+
+#include <inttypes.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/signal_name.h"
+
+/* A burst of ten lines, and then one a second. */
+#define BURST_LINES 10
+#define LINE_COST_NS NS_PER_S
+
+static bool may_log(struct exit_report *report, uint64_t time_ns, bool is_grave)
+{
+	/* A crash matters more than a storm of failing greps, so it has a reserve. */
+	uint64_t credit_ns = (is_grave ? 2 * BURST_LINES : BURST_LINES) * LINE_COST_NS;
+
+	report->paid_until_ns = MAX(report->paid_until_ns, time_ns);
+	if (report->paid_until_ns + LINE_COST_NS > time_ns + credit_ns)
+		return false;
+	report->paid_until_ns += LINE_COST_NS;
+	return true;
+}
+
+static char *describe_report(const struct hotspot_remains *jvm)
+{
+	if (!jvm->report_path)
+		return xstrdup("");
+	if (!jvm->container_id[0])
+		return xasprintf("; its crash report is %s", jvm->report_path);
+	return xasprintf("; its crash report is %s in container %.12s", jvm->report_path,
+			 jvm->container_id);
+}
+
+static void log_exit(const struct event *exit, const struct hotspot_remains *jvm)
+{
+	AUTO(free) char *report = describe_report(jvm);
+	const char *comm = exit->lifecycle.comm;
+	int status = exit->lifecycle.wait_status;
+
+	if (WIFSIGNALED(status))
+		log_info("process %d (%s) was killed by %s%s%s", exit->pid, comm,
+			 signal_name(WTERMSIG(status)).text,
+			 WCOREDUMP(status) ? " (core dumped)" : "", report);
+	else
+		log_info("process %d (%s) exited with code %d%s", exit->pid, comm,
+			 WEXITSTATUS(status), report);
+}
+
+void exit_report_add(struct exit_report *report, const struct event *exit,
+		     const struct hotspot_remains *jvm, struct summary *summary)
+{
+	int status = exit->lifecycle.wait_status;
+
+	if (status == 0)
+		return;
+	summary_add_exit(summary, exit->pid, exit->lifecycle.comm, status, jvm->report_path);
+	if (report->is_silent && !jvm->was_jvm)
+		return;
+	if (may_log(report, exit->time_ns, WIFSIGNALED(status) || jvm->was_jvm))
+		log_exit(exit, jvm);
+	else
+		report->unlogged++;
+}
+
+void exit_report_flush(struct exit_report *report)
+{
+	if (report->unlogged)
+		log_info("%" PRIu64 " more processes ended badly; --summary lists them",
+			 report->unlogged);
+	report->unlogged = 0;
+}

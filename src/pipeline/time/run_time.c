@@ -1,0 +1,234 @@
+#include "pipeline/time/run_time.h"
+
+#include "base/clock.h"
+#include "pipeline/time/report_part.h"
+#include "proc/procfs.h"
+
+/* Fewer would favour the code of long turns: short ones go unsampled, and leave them their time. */
+#define SAMPLES_PER_SHARING 64
+#define THREAD_BYTES 512 /* with its place in the table, which is never full */
+
+struct held_sample {
+	struct kept_stack stack;
+	uint64_t weight; /* 0 if it has had its share, and only stands by for want of another */
+};
+
+struct runner {
+	VECTOR(struct held_sample) samples;
+	size_t awaited_stacks;
+	uint64_t reported_ns, written_ns; /* of time on a CPU */
+	uint64_t report_time_ns, last_event_ns;
+	uint64_t sampled_ns; /* the periods of the samples since that report */
+	uint64_t left_cpu_ns; /* if a wait is known to be open */
+	bool is_missing, is_gone;
+};
+
+void run_time_init(struct run_time *runs, struct stack_keeper *keeper)
+{
+	*runs = (struct run_time){ keeper, .threads = TABLE_OF(pid_t, struct runner) };
+}
+
+static void drop_samples(struct run_time *runs, struct runner *runner)
+{
+	vector_for_each(sample, &runner->samples)
+		kept_stack_done(runs->keeper, &sample->stack);
+	vector_done(&runner->samples);
+}
+
+void run_time_done(struct run_time *runs)
+{
+	table_for_each(struct runner, runner, &runs->threads)
+		drop_samples(runs, runner);
+	table_done(&runs->threads);
+}
+
+/* NULL if there is no room for it, and for the idle task, which runs on many CPUs at once. */
+static struct runner *runner_of(struct run_time *runs, pid_t tid, uint64_t time_ns)
+{
+	struct runner *runner = table_find(&runs->threads, &tid);
+
+	if (!runner && tid && !stack_keeper_is_full(runs->keeper)) {
+		runner = table_insert(&runs->threads, &tid, NULL);
+		runner->report_time_ns = runs->start_ns;
+		runs->keeper->bytes += THREAD_BYTES;
+	}
+	if (runner) {
+		runner->last_event_ns = time_ns;
+		runner->is_missing = false;
+	}
+	return runner;
+}
+
+static uint64_t weight_of(const struct event *sample)
+{
+	return sample->sample.count * MAX(1, sample->sample.weight);
+}
+
+void run_time_see_sample(struct run_time *runs, const struct event *sample)
+{
+	struct runner *runner = runner_of(runs, sample->sample.tid, sample->time_ns);
+
+	if (!runner)
+		return;
+	runner->awaited_stacks++;
+	runner->left_cpu_ns = 0;
+	if (!runner->is_gone)
+		runner->sampled_ns += weight_of(sample) * runs->period_ns;
+}
+
+static void hold(struct run_time *runs, struct runner *runner, const struct event *sample,
+		 const struct frame_ids *frames, struct verdict verdict)
+{
+	bool is_of_cpu = !sample->sample.wait.id;
+	struct held_sample held = { .weight = is_of_cpu ? weight_of(sample) : 0 };
+
+	kept_stack_init(runs->keeper, &held.stack, sample);
+	kept_stack_set_frames(runs->keeper, &held.stack, frames, verdict,
+			      is_of_cpu ? sample->sample.count : 0);
+	/* Most threads only ever have one. */
+	if (!runner->samples.items) {
+		runner->samples.items = xmalloc(sizeof(held));
+		runner->samples.capacity = 1;
+	}
+	vector_push(&runner->samples, held);
+}
+
+/* What has not been reported yet is judged by the samples, and put right by the next sharing. */
+static uint64_t time_due(const struct runner *runner, uint64_t now_ns)
+{
+	uint64_t until_ns = MIN(runner->left_cpu_ns ?: now_ns, now_ns);
+	uint64_t unreported_ns = until_ns - MIN(until_ns, runner->report_time_ns);
+	uint64_t ran_ns = runner->reported_ns + MIN(runner->sampled_ns, unreported_ns);
+
+	return ran_ns - MIN(ran_ns, runner->written_ns);
+}
+
+static void share_out(struct run_time *runs, struct runner *runner, uint64_t due_ns)
+{
+	size_t count = runner->samples.count;
+	uint64_t us = due_ns / NS_PER_US, weight = 0;
+
+	runner->written_ns += us * NS_PER_US;
+	if (!count) {
+		runs->ownerless_ns += us * NS_PER_US;
+		return;
+	}
+
+	struct held_sample *last = &runner->samples.items[count - 1];
+	vector_for_each(sample, &runner->samples)
+		weight += sample->weight;
+	vector_for_each(sample, &runner->samples) {
+		uint64_t share = sample == last ? us : us * sample->weight / MAX(weight, 1);
+
+		kept_stack_write(runs->keeper, &sample->stack, MARKER_COUNT, share);
+		us -= share;
+		weight -= sample->weight;
+		if (sample != last)
+			kept_stack_done(runs->keeper, &sample->stack);
+	}
+	runner->samples.items[0] = (struct held_sample){ last->stack, 0 };
+	runner->samples.count = 1;
+	runner->samples.items = xreallocarray(runner->samples.items, 1, sizeof(*last));
+	runner->samples.capacity = 1;
+}
+
+void run_time_see_wait(struct run_time *runs, const struct event *sample)
+{
+	struct runner *runner = runner_of(runs, sample->sample.tid, sample->time_ns);
+
+	if (!runner)
+		return;
+	runner->left_cpu_ns = sample->sample.wait.since_ns;
+	if (!sample->sample.count)
+		return; /* it was dropped, and has no names */
+
+	/* After an exec or a change of name, what only stands by would give time to the old one. */
+	const struct held_sample *held = runner->samples.items;
+	if (runner->samples.count == 1 && !held->weight && !runner->awaited_stacks &&
+	    !kept_stack_has_names_of(&held->stack, &sample->sample)) {
+		share_out(runs, runner, time_due(runner, runner->report_time_ns));
+		drop_samples(runs, runner);
+	}
+	if (runner->samples.count)
+		return;
+
+	/* Where the time goes if the thread is never caught running. */
+	uint32_t marker = profile_marker(runs->keeper->profile, MARKER_UNKNOWN);
+	hold(runs, runner, sample, &(struct frame_ids){ &marker, 1, 1 }, (struct verdict){ 0 });
+}
+
+static void retire(struct run_time *runs, pid_t tid, struct runner *runner)
+{
+	share_out(runs, runner, time_due(runner, runner->last_event_ns));
+	drop_samples(runs, runner);
+	table_remove(&runs->threads, &tid);
+	runs->keeper->bytes -= THREAD_BYTES;
+}
+
+void run_time_add_stack(struct run_time *runs, const struct event *sample,
+			const struct frame_ids *frames, struct verdict verdict)
+{
+	struct runner *runner = table_find(&runs->threads, &sample->sample.tid);
+
+	if (!runner) {
+		attribution_add(runs->keeper->attribution, runs->keeper->profile, sample, frames,
+				verdict, weight_of(sample) * runs->period_ns / NS_PER_US);
+		return;
+	}
+	hold(runs, runner, sample, frames, verdict);
+	runner->awaited_stacks -= MIN(runner->awaited_stacks, 1);
+	if (runner->awaited_stacks)
+		return;
+	if (runner->is_gone)
+		retire(runs, sample->sample.tid, runner);
+	else if (runner->samples.count > SAMPLES_PER_SHARING || stack_keeper_is_short(runs->keeper))
+		share_out(runs, runner, time_due(runner, runner->last_event_ns));
+}
+
+void run_time_report(struct run_time *runs, const struct event *report, uint64_t limit_ns)
+{
+	const struct wait_report *times = &report->wait_report;
+	struct runner *runner = runner_of(runs, times->tid, report->time_ns);
+
+	if (!runner)
+		return;
+	runner->reported_ns += report_part_before(report, times->ran_ns, limit_ns);
+	runner->report_time_ns = report->time_ns;
+	runner->sampled_ns = 0;
+	runner->is_gone = times->is_last;
+	if (times->ended_id)
+		runner->left_cpu_ns = 0;
+	if (runner->is_gone && !runner->awaited_stacks)
+		retire(runs, times->tid, runner);
+}
+
+void run_time_settle(struct run_time *runs, uint64_t end_ns)
+{
+	table_for_each(struct runner, runner, &runs->threads)
+		share_out(runs, runner, time_due(runner, end_ns));
+}
+
+void run_time_forget_gone(struct run_time *runs)
+{
+	VECTOR(pid_t) gone = { 0 };
+
+	table_for_each(struct runner, runner, &runs->threads) {
+		pid_t tid = *(const pid_t *)table_key_of(&runs->threads, runner);
+
+		if (runner->is_missing)
+			vector_push(&gone, tid);
+		else
+			runner->is_missing = !procfs_thread_exists(tid);
+	}
+	vector_for_each(tid, &gone)
+		retire(runs, *tid, table_find(&runs->threads, tid));
+	vector_done(&gone);
+}
+
+void run_time_move(struct run_time *runs, struct copier *copier)
+{
+	table_for_each(struct runner, runner, &runs->threads) {
+		vector_for_each(sample, &runner->samples)
+			kept_stack_move(&sample->stack, copier);
+	}
+}

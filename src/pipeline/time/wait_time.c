@@ -1,0 +1,295 @@
+#include "pipeline/time/wait_time.h"
+
+#include "base/clock.h"
+#include "pipeline/time/report_part.h"
+#include "proc/procfs.h"
+
+#define THREAD_BYTES 384 /* with its place in the table, which is never full */
+
+struct wait {
+	struct wait *next;
+	uint64_t id; /* 0 stands for the thread's waits without a stack */
+	enum wait_state state;
+	uint64_t ns[WAIT_STATE_COUNT]; /* not written yet */
+	bool has_frames, is_lost, is_forgotten;
+	struct kept_stack stack;
+};
+
+struct waiter {
+	pid_t tid;
+	struct wait *waits;
+	struct wait *open; /* one of them, or NULL */
+	uint64_t counted_ns; /* the open one has its time up to then */
+	uint64_t stackless_ns[WAIT_STATE_COUNT];
+	bool is_missing, is_gone;
+};
+
+void wait_time_init(struct wait_time *waits, struct stack_keeper *keeper)
+{
+	*waits = (struct wait_time){ keeper, .threads = TABLE_OF(uint64_t, struct waiter) };
+	unkept_waits_init(&waits->unkept);
+}
+
+static void drop_wait(struct wait_time *waits, struct wait **link)
+{
+	struct wait *wait = *link;
+
+	*link = wait->next;
+	kept_stack_done(waits->keeper, &wait->stack);
+	free(wait);
+}
+
+void wait_time_done(struct wait_time *waits)
+{
+	table_for_each(struct waiter, waiter, &waits->threads) {
+		while (waiter->waits)
+			drop_wait(waits, &waiter->waits);
+	}
+	table_done(&waits->threads);
+	unkept_waits_done(&waits->unkept);
+}
+
+/* NULL if there is no room for it. */
+static struct waiter *waiter_of(struct wait_time *waits, uint64_t thread, pid_t tid)
+{
+	struct waiter *waiter = table_find(&waits->threads, &thread);
+
+	if (!waiter && !stack_keeper_is_full(waits->keeper)) {
+		waiter = table_insert(&waits->threads, &thread, NULL);
+		waits->keeper->bytes += THREAD_BYTES;
+	}
+	if (waiter) {
+		waiter->tid = tid;
+		waiter->is_missing = false;
+	}
+	return waiter;
+}
+
+static struct wait *find_wait(const struct waiter *waiter, uint64_t id)
+{
+	struct wait *wait = waiter ? waiter->waits : NULL;
+
+	while (wait && wait->id != id)
+		wait = wait->next;
+	return wait;
+}
+
+static struct wait *add_wait(struct wait_time *waits, struct waiter *waiter, uint64_t id,
+			     const struct event *sample)
+{
+	struct wait *wait = xzalloc(sizeof(*wait));
+
+	wait->id = id;
+	wait->next = waiter->waits;
+	waiter->waits = wait;
+	kept_stack_init(waits->keeper, &wait->stack, sample);
+	return wait;
+}
+
+static void add_stackless(struct wait_time *waits, struct waiter *waiter,
+			  const struct event *sample)
+{
+	struct wait *wait = add_wait(waits, waiter, 0, sample);
+	uint32_t marker = profile_marker(waits->keeper->profile, MARKER_UNKNOWN);
+
+	kept_stack_set_frames(waits->keeper, &wait->stack, &(struct frame_ids){ &marker, 1, 1 },
+			      (struct verdict){ 0 }, 0);
+	wait->has_frames = true;
+}
+
+static void write_wait(struct wait_time *waits, struct wait *wait)
+{
+	static const enum marker leaves[] = { [WAIT_SLEEP] = MARKER_SLEEP,
+					      [WAIT_UNINTERRUPTIBLE] = MARKER_IO_WAIT,
+					      [WAIT_RUNNABLE] = MARKER_RUNNABLE };
+
+	for (size_t i = 0; i < WAIT_STATE_COUNT; i++) {
+		uint64_t us = wait->ns[i] / NS_PER_US;
+
+		if (wait->is_lost)
+			waits->lost_ns += us * NS_PER_US;
+		else
+			kept_stack_write(waits->keeper, &wait->stack, leaves[i], us);
+		wait->ns[i] %= NS_PER_US;
+	}
+}
+
+static void hand_over_stackless(struct wait_time *waits, struct waiter *waiter)
+{
+	struct wait *wait = find_wait(waiter, 0);
+
+	for (size_t i = 0; i < WAIT_STATE_COUNT; i++) {
+		*(wait ? &wait->ns[i] : &waits->ownerless_ns) += waiter->stackless_ns[i];
+		waiter->stackless_ns[i] = 0;
+	}
+}
+
+/* After an exec or a change of name, later time belongs under the new one. */
+static void drop_misnamed_stackless(struct wait_time *waits, struct waiter *waiter,
+				    const struct sample *sample)
+{
+	struct wait **link = &waiter->waits;
+
+	while (*link && (*link)->id)
+		link = &(*link)->next;
+	if (!*link || kept_stack_has_names_of(&(*link)->stack, sample))
+		return;
+	hand_over_stackless(waits, waiter);
+	write_wait(waits, *link);
+	drop_wait(waits, link);
+}
+
+void wait_time_open(struct wait_time *waits, const struct event *sample)
+{
+	const struct wait_start *start = &sample->sample.wait;
+	struct waiter *waiter = waiter_of(waits, start->thread, sample->sample.tid);
+
+	/* If one is open, its end was lost, and what came after it may have been work. */
+	unkept_waits_forget(&waits->unkept, start->thread);
+	if (waiter)
+		waiter->open = NULL;
+	if (!waiter || stack_keeper_is_full(waits->keeper)) {
+		unkept_waits_open(&waits->unkept, &sample->sample);
+		return;
+	}
+	/* A dropped sample has no names. */
+	if (sample->sample.count) {
+		drop_misnamed_stackless(waits, waiter, &sample->sample);
+		if (!find_wait(waiter, 0))
+			add_stackless(waits, waiter, sample);
+	}
+
+	waiter->open = add_wait(waits, waiter, start->id, sample);
+	waiter->open->state = start->state;
+	waiter->open->has_frames = waiter->open->is_lost = !sample->sample.count;
+	waiter->counted_ns = start->since_ns;
+}
+
+/* Writes and drops the waits that will get no more time, and the thread if that was all. */
+static void release(struct wait_time *waits, uint64_t thread, struct waiter *waiter)
+{
+	if (waiter->is_gone) {
+		waiter->open = NULL;
+		hand_over_stackless(waits, waiter);
+	}
+	for (struct wait **link = &waiter->waits; *link;) {
+		if ((*link)->has_frames && ((*link)->is_forgotten || waiter->is_gone)) {
+			write_wait(waits, *link);
+			drop_wait(waits, link);
+		} else {
+			link = &(*link)->next;
+		}
+	}
+	if (waiter->is_gone && !waiter->waits) {
+		table_remove(&waits->threads, &thread);
+		waits->keeper->bytes -= THREAD_BYTES;
+	}
+}
+
+void wait_time_set_frames(struct wait_time *waits, const struct event *sample,
+			  const struct frame_ids *frames, struct verdict verdict)
+{
+	const struct wait_start *start = &sample->sample.wait;
+	struct waiter *waiter = table_find(&waits->threads, &start->thread);
+	struct wait *wait = find_wait(waiter, start->id);
+
+	if (!wait || wait->has_frames) {
+		attribution_add(waits->keeper->attribution, waits->keeper->profile, sample, frames,
+				(struct verdict){ .truncation = TRUNCATION_MEMORY_LIMIT }, 0);
+		return;
+	}
+	kept_stack_set_frames(waits->keeper, &wait->stack, frames, verdict, sample->sample.count);
+	wait->has_frames = true;
+	release(waits, start->thread, waiter);
+}
+
+static void count_open(struct waiter *waiter, enum wait_state state, uint64_t until_ns)
+{
+	if (until_ns <= waiter->counted_ns)
+		return;
+	waiter->open->ns[state] += until_ns - waiter->counted_ns;
+	waiter->counted_ns = until_ns;
+}
+
+static void end_open(struct waiter *waiter, const struct wait_report *report, uint64_t limit_ns)
+{
+	uint64_t end_ns = MIN(report->end_ns, limit_ns);
+
+	if (report->ended_id == waiter->open->id) {
+		count_open(waiter, waiter->open->state, MIN(report->woken_ns ?: end_ns, end_ns));
+		count_open(waiter, WAIT_RUNNABLE, end_ns);
+	}
+	if (report->ended_id >= waiter->open->id)
+		waiter->open = NULL;
+}
+
+void wait_time_report(struct wait_time *waits, const struct event *event, uint64_t limit_ns)
+{
+	const struct wait_report *report = &event->wait_report;
+	struct waiter *waiter = waiter_of(waits, report->thread, report->tid);
+
+	unkept_waits_report(&waits->unkept, report, limit_ns);
+	if (waiter && waiter->open)
+		end_open(waiter, report, limit_ns);
+	for (struct wait *wait = waiter ? waiter->waits : NULL; wait; wait = wait->next)
+		wait->is_forgotten = wait->id && wait != waiter->open;
+
+	for (size_t i = 0; i < report->share_count; i++) {
+		const struct wait_share *share = &report->shares[i];
+		struct wait *wait = share->id ? find_wait(waiter, share->id) : NULL;
+
+		if (wait)
+			wait->is_forgotten = false;
+		for (size_t state = 0; state < WAIT_STATE_COUNT; state++) {
+			uint64_t ns = report_part_before(event, share->ns[state], limit_ns);
+
+			if (wait)
+				wait->ns[state] += ns;
+			else if (waiter)
+				waiter->stackless_ns[state] += ns;
+			else
+				waits->lost_ns += ns;
+		}
+	}
+	if (!waiter)
+		return;
+	waiter->is_gone = report->is_last;
+	release(waits, report->thread, waiter);
+}
+
+void wait_time_settle(struct wait_time *waits, uint64_t end_ns)
+{
+	unkept_waits_settle(&waits->unkept, end_ns);
+	table_for_each(struct waiter, waiter, &waits->threads) {
+		if (waiter->open)
+			count_open(waiter, waiter->open->state, end_ns);
+		hand_over_stackless(waits, waiter);
+		for (struct wait *wait = waiter->waits; wait; wait = wait->next)
+			write_wait(waits, wait);
+	}
+}
+
+void wait_time_forget_gone(struct wait_time *waits)
+{
+	VECTOR(uint64_t) gone = { 0 };
+
+	unkept_waits_forget_gone(&waits->unkept);
+	table_for_each(struct waiter, waiter, &waits->threads) {
+		waiter->is_gone = waiter->is_missing;
+		waiter->is_missing = !procfs_thread_exists(waiter->tid);
+		if (waiter->is_gone)
+			vector_push(&gone,
+				    *(const uint64_t *)table_key_of(&waits->threads, waiter));
+	}
+	vector_for_each(thread, &gone)
+		release(waits, *thread, table_find(&waits->threads, thread));
+	vector_done(&gone);
+}
+
+void wait_time_move(struct wait_time *waits, struct copier *copier)
+{
+	table_for_each(struct waiter, waiter, &waits->threads) {
+		for (struct wait *wait = waiter->waits; wait; wait = wait->next)
+			kept_stack_move(&wait->stack, copier);
+	}
+}

@@ -1,0 +1,39 @@
+/*
+ * Gives the stacks of waits their time, as event/wait.h describes. Events come in the order of
+ * time, but a stack's frames may come after its wait has ended.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "pipeline/time/dropped_waits.h"
+#include "pipeline/time/untimed_stack.h"
+
+struct wait_time {
+	struct stack_keeper *keeper;
+	struct table threads; /* by wait.thread */
+	struct unkept_waits unkept;
+	uint64_t lost_ns; /* of waits whose samples were dropped */
+	uint64_t ownerless_ns; /* of threads that no sample has described */
+};
+
+void wait_time_init(struct wait_time *waits, struct stack_keeper *keeper);
+void wait_time_done(struct wait_time *waits);
+
+/* A sample whose count is 0 was dropped on its way. Any other must get its frames. */
+void wait_time_open(struct wait_time *waits, const struct event *sample);
+void wait_time_set_frames(struct wait_time *waits, const struct event *sample,
+			  const struct frame_ids *frames, struct verdict verdict);
+
+/* No time after limit_ns counts. */
+void wait_time_report(struct wait_time *waits, const struct event *event, uint64_t limit_ns);
+
+/* Writes all time up to end_ns, that of open waits too. Every stack must have its frames. */
+void wait_time_settle(struct wait_time *waits, uint64_t end_ns);
+
+/*
+ * For threads whose last report was lost: drops those that the previous call found missing. Every
+ * stack must have its frames.
+ */
+void wait_time_forget_gone(struct wait_time *waits);
+
+void wait_time_move(struct wait_time *waits, struct copier *copier);

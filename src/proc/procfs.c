@@ -1,0 +1,129 @@
+#include "proc/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/io/small_file.h"
+
+#define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU
+
+DEFINE_AUTO(DIR *, closedir)
+
+/* The number after a key such as "\nPPid:", or -ESRCH. The name before them has no newline. */
+static long number_after(const char *status, const char *key)
+{
+	const char *line = strstr(status, key);
+
+	return line ? strtol(line + strlen(key), NULL, 10) : -ESRCH;
+}
+
+static long status_field(pid_t id, const char *key)
+{
+	char path[32], text[4096];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", id);
+	small_file_read(path, text, sizeof(text));
+	return number_after(text, key);
+}
+
+int procfs_check_own(struct error *err)
+{
+	char link[32] = "";
+
+	if (readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
+	    strtol(link, NULL, 10) == getpid())
+		return 0;
+	return error_unfit(
+		err, -ESRCH,
+		"/proc is missing, or belongs to another PID namespace; mount this one's (unshare --mount-proc, or mount -t proc proc /proc)");
+}
+
+bool procfs_in_initial_pid_namespace(void)
+{
+	struct stat st;
+
+	return stat("/proc/self/ns/pid", &st) < 0 || st.st_ino == INITIAL_PID_NAMESPACE_INODE;
+}
+
+static pid_t next_id(DIR *directory)
+{
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+		pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (id > 0)
+			return id;
+	}
+	return 0;
+}
+
+void procfs_list_processes(struct parentage_list *list)
+{
+	AUTO(closedir) DIR *directory = opendir("/proc");
+
+	for (pid_t pid; (pid = next_id(directory));) {
+		pid_t parent_pid = (pid_t)status_field(pid, "\nPPid:");
+
+		if (parent_pid >= 0)
+			vector_push(list, (struct parentage){ pid, parent_pid });
+	}
+}
+
+pid_t procfs_owner_of(pid_t tid)
+{
+	return (pid_t)status_field(tid, "\nTgid:");
+}
+
+bool procfs_thread_exists(pid_t tid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d", tid);
+	return access(path, F_OK) == 0 || errno != ENOENT;
+}
+
+bool procfs_still_sleeps(pid_t pid, pid_t tid, uint64_t switch_count)
+{
+	char path[64], text[16384];
+
+	/* A thread's state says "sleeping" a moment early. This file waits until it is off its CPU.
+	 */
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/syscall", pid, tid);
+	small_file_read(path, text, sizeof(text));
+	if (strcmp(text, "running") == 0)
+		return false;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/status", pid, tid);
+	small_file_read(path, text, sizeof(text));
+
+	long voluntary = number_after(text, "\nvoluntary_ctxt_switches:");
+	long other = number_after(text, "\nnonvoluntary_ctxt_switches:");
+	return voluntary >= 0 && other >= 0 && (uint64_t)(voluntary + other) == switch_count &&
+	       !strstr(text, "\nState:\tR");
+}
+
+static bool has_memory(pid_t tid)
+{
+	char path[32], first;
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", tid);
+	return readlink(path, &first, 1) > 0;
+}
+
+pid_t procfs_live_thread(pid_t pid)
+{
+	char path[32];
+
+	if (has_memory(pid))
+		return pid;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	AUTO(closedir) DIR *directory = opendir(path);
+	for (pid_t tid; (tid = next_id(directory));) {
+		if (has_memory(tid))
+			return tid;
+	}
+	return -ESRCH;
+}

@@ -1,0 +1,233 @@
+#include "runtime/hotspot/frames/walk.h"
+
+#include "runtime/hotspot/frames/caller.h"
+
+struct java_step {
+	struct runtime_step *step;
+	struct hotspot_stack stack;
+	struct hotspot_frame frame, caller;
+	bool wants_lines, is_full;
+};
+
+static const struct hotspot_machine *machine_of(enum abi abi)
+{
+	if (abi == ABI_ARM64)
+		return &hotspot_arm64;
+	return abi == ABI_X86_64 ? &hotspot_x86_64 : NULL;
+}
+
+static enum runtime_outcome stop(struct java_step *java, enum truncation truncation)
+{
+	java->step->truncation = java->is_full ? TRUNCATION_DEPTH_LIMIT : truncation;
+	return RUNTIME_STOPPED;
+}
+
+/* Without a name it is [unknown]. */
+static void add_frame(struct java_step *java, enum jit_kind kind, const char *name,
+		      const char *file, uint32_t line)
+{
+	struct position position = java->step->position;
+
+	position.frame.jit_kind = kind;
+	position.frame.jit_name = name;
+	position.frame.jit_file = file;
+	position.frame.jit_line = line;
+	java->is_full |= !walk_add_frame(java->step->walk, &position);
+}
+
+static void add_stub(struct java_step *java, const char *name)
+{
+	add_frame(java, JIT_FUNCTION, name, NULL, 0);
+}
+
+static void add_method(struct java_step *java, enum jit_kind kind, struct hotspot_scope scope)
+{
+	if (scope.method)
+		add_frame(java, kind, scope.method->name, scope.method->file,
+			  java->wants_lines ? hotspot_method_line(scope.method, scope.bci) : 0);
+	else
+		add_stub(java, NULL);
+}
+
+static void add_compiled(struct java_step *java, uint64_t pc, bool is_return)
+{
+	const struct hotspot_code *code = java->frame.code;
+	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
+	size_t count = is_return ? hotspot_code_scopes(java->stack.vm, code, pc, true, scopes) : 0;
+
+	/* Calls to leaf routines are not recorded. A prologue is no part of what was inlined. */
+	if (!count && pc >= code->frame_complete)
+		count = hotspot_code_scopes(java->stack.vm, code, pc, false, scopes);
+	if (!count)
+		scopes[count++] = (struct hotspot_scope){ code->method, -1 };
+	for (size_t i = 0; i < count; i++)
+		add_method(java, i + 1 < count ? JIT_INLINED : JIT_FUNCTION, scopes[i]);
+}
+
+static bool is_returned_to(const struct java_step *java, uint64_t pc)
+{
+	struct position position = walk_locate(java->step->walk, pc, true);
+
+	return walk_traits(java->step->walk, &position) & (SITE_RETURNED_TO | SITE_UNREADABLE);
+}
+
+/* Generated code preserves no other register for its caller. */
+static enum runtime_outcome go_to_caller(struct java_step *java)
+{
+	const struct architecture *arch = java->step->walk->arch;
+	struct registers *registers = java->step->registers;
+
+	if (java->is_full)
+		return stop(java, TRUNCATION_DEPTH_LIMIT);
+	if (!java->caller.code && !is_returned_to(java, java->caller.pc))
+		return stop(java, TRUNCATION_RUNTIME);
+	java->step->caller_is_generated = java->caller.code;
+	registers->known = 0;
+	registers_set(registers, arch->pc, java->caller.pc);
+	registers_set(registers, arch->sp, java->caller.sp);
+	registers_set(registers, arch->fp, java->caller.fp);
+	return RUNTIME_STEPPED;
+}
+
+static bool ran_past_cap(const struct java_step *java)
+{
+	const struct stack_memory *memory = java->stack.memory;
+
+	return memory->missed_address && stack_memory_miss_reason(memory) == TRUNCATION_STACK_CAP;
+}
+
+static enum runtime_outcome give_up(struct java_step *java)
+{
+	return stop(java, ran_past_cap(java) ? TRUNCATION_STACK_CAP : TRUNCATION_RUNTIME);
+}
+
+/* Any other stub that Java returns to is a barrier: a virtual thread's callers are on the heap. */
+static bool returns_to_barrier(const struct java_step *java)
+{
+	const struct hotspot_frame *caller = &java->caller;
+
+	return caller->code && caller->code->kind == HOTSPOT_STUB &&
+	       !strcasestr(caller->code->name, "upcall") &&
+	       caller->pc != hotspot_vm_facts(java->stack.vm)->call_stub_return;
+}
+
+static enum runtime_outcome leave_method(struct java_step *java, bool found_caller)
+{
+	return found_caller && !returns_to_barrier(java) ? go_to_caller(java) : give_up(java);
+}
+
+static enum runtime_outcome step_interpreted(struct java_step *java)
+{
+	struct hotspot_activation activation;
+	bool found = hotspot_caller_of_interpreted(&java->stack, &java->frame, &java->caller,
+						   &activation);
+
+	/* Past the end of the copy are frame records alone, which name no method. */
+	if (!activation.scope.method && ran_past_cap(java))
+		return give_up(java);
+	if (!activation.has_left)
+		add_method(java, JIT_FUNCTION, activation.scope);
+	return leave_method(java, found);
+}
+
+static enum runtime_outcome step_compiled(struct java_step *java)
+{
+	const struct hotspot_frame *frame = &java->frame;
+	bool found = hotspot_caller_of_compiled(&java->stack, frame, &java->caller);
+	bool is_return = !frame->registers;
+
+	/* The method's own jump to an interpreted callee is no second call of the method. */
+	if (found && java->caller.code == frame->code && frame->code->stubs && !is_return &&
+	    frame->pc >= frame->code->stubs)
+		return go_to_caller(java);
+
+	/* If the frame does not fit the code, then that may have been replaced since the sample. */
+	if (!found && !is_return && !ran_past_cap(java))
+		add_stub(java, NULL);
+	else
+		add_compiled(java, is_return ? hotspot_true_pc(&java->stack, frame) : frame->pc,
+			     is_return);
+	return leave_method(java, found);
+}
+
+/* While the frames that replace a deoptimized one are filled in, they hold what was there. */
+static bool is_unpacking(const struct java_step *java)
+{
+	const char *name = java->frame.code->name;
+
+	return java->caller.code && java->caller.code->kind == HOTSPOT_INTERPRETER &&
+	       (strstr(name, "Deoptimization") || strstr(name, "UncommonTrap"));
+}
+
+static enum runtime_outcome step_stub(struct java_step *java)
+{
+	const struct hotspot_frame *frame = &java->frame;
+	bool is_entry = frame->pc == hotspot_vm_facts(java->stack.vm)->call_stub_return;
+	bool found = is_entry ? hotspot_caller_by_record(&java->stack, frame, &java->caller)
+			      : hotspot_caller_of_stub(&java->stack, frame, &java->caller);
+
+	add_stub(java, is_entry ? "call_stub"
+				: hotspot_code_name_at(java->stack.vm, frame->code, frame->pc));
+	return found && !is_unpacking(java) ? go_to_caller(java) : give_up(java);
+}
+
+/* A chain of addresses has no interpreted frame's method, and skips what keeps no record. */
+static enum runtime_outcome name_in_chain(struct java_step *java)
+{
+	const struct hotspot_frame *frame = &java->frame;
+
+	if (frame->code->kind == HOTSPOT_INTERPRETER) {
+		add_stub(java, "Interpreter");
+	} else if (frame->code->kind == HOTSPOT_COMPILED ||
+		   frame->code->kind == HOTSPOT_NATIVE_WRAPPER) {
+		add_compiled(java, frame->pc, java->step->position.is_return);
+		if (!hotspot_keeps_frame_pointer(&java->stack, frame->code))
+			return stop(java, TRUNCATION_FRAME_POINTERS);
+	} else {
+		add_stub(java, hotspot_code_name_at(java->stack.vm, frame->code, frame->pc));
+	}
+	return java->is_full ? stop(java, TRUNCATION_DEPTH_LIMIT) : RUNTIME_STEPPED;
+}
+
+enum runtime_outcome hotspot_walk_step(void *walker, struct runtime_step *step)
+{
+	const struct hotspot_walker *own = walker;
+	struct hotspot_vm *vm = own->vm;
+	const struct hotspot_facts *facts = hotspot_vm_facts(vm);
+	const struct architecture *arch = step->walk->arch;
+	uint64_t pc = step->position.frame.address + step->position.is_return;
+	struct java_step java = {
+		.step = step,
+		.stack = { vm, machine_of(arch->abi), step->stack, step->walk->code_address_mask,
+			   arch->link_register },
+		.frame.pc = pc,
+		.wants_lines = own->wants_lines,
+	};
+
+	if (pc < facts->code_low || pc >= facts->code_high || !java.stack.machine)
+		return RUNTIME_DECLINED;
+	java.frame.code = hotspot_code_at(vm, pc);
+	if (!java.frame.code) {
+		add_stub(&java, NULL);
+		return stop(&java, TRUNCATION_RUNTIME);
+	}
+	if (!step->stack)
+		return name_in_chain(&java);
+
+	java.frame.sp = step->registers->values[arch->sp];
+	registers_get(step->registers, arch->fp, &java.frame.fp);
+	registers_get(step->registers,
+		      java.stack.machine->sender_sp_register((unsigned int)facts->major),
+		      &java.frame.sender_sp);
+	java.frame.registers = step->position.is_return ? NULL : step->registers->values;
+	step->stack->missed_address = 0;
+	switch (java.frame.code->kind) {
+	case HOTSPOT_INTERPRETER:
+		return step_interpreted(&java);
+	case HOTSPOT_COMPILED:
+	case HOTSPOT_NATIVE_WRAPPER:
+		return step_compiled(&java);
+	default:
+		return step_stub(&java);
+	}
+}

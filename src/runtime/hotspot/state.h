@@ -1,0 +1,80 @@
+/* The inside of a hotspot_vm, for the files that read the JVM. */
+#pragma once
+
+#include "base/table.h"
+#include "runtime/hotspot/cache.h"
+#include "runtime/hotspot/code.h"
+#include "runtime/hotspot/layout.h"
+#include "runtime/hotspot/unloads.h"
+
+#define HOTSPOT_MAX_HEAPS 8
+
+struct hotspot_heap {
+	uint64_t address; /* of the CodeHeap */
+	uint64_t low, high; /* what is reserved for it */
+	uint64_t segment_map;
+	unsigned int segment_shift;
+};
+
+struct hotspot_blob {
+	/* What every frame needs comes first, to share cache lines. */
+	bool is_displaced; /* from the list, by one that overlaps it */
+	uint64_t method_address;
+	struct hotspot_scope_table *scopes; /* read when first needed */
+	struct hotspot_code code;
+	struct hotspot_entry entry;
+	struct remote_span pcs, scope_data, metadata;
+	struct hotspot_stub_table *stubs; /* read when first needed */
+};
+
+/* The end is repeated here so that a search touches no blob but the last. */
+struct hotspot_blob_place {
+	uint64_t end;
+	struct hotspot_blob *blob;
+};
+
+struct hotspot_vm {
+	struct hotspot_reader reader;
+	struct hotspot_layout layout;
+	struct hotspot_facts facts;
+	struct hotspot_heap heaps[HOTSPOT_MAX_HEAPS];
+	size_t heap_count;
+	uint64_t stub_list; /* 0 if it was not found */
+	bool has_sought_stub_list;
+	struct hotspot_unloads unloads;
+
+	struct hotspot_cache cache; /* owns all that the following point to */
+	VECTOR(struct hotspot_blob_place) blobs; /* by address, and none overlaps another */
+	struct hotspot_blob **recent_blobs; /* by a hash of the pc, to save the search */
+	struct table methods; /* by address */
+	struct hotspot_excerpt **excerpts; /* of instructions */
+};
+
+static inline bool hotspot_has(const struct hotspot_vm *vm, enum hotspot_item item)
+{
+	return vm->layout.width[item];
+}
+
+/* A field of the object at that address, which is 0 for a static one. 0 if the JVM lacks it. */
+static inline uint64_t hotspot_field(struct hotspot_vm *vm, uint64_t object, enum hotspot_item item)
+{
+	return hotspot_reader_uint(&vm->reader, object + vm->layout.value[item],
+				   vm->layout.width[item]);
+}
+
+static inline uint64_t hotspot_witness_field(struct hotspot_vm *vm, struct hotspot_entry *entry,
+					     uint64_t object, enum hotspot_item item)
+{
+	return hotspot_entry_witness(entry, &vm->reader, object + vm->layout.value[item],
+				     vm->layout.width[item]);
+}
+
+/* Reads the blob in the heap's block at that address. NULL unless it holds pc, or pc is 0. */
+struct hotspot_blob *hotspot_blob_read(struct hotspot_vm *vm, uint64_t block, uint64_t pc);
+
+/*
+ * A method that compiled code refers to, and so keeps from being unloaded. *known, which starts as
+ * NULL, saves looking it up and checking it again.
+ */
+const struct hotspot_method *hotspot_method_of_code(struct hotspot_vm *vm, uint64_t address,
+						    const struct hotspot_method **known);

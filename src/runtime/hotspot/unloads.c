@@ -1,0 +1,104 @@
+#include "runtime/hotspot/unloads.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "runtime/hotspot/counters.h"
+#include "runtime/hotspot/state.h"
+
+#define UNLOADED_CLASSES "java.cls.unloadedClasses"
+#define FIRST_JDK_WITHOUT_SWEEPER 20
+#define FOLLOW_NS (20 * NS_PER_MS)
+/* In less than this, no class is unloaded and another loaded in its place. */
+#define FRESH_NS NS_PER_MS
+#define OF_LATE_NS NS_PER_S
+
+static bool add_counter(struct hotspot_unloads *unloads, uint64_t address, size_t size)
+{
+	if (address)
+		unloads->counters[unloads->counter_count++] = (struct remote_span){ address, size };
+	return address;
+}
+
+/* Since the sweeper went, it is full and concurrent collections that free compiled code. */
+static void add_collections(struct hotspot_vm *vm)
+{
+	uint64_t full = hotspot_counter_in_perf_data(vm, "sun.gc.collector.1.invocations");
+	uint64_t concurrent = hotspot_counter_in_perf_data(vm, "sun.gc.collector.2.invocations");
+
+	add_counter(&vm->unloads, full, sizeof(uint64_t));
+	add_counter(&vm->unloads, concurrent, sizeof(uint64_t));
+	if (full || concurrent || vm->facts.major < FIRST_JDK_WITHOUT_SWEEPER)
+		return;
+
+	/* This one counts young collections too, and so costs more names. */
+	vm->reader.failed = false;
+	uint64_t heap = hotspot_field(vm, 0, HS_JAVA_HEAP);
+	if (heap && hotspot_has(vm, HS_COLLECTIONS))
+		add_counter(&vm->unloads, heap + vm->layout.value[HS_COLLECTIONS],
+			    sizeof(uint32_t));
+}
+
+/* Whoever asks about the present is not to find it in doubt for the time that the asking took. */
+static uint64_t time_of_change(const struct hotspot_cache *cache)
+{
+	return cache->sample_ns == cache->now_ns ? cache->now_ns : clock_now_ns();
+}
+
+static void read_counters(struct hotspot_vm *vm)
+{
+	struct hotspot_unloads *unloads = &vm->unloads;
+	uint8_t counts[sizeof(unloads->counts)] = { 0 };
+	int rc = -ENOENT;
+
+	if (unloads->counter_count)
+		rc = hotspot_reader_fetch(&vm->reader, unloads->counters, unloads->counter_count,
+					  counts);
+	if (rc == -ESRCH)
+		return;
+
+	uint64_t changed_ns = time_of_change(&vm->cache);
+	if (rc < 0 || memcmp(counts, unloads->counts, sizeof(uint64_t)) != 0)
+		unloads->last.methods_ns = changed_ns;
+	if (rc < 0 || memcmp(counts, unloads->counts, sizeof(counts)) != 0)
+		unloads->last.code_ns = changed_ns;
+	if (rc == 0)
+		memcpy(unloads->counts, counts, sizeof(counts));
+}
+
+void hotspot_unloads_init(struct hotspot_vm *vm)
+{
+	uint64_t classes = hotspot_counter_in_perf_data(vm, UNLOADED_CLASSES)
+				   ?: hotspot_counter_on_heap(vm, UNLOADED_CLASSES);
+
+	if (add_counter(&vm->unloads, classes, sizeof(uint64_t)))
+		add_collections(vm);
+	hotspot_cache_begin(&vm->cache, &vm->reader, UINT64_MAX);
+	read_counters(vm);
+	vm->facts.opened_ns = vm->cache.now_ns;
+}
+
+struct hotspot_unload_times hotspot_unloads_poll(struct hotspot_vm *vm)
+{
+	struct hotspot_unloads *unloads = &vm->unloads;
+	uint64_t now_ns = clock_now_ns();
+
+	if (unloads->polled_ns < vm->cache.sample_ns || now_ns - unloads->polled_ns >= FRESH_NS) {
+		unloads->polled_ns = now_ns;
+		read_counters(vm);
+	}
+	return unloads->last;
+}
+
+void hotspot_unloads_follow(struct hotspot_vm *vm)
+{
+	const struct hotspot_unloads *unloads = &vm->unloads;
+
+	if (vm->cache.now_ns >= unloads->polled_ns + FOLLOW_NS)
+		hotspot_unloads_poll(vm);
+
+	/* What the first reading showed is most likely long past. */
+	uint64_t changed_ns = unloads->last.code_ns;
+	vm->cache.is_unloading =
+		changed_ns > vm->facts.opened_ns && vm->cache.now_ns < changed_ns + OF_LATE_NS;
+}

@@ -1,0 +1,242 @@
+#include "runtime/hotspot/vm.h"
+
+#include <errno.h>
+
+#include "binary/binary.h"
+#include "runtime/hotspot/state.h"
+
+#define NEWEST_MAJOR 25
+#define MAX_HEAP_BYTES (4 * GIB)
+#define WORD 8
+
+/* Frame slots, from fp, that the tables do not give in every release. */
+#ifdef __aarch64__
+#define CALL_WRAPPER_SLOT (-8)
+#define BCP_SLOT (-9)
+#else
+#define CALL_WRAPPER_SLOT (-6)
+#define BCP_SLOT (-8)
+#endif
+#define JDK8_BCP_SLOT (-7)
+#define SENDER_SP_SLOT (-1)
+#define METHOD_SLOT (-3)
+
+/* Until JDK 9 the VM had numbers of its own, and only its description names the JDK's. */
+static void read_version(struct hotspot_vm *vm)
+{
+	bool is_jdk8 = hotspot_has(vm, HS_ONLY_HEAP);
+	uint64_t major = hotspot_field(vm, 0, HS_VM_MAJOR);
+	char text[256];
+
+	vm->facts.major = is_jdk8 && major ? 8 : (int)MIN(major, 1000);
+	hotspot_reader_string(&vm->reader,
+			      hotspot_field(vm, 0, is_jdk8 ? HS_VM_INFO : HS_VM_RELEASE), text,
+			      sizeof(text));
+
+	const char *version = is_jdk8 ? strstr(text, "1.8.0") ?: "1.8.0" : text;
+	for (size_t i = 0; i + 1 < sizeof(vm->facts.version); i++) {
+		if (version[i] <= ' ' || version[i] > '~' || version[i] == ')')
+			break;
+		vm->facts.version[i] = version[i];
+	}
+}
+
+static bool add_heap(struct hotspot_vm *vm, uint64_t address)
+{
+	uint64_t memory = address + vm->layout.value[HS_HEAP_MEMORY];
+	uint64_t segment_map = address + vm->layout.value[HS_HEAP_SEGMENT_MAP];
+	struct hotspot_heap *heap = &vm->heaps[vm->heap_count++];
+
+	heap->address = address;
+	heap->low = hotspot_field(vm, memory, HS_SPACE_LOW);
+	heap->high = hotspot_field(vm, memory, HS_SPACE_HIGH);
+	heap->segment_map = hotspot_field(vm, segment_map, HS_SPACE_LOW);
+	heap->segment_shift = (unsigned int)hotspot_field(vm, address, HS_HEAP_SEGMENT_SHIFT);
+	vm->facts.code_low = MIN(vm->facts.code_low ?: UINT64_MAX, heap->low);
+	vm->facts.code_high = MAX(vm->facts.code_high, heap->high);
+	return heap->low < heap->high && heap->high - heap->low <= MAX_HEAP_BYTES &&
+	       heap->segment_shift >= 4 && heap->segment_shift <= 16;
+}
+
+static bool read_heaps(struct hotspot_vm *vm)
+{
+	if (hotspot_has(vm, HS_ONLY_HEAP))
+		return add_heap(vm, hotspot_field(vm, 0, HS_ONLY_HEAP));
+
+	uint64_t array = hotspot_field(vm, 0, HS_HEAPS);
+	uint64_t count = hotspot_field(vm, array, HS_ARRAY_LEN);
+	uint64_t data = hotspot_field(vm, array, HS_ARRAY_DATA);
+	if (!count || count > HOTSPOT_MAX_HEAPS)
+		return false;
+	for (uint64_t i = 0; i < count; i++) {
+		if (!add_heap(vm, hotspot_reader_word(&vm->reader, data + i * WORD)))
+			return false;
+	}
+	return true;
+}
+
+/* False until it has been generated, when from JDK 10 on its spare room goes to other code. */
+static bool read_interpreter(struct hotspot_vm *vm)
+{
+	uint64_t queue = hotspot_field(vm, 0, HS_INTERPRETER_QUEUE);
+	uint64_t limit = hotspot_field(vm, queue, HS_QUEUE_LIMIT);
+	uint64_t used = hotspot_field(vm, queue, HS_QUEUE_END);
+
+	vm->facts.interpreter_low = hotspot_field(vm, queue, HS_QUEUE_BUFFER);
+	vm->facts.interpreter_high = vm->facts.interpreter_low + limit;
+	return used && (vm->facts.major < 10 || limit == used);
+}
+
+static int offset_of(const struct hotspot_vm *vm, enum hotspot_item item)
+{
+	return hotspot_has(vm, item) ? (uint16_t)vm->layout.value[item] : -1;
+}
+
+static void set_frame_facts(struct hotspot_vm *vm)
+{
+	struct hotspot_facts *facts = &vm->facts;
+	int wrapper_slot = hotspot_has(vm, HS_ENTRY_CALL_WRAPPER)
+				   ? (int16_t)vm->layout.value[HS_ENTRY_CALL_WRAPPER]
+				   : CALL_WRAPPER_SLOT;
+
+	facts->entry_frame_call_wrapper = wrapper_slot * WORD;
+	facts->call_wrapper_anchor = offset_of(vm, HS_WRAPPER_ANCHOR);
+	facts->anchor_sp = offset_of(vm, HS_ANCHOR_SP);
+	facts->anchor_pc = offset_of(vm, HS_ANCHOR_PC);
+	facts->anchor_fp = offset_of(vm, HS_ANCHOR_FP);
+	facts->thread_anchor = offset_of(vm, HS_THREAD_ANCHOR);
+	facts->interpreter_sender_sp = SENDER_SP_SLOT * WORD;
+	facts->interpreter_method = METHOD_SLOT * WORD;
+	facts->interpreter_bcp = (facts->major == 8 ? JDK8_BCP_SLOT : BCP_SLOT) * WORD;
+}
+
+static int read_facts(struct hotspot_vm *vm)
+{
+	read_version(vm);
+	vm->facts.call_stub_return = hotspot_field(vm, 0, HS_CALL_STUB_RETURN);
+	if (vm->facts.major > NEWEST_MAJOR)
+		return -ENOTSUP;
+	if (hotspot_has(vm, HS_CALL_STUB_RETURN) && !vm->facts.call_stub_return)
+		return -EAGAIN;
+	if (!hotspot_layout_is_complete(&vm->layout))
+		return -ENOTSUP;
+	if (!read_interpreter(vm))
+		return -EAGAIN;
+	set_frame_facts(vm);
+	return read_heaps(vm) && !vm->reader.failed ? 0 : -ENOTSUP;
+}
+
+int hotspot_vm_open_memory(struct remote_memory *memory, struct hotspot_exports exports,
+			   struct hotspot_vm **out)
+{
+	AUTO(hotspot_vm_free) struct hotspot_vm *vm = xzalloc(sizeof(*vm));
+
+	hotspot_reader_init(&vm->reader, memory);
+	vm->methods = TABLE_OF(uint64_t, void *);
+
+	int rc = hotspot_layout_read(&vm->layout, &vm->reader, exports) ?: read_facts(vm);
+	if (rc < 0)
+		return vm->reader.outage ?: rc;
+	hotspot_unloads_init(vm);
+	if (vm->reader.outage)
+		return vm->reader.outage;
+	hotspot_vm_begin(vm, UINT64_MAX);
+	*out = TAKE(vm);
+	return 0;
+}
+
+struct library {
+	struct binary *binary;
+	uint64_t load_bias;
+};
+
+static uint64_t find_export(void *context, const char *name)
+{
+	const struct library *library = context;
+	uint64_t elf_vaddr = binary_export_vaddr(library->binary, name);
+
+	return elf_vaddr ? elf_vaddr + library->load_bias : 0;
+}
+
+int hotspot_vm_open(pid_t pid, struct binary *libjvm, uint64_t load_bias, struct hotspot_vm **out)
+{
+	struct library library = { libjvm, load_bias };
+	uint64_t failed_reads = binary_failed_reads(libjvm);
+	struct remote_memory *memory;
+
+	int rc = remote_memory_open(pid, &memory);
+	if (rc < 0)
+		return rc;
+	rc = hotspot_vm_open_memory(memory, (struct hotspot_exports){ find_export, &library }, out);
+	return rc == -ENOTSUP && binary_failed_reads(libjvm) != failed_reads ? -EAGAIN : rc;
+}
+
+static void forget(struct hotspot_vm *vm)
+{
+	hotspot_cache_clear(&vm->cache);
+	vector_done(&vm->blobs);
+	table_done(&vm->methods);
+	vm->excerpts = NULL;
+	vm->recent_blobs = NULL;
+}
+
+void hotspot_vm_free(struct hotspot_vm *vm)
+{
+	if (!vm)
+		return;
+	forget(vm);
+	hotspot_reader_done(&vm->reader);
+	free(vm);
+}
+
+const struct hotspot_facts *hotspot_vm_facts(const struct hotspot_vm *vm)
+{
+	return &vm->facts;
+}
+
+void hotspot_vm_begin(struct hotspot_vm *vm, uint64_t sample_time_ns)
+{
+	if (vm->cache.is_full)
+		hotspot_vm_evict(vm);
+	hotspot_cache_begin(&vm->cache, &vm->reader, sample_time_ns);
+	hotspot_unloads_follow(vm);
+}
+
+bool hotspot_vm_confirm(struct hotspot_vm *vm)
+{
+	return hotspot_cache_confirm(&vm->cache, &vm->reader);
+}
+
+void hotspot_vm_check_foreseen(struct hotspot_vm *vm)
+{
+	if (vm->cache.unchecked.count)
+		hotspot_cache_check_ahead(&vm->cache, &vm->reader);
+}
+
+bool hotspot_vm_has_ended(const struct hotspot_vm *vm)
+{
+	return vm->reader.outage == -ESRCH;
+}
+
+size_t hotspot_vm_memory_bytes(const struct hotspot_vm *vm)
+{
+	return sizeof(*vm) + hotspot_reader_memory_bytes() + vm->cache.bytes +
+	       vm->blobs.capacity * sizeof(*vm->blobs.items) + table_memory_bytes(&vm->methods);
+}
+
+size_t hotspot_vm_evict(struct hotspot_vm *vm)
+{
+	size_t before = hotspot_vm_memory_bytes(vm);
+
+	if (!hotspot_vm_has_ended(vm))
+		forget(vm);
+	return before - hotspot_vm_memory_bytes(vm);
+}
+
+void hotspot_vm_expire(struct hotspot_vm *vm)
+{
+	if (!vm->cache.working_bytes)
+		vm->cache.working_bytes = vm->cache.bytes;
+	else if (vm->cache.bytes > 2 * vm->cache.working_bytes)
+		hotspot_vm_evict(vm);
+}

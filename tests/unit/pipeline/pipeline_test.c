@@ -1,0 +1,252 @@
+/* Drives all the stages after the capture with made-up events about this program's own code. */
+#include "pipeline/pipeline.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "proc/maps.h"
+#include "unit.h"
+
+/* Above the kernel's limit, so no real process has them. */
+#define PARENT 5000001
+#define CHILD 5000002
+
+struct rig {
+	struct summary summary;
+	struct pipeline *pipeline;
+	struct event_list batch;
+	struct mapping_event text;
+	char text_path[4096];
+	uint64_t now_ns;
+	uint64_t address;
+};
+
+__attribute__((noinline)) static int landmark(int value)
+{
+	return value * 7;
+}
+
+static bool find_text(void *context, const struct mapping_event *mapping)
+{
+	struct rig *rig = context;
+
+	if (rig->address < mapping->start || rig->address >= mapping->end)
+		return true;
+	rig->text = *mapping;
+	snprintf(rig->text_path, sizeof(rig->text_path), "%s", mapping->path);
+	rig->text.path = rig->text_path;
+	return false;
+}
+
+static int set_up(void **state)
+{
+	struct rig *rig = *state = xzalloc(sizeof(*rig));
+	struct pipeline_options options = { .grouping = GROUPING_DEFAULT,
+					    .max_profile_bytes = PROFILE_DEFAULT_MAX_BYTES };
+
+	rig->pipeline = pipeline_new(&options, &rig->summary);
+	rig->address = (uintptr_t)landmark;
+	rig->now_ns = clock_now_ns() - NS_PER_MS;
+	return maps_read(getpid(), find_text, rig);
+}
+
+static int tear_down(void **state)
+{
+	struct rig *rig = *state;
+
+	pipeline_free(rig->pipeline);
+	summary_done(&rig->summary);
+	free(rig);
+	return 0;
+}
+
+static void add(struct rig *rig, struct event *event)
+{
+	if (event->type != EVENT_SAMPLE)
+		pipeline_see(rig->pipeline, event, true);
+	vector_push(&rig->batch, event);
+}
+
+static void add_lifecycle(struct rig *rig, enum event_type type, pid_t pid,
+			  struct lifecycle_event lifecycle)
+{
+	struct event *event = event_alloc(type, pid, rig->now_ns++, 0);
+
+	event->lifecycle = lifecycle;
+	add(rig, event);
+}
+
+static void add_exec(struct rig *rig, pid_t pid, bool maps_text)
+{
+	add(rig, event_alloc(EVENT_EXEC_BEGIN, pid, rig->now_ns++, 0));
+	if (maps_text)
+		add(rig, event_new_mapping(pid, rig->now_ns++, &rig->text));
+}
+
+/* The comm labels the sample, so that its stack can be found. */
+static void add_sample(struct rig *rig, const char *comm, pid_t pid, uint64_t start_time_ns,
+		       uint32_t exec_count)
+{
+	struct event *event = event_alloc(EVENT_SAMPLE, pid, rig->now_ns++, 0);
+
+	event->sample = (struct sample){ .count = 1,
+					 .start_time_ns = start_time_ns,
+					 .exec_count = exec_count,
+					 .user_stack = USER_STACK_WALKED,
+					 .user_frames = { &rig->address, 1, false } };
+	snprintf(event->sample.comm, COMM_SIZE, "%s", comm);
+	add(rig, event);
+}
+
+static void run(struct rig *rig)
+{
+	pipeline_take(rig->pipeline, &rig->batch, rig->now_ns);
+	pipeline_finish(rig->pipeline);
+}
+
+static const char *leaf_of(const struct rig *rig, const char *comm)
+{
+	const struct profile *profile = pipeline_profile(rig->pipeline);
+
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		struct stack stack = profile_stack(profile, id);
+
+		if (strcmp(profile_frame(profile, stack.frame_ids[0]).name, comm) == 0)
+			return profile_frame(profile, stack.frame_ids[stack.depth - 1]).name;
+	}
+	return "no such stack";
+}
+
+static void a_child_keeps_what_it_inherited(void **state)
+{
+	struct rig *rig = *state;
+
+	add_exec(rig, PARENT, true);
+	add_lifecycle(rig, EVENT_FORK, CHILD,
+		      (struct lifecycle_event){ .start_time_ns = 2, .parent_pid = PARENT });
+	add_sample(rig, "before", PARENT, 1, 0);
+	add_exec(rig, PARENT, false);
+	add_sample(rig, "after", PARENT, 1, 1);
+	add_sample(rig, "child", CHILD, 2, 0);
+	run(rig);
+
+	assert_string_equal(leaf_of(rig, "before"), "landmark");
+	assert_string_equal(leaf_of(rig, "after"), "[unknown]");
+	assert_string_equal(leaf_of(rig, "child"), "landmark");
+	assert_int_equal(rig->summary.processes.count, 3);
+}
+
+static void missed_events_lend_no_old_names(void **state)
+{
+	struct rig *rig = *state;
+
+	add_exec(rig, PARENT, true);
+	add_sample(rig, "first", PARENT, 1, 0);
+	add_sample(rig, "reused pid", PARENT, 2, 0);
+	add_exec(rig, PARENT, true);
+	add_sample(rig, "second", PARENT, 2, 1);
+	add_sample(rig, "missed exec", PARENT, 2, 2);
+	add_exec(rig, CHILD, true);
+	add(rig, event_new_gap(rig->now_ns, rig->now_ns + 1));
+	rig->now_ns += 2;
+	add_sample(rig, "after a gap", CHILD, 3, 0);
+	run(rig);
+
+	assert_string_equal(leaf_of(rig, "first"), "landmark");
+	assert_string_equal(leaf_of(rig, "reused pid"), "[unknown]");
+	assert_string_equal(leaf_of(rig, "second"), "landmark");
+	assert_string_equal(leaf_of(rig, "missed exec"), "[unknown]");
+	assert_string_equal(leaf_of(rig, "after a gap"), "[unknown]");
+	assert_int_equal(rig->summary.samples.written, 5);
+}
+
+static void an_older_process_is_read_from_proc(void **state)
+{
+	struct rig *rig = *state;
+
+	add_lifecycle(rig, EVENT_DISCOVERY, getpid(),
+		      (struct lifecycle_event){ .start_time_ns = 1 });
+	add_sample(rig, "old", getpid(), 1, 0);
+	run(rig);
+
+	assert_string_equal(leaf_of(rig, "old"), "landmark");
+	assert_string_equal(rig->summary.processes.items[0].exe, rig->text_path);
+}
+
+static void proc_never_names_a_sample_from_before_an_exec(void **state)
+{
+	struct rig *rig = *state;
+
+	add_sample(rig, "old", getpid(), 1, 0);
+	add_exec(rig, getpid(), false);
+	run(rig);
+	assert_string_equal(leaf_of(rig, "old"), "[unknown]");
+}
+
+static void proc_never_names_a_sample_from_before_the_mapping(void **state)
+{
+	struct rig *rig = *state;
+
+	add_sample(rig, "old", getpid(), 1, 0);
+	add(rig, event_new_mapping(getpid(), rig->now_ns++, &rig->text));
+	add_sample(rig, "new", getpid(), 1, 0);
+	run(rig);
+
+	assert_string_equal(leaf_of(rig, "old"), "[unknown]");
+	assert_string_equal(leaf_of(rig, "new"), "landmark");
+}
+
+static void only_sampled_failures_are_reported_and_only_once(void **state)
+{
+	struct rig *rig = *state;
+	struct lifecycle_event failure = { .start_time_ns = 1, .wait_status = 7 << 8 };
+
+	add_sample(rig, "job", PARENT, 1, 0);
+	add_lifecycle(rig, EVENT_EXIT, PARENT, failure);
+	add_lifecycle(rig, EVENT_EXIT, PARENT, failure);
+	add_lifecycle(rig, EVENT_EXIT, CHILD, failure);
+	run(rig);
+
+	assert_int_equal(rig->summary.exits.count, 1);
+	assert_int_equal(rig->summary.exits.items[0].pid, PARENT);
+}
+
+/* Each retirement means a pass over all processes. */
+static void a_stream_of_batches_is_tidied_only_now_and_then(void **state)
+{
+	struct rig *rig = *state;
+	size_t passes = 0;
+
+	for (pid_t pid = CHILD; pid < CHILD + 200; pid++) {
+		size_t retired = rig->summary.processes.count;
+
+		add_exec(rig, pid, true);
+		add_sample(rig, "brief", pid, 1, 0);
+		add_lifecycle(rig, EVENT_EXIT, pid, (struct lifecycle_event){ .start_time_ns = 1 });
+		rig->now_ns += 20 * NS_PER_MS;
+		pipeline_take(rig->pipeline, &rig->batch, rig->now_ns);
+		passes += rig->summary.processes.count > retired;
+	}
+	assert_in_range(passes, 4, 8); /* in four seconds */
+	assert_true(rig->summary.processes.count > 150);
+}
+
+#define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_child_keeps_what_it_inherited),
+		TEST(missed_events_lend_no_old_names),
+		TEST(an_older_process_is_read_from_proc),
+		TEST(proc_never_names_a_sample_from_before_an_exec),
+		TEST(proc_never_names_a_sample_from_before_the_mapping),
+		TEST(a_stream_of_batches_is_tidied_only_now_and_then),
+		TEST(only_sampled_failures_are_reported_and_only_once),
+	};
+
+	log_set_level(LOG_LEVEL_QUIET);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

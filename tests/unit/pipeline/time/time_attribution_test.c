@@ -1,0 +1,421 @@
+/* Made-up waits, samples and reports in; microseconds by stack out. */
+#include "pipeline/time/time_attribution.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory_budget.h"
+#include "unit.h"
+
+#define START_NS (1000 * NS_PER_S)
+#define AT(ms) (START_NS + (ms)*NS_PER_MS)
+#define PERIOD_NS (10 * NS_PER_MS)
+#define THREAD 77
+#define GONE_TID 5000001 /* above the kernel's limit */
+
+struct rig {
+	struct summary summary;
+	struct profile *profile;
+	struct attribution *attribution;
+	struct timekeeper *keeper;
+	uint64_t thread;
+	pid_t tid;
+};
+
+static int set_up(void **state, enum timing timing)
+{
+	struct rig *rig = *state = xzalloc(sizeof(*rig));
+
+	rig->thread = THREAD;
+	rig->tid = getpid();
+	rig->profile = profile_new(SIZE_MAX);
+	rig->attribution =
+		attribution_new(&(struct attribution_options){ .grouping = GROUPING_DEFAULT,
+							       .time = &rig->summary.time },
+				&rig->summary.samples);
+	rig->keeper = timekeeper_new(&(struct timekeeper_options){
+		timing, rig->attribution, rig->profile, &rig->summary.time, false });
+	timekeeper_start(rig->keeper, START_NS, PERIOD_NS);
+	return 0;
+}
+
+static int set_up_off_cpu(void **state)
+{
+	return set_up(state, TIMING_OFF_CPU);
+}
+
+static int set_up_wall(void **state)
+{
+	return set_up(state, TIMING_WALL);
+}
+
+static int tear_down(void **state)
+{
+	struct rig *rig = *state;
+
+	timekeeper_free(rig->keeper);
+	attribution_free(rig->attribution);
+	profile_free(rig->profile);
+	free(rig);
+	return 0;
+}
+
+/* An id of 0 makes it a sample of the CPU. */
+static struct event sample_at(const struct rig *rig, uint64_t ms, uint64_t id,
+			      enum wait_state state)
+{
+	return (struct event){ .type = EVENT_SAMPLE,
+			       .pid = rig->tid,
+			       .time_ns = AT(ms),
+			       .sample = { .count = 1,
+					   .tid = rig->tid,
+					   .comm = "app",
+					   .wait = { .id = id,
+						     .thread = rig->thread,
+						     .since_ns = AT(ms),
+						     .state = state } } };
+}
+
+static void name(struct rig *rig, const struct event *sample, const char *function)
+{
+	uint32_t id = profile_intern_frame(
+		rig->profile, (struct frame){ .name = function, .kind = FRAME_NATIVE });
+
+	timekeeper_add_stack(rig->keeper, sample, &(struct frame_ids){ &id, 1, 1 },
+			     (struct verdict){ .truncation = TRUNCATION_NONE });
+}
+
+static void wait_in(struct rig *rig, const char *function, uint64_t ms, uint64_t id,
+		    enum wait_state state)
+{
+	struct event sample = sample_at(rig, ms, id, state);
+
+	timekeeper_see(rig->keeper, &sample);
+	name(rig, &sample, function);
+}
+
+static void work_in(struct rig *rig, const char *function, uint64_t ms)
+{
+	wait_in(rig, function, ms, 0, WAIT_SLEEP);
+}
+
+static void report(struct rig *rig, uint64_t ms, struct wait_report fields)
+{
+	fields.thread = rig->thread;
+	fields.tid = rig->tid;
+	fields.end_ns = AT(ms);
+	timekeeper_see(rig->keeper, &(struct event){ .type = EVENT_WAIT_REPORT,
+						     .time_ns = AT(ms),
+						     .wait_report = fields });
+}
+
+/* Of the stacks of that function that end in leaf, which for work is the function itself. */
+static uint64_t us_in(const struct rig *rig, const char *function, const char *leaf)
+{
+	uint64_t us = 0;
+
+	for (uint32_t id = 0; id < profile_stack_count(rig->profile); id++) {
+		struct stack stack = profile_stack(rig->profile, id);
+
+		if (strcmp(profile_frame(rig->profile, stack.frame_ids[1]).name, function) == 0 &&
+		    strcmp(profile_frame(rig->profile, stack.frame_ids[stack.depth - 1]).name,
+			   leaf) == 0)
+			us += stack.count;
+	}
+	return us;
+}
+
+static void next_profile(struct rig *rig)
+{
+	AUTO(profile_free) struct profile *last = rig->profile;
+
+	rig->profile = profile_new(SIZE_MAX);
+	profile_marker(rig->profile, MARKER_EXIT); /* so that no frame keeps its id */
+	timekeeper_set_profile(rig->keeper, rig->profile);
+}
+
+static void a_wait_is_split_at_its_wake_up(void **state)
+{
+	struct rig *rig = *state;
+
+	wait_in(rig, "flush", 10, 1, WAIT_UNINTERRUPTIBLE);
+	report(rig, 50, (struct wait_report){ .ended_id = 1, .woken_ns = AT(40) });
+	timekeeper_settle(rig->keeper, AT(100));
+
+	assert_int_equal(us_in(rig, "flush", "[io-wait]"), 30000);
+	assert_int_equal(us_in(rig, "flush", "[runnable]"), 10000);
+	assert_int_equal(rig->summary.time.io_wait_us, 30000);
+	assert_int_equal(rig->summary.time.runnable_us, 10000);
+	assert_int_equal(rig->summary.time.sleep_us, 0);
+	assert_int_equal(rig->summary.samples.written, 1);
+}
+
+static void frames_may_come_after_the_thread_has_gone(void **state)
+{
+	struct rig *rig = *state;
+	struct event sample = sample_at(rig, 10, 1, WAIT_SLEEP);
+
+	timekeeper_see(rig->keeper, &sample);
+	report(rig, 30, (struct wait_report){ .ended_id = 1, .is_last = true });
+	name(rig, &sample, "nap");
+
+	assert_int_equal(us_in(rig, "nap", "[sleep]"), 20000);
+}
+
+static void each_profile_gets_its_part_of_a_long_wait(void **state)
+{
+	struct rig *rig = *state;
+
+	wait_in(rig, "nap", 10, 1, WAIT_SLEEP);
+	timekeeper_settle(rig->keeper, AT(100));
+	assert_int_equal(us_in(rig, "nap", "[sleep]"), 90000);
+
+	next_profile(rig);
+	timekeeper_settle(rig->keeper, AT(300));
+	assert_int_equal(us_in(rig, "nap", "[sleep]"), 200000);
+
+	next_profile(rig);
+	report(rig, 320, (struct wait_report){ .ended_id = 1 });
+	timekeeper_settle(rig->keeper, AT(400));
+	assert_int_equal(us_in(rig, "nap", "[sleep]"), 20000);
+	assert_int_equal(rig->summary.samples.written, 1);
+}
+
+static void waits_without_a_stack_go_to_their_stand_in(void **state)
+{
+	struct rig *rig = *state;
+	const struct wait_share listed = { .id = 1 };
+	const struct wait_share shares[] = { { 1, { [WAIT_SLEEP] = 40 * NS_PER_MS } },
+					     { 0, { [WAIT_RUNNABLE] = 7 * NS_PER_MS } } };
+
+	wait_in(rig, "poll", 0, 1, WAIT_SLEEP);
+	report(rig, 1, (struct wait_report){ .ended_id = 1, .shares = &listed, .share_count = 1 });
+	report(rig, 100,
+	       (struct wait_report){ .shares = shares, .share_count = 2, .from_ns = AT(1) });
+	timekeeper_settle(rig->keeper, AT(100));
+
+	assert_int_equal(us_in(rig, "poll", "[sleep]"), 41000);
+	assert_int_equal(us_in(rig, "[unknown]", "[runnable]"), 7000);
+}
+
+static void nothing_counts_after_the_stop(void **state)
+{
+	struct rig *rig = *state;
+	const struct wait_share listed = { .id = 1 }, share = { 1, { 40 * NS_PER_MS } };
+
+	timekeeper_stop(rig->keeper, AT(100));
+	wait_in(rig, "poll", 50, 1, WAIT_SLEEP);
+	report(rig, 60, (struct wait_report){ .ended_id = 1, .shares = &listed, .share_count = 1 });
+	report(rig, 140,
+	       (struct wait_report){ .shares = &share, .share_count = 1, .from_ns = AT(60) });
+	rig->thread++;
+	wait_in(rig, "ends late", 90, 1, WAIT_SLEEP);
+	report(rig, 150, (struct wait_report){ .ended_id = 1 });
+	wait_in(rig, "starts late", 160, 2, WAIT_SLEEP);
+	timekeeper_settle(rig->keeper, UINT64_MAX);
+
+	assert_int_equal(us_in(rig, "poll", "[sleep]"), 10000 + 20000);
+	assert_int_equal(us_in(rig, "ends late", "[sleep]"), 10000);
+	assert_int_equal(us_in(rig, "starts late", "[sleep]"), 0);
+	assert_int_equal(rig->summary.samples.written, 3);
+}
+
+static void the_time_of_a_dropped_sample_is_lost(void **state)
+{
+	struct rig *rig = *state;
+	struct event sample = sample_at(rig, 10, 1, WAIT_SLEEP);
+
+	sample.sample.count = 0;
+	timekeeper_see(rig->keeper, &sample);
+	report(rig, 35, (struct wait_report){ .ended_id = 1 });
+	timekeeper_settle(rig->keeper, AT(100));
+
+	assert_int_equal(rig->summary.time.lost_us, 25000);
+	assert_int_equal(profile_stack_count(rig->profile), 0);
+}
+
+static void a_thread_that_vanished_stops_waiting(void **state)
+{
+	struct rig *rig = *state;
+	const uint64_t later_ns = MAX(clock_now_ns(), START_NS) + 10 * NS_PER_S;
+
+	wait_in(rig, "lives", 0, 1, WAIT_SLEEP);
+	rig->thread++;
+	rig->tid = GONE_TID;
+	wait_in(rig, "vanishes", 0, 1, WAIT_SLEEP);
+	/* Its last report may still be on its way. */
+	timekeeper_end_batch(rig->keeper, later_ns);
+	timekeeper_settle(rig->keeper, AT(10));
+	timekeeper_end_batch(rig->keeper, later_ns + 10 * NS_PER_S);
+	timekeeper_settle(rig->keeper, AT(500));
+
+	assert_int_equal(us_in(rig, "lives", "[sleep]"), 500000);
+	assert_int_equal(us_in(rig, "vanishes", "[sleep]"), 10000);
+}
+
+static void samples_share_the_time_that_their_thread_ran(void **state)
+{
+	struct rig *rig = *state;
+
+	work_in(rig, "parse", 5);
+	work_in(rig, "parse", 15);
+	work_in(rig, "print", 25);
+	wait_in(rig, "nap", 36, 1, WAIT_SLEEP);
+	report(rig, 100, (struct wait_report){ .ended_id = 1, .ran_ns = 36 * NS_PER_MS });
+	timekeeper_settle(rig->keeper, AT(100));
+
+	assert_int_equal(us_in(rig, "parse", "parse"), 24000);
+	assert_int_equal(us_in(rig, "print", "print"), 12000);
+	assert_int_equal(rig->summary.time.on_cpu_us + rig->summary.time.sleep_us, 100000);
+	assert_int_equal(rig->summary.samples.written, 4);
+}
+
+static void a_report_corrects_what_a_cut_estimated(void **state)
+{
+	struct rig *rig = *state;
+
+	for (uint64_t ms = 1; ms < 50; ms += 10)
+		work_in(rig, "spin", ms);
+	timekeeper_settle(rig->keeper, AT(45));
+	assert_int_equal(us_in(rig, "spin", "spin"), 45000);
+
+	next_profile(rig);
+	report(rig, 48, (struct wait_report){ .ran_ns = 48 * NS_PER_MS, .is_last = true });
+	assert_int_equal(us_in(rig, "spin", "spin"), 3000);
+}
+
+static void work_that_no_sample_caught_is_unknown(void **state)
+{
+	struct rig *rig = *state;
+
+	wait_in(rig, "nap", 2, 1, WAIT_SLEEP);
+	report(rig, 9,
+	       (struct wait_report){ .ended_id = 1, .ran_ns = 2 * NS_PER_MS, .is_last = true });
+
+	assert_int_equal(us_in(rig, "[unknown]", "[unknown]"), 2000);
+	assert_int_equal(rig->summary.samples.written, 1);
+}
+
+static void the_work_of_a_thread_without_any_stack_is_lost(void **state)
+{
+	struct rig *rig = *state;
+
+	report(rig, 9, (struct wait_report){ .ran_ns = 2 * NS_PER_MS, .is_last = true });
+	timekeeper_settle(rig->keeper, AT(100));
+
+	assert_int_equal(rig->summary.time.lost_us, 2000);
+}
+
+static void a_dropped_sample_names_no_thread(void **state)
+{
+	struct rig *rig = *state;
+	const struct wait_share share = { 0, { 7 * NS_PER_MS } };
+	struct event dropped = sample_at(rig, 10, 1, WAIT_SLEEP);
+
+	dropped.sample.count = 0;
+	dropped.sample.comm[0] = '\0';
+	timekeeper_see(rig->keeper, &dropped);
+	report(rig, 11,
+	       (struct wait_report){ .ended_id = 1,
+				     .shares = &share,
+				     .share_count = 1,
+				     .ran_ns = 2 * NS_PER_MS });
+	timekeeper_settle(rig->keeper, AT(11));
+
+	assert_int_equal(profile_stack_count(rig->profile), 0);
+	assert_int_equal(rig->summary.time.lost_us, 1000 + 7000 + 2000);
+}
+
+static uint64_t us_under(const struct rig *rig, const char *root)
+{
+	uint64_t us = 0;
+
+	for (uint32_t id = 0; id < profile_stack_count(rig->profile); id++) {
+		struct stack stack = profile_stack(rig->profile, id);
+
+		if (strcmp(profile_frame(rig->profile, stack.frame_ids[0]).name, root) == 0)
+			us += stack.count;
+	}
+	return us;
+}
+
+static void unknown_time_follows_an_exec(void **state)
+{
+	struct rig *rig = *state;
+	const struct wait_share share = { 0, { 7 * NS_PER_MS } };
+	struct wait_report news = {
+		.ended_id = 1, .shares = &share, .share_count = 1, .ran_ns = 2 * NS_PER_MS
+	};
+	struct event renamed = sample_at(rig, 20, 2, WAIT_SLEEP);
+
+	wait_in(rig, "nap", 10, 1, WAIT_SLEEP);
+	report(rig, 11, news);
+	strcpy(renamed.sample.comm, "next");
+	timekeeper_see(rig->keeper, &renamed);
+	name(rig, &renamed, "nap");
+	news.ended_id = 2;
+	report(rig, 50, news);
+	timekeeper_settle(rig->keeper, AT(50));
+
+	assert_int_equal(us_under(rig, "app"), 1000 + 7000 + 2000);
+	assert_int_equal(us_under(rig, "next"), 30000 + 7000 + 2000);
+}
+
+static int set_up_with_little_memory(void **state)
+{
+	const struct memory_limits limits = { SIZE_MAX / 2, SIZE_MAX / 2,
+					      .shared_bytes = 256 * KIB };
+
+	return memory_budget_set(limits) ?: set_up_off_cpu(state);
+}
+
+static void too_many_threads_leave_the_account_whole(void **state)
+{
+	struct rig *rig = *state;
+	const uint64_t count = 1000;
+
+	for (rig->thread = 1; rig->thread <= count; rig->thread++)
+		wait_in(rig, "nap", 0, 1, WAIT_SLEEP);
+	timekeeper_settle(rig->keeper, AT(1));
+
+	const struct summary_time *time = &rig->summary.time;
+	const struct account *account = &rig->summary.samples;
+	assert_int_equal(account->written, count);
+	assert_in_range(account->complete, 1, count / 4);
+	assert_int_equal(account->truncated[TRUNCATION_MEMORY_LIMIT], count - account->complete);
+	assert_int_equal(rig->summary.time.sleep_us, account->complete * 1000);
+	assert_int_equal(time->sleep_us + time->lost_us, count * 1000);
+
+	for (rig->thread = 1; rig->thread <= count; rig->thread += 2)
+		report(rig, 3, (struct wait_report){ .ended_id = 1 });
+	timekeeper_settle(rig->keeper, AT(10));
+	assert_int_equal(time->sleep_us + time->lost_us, count / 2 * (3000 + 10000));
+}
+
+#define OFF_CPU(test) cmocka_unit_test_setup_teardown(test, set_up_off_cpu, tear_down)
+#define WALL(test) cmocka_unit_test_setup_teardown(test, set_up_wall, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		OFF_CPU(a_wait_is_split_at_its_wake_up),
+		OFF_CPU(frames_may_come_after_the_thread_has_gone),
+		OFF_CPU(each_profile_gets_its_part_of_a_long_wait),
+		OFF_CPU(waits_without_a_stack_go_to_their_stand_in),
+		OFF_CPU(nothing_counts_after_the_stop),
+		OFF_CPU(the_time_of_a_dropped_sample_is_lost),
+		OFF_CPU(a_thread_that_vanished_stops_waiting),
+		WALL(samples_share_the_time_that_their_thread_ran),
+		WALL(a_report_corrects_what_a_cut_estimated),
+		WALL(work_that_no_sample_caught_is_unknown),
+		WALL(the_work_of_a_thread_without_any_stack_is_lost),
+		WALL(a_dropped_sample_names_no_thread),
+		WALL(unknown_time_follows_an_exec),
+		/* Last, since the limit stays. */
+		cmocka_unit_test_setup_teardown(too_many_threads_leave_the_account_whole,
+						set_up_with_little_memory, tear_down),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
