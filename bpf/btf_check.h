@@ -20,7 +20,7 @@ static __always_inline bool has_own_name(struct task_struct *task)
  * very end of the task and so moves with nearly every change to it. Returns 1 if all agree.
  */
 SEC("raw_tp")
-int btf_witness(struct bpf_raw_tracepoint_args *context)
+int btf_check(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *task = current_task();
 	__u64 start_stack = context->args[0], own_thread_pointer = context->args[1];

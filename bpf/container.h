@@ -26,8 +26,8 @@ static __u64 cgroup_moves;
 VERIFIED_ONCE int add_name_if_long(__u64 cgroup_address)
 {
 	struct cgroup *cgroup = (struct cgroup *)cgroup_address;
-	struct workbench *bench = own_workbench();
-	struct section *section = bench ? next_section(bench) : NULL;
+	struct record_builder *builder = own_builder();
+	struct section *section = builder ? next_section(builder) : NULL;
 	if (!section)
 		return false;
 
@@ -39,12 +39,12 @@ VERIFIED_ONCE int add_name_if_long(__u64 cgroup_address)
 
 	__u64 tail[CGROUP_TAIL_BYTES / 8];
 	bpf_probe_read_kernel(tail, sizeof(tail), source + size - 1 - sizeof(tail));
-	bench->cgroup_key = cgroup_key(tail, size - 1);
+	builder->cgroup_key = cgroup_key(tail, size - 1);
 
 	/* The padding is hashed too. */
 	for (int i = 0; i < 7; i++)
 		name[size + i] = 0;
-	end_section(bench, section, SECTION_CGROUP_NAME, (size + 7) & ~7);
+	end_section(builder, section, SECTION_CGROUP_NAME, (size + 7) & ~7);
 	return true;
 }
 
@@ -107,34 +107,34 @@ static __always_inline __u64 cgroup_slot(__u64 key)
 /* For the filter on containers, outside any record. */
 VERIFIED_ONCE int is_in_wanted_container(__u64 task)
 {
-	struct workbench *bench = own_workbench();
-	if (!bench)
+	struct record_builder *builder = own_builder();
+	if (!builder)
 		return false;
 
-	bench->used = sizeof(bench->record);
+	builder->used = sizeof(builder->record);
 	return add_container_name(task) &&
-	       excluded_cgroups[cgroup_slot(bench->cgroup_key)] != bench->cgroup_key;
+	       excluded_cgroups[cgroup_slot(builder->cgroup_key)] != builder->cgroup_key;
 }
 
 /* False if the filter on containers leaves the sample out. */
 VERIFIED_ONCE int identify_container(__u64 task)
 {
-	struct workbench *bench = own_workbench();
-	if (!bench)
+	struct record_builder *builder = own_builder();
+	if (!builder)
 		return false;
 
-	bench->is_urgent = false;
+	builder->is_urgent = false;
 	if (!add_container_name(task))
 		return !settings.by_container;
 
-	__u64 key = bench->cgroup_key, slot = cgroup_slot(key);
+	__u64 key = builder->cgroup_key, slot = cgroup_slot(key);
 	if (settings.by_container && excluded_cgroups[slot] == key)
 		return false;
 
 	/* A new container's names must be read before it ends, and its files go. */
 	if (seen_cgroups[slot] != key) {
 		seen_cgroups[slot] = key;
-		bench->is_urgent = true;
+		builder->is_urgent = true;
 	}
 	return true;
 }

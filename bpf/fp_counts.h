@@ -28,35 +28,35 @@ volatile __u32 mapping_generations[MAPPING_GENERATIONS] = {};
 
 VERIFIED_ONCE int hash_words(void)
 {
-	struct workbench *bench = own_workbench();
-	if (!bench)
+	struct record_builder *builder = own_builder();
+	if (!builder)
 		return false;
 
-	struct stack_key *key = &bench->record.key;
+	struct stack_key *key = &builder->record.key;
 	for (int i = 0; i < HASH_WORDS_PER_CALL; i++) {
-		__u64 *word = record_at(bench, bench->address);
+		__u64 *word = record_at(builder, builder->address);
 
-		if (!word || bench->address >= bench->used)
+		if (!word || builder->address >= builder->used)
 			return false;
 		key->low = (key->low ^ *word) * 0x9e3779b97f4a7c15ULL;
 		key->low ^= key->low >> 32;
 		key->high = (key->high + *word) * 0xd6e8feb86659fd93ULL;
 		key->high ^= key->high >> 29;
-		bench->address += sizeof(*word);
+		builder->address += sizeof(*word);
 	}
 	return true;
 }
 
 /* Hashes all of the record that follows its time and key. */
-static __always_inline void set_stack_key(struct workbench *bench, __u64 batch)
+static __always_inline void set_stack_key(struct record_builder *builder, __u64 batch)
 {
-	bench->record.mapping_generation =
-		mapping_generations[bench->record.pid % MAPPING_GENERATIONS];
-	bench->record.key = (struct stack_key){ settings.key_seed + batch, ~settings.key_seed };
-	bench->address = __builtin_offsetof(struct sample_record, start_time_ns);
+	builder->record.mapping_generation =
+		mapping_generations[builder->record.pid % MAPPING_GENERATIONS];
+	builder->record.key = (struct stack_key){ settings.key_seed + batch, ~settings.key_seed };
+	builder->address = __builtin_offsetof(struct sample_record, start_time_ns);
 	for (int i = 0; i < HASH_CALLS && hash_words(); i++)
 		;
-	bench->record.key.low |= 1;
+	builder->record.key.low |= 1;
 }
 
 static __always_inline bool count_repeat(const struct stack_key *key, __u64 batch)

@@ -30,7 +30,7 @@ struct go_thread {
 	struct go_g g0, goroutine;
 };
 
-/* One for each workbench. */
+/* One for each record builder. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
@@ -87,11 +87,12 @@ static __always_inline void go_copy_from_first_record(const struct go_g *gorouti
 /* Returns false, having added nothing, unless this is a thread of a Go program. */
 VERIFIED_ONCE int add_go_stacks(__u64 sp, __u64 fp, __u64 g_register)
 {
-	struct workbench *bench = own_workbench();
+	struct record_builder *builder = own_builder();
 	__u64 tls = thread_pointer(current_task());
-	struct go_thread *thread = bpf_map_lookup_elem(&go_threads, &(__u32){ own_bench_index() });
+	struct go_thread *thread =
+		bpf_map_lookup_elem(&go_threads, &(__u32){ own_builder_index() });
 
-	if (!bench || !thread || bench->record.is_32_bit)
+	if (!builder || !thread || builder->record.is_32_bit)
 		return false;
 
 	struct go_g *g0 = &thread->g0, *goroutine = &thread->goroutine;
@@ -116,7 +117,7 @@ VERIFIED_ONCE int add_go_stacks(__u64 sp, __u64 fp, __u64 g_register)
 	bool has_cgo = is_in_tls && tls - m > GO_M_TLS_REACH;
 	bool whole;
 
-	bench->bytes_left = settings.stack_bytes + RED_ZONE_BYTES;
+	builder->bytes_left = settings.stack_bytes + RED_ZONE_BYTES;
 	if (goroutine_address && go_stack_holds(goroutine, sp)) {
 		whole = copy_range(sp, goroutine->stack_high, MAX_HOLES);
 	} else {
@@ -136,8 +137,8 @@ VERIFIED_ONCE int add_go_stacks(__u64 sp, __u64 fp, __u64 g_register)
 	/* If C has called back into Go, its frames are there. */
 	if (has_cgo && !go_stack_holds(g0, sp))
 		whole &= copy_stack(g0->saved_sp);
-	bench->record.capped = !whole;
+	builder->record.capped = !whole;
 	if (!whole)
-		add_frame_records(bench, fp);
+		add_frame_records(builder, fp);
 	return true;
 }

@@ -16,9 +16,9 @@ volatile __u8 python_sieve[PYTHON_SIEVE_SLOTS] = {};
 
 static __always_inline struct python_walker *python_walker(void)
 {
-	struct workbench *bench = own_workbench();
+	struct record_builder *builder = own_builder();
 
-	return bench ? &bench->python : NULL;
+	return builder ? &builder->python : NULL;
 }
 
 static __always_inline bool python_read(void *to, __u64 size, __u64 address)
@@ -33,18 +33,18 @@ static __always_inline const struct python_known_file *python_known_file(__u64 s
 
 static __always_inline void *python_room(__u64 offset)
 {
-	struct workbench *bench = own_workbench();
+	struct record_builder *builder = own_builder();
 
-	return bench ? record_at(bench, bench->used + offset) : NULL;
+	return builder ? record_at(builder, builder->used + offset) : NULL;
 }
 
 static __always_inline void python_add_section(enum section_type type, __u32 size)
 {
-	struct workbench *bench = own_workbench();
-	struct section *section = bench ? next_section(bench) : NULL;
+	struct record_builder *builder = own_builder();
+	struct section *section = builder ? next_section(builder) : NULL;
 
 	if (section)
-		end_section(bench, section, type, size);
+		end_section(builder, section, type, size);
 }
 
 #include "bpf/python_walk.h"
@@ -54,8 +54,8 @@ VERIFIED_ONCE int add_python_frames(__u64 sp)
 {
 	struct task_struct *task = current_task();
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
-	struct workbench *bench = own_workbench();
-	if (!bench || bench->record.is_32_bit)
+	struct record_builder *builder = own_builder();
+	if (!builder || builder->record.is_32_bit)
 		return 0;
 
 	struct python_extent extent = { BPF_CORE_READ(mm, start_code),
@@ -69,7 +69,7 @@ VERIFIED_ONCE int add_python_frames(__u64 sp)
 	if (!python_known_file(shape, 0))
 		return 0;
 
-	struct python_walker *walker = &bench->python;
+	struct python_walker *walker = &builder->python;
 	walker->thread_pointer = thread_pointer(task);
 	walker->is_only_thread = BPF_CORE_READ(task, signal, live.counter) == 1;
 
@@ -79,7 +79,7 @@ VERIFIED_ONCE int add_python_frames(__u64 sp)
 	walker->sp = sp;
 	walker->stack_bytes = to_top < MAX_STACK_SPAN ? to_top : 0;
 
-	bench->record.python_walk = python_walk(walker, shape, extent.start_code);
-	bench->record.python_minor_version = walker->abi.minor_version;
+	builder->record.python_walk = python_walk(walker, shape, extent.start_code);
+	builder->record.python_minor_version = walker->abi.minor_version;
 	return 0;
 }

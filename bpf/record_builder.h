@@ -16,8 +16,8 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct workbench));
-} workbenches SEC(".maps");
+	__uint(value_size, sizeof(struct record_builder));
+} record_builders SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -34,75 +34,75 @@ static __always_inline struct wait_cpu *own_wait_cpu(void)
 	return bpf_map_lookup_elem(&wait_cpus, &cpu);
 }
 
-static __always_inline __u32 own_bench_index(void)
+static __always_inline __u32 own_builder_index(void)
 {
 	if (!settings.times_waits)
 		return bpf_get_smp_processor_id();
 
 	struct wait_cpu *cpu = own_wait_cpu();
-	return cpu ? cpu->bench : ~0U;
+	return cpu ? cpu->builder : ~0U;
 }
 
-static __always_inline struct workbench *own_workbench(void)
+static __always_inline struct record_builder *own_builder(void)
 {
-	__u32 index = own_bench_index();
+	__u32 index = own_builder_index();
 
-	return bpf_map_lookup_elem(&workbenches, &index);
+	return bpf_map_lookup_elem(&record_builders, &index);
 }
 
 /* That place in the record, with RECORD_SLACK_BYTES behind it, or NULL. */
-static __always_inline void *record_at(struct workbench *bench, __u64 offset)
+static __always_inline void *record_at(struct record_builder *builder, __u64 offset)
 {
 	/* Keeps clang from checking one copy of the offset and using another. */
 	barrier_var(offset);
 	if (offset > settings.record_capacity)
 		return NULL;
 	barrier_var(offset);
-	return (void *)&bench->record + offset;
+	return (void *)&builder->record + offset;
 }
 
-static __always_inline struct section *next_section(struct workbench *bench)
+static __always_inline struct section *next_section(struct record_builder *builder)
 {
-	return record_at(bench, bench->used);
+	return record_at(builder, builder->used);
 }
 
-static __always_inline void end_section(struct workbench *bench, struct section *section,
+static __always_inline void end_section(struct record_builder *builder, struct section *section,
 					enum section_type type, __u32 size)
 {
 	section->type = type;
 	section->size = size;
-	bench->used += sizeof(*section) + size;
-	bench->open_end = 0;
+	builder->used += sizeof(*section) + size;
+	builder->open_end = 0;
 }
 
 /* Adds up to COPY_STEP_BYTES of user memory. False if they are not in memory, or do not fit. */
 VERIFIED_ONCE int add_user_memory(__u64 address, __u64 size)
 {
-	struct workbench *bench = own_workbench();
-	if (!bench)
+	struct record_builder *builder = own_builder();
+	if (!builder)
 		return false;
 
-	struct section *section = next_section(bench);
+	struct section *section = next_section(builder);
 	barrier_var(size);
 	if (!section || size > COPY_STEP_BYTES)
 		return false;
 
-	if (address == bench->open_end) {
-		struct section *open = record_at(bench, bench->open_section);
+	if (address == builder->open_end) {
+		struct section *open = record_at(builder, builder->open_section);
 
 		if (!open || bpf_probe_read_user(section, size, (void *)address) < 0)
 			return false;
 		open->size += size;
-		bench->used += size;
+		builder->used += size;
 	} else {
 		__u64 *contents = (__u64 *)(section + 1);
 
 		if (bpf_probe_read_user(contents + 1, size, (void *)address) < 0)
 			return false;
 		contents[0] = address;
-		bench->open_section = bench->used;
-		end_section(bench, section, SECTION_MEMORY, sizeof(address) + size);
+		builder->open_section = builder->used;
+		end_section(builder, section, SECTION_MEMORY, sizeof(address) + size);
 	}
-	bench->open_end = address + size;
+	builder->open_end = address + size;
 	return true;
 }

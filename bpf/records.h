@@ -160,7 +160,7 @@ struct settings {
 	__u64 wake_bytes; /* a sample ring this full wakes the reader */
 	__u64 chain_bytes;
 	__u64 key_seed;
-	__u32 own_pid, first_switch_bench, sweep_bench;
+	__u32 own_pid, first_switch_builder, sweep_builder;
 	__u8 times_waits, may_read_user_memory;
 	__u8 frame_pointers, user_only, kernel_only, include_idle, python_lines;
 	__u8 by_pid, by_thread, by_comm, by_container, cgroup_count;
@@ -172,7 +172,7 @@ struct settings {
 #define RECORD_SLACK_BYTES (COPY_STEP_BYTES + 64)
 
 /* Where one CPU builds its record: far too large for the BPF stack, or for a per-CPU map. */
-struct workbench {
+struct record_builder {
 	__u64 used; /* bytes of the record */
 	__u64 open_section; /* where the last memory section starts */
 	__u64 open_end; /* the address that would continue it */

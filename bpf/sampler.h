@@ -32,36 +32,36 @@ struct {
 /* While an event is on trial, runs are only counted. */
 volatile bool recording = false;
 
-static __always_inline void add_chain(void *context, struct workbench *bench,
+static __always_inline void add_chain(void *context, struct record_builder *builder,
 				      enum section_type type)
 {
-	struct section *section = next_section(bench);
+	struct section *section = next_section(builder);
 	if (!section)
 		return;
 
 	long size = bpf_get_stack(context, section + 1, settings.chain_bytes,
 				  type == SECTION_USER_FRAMES ? BPF_F_USER_STACK : 0);
 	if (size > 0)
-		end_section(bench, section, type, size);
+		end_section(builder, section, type, size);
 }
 
-static __always_inline void add_link(struct workbench *bench, struct link_registers link)
+static __always_inline void add_link(struct record_builder *builder, struct link_registers link)
 {
-	struct section *section = next_section(bench);
+	struct section *section = next_section(builder);
 	if (!section)
 		return;
 
 	*(struct link_registers *)(section + 1) = link;
-	end_section(bench, section, SECTION_LINK, sizeof(link));
+	end_section(builder, section, SECTION_LINK, sizeof(link));
 }
 
 /* All that can be had of a thread that is not the current one. */
-static __always_inline enum record_user_stack add_user_registers(struct workbench *bench,
+static __always_inline enum record_user_stack add_user_registers(struct record_builder *builder,
 								 struct task_struct *task)
 {
 	__u32 flags = BPF_CORE_READ(task, flags);
 
-	if (settings.kernel_only || !bench->record.pid || flags & PF_KTHREAD)
+	if (settings.kernel_only || !builder->record.pid || flags & PF_KTHREAD)
 		return RECORD_STACK_NONE;
 	if (!BPF_CORE_READ(task, mm))
 		return flags & PF_EXITING ? RECORD_STACK_IN_EXIT : RECORD_STACK_NONE;
@@ -69,54 +69,54 @@ static __always_inline enum record_user_stack add_user_registers(struct workbenc
 		return RECORD_STACK_IN_EXEC;
 
 	/* The kernel's workers within a process, such as io_uring's, have never had a user pc. */
-	struct section *section = next_section(bench);
+	struct section *section = next_section(builder);
 	if (!section)
 		return RECORD_STACK_NONE;
 	struct user_registers *registers = (void *)(section + 1);
 	if (read_user_registers(task, registers) < 0 || !registers->pc)
 		return RECORD_STACK_NONE;
 
-	bench->record.is_32_bit = is_32_bit(registers);
-	discover(bench->record.pid, (__u64)task);
+	builder->record.is_32_bit = is_32_bit(registers);
+	discover(builder->record.pid, (__u64)task);
 
-	if (bench->record.is_32_bit && !CAN_UNWIND_32_BIT) {
+	if (builder->record.is_32_bit && !CAN_UNWIND_32_BIT) {
 		*(__u64 *)(section + 1) = registers->pc;
-		end_section(bench, section, SECTION_USER_FRAMES, sizeof(registers->pc));
+		end_section(builder, section, SECTION_USER_FRAMES, sizeof(registers->pc));
 		return RECORD_STACK_WALKED;
 	}
-	end_section(bench, section, SECTION_REGISTERS, sizeof(*registers));
+	end_section(builder, section, SECTION_REGISTERS, sizeof(*registers));
 	return RECORD_STACK_COPIED;
 }
 
-static __always_inline enum record_user_stack add_user_stack(void *context, struct workbench *bench,
-							     struct task_struct *task)
+static __always_inline enum record_user_stack
+add_user_stack(void *context, struct record_builder *builder, struct task_struct *task)
 {
-	struct section *section = next_section(bench);
+	struct section *section = next_section(builder);
 	if (!section)
 		return RECORD_STACK_NONE;
 
-	enum record_user_stack found = add_user_registers(bench, task);
+	enum record_user_stack found = add_user_registers(builder, task);
 	if (found != RECORD_STACK_COPIED)
 		return found;
 
 	const struct user_registers *registers = (void *)(section + 1);
 
-	bench->record.code_pages = BPF_CORE_READ(task, mm, exec_vm);
+	builder->record.code_pages = BPF_CORE_READ(task, mm, exec_vm);
 	if (settings.may_read_user_memory)
-		bpf_probe_read_user(&bench->record.code_word, sizeof(__u64),
+		bpf_probe_read_user(&builder->record.code_word, sizeof(__u64),
 				    (void *)(registers->pc & ~7ULL));
 	if (settings.frame_pointers) {
 		struct link_registers link = { registers->pc, LINK_REGISTER(registers) };
 
 		/* The chain takes the registers' place. */
-		bench->used -= sizeof(*section) + sizeof(*registers);
-		add_chain(context, bench, SECTION_USER_FRAMES);
+		builder->used -= sizeof(*section) + sizeof(*registers);
+		add_chain(context, builder, SECTION_USER_FRAMES);
 		if (HAS_LINK_REGISTER)
-			add_link(bench, link);
+			add_link(builder, link);
 		return RECORD_STACK_WALKED;
 	}
 	if (!add_go_stacks(registers->sp, registers->fp, GO_G_REGISTER(registers)))
-		add_stack_copy(bench, registers->sp, registers->fp);
+		add_stack_copy(builder, registers->sp, registers->fp);
 	add_python_frames(registers->sp);
 	return RECORD_STACK_COPIED;
 }
@@ -178,32 +178,32 @@ static __always_inline __u64 wake_flag(void *ring, bool is_urgent)
 		       : BPF_RB_NO_WAKEUP;
 }
 
-static __always_inline bool submit(struct workbench *bench)
+static __always_inline bool submit(struct record_builder *builder)
 {
 	void *ring = own_sample_ring();
 	if (!ring)
 		return false;
 
-	__u64 flag = wake_flag(ring, bench->is_urgent);
-	bench->record.time_ns = bpf_ktime_get_ns();
+	__u64 flag = wake_flag(ring, builder->is_urgent);
+	builder->record.time_ns = bpf_ktime_get_ns();
 
-	__u64 size = bench->used;
+	__u64 size = builder->used;
 	barrier_var(size);
 	if (size > settings.record_capacity + RECORD_SLACK_BYTES)
 		return false;
-	return bpf_ringbuf_output(ring, &bench->record, size, flag) == 0;
+	return bpf_ringbuf_output(ring, &builder->record, size, flag) == 0;
 }
 
-static __always_inline bool count_or_submit(struct workbench *bench)
+static __always_inline bool count_or_submit(struct record_builder *builder)
 {
 	__u64 batch = batch_number;
 
-	set_stack_key(bench, batch);
-	if (count_repeat(&bench->record.key, batch))
+	set_stack_key(builder, batch);
+	if (count_repeat(&builder->record.key, batch))
 		return true;
-	if (!submit(bench))
+	if (!submit(builder))
 		return false;
-	expect_repeats(&bench->record.key, batch);
+	expect_repeats(&builder->record.key, batch);
 	return true;
 }
 
@@ -211,28 +211,28 @@ static __always_inline void take_sample(struct bpf_perf_event_data *context,
 					struct cpu_counters *counts)
 {
 	struct task_struct *task = current_task();
-	struct workbench *bench = own_workbench();
+	struct record_builder *builder = own_builder();
 	bool in_kernel = (__s64)context->regs.pc < 0;
 	__u32 pid = process_id(task);
 
 	counts->task_runs += pid != 0;
-	if (!bench || !identify(&bench->record, task, pid, in_kernel, context->regs.sp))
+	if (!builder || !identify(&builder->record, task, pid, in_kernel, context->regs.sp))
 		return;
 
-	bench->used = sizeof(bench->record);
-	bench->open_end = 0;
+	builder->used = sizeof(builder->record);
+	builder->open_end = 0;
 	if (!identify_container((__u64)task))
 		return;
 	if (in_kernel && !settings.user_only)
-		add_chain(context, bench, SECTION_KERNEL_FRAMES);
-	bench->record.user_stack = add_user_stack(context, bench, task);
-	if (settings.user_only && bench->record.user_stack == RECORD_STACK_NONE)
+		add_chain(context, builder, SECTION_KERNEL_FRAMES);
+	builder->record.user_stack = add_user_stack(context, builder, task);
+	if (settings.user_only && builder->record.user_stack == RECORD_STACK_NONE)
 		return;
 
 	counts->taken++;
-	if (!(settings.frame_pointers ? count_or_submit(bench) : submit(bench)))
+	if (!(settings.frame_pointers ? count_or_submit(builder) : submit(builder)))
 		counts->ring_full++;
-	else if (!settings.frame_pointers && bench->record.python_walk)
+	else if (!settings.frame_pointers && builder->record.python_walk)
 		python_mark_codes_sent();
 }
 
@@ -246,9 +246,9 @@ int on_sample(struct bpf_perf_event_data *context)
 	if (!counts || (settings.times_waits && !waits))
 		return 0;
 
-	__u32 interrupted_bench = waits ? waits->bench : 0;
+	__u32 interrupted_builder = waits ? waits->builder : 0;
 	if (waits)
-		waits->bench = cpu;
+		waits->builder = cpu;
 
 	/* Atomic for its order: user space tells from these two that a run is under way. */
 	__sync_fetch_and_add(&counts->runs, 1);
@@ -256,6 +256,6 @@ int on_sample(struct bpf_perf_event_data *context)
 		take_sample(context, counts);
 	__sync_fetch_and_add(&counts->finished_runs, 1);
 	if (waits)
-		waits->bench = interrupted_bench;
+		waits->builder = interrupted_builder;
 	return 0;
 }

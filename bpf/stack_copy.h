@@ -25,21 +25,22 @@
 
 VERIFIED_ONCE int copy_step(void)
 {
-	struct workbench *bench = own_workbench();
-	if (!bench || bench->address >= bench->end || !bench->bytes_left || !bench->holes_left)
+	struct record_builder *builder = own_builder();
+	if (!builder || builder->address >= builder->end || !builder->bytes_left ||
+	    !builder->holes_left)
 		return false;
 
-	__u64 size = COPY_STEP_BYTES - bench->address % COPY_STEP_BYTES;
-	if (size > bench->end - bench->address)
-		size = bench->end - bench->address;
-	if (size > bench->bytes_left)
-		size = bench->bytes_left;
+	__u64 size = COPY_STEP_BYTES - builder->address % COPY_STEP_BYTES;
+	if (size > builder->end - builder->address)
+		size = builder->end - builder->address;
+	if (size > builder->bytes_left)
+		size = builder->bytes_left;
 
-	if (add_user_memory(bench->address, size))
-		bench->bytes_left -= size;
+	if (add_user_memory(builder->address, size))
+		builder->bytes_left -= size;
 	else
-		bench->holes_left--;
-	bench->address += size;
+		builder->holes_left--;
+	builder->address += size;
 	return true;
 }
 
@@ -55,18 +56,18 @@ VERIFIED_ONCE int copy_steps(void)
 /* Returns whether it reached end. */
 VERIFIED_ONCE int copy_range(__u64 sp, __u64 end, __u64 max_holes)
 {
-	struct workbench *bench = own_workbench();
-	if (!bench)
+	struct record_builder *builder = own_builder();
+	if (!builder)
 		return false;
 
-	bench->address = (sp - RED_ZONE_BYTES) & ~7ULL;
-	bench->end = (end + 7) & ~7ULL;
-	bench->holes_left = max_holes;
-	bench->copied_start = bench->address;
+	builder->address = (sp - RED_ZONE_BYTES) & ~7ULL;
+	builder->end = (end + 7) & ~7ULL;
+	builder->holes_left = max_holes;
+	builder->copied_start = builder->address;
 	for (int i = 0; i < COPY_CALLS && copy_steps(); i++)
 		;
-	bench->copied_end = bench->address;
-	return bench->address >= bench->end;
+	builder->copied_end = builder->address;
+	return builder->address >= builder->end;
 }
 
 /* Returns whether it reached the top of the stack. */
@@ -94,18 +95,18 @@ VERIFIED_ONCE int copy_stack(__u64 sp)
 	return false;
 }
 
-/* Looks downwards from bench->address for the stack_t in a signal frame, and stops on it. */
+/* Looks downwards from builder->address for the stack_t in a signal frame, and stops on it. */
 VERIFIED_ONCE int scan_steps(__u64 base, __u64 size)
 {
-	struct workbench *bench = own_workbench();
-	if (!bench)
+	struct record_builder *builder = own_builder();
+	if (!builder)
 		return false;
 
 	for (int i = 0; i < SCAN_STEPS_PER_CALL; i++) {
 		__u64 stack[3]; /* ss_sp, ss_flags, ss_size */
 
-		bench->address -= 16;
-		bpf_probe_read_user(stack, sizeof(stack), (void *)bench->address);
+		builder->address -= 16;
+		bpf_probe_read_user(stack, sizeof(stack), (void *)builder->address);
 		if (stack[0] == base && stack[2] == size)
 			return false;
 	}
@@ -116,22 +117,22 @@ VERIFIED_ONCE int scan_steps(__u64 base, __u64 size)
 VERIFIED_ONCE int copy_stacks(__u64 sp)
 {
 	struct task_struct *task = current_task();
-	struct workbench *bench = own_workbench();
+	struct record_builder *builder = own_builder();
 	__u64 base = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
 
-	if (!bench || sp - base >= size)
+	if (!builder || sp - base >= size)
 		return copy_stack(sp);
 	if (!copy_range(sp, base + size, MAX_HOLES))
 		return false;
 
-	bench->address = (base + size) & ~15ULL;
-	for (int i = 0; i < SCAN_CALLS && bench->address > sp; i++) {
+	builder->address = (base + size) & ~15ULL;
+	for (int i = 0; i < SCAN_CALLS && builder->address > sp; i++) {
 		__u64 interrupted_sp;
 
 		if (scan_steps(base, size))
 			continue;
 		return bpf_probe_read_user(&interrupted_sp, sizeof(interrupted_sp),
-					   (void *)bench->address + SIGNAL_STACK_TO_SP) == 0 &&
+					   (void *)builder->address + SIGNAL_STACK_TO_SP) == 0 &&
 		       copy_stack(interrupted_sp);
 	}
 	return false;
@@ -139,25 +140,25 @@ VERIFIED_ONCE int copy_stacks(__u64 sp)
 
 VERIFIED_ONCE int walk_step(void)
 {
-	struct workbench *bench = own_workbench();
-	if (!bench || !bench->records_left)
+	struct record_builder *builder = own_builder();
+	if (!builder || !builder->records_left)
 		return false;
 
-	__u64 fp = bench->address, next = 0;
-	__u64 word = bench->record.is_32_bit ? 4 : 8;
+	__u64 fp = builder->address, next = 0;
+	__u64 word = builder->record.is_32_bit ? 4 : 8;
 	if (!fp || fp & (word - 1) || bpf_probe_read_user(&next, word, (void *)fp) < 0)
 		return false;
 
-	if (fp < bench->copied_start || fp + 2 * word > bench->copied_end) {
+	if (fp < builder->copied_start || fp + 2 * word > builder->copied_end) {
 		if (!add_user_memory(fp, 2 * word))
 			return false;
-		bench->records_left--;
+		builder->records_left--;
 	}
 
 	/* A chain goes down only where it changes stacks, so this ends one that loops. */
-	if (next <= fp && bench->descents_left-- == 0)
+	if (next <= fp && builder->descents_left-- == 0)
 		return false;
-	bench->address = next;
+	builder->address = next;
 	return true;
 }
 
@@ -171,19 +172,19 @@ VERIFIED_ONCE int walk_steps(void)
 }
 
 /* Adds the records of the frame-pointer chain that lie outside the copy. */
-static __always_inline void add_frame_records(struct workbench *bench, __u64 fp)
+static __always_inline void add_frame_records(struct record_builder *builder, __u64 fp)
 {
-	bench->address = fp;
-	bench->records_left = MAX_FRAME_RECORDS;
-	bench->descents_left = 2;
+	builder->address = fp;
+	builder->records_left = MAX_FRAME_RECORDS;
+	builder->descents_left = 2;
 	for (int i = 0; i < WALK_CALLS && walk_steps(); i++)
 		;
 }
 
-static __always_inline void add_stack_copy(struct workbench *bench, __u64 sp, __u64 fp)
+static __always_inline void add_stack_copy(struct record_builder *builder, __u64 sp, __u64 fp)
 {
-	bench->bytes_left = settings.stack_bytes + RED_ZONE_BYTES;
-	bench->record.capped = !copy_stacks(sp);
-	if (bench->record.capped)
-		add_frame_records(bench, fp);
+	builder->bytes_left = settings.stack_bytes + RED_ZONE_BYTES;
+	builder->record.capped = !copy_stacks(sp);
+	if (builder->record.capped)
+		add_frame_records(builder, fp);
 }

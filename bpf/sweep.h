@@ -77,8 +77,8 @@ VERIFIED_ONCE int add_sleeper(__u64 address)
 {
 	struct task_struct *task = (struct task_struct *)address;
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
-	struct workbench *bench = own_workbench();
-	struct section *section = bench ? next_section(bench) : NULL;
+	struct record_builder *builder = own_builder();
+	struct section *section = builder ? next_section(builder) : NULL;
 	if (!section)
 		return 0;
 
@@ -94,26 +94,26 @@ VERIFIED_ONCE int add_sleeper(__u64 address)
 	sleeper->end_data = BPF_CORE_READ(mm, end_data);
 	sleeper->exe_bytes = BPF_CORE_READ(mm, exe_file, f_inode, i_size);
 	sleeper->is_only_thread = BPF_CORE_READ(task, signal, live.counter) == 1;
-	end_section(bench, section, SECTION_SLEEPER, sizeof(*sleeper));
-	bench->record.cpu = last_cpu(task);
+	end_section(builder, section, SECTION_SLEEPER, sizeof(*sleeper));
+	builder->record.cpu = last_cpu(task);
 	return 0;
 }
 
 /* If the reader's buffer is full, the kernel runs the program on this thread again. */
-static __always_inline bool write_record(struct seq_file *reader, struct workbench *bench)
+static __always_inline bool write_record(struct seq_file *reader, struct record_builder *builder)
 {
-	__u64 size = bench->used;
+	__u64 size = builder->used;
 
 	barrier_var(size);
 	return size <= settings.record_capacity + RECORD_SLACK_BYTES &&
-	       !bpf_seq_write(reader, &bench->used, sizeof(bench->used)) &&
-	       !bpf_seq_write(reader, &bench->record, size);
+	       !bpf_seq_write(reader, &builder->used, sizeof(builder->used)) &&
+	       !bpf_seq_write(reader, &builder->record, size);
 }
 
-static __always_inline bool write_report(struct seq_file *reader, struct workbench *bench,
+static __always_inline bool write_report(struct seq_file *reader, struct record_builder *builder,
 					 struct wait_thread *thread, __u64 now_ns)
 {
-	struct wait_report_record *report = record_at(bench, 0);
+	struct wait_report_record *report = record_at(builder, 0);
 	bool owes_end = thread->owes_end;
 	if (!report)
 		return false;
@@ -127,8 +127,8 @@ static __always_inline bool write_report(struct seq_file *reader, struct workben
 	/* The thread may be running, and so be ahead of this report's time. */
 	if (!owes_end || report->ended.end_ns > now_ns)
 		report->ended.id = 0;
-	bench->used = sizeof(*report);
-	return !report->is_last && write_record(reader, bench);
+	builder->used = sizeof(*report);
+	return !report->is_last && write_record(reader, builder);
 }
 
 static __always_inline bool is_worth_sweeping(const struct wait_thread *thread, __u64 task,
@@ -148,15 +148,15 @@ static __always_inline bool is_worth_sweeping(const struct wait_thread *thread, 
 	return false;
 }
 
-static __always_inline void add_task_chain(struct workbench *bench, struct task_struct *task)
+static __always_inline void add_task_chain(struct record_builder *builder, struct task_struct *task)
 {
-	struct section *section = next_section(bench);
+	struct section *section = next_section(builder);
 	if (!section)
 		return;
 
 	long size = bpf_get_task_stack(task, section + 1, settings.chain_bytes, 0);
 	if (size > 0)
-		end_section(bench, section, SECTION_KERNEL_FRAMES, size);
+		end_section(builder, section, SECTION_KERNEL_FRAMES, size);
 }
 
 SEC("iter/task")
@@ -168,14 +168,14 @@ int sweep(struct bpf_iter__task *context)
 	if (!task || !cpu)
 		return 0;
 
-	cpu->bench = settings.sweep_bench;
-	struct workbench *bench = own_workbench();
-	if (!bench)
+	cpu->builder = settings.sweep_builder;
+	struct record_builder *builder = own_builder();
+	if (!builder)
 		return 0;
 
 	/* By way of the map the pointer becomes a number, which global functions can take. */
-	*(volatile __u64 *)&bench->address = (__u64)task;
-	__u64 address = *(volatile __u64 *)&bench->address;
+	*(volatile __u64 *)&builder->address = (__u64)task;
+	__u64 address = *(volatile __u64 *)&builder->address;
 	struct wait_thread *thread = find_thread(address);
 	if (thread && thread->since_ns && !thread->owes_end &&
 	    (thread->captured_id == thread->id || thread->swept_id == thread->id))
@@ -195,21 +195,21 @@ int sweep(struct bpf_iter__task *context)
 			 (is_adopted || is_worth_sweeping(thread, address, since_ns, now_ns));
 
 	if ((thread->owes_end || (thread->has_news && (is_wanted || wait_controls.sweeps_all))) &&
-	    !write_report(reader, bench, thread, now_ns))
+	    !write_report(reader, builder, thread, now_ns))
 		return 0;
 	if (!is_wanted || !start_wait_record(address, id, since_ns))
 		return 0;
 	add_sleeper(address);
 	if (!settings.user_only)
-		add_task_chain(bench, task);
-	bench->record.user_stack = add_user_registers(bench, (struct task_struct *)address);
-	bench->record.time_ns = bpf_ktime_get_ns();
+		add_task_chain(builder, task);
+	builder->record.user_stack = add_user_registers(builder, (struct task_struct *)address);
+	builder->record.time_ns = bpf_ktime_get_ns();
 
 	/* Atomic for its order: see end_wait(). */
 	__sync_fetch_and_add(&thread->swept_id, id - earlier_mark);
 	if (live->since_ns != since_ns || live->id != id)
 		return 0;
-	if (!write_record(reader, bench))
+	if (!write_record(reader, builder))
 		live->swept_id = earlier_mark;
 	return 0;
 }

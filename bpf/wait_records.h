@@ -81,7 +81,7 @@ struct wait_thread {
 
 /* One for each CPU, which alone writes it, but for what the loader clears and sets. */
 struct wait_cpu {
-	__u32 bench; /* of the program that is running */
+	__u32 builder; /* of the program that is running */
 	__u32 is_left_out;
 	__u64 turn_since_ns; /* of the thread that is running, which may have no entry yet */
 	struct demand demand;

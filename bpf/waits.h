@@ -78,7 +78,7 @@ VERIFIED_ONCE int is_wait_candidate(__u64 task_address)
 	       !(settings.user_only && BPF_CORE_READ(task, flags) & PF_KTHREAD);
 }
 
-/* Overwrites the workbench. */
+/* Overwrites the record builder. */
 static __always_inline bool passes_changing_filters(__u64 task)
 {
 	return is_selected(task) && (!settings.by_container || is_in_wanted_container(task));
@@ -263,43 +263,43 @@ VERIFIED_ONCE int switch_out(__u64 task, __u64 is_preempted, __u64 now_ns)
 VERIFIED_ONCE int start_wait_record(__u64 task, __u64 id, __u64 since_ns)
 {
 	struct wait_thread *thread = find_thread(task);
-	struct workbench *bench = own_workbench();
-	if (!thread || !bench ||
-	    !identify(&bench->record, (struct task_struct *)task,
+	struct record_builder *builder = own_builder();
+	if (!thread || !builder ||
+	    !identify(&builder->record, (struct task_struct *)task,
 		      process_id((struct task_struct *)task), true, 0))
 		return false;
 
-	bench->used = sizeof(bench->record);
-	struct section *section = next_section(bench);
+	builder->used = sizeof(builder->record);
+	struct section *section = next_section(builder);
 	if (!section)
 		return false;
 
-	thread->report.tid = bench->record.tid;
+	thread->report.tid = builder->record.tid;
 	*(struct wait_start_record *)(section + 1) =
 		(struct wait_start_record){ id, thread->report.thread, since_ns, thread->state };
-	end_section(bench, section, SECTION_WAIT, sizeof(struct wait_start_record));
+	end_section(builder, section, SECTION_WAIT, sizeof(struct wait_start_record));
 	return identify_container(task);
 }
 
 static __always_inline void capture_wait(void *context, struct wait_cpu *cpu, __u64 task)
 {
 	struct wait_thread *thread = find_thread(task);
-	struct workbench *bench = own_workbench();
+	struct record_builder *builder = own_builder();
 
-	if (!thread || !bench || !start_wait_record(task, thread->id, thread->since_ns))
+	if (!thread || !builder || !start_wait_record(task, thread->id, thread->since_ns))
 		return;
 	if (!settings.user_only)
-		add_chain(context, bench, SECTION_KERNEL_FRAMES);
-	bench->record.user_stack = add_user_stack(context, bench, (struct task_struct *)task);
+		add_chain(context, builder, SECTION_KERNEL_FRAMES);
+	builder->record.user_stack = add_user_stack(context, builder, (struct task_struct *)task);
 
 	cpu->taken++;
-	if (!submit(bench)) {
+	if (!submit(builder)) {
 		cpu->ring_full++;
 		return;
 	}
 	thread->captured_id = thread->id;
 	cpu->unseen[thread->epoch % WAIT_EPOCHS]--;
-	if (!settings.frame_pointers && bench->record.python_walk)
+	if (!settings.frame_pointers && builder->record.python_walk)
 		python_mark_codes_sent();
 }
 
@@ -314,9 +314,9 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 		return 0;
 
 	__u64 now_ns = bpf_ktime_get_ns();
-	__u32 interrupted_bench = cpu->bench;
+	__u32 interrupted_builder = cpu->builder;
 
-	cpu->bench = settings.first_switch_bench + bpf_get_smp_processor_id();
+	cpu->builder = settings.first_switch_builder + bpf_get_smp_processor_id();
 	if (switch_out(previous, (__u8)context->args[0], now_ns)) {
 		__sync_fetch_and_add(&cpu->runs, 1);
 		if (wait_controls.cpu_allowance)
@@ -326,7 +326,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	}
 	cpu->turn_since_ns = now_ns;
 	switch_in(context->args[2], now_ns);
-	cpu->bench = interrupted_bench;
+	cpu->builder = interrupted_builder;
 	return 0;
 }
 

@@ -29,7 +29,7 @@ struct agent {
 
 	struct agent_status status;
 	struct status_board board;
-	struct nagging of_losses, of_cuts;
+	struct log_backoff of_losses, of_cuts;
 };
 
 int agent_new(const struct agent_options *options, struct recorder *recorder, struct agent **out,
@@ -138,12 +138,12 @@ static void log_interval(struct agent *agent, const struct slice *interval)
 	for (size_t i = 0; i < LOSS_COUNT; i++) {
 		double share = (double)account->lost[i] / (double)MAX(account->taken, 1);
 
-		if (share >= NOTABLE_LOSS && nagging_is_due(&agent->of_losses, clock_now_ns()))
+		if (share >= NOTABLE_LOSS && log_backoff_is_due(&agent->of_losses, clock_now_ns()))
 			log_warning("%.1f%% of an interval's samples were lost %s", 100 * share,
 				    remedies[i]);
 	}
 	if (account->truncated[TRUNCATION_MEMORY_LIMIT] &&
-	    nagging_is_due(&agent->of_cuts, clock_now_ns()))
+	    log_backoff_is_due(&agent->of_cuts, clock_now_ns()))
 		log_warning(
 			"%" PRIu64 " of an interval's %" PRIu64
 			" samples lost their stacks (memory_limit): raise --max-memory, or shorten --interval",

@@ -25,7 +25,7 @@ struct destination {
 	bool is_closed, is_left_behind;
 
 	struct write_stats stats;
-	struct nagging of_failures, of_stalls, of_cuts;
+	struct log_backoff of_failures, of_stalls, of_cuts;
 	bool wrote_last, owes_good_news;
 };
 
@@ -76,7 +76,8 @@ static void count_write(struct destination *destination, int rc, const struct er
 			 name_of(destination), stats->failed);
 		destination->owes_good_news = false;
 	}
-	if (!destination->wrote_last && nagging_is_due(&destination->of_failures, clock_now_ns())) {
+	if (!destination->wrote_last &&
+	    log_backoff_is_due(&destination->of_failures, clock_now_ns())) {
 		log_error("%s (failed writes so far: %" PRIu64 ")", err->text, stats->failed);
 		destination->owes_good_news = true;
 	}
@@ -172,7 +173,7 @@ static void put_off(struct destination *destination, const struct slice *interva
 
 	slice_append(&destination->waiting, interval,
 		     memory_budget_share(WAITING_SHARE_OF_MEMORY, PROFILE_DEFAULT_MAX_BYTES));
-	if (sum->complete < complete && nagging_is_due(&destination->of_cuts, clock_now_ns()))
+	if (sum->complete < complete && log_backoff_is_due(&destination->of_cuts, clock_now_ns()))
 		log_warning(
 			"the samples that wait for %s have used up their memory; further ones lose their stacks there (memory_limit)",
 			name_of(destination));
@@ -183,7 +184,7 @@ bool destination_submit(struct destination *destination, struct shared_slice *in
 {
 	LOCK_SCOPE(&destination->lock);
 	if (is_last)
-		destination->of_failures = (struct nagging){ 0 };
+		destination->of_failures = (struct log_backoff){ 0 };
 	if (destination->in_hand) {
 		put_off(destination, &interval->slice);
 		return false;
@@ -218,7 +219,8 @@ void destination_report(struct destination *destination, struct write_stats *sum
 	sum->failed += destination->stats.failed;
 	sum->skipped += destination->stats.skipped;
 	sum->blocked_ns = MAX(sum->blocked_ns, for_ns);
-	if (for_ns < NOTABLE_STALL_NS || !nagging_is_due(&destination->of_stalls, clock_now_ns()))
+	if (for_ns < NOTABLE_STALL_NS ||
+	    !log_backoff_is_due(&destination->of_stalls, clock_now_ns()))
 		return;
 	log_warning("a write to %s has been blocked for %" PRIu64
 		    " s; sampling goes on, and the next profile there will be longer",

@@ -9,22 +9,23 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-#define NAGGING_FIRST_PAUSE_NS (60 * NS_PER_S)
-#define NAGGING_LONGEST_PAUSE_NS (360 * NAGGING_FIRST_PAUSE_NS)
+#define LOG_BACKOFF_FIRST_PAUSE_NS (60 * NS_PER_S)
+#define LOG_BACKOFF_LONGEST_PAUSE_NS (360 * LOG_BACKOFF_FIRST_PAUSE_NS)
 
-struct nagging {
+struct log_backoff {
 	uint64_t next_ns, pause_ns;
 };
 
-static inline bool nagging_is_due(struct nagging *nagging, uint64_t now_ns)
+static inline bool log_backoff_is_due(struct log_backoff *log_backoff, uint64_t now_ns)
 {
-	if (now_ns < nagging->next_ns)
+	if (now_ns < log_backoff->next_ns)
 		return false;
 	/* After a long peace, it is a new trouble. */
-	if (!nagging->pause_ns || now_ns > nagging->next_ns + NAGGING_LONGEST_PAUSE_NS)
-		nagging->pause_ns = NAGGING_FIRST_PAUSE_NS;
+	if (!log_backoff->pause_ns || now_ns > log_backoff->next_ns + LOG_BACKOFF_LONGEST_PAUSE_NS)
+		log_backoff->pause_ns = LOG_BACKOFF_FIRST_PAUSE_NS;
 	else
-		nagging->pause_ns = MIN(2 * nagging->pause_ns, NAGGING_LONGEST_PAUSE_NS);
-	nagging->next_ns = now_ns + nagging->pause_ns;
+		log_backoff->pause_ns =
+			MIN(2 * log_backoff->pause_ns, LOG_BACKOFF_LONGEST_PAUSE_NS);
+	log_backoff->next_ns = now_ns + log_backoff->pause_ns;
 	return true;
 }

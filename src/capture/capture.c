@@ -38,7 +38,7 @@ struct capture {
 	struct sampling *sampling;
 	struct rings *rings;
 	struct side_band *side_band;
-	struct pacer pacer;
+	struct mapping_poll poll;
 	struct wait_timer *wait_timer; /* NULL in cpu mode */
 	struct wait_ledger wait_ledger;
 	_Atomic(uint64_t) swept_count;
@@ -53,7 +53,7 @@ struct capture {
 
 	struct event_list arrivals; /* not samples, and not shown to the observer yet */
 	struct pending pending;
-	struct repeats repeats;
+	struct fp_counts fp_counts;
 	_Atomic(uint64_t) prompt_until_ns;
 	struct watermark observed; /* the observer has seen all events up to this time */
 	uint64_t lifecycle_losses, last_drain_ns, gaps;
@@ -84,7 +84,7 @@ static void take_sample(struct capture *capture, struct event *event, struct sta
 	event->sample.weight = event->time_ns >= capture->weight_since_ns ? capture->weight
 									  : capture->earlier_weight;
 	if (key.low)
-		repeats_await(&capture->repeats, key, event);
+		fp_counts_await(&capture->fp_counts, key, event);
 }
 
 static int take_record(void *context, struct cursor record)
@@ -149,7 +149,7 @@ int capture_new(const struct capture_options *options, struct capture_observer o
 	capture->options = *options;
 	capture->observer = observer;
 	avoid_unsafe_reads(&capture->options);
-	capture->pacer = pacer_make(pacer_interval_ns(&capture->options));
+	capture->poll = mapping_poll_make(mapping_poll_interval_ns(&capture->options));
 	capture->last_drain_ns = clock_now_ns();
 
 	int rc = sampling_new(&capture->options, &capture->sampling, err);
@@ -190,7 +190,7 @@ void capture_free(struct capture *capture)
 		rings_free(capture->rings);
 	if (capture->programs)
 		programs_free(capture->programs);
-	repeats_done(&capture->repeats);
+	fp_counts_done(&capture->fp_counts);
 	event_list_done(&capture->arrivals);
 	event_list_done(&capture->pending.events);
 	watermark_done(&capture->observed);
@@ -291,17 +291,17 @@ static void pace(struct capture *capture, size_t first, size_t side_band_records
 	for (size_t i = first; i < capture->pending.events.count && !is_urgent; i++) {
 		const struct event *event = capture->pending.events.items[i];
 
-		/* Other errands come with a wake-up of their own. */
-		is_urgent = event->type == EVENT_MAPPING && event->errand &&
-			    job_was_started(event->errand);
+		/* Other early jobs come with a wake-up of their own. */
+		is_urgent = event->type == EVENT_MAPPING && event->early_job &&
+			    job_was_started(event->early_job);
 		has_late_exec |=
 			event->type == EVENT_EXEC_END && event->time_ns >= capture->last_drain_ns;
 	}
-	pacer_note(&capture->pacer, side_band_records, is_urgent, capture->last_drain_ns);
-	side_band_set_muted(capture->side_band, capture->pacer.is_polling);
+	mapping_poll_note(&capture->poll, side_band_records, is_urgent, capture->last_drain_ns);
+	side_band_set_muted(capture->side_band, capture->poll.is_polling);
 	/* Its wake-up is spent, but its mappings may have come after their ring was read. */
-	if (has_late_exec && capture->pacer.is_polling)
-		capture->pacer.due_ns = capture->last_drain_ns;
+	if (has_late_exec && capture->poll.is_polling)
+		capture->poll.due_ns = capture->last_drain_ns;
 }
 
 static int drain(struct capture *capture, struct error *err)
@@ -360,7 +360,7 @@ static int cut_batch(struct capture *capture, uint64_t horizon_ns, struct event_
 	int rc = drain(capture, err);
 
 	if (counted) {
-		int collect_rc = repeats_collect(&capture->repeats, repeat_map_fd, switch_ns);
+		int collect_rc = fp_counts_collect(&capture->fp_counts, repeat_map_fd, switch_ns);
 		if (collect_rc < 0)
 			rc = error_sys(err, collect_rc, "read the counts of stacks");
 	}
@@ -396,7 +396,7 @@ static uint64_t chore_due_ns(const struct capture *capture)
 {
 	uint64_t due_ns = MIN(capture->next_check_ns, sweep_due_ns(capture));
 
-	return MIN(due_ns, capture->pacer.due_ns);
+	return MIN(due_ns, capture->poll.due_ns);
 }
 
 int capture_next_batch(struct capture *capture, struct event_list *batch, uint64_t *horizon_ns,
@@ -478,7 +478,7 @@ void capture_count(const struct capture *capture, struct account *account)
 
 	account->taken = total.taken;
 	account->lost[LOSS_RING_FULL] = total.ring_full;
-	account->lost[LOSS_BACKLOG] = capture->pending.dropped_samples + capture->repeats.orphans;
+	account->lost[LOSS_BACKLOG] = capture->pending.dropped_samples + capture->fp_counts.orphans;
 	if (!capture->wait_timer)
 		return;
 

@@ -11,7 +11,7 @@
 #define MIN_RECORDS_PER_S 200
 
 /* A process that ends between two polls has a few samples at most, but any number of waits. */
-uint64_t pacer_interval_ns(const struct capture_options *options)
+uint64_t mapping_poll_interval_ns(const struct capture_options *options)
 {
 	if (options->mode != MODE_CPU || options->period || !options->frequency_hz)
 		return 0;
@@ -23,26 +23,26 @@ uint64_t pacer_interval_ns(const struct capture_options *options)
 	return period_ns < MIN_PERIOD_NS ? 0 : periods * MIN(period_ns, MAX_PERIOD_NS);
 }
 
-struct pacer pacer_make(uint64_t interval_ns)
+struct mapping_poll mapping_poll_make(uint64_t interval_ns)
 {
-	return (struct pacer){ .due_ns = UINT64_MAX, .interval_ns = interval_ns };
+	return (struct mapping_poll){ .due_ns = UINT64_MAX, .interval_ns = interval_ns };
 }
 
-void pacer_note(struct pacer *pacer, size_t records, bool is_urgent, uint64_t now_ns)
+void mapping_poll_note(struct mapping_poll *poll, size_t records, bool is_urgent, uint64_t now_ns)
 {
-	bool was_polling = pacer->is_polling;
-	bool is_slow = !pacer->interval_ns ||
-		       now_ns - pacer->since_ns >= NS_PER_S * RECORDS_TO_JUDGE / MIN_RECORDS_PER_S;
+	bool was_polling = poll->is_polling;
+	bool is_slow = !poll->interval_ns ||
+		       now_ns - poll->since_ns >= NS_PER_S * RECORDS_TO_JUDGE / MIN_RECORDS_PER_S;
 
-	pacer->records += records;
-	if (is_urgent || is_slow || pacer->records >= RECORDS_TO_JUDGE) {
-		pacer->is_polling = !is_urgent && !is_slow;
-		pacer->since_ns = now_ns;
-		pacer->records = 0;
+	poll->records += records;
+	if (is_urgent || is_slow || poll->records >= RECORDS_TO_JUDGE) {
+		poll->is_polling = !is_urgent && !is_slow;
+		poll->since_ns = now_ns;
+		poll->records = 0;
 	}
 
-	if (pacer->is_polling)
-		pacer->due_ns = now_ns + pacer->interval_ns;
+	if (poll->is_polling)
+		poll->due_ns = now_ns + poll->interval_ns;
 	else /* what came between the drain and now has woken nobody */
-		pacer->due_ns = was_polling ? now_ns : UINT64_MAX;
+		poll->due_ns = was_polling ? now_ns : UINT64_MAX;
 }

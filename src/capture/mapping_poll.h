@@ -14,7 +14,7 @@
 
 #include "capture/options.h"
 
-struct pacer {
+struct mapping_poll {
 	bool is_polling;
 	uint64_t due_ns; /* of the next drain, if nothing wakes the reader before */
 
@@ -23,9 +23,9 @@ struct pacer {
 };
 
 /* The longest that polling makes a record wait, or 0 if it is never used. */
-uint64_t pacer_interval_ns(const struct capture_options *options);
+uint64_t mapping_poll_interval_ns(const struct capture_options *options);
 
-struct pacer pacer_make(uint64_t interval_ns);
+struct mapping_poll mapping_poll_make(uint64_t interval_ns);
 
 /* After each drain. is_urgent if it started work that cannot wait. */
-void pacer_note(struct pacer *pacer, size_t records, bool is_urgent, uint64_t now_ns);
+void mapping_poll_note(struct mapping_poll *poll, size_t records, bool is_urgent, uint64_t now_ns);

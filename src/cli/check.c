@@ -34,14 +34,14 @@ static const struct command_help help = {
 /* Of the last line that could not be written, or 0. */
 static int write_errno;
 
-static void print_finding(enum verdict verdict, const char *subject, const char *text)
+static void print_finding(enum check_result result, const char *subject, const char *text)
 {
-	static const char *const marks[] = { [VERDICT_OK] = "ok",
-					     [VERDICT_WARNING] = "warn",
-					     [VERDICT_FAILED] = "FAIL",
-					     [VERDICT_SKIPPED] = "skip" };
+	static const char *const marks[] = { [CHECK_OK] = "ok",
+					     [CHECK_WARNING] = "warn",
+					     [CHECK_FAILED] = "FAIL",
+					     [CHECK_SKIPPED] = "skip" };
 
-	printf("%-4s  %-16s  %s\n", marks[verdict], subject, text);
+	printf("%-4s  %-16s  %s\n", marks[result], subject, text);
 	if (fflush(stdout) != 0 && errno != EPIPE)
 		write_errno = errno;
 }
@@ -60,7 +60,7 @@ static int run(struct check *check, char *const *words, struct error *err)
 		return general_options_answer(&check->general, &help, err);
 
 	struct recorder_options options = sampling_settings_resolve(&check->sampling);
-	rc = checkup_run(&options.capture, print_finding, err);
+	rc = check_host(&options.capture, print_finding, err);
 	if (rc == 0 && write_errno)
 		return error_sys(err, -write_errno, "cannot write stdout");
 	return rc;

@@ -22,7 +22,7 @@ struct event *event_alloc(enum event_type type, pid_t pid, uint64_t time_ns, siz
 void event_release(struct event *event)
 {
 	if (event)
-		job_release(event->errand);
+		job_release(event->early_job);
 	free(event);
 }
 
@@ -74,8 +74,8 @@ void event_list_prefetch_after(const struct event_list *list, size_t index)
 
 	const struct event *next = list->items[index + 1];
 	prefetch_bytes(next, MIN(next->size, MAX_PREFETCHED_BYTES));
-	if (next->errand)
-		__builtin_prefetch(&next->errand->references);
+	if (next->early_job)
+		__builtin_prefetch(&next->early_job->references);
 }
 
 void event_list_done(struct event_list *list)

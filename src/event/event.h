@@ -56,7 +56,7 @@ struct event {
 	pid_t pid;
 	uint64_t time_ns;
 	size_t size; /* of the one allocation that holds it and all that it points to */
-	struct job *errand; /* what was started on first sight of it, if anything; a reference */
+	struct job *early_job; /* what was started on first sight of it, if anything; a reference */
 	union {
 		struct sample sample;
 		struct mapping_event mapping;

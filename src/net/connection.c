@@ -12,22 +12,22 @@
 struct connection {
 	int fd;
 	SSL *tls; /* or NULL */
-	struct patience patience;
+	struct deadline deadline;
 	size_t taken, filled;
 	char buffer[16 * KIB];
 };
 
-static int wait_for(int fd, short events, struct patience patience)
+static int wait_for(int fd, short events, struct deadline deadline)
 {
 	struct pollfd watch = { .fd = fd, .events = events };
 	int rc;
 
-	while ((rc = patience_check(patience)) == 0 && poll(&watch, 1, PATIENCE_CHECK_MS) <= 0)
+	while ((rc = deadline_check(deadline)) == 0 && poll(&watch, 1, DEADLINE_CHECK_MS) <= 0)
 		continue;
 	return rc;
 }
 
-static int connect_to(const struct evutil_addrinfo *address, struct patience patience)
+static int connect_to(const struct evutil_addrinfo *address, struct deadline deadline)
 {
 	AUTO(close)
 	int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -38,7 +38,7 @@ static int connect_to(const struct evutil_addrinfo *address, struct patience pat
 	    (connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS))
 		return -errno;
 
-	int rc = wait_for(fd, POLLOUT, patience);
+	int rc = wait_for(fd, POLLOUT, deadline);
 	if (rc < 0)
 		return rc;
 	getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &len);
@@ -46,21 +46,21 @@ static int connect_to(const struct evutil_addrinfo *address, struct patience pat
 	return failure ? -failure : TAKE_FD(fd);
 }
 
-int connection_open(const char *host, uint16_t port, struct patience patience,
+int connection_open(const char *host, uint16_t port, struct deadline deadline,
 		    struct connection **out, struct error *err)
 {
 	AUTO(evutil_freeaddrinfo) struct evutil_addrinfo *addresses = NULL;
-	int rc = resolver_find(host, port, patience, &addresses, err), fd = -EHOSTUNREACH;
+	int rc = resolver_find(host, port, deadline, &addresses, err), fd = -EHOSTUNREACH;
 
 	if (rc < 0)
 		return rc;
 	for (const struct evutil_addrinfo *at = addresses; at && fd < 0; at = at->ai_next) {
-		struct patience share = patience;
-		uint64_t now_ns = clock_now_ns(), end_ns = patience_deadline_ns(patience);
+		struct deadline share = deadline;
+		uint64_t now_ns = clock_now_ns(), end_ns = deadline_end_ns(deadline);
 
 		/* An address that stays silent must leave time for the next. */
 		if (at->ai_next && now_ns < end_ns)
-			share.deadline_ns = now_ns + (end_ns - now_ns) / 3;
+			share.end_ns = now_ns + (end_ns - now_ns) / 3;
 		fd = connect_to(at, share);
 	}
 	if (fd < 0)
@@ -68,7 +68,7 @@ int connection_open(const char *host, uint16_t port, struct patience patience,
 
 	*out = xzalloc(sizeof(**out));
 	(*out)->fd = fd;
-	(*out)->patience = patience;
+	(*out)->deadline = deadline;
 	return 0;
 }
 
@@ -98,7 +98,7 @@ static int await_retry(struct connection *connection, ssize_t result, short even
 		return error_sys(err, -errno, "%s", doing);
 	}
 
-	int rc = wait_for(connection->fd, events, connection->patience);
+	int rc = wait_for(connection->fd, events, connection->deadline);
 	return rc < 0 ? error_sys(err, rc, "%s", doing) : 0;
 }
 
@@ -142,7 +142,7 @@ int connection_write(struct connection *connection, const void *bytes, size_t le
 static int refill(struct connection *connection, struct error *err)
 {
 	SSL *tls = connection->tls;
-	int rc = patience_check(connection->patience);
+	int rc = deadline_check(connection->deadline);
 
 	if (rc < 0)
 		return error_sys(err, rc, "read the answer");

@@ -1,5 +1,5 @@
 /*
- * A TCP connection, plain or with TLS, on which no call outlasts the patience. It belongs to one
+ * A TCP connection, plain or with TLS, on which no call outlasts the deadline. It belongs to one
  * thread, which blocks or ignores SIGPIPE.
  */
 #pragma once
@@ -12,7 +12,7 @@
 
 struct connection;
 
-int connection_open(const char *host, uint16_t port, struct patience patience,
+int connection_open(const char *host, uint16_t port, struct deadline deadline,
 		    struct connection **out, struct error *err);
 void connection_free(struct connection *connection);
 DEFINE_AUTO(struct connection *, connection_free)

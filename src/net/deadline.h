@@ -8,25 +8,24 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-#define PATIENCE_CHECK_MS 50
+#define DEADLINE_CHECK_MS 50
 
-struct patience {
-	uint64_t deadline_ns;
+struct deadline {
+	uint64_t end_ns;
 	const atomic_bool *cancel; /* or NULL */
-	const uint64_t *progress_deadline_ns; /* or NULL; a second one, which may move */
+	const uint64_t *progress_end_ns; /* or NULL; a second one, which may move */
 };
 
-static inline uint64_t patience_deadline_ns(struct patience patience)
+static inline uint64_t deadline_end_ns(struct deadline deadline)
 {
-	return patience.progress_deadline_ns
-		       ? MIN(patience.deadline_ns, *patience.progress_deadline_ns)
-		       : patience.deadline_ns;
+	return deadline.progress_end_ns ? MIN(deadline.end_ns, *deadline.progress_end_ns)
+					: deadline.end_ns;
 }
 
 /* 0, -ECANCELED or -ETIMEDOUT. */
-static inline int patience_check(struct patience patience)
+static inline int deadline_check(struct deadline deadline)
 {
-	if (patience.cancel && atomic_load(patience.cancel))
+	if (deadline.cancel && atomic_load(deadline.cancel))
 		return -ECANCELED;
-	return clock_now_ns() >= patience_deadline_ns(patience) ? -ETIMEDOUT : 0;
+	return clock_now_ns() >= deadline_end_ns(deadline) ? -ETIMEDOUT : 0;
 }

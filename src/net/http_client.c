@@ -47,9 +47,9 @@ static int open_tunnel(struct connection *connection, const struct hop *hop, str
 static int reach_server(const struct hop *hop, struct connection **out, struct error *err)
 {
 	const struct url *first = hop->proxy ? hop->proxy : hop->url;
-	struct patience patience = { hop->request->deadline_ns, hop->request->cancel,
+	struct deadline deadline = { hop->request->deadline_ns, hop->request->cancel,
 				     hop->request->progress_deadline_ns };
-	int rc = connection_open(first->host, first->port, patience, out, err);
+	int rc = connection_open(first->host, first->port, deadline, out, err);
 
 	if (rc == 0 && hop->proxy && hop->url->is_tls)
 		rc = open_tunnel(*out, hop, err);

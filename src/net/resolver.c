@@ -28,11 +28,11 @@ static void on_answer(int result, struct evutil_addrinfo *addresses, void *conte
 }
 
 static int run_lookup(struct event_base *events, struct evdns_base *dns, const char *host,
-		      uint16_t port, struct patience patience, struct lookup *lookup)
+		      uint16_t port, struct deadline deadline, struct lookup *lookup)
 {
 	const struct evutil_addrinfo hints = { .ai_socktype = SOCK_STREAM,
 					       .ai_protocol = IPPROTO_TCP };
-	const struct timeval slice = { .tv_usec = PATIENCE_CHECK_MS * 1000L };
+	const struct timeval slice = { .tv_usec = DEADLINE_CHECK_MS * 1000L };
 	char service[sizeof("65535")];
 	int rc = 0;
 
@@ -41,7 +41,7 @@ static int run_lookup(struct event_base *events, struct evdns_base *dns, const c
 	struct evdns_getaddrinfo_request *request =
 		evdns_getaddrinfo(dns, host, service, &hints, on_answer, lookup);
 
-	while (!lookup->is_done && (rc = patience_check(patience)) == 0) {
+	while (!lookup->is_done && (rc = deadline_check(deadline)) == 0) {
 		event_base_loopexit(events, &slice);
 		event_base_loop(events, EVLOOP_ONCE);
 	}
@@ -52,7 +52,7 @@ static int run_lookup(struct event_base *events, struct evdns_base *dns, const c
 	return rc;
 }
 
-int resolver_find(const char *host, uint16_t port, struct patience patience,
+int resolver_find(const char *host, uint16_t port, struct deadline deadline,
 		  struct evutil_addrinfo **out, struct error *err)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -70,7 +70,7 @@ int resolver_find(const char *host, uint16_t port, struct patience patience,
 	evdns_base_set_option(dns, "randomize-case:", "0");
 	evdns_base_resolv_conf_parse(dns, DNS_OPTIONS_ALL, "/etc/resolv.conf");
 
-	int rc = run_lookup(events, dns, host, port, patience, &lookup);
+	int rc = run_lookup(events, dns, host, port, deadline, &lookup);
 
 	/* Left to the next call, a socket would be unwatched only after it had been closed. */
 	evdns_base_clear_nameservers_and_suspend(dns);

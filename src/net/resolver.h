@@ -10,6 +10,6 @@
 #include "base/error.h"
 #include "net/deadline.h"
 
-int resolver_find(const char *host, uint16_t port, struct patience patience,
+int resolver_find(const char *host, uint16_t port, struct deadline deadline,
 		  struct evutil_addrinfo **out, struct error *err);
 DEFINE_AUTO(struct evutil_addrinfo *, evutil_freeaddrinfo)

@@ -16,7 +16,7 @@ struct held_stack {
 	struct event event; /* without what it pointed to */
 	char container_id[CONTAINER_ID_SIZE];
 	struct frame_ids frames;
-	struct verdict verdict;
+	struct stack_quality quality;
 	uint64_t amount;
 };
 
@@ -127,15 +127,15 @@ bool attribution_admits(struct attribution *attribution, const struct sample *sa
 	return false;
 }
 
-static void count_written(struct account *account, uint64_t count, struct verdict verdict)
+static void count_written(struct account *account, uint64_t count, struct stack_quality quality)
 {
 	account->written += count;
-	account->guessed += verdict.guessed ? count : 0;
-	account->named += verdict.named ? count : 0;
-	if (verdict.truncation == TRUNCATION_NONE)
+	account->guessed += quality.guessed ? count : 0;
+	account->named += quality.named ? count : 0;
+	if (quality.truncation == TRUNCATION_NONE)
 		account->complete += count;
 	else
-		account->truncated[verdict.truncation] += count;
+		account->truncated[quality.truncation] += count;
 }
 
 static uint64_t *total_for(struct summary_time *time, struct frame leaf)
@@ -159,7 +159,8 @@ static void count_time(struct summary_time *time, const struct profile *profile,
 
 static void write_if_wanted(struct attribution *attribution, struct profile *profile,
 			    const struct event *event, const struct container *container,
-			    const struct frame_ids *frames, struct verdict verdict, uint64_t amount)
+			    const struct frame_ids *frames, struct stack_quality quality,
+			    uint64_t amount)
 {
 	const struct attribution_options *options = &attribution->options;
 	struct frame_ids *stack = &attribution->stack;
@@ -175,7 +176,7 @@ static void write_if_wanted(struct attribution *attribution, struct profile *pro
 		return;
 	}
 
-	count_written(attribution->account, event->sample.count, verdict);
+	count_written(attribution->account, event->sample.count, quality);
 	attribution->has_passed_any = true;
 	if (!amount)
 		return;
@@ -202,7 +203,7 @@ static size_t bytes_of(const struct held_stack *held)
 
 static void hold(struct attribution *attribution, const struct event *event,
 		 const struct container *container, const struct frame_ids *frames,
-		 struct verdict verdict, uint64_t amount)
+		 struct stack_quality quality, uint64_t amount)
 {
 	struct held_stack *held = xzalloc(sizeof(*held));
 	struct sample *sample = &held->event.sample;
@@ -216,7 +217,7 @@ static void hold(struct attribution *attribution, const struct event *event,
 	memcpy(held->container_id, container->id, CONTAINER_ID_SIZE);
 	vector_for_each(frame_id, frames)
 		vector_push(&held->frames, *frame_id);
-	held->verdict = verdict;
+	held->quality = quality;
 	held->amount = amount;
 	attribution->held_bytes += bytes_of(held);
 	vector_push(&attribution->held, held);
@@ -224,14 +225,14 @@ static void hold(struct attribution *attribution, const struct event *event,
 
 void attribution_add(struct attribution *attribution, struct profile *profile,
 		     const struct event *event, const struct frame_ids *frames,
-		     struct verdict verdict, uint64_t amount)
+		     struct stack_quality quality, uint64_t amount)
 {
 	const struct container *container = container_of(attribution, &event->sample);
 
 	if (awaits_name(attribution, container) && attribution->held_bytes < MAX_HELD_BYTES)
-		hold(attribution, event, container, frames, verdict, amount);
+		hold(attribution, event, container, frames, quality, amount);
 	else
-		write_if_wanted(attribution, profile, event, container, frames, verdict, amount);
+		write_if_wanted(attribution, profile, event, container, frames, quality, amount);
 }
 
 enum staying {
@@ -255,7 +256,7 @@ static void release(struct attribution *attribution, struct profile *profile, en
 			continue;
 		}
 		write_if_wanted(attribution, profile, &held->event, container, &held->frames,
-				held->verdict, held->amount);
+				held->quality, held->amount);
 		attribution->held_bytes -= bytes_of(held);
 		held_stack_free(held);
 	}

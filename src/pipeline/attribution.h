@@ -25,7 +25,7 @@ struct attribution_options {
 };
 
 /* How well a sample's stack came out. */
-struct verdict {
+struct stack_quality {
 	enum truncation truncation;
 	bool guessed, named;
 };
@@ -46,7 +46,7 @@ bool attribution_admits(struct attribution *attribution, const struct sample *sa
 /* frames are all but the roots. amount goes to the profile, the sample's count to the account. */
 void attribution_add(struct attribution *attribution, struct profile *profile,
 		     const struct event *event, const struct frame_ids *frames,
-		     struct verdict verdict, uint64_t amount);
+		     struct stack_quality quality, uint64_t amount);
 
 /* Adds the held stacks whose names have come, or have been awaited for long enough. */
 void attribution_end_batch(struct attribution *attribution, struct profile *profile);

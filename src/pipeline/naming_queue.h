@@ -15,7 +15,7 @@ struct walked_sample {
 	const struct user_frame *frames; /* innermost first */
 	size_t frame_count;
 	uint64_t owner; /* as in fair_share.h */
-	struct verdict verdict; /* but for named */
+	struct stack_quality quality; /* but for named */
 	bool is_degraded; /* by the memory limit */
 };
 

@@ -24,7 +24,7 @@ struct pipeline {
 	struct pipeline_options options;
 	struct summary *summary;
 	struct file_store *files;
-	struct scout *scout;
+	struct lookahead *lookahead;
 	struct process_table *processes;
 	struct unwinder *unwinder;
 	struct runtimes *runtimes;
@@ -32,7 +32,7 @@ struct pipeline {
 	struct profile *profile;
 	struct sample_namer *namer;
 	struct attribution *attribution;
-	struct timekeeper *timekeeper; /* these two are NULL unless time is counted */
+	struct time_attribution *time_attribution; /* these two are NULL unless time is counted */
 	struct sleepers *sleepers;
 	pid_t own_pid;
 	_Atomic(uint64_t) own_samples;
@@ -97,7 +97,7 @@ static void prepare_for_time(struct pipeline *pipeline)
 
 	pipeline->own_pid = getpid();
 	pipeline->sleepers = sleepers_new(options->stack_bytes, options->detail.lines);
-	pipeline->timekeeper = timekeeper_new(&(struct timekeeper_options){
+	pipeline->time_attribution = time_attribution_new(&(struct time_attribution_options){
 		.timing = options->timing,
 		.attribution = pipeline->attribution,
 		.profile = pipeline->profile,
@@ -120,12 +120,12 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 					 options->detail.inlines || options->detail.lines);
 	pipeline->pythons = python_interpreters_new(
 		pipeline->files, (struct python_listener){ on_python_file, pipeline });
-	pipeline->scout = scout_new(pipeline->files);
-	scout_set_source(pipeline->scout, options->source);
+	pipeline->lookahead = lookahead_new(pipeline->files);
+	lookahead_set_source(pipeline->lookahead, options->source);
 	/* A process that is seen late may be gone, and then its files are dearer to find. */
 	if (options->gather_ns)
 		file_store_linger(pipeline->files);
-	pipeline->processes = process_table_new(pipeline->files, pipeline->scout,
+	pipeline->processes = process_table_new(pipeline->files, pipeline->lookahead,
 						process_report_listener(&pipeline->report));
 	pipeline->attribution = attribution_new(
 		&(struct attribution_options){ .grouping = options->grouping,
@@ -143,7 +143,7 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 	pipeline->namer = sample_namer_new(
 		&(struct sample_namer_options){ .detail = options->detail,
 						.attribution = pipeline->attribution,
-						.timekeeper = pipeline->timekeeper,
+						.time_attribution = pipeline->time_attribution,
 						.fair_share = &pipeline->fair_share,
 						.summary = summary },
 		pipeline->profile);
@@ -163,10 +163,10 @@ void pipeline_free(struct pipeline *pipeline)
 	sample_namer_free(pipeline->namer);
 	process_table_free(pipeline->processes);
 	attribution_free(pipeline->attribution);
-	scout_free(pipeline->scout);
+	lookahead_free(pipeline->lookahead);
 	python_interpreters_free(pipeline->pythons);
-	if (pipeline->timekeeper) {
-		timekeeper_free(pipeline->timekeeper);
+	if (pipeline->time_attribution) {
+		time_attribution_free(pipeline->time_attribution);
 		sleepers_free(pipeline->sleepers);
 	}
 	file_store_release(pipeline->files);
@@ -193,7 +193,7 @@ void pipeline_see(struct pipeline *pipeline, struct event *event, bool selected)
 			sleepers_see(pipeline->sleepers, event);
 		return;
 	}
-	scout_see(pipeline->scout, event, selected);
+	lookahead_see(pipeline->lookahead, event, selected);
 	hotspot_watch_see(pipeline->jvm_watch, event);
 	runtimes_see(pipeline->runtimes, event, selected);
 }
@@ -216,14 +216,14 @@ void pipeline_find_jvms(struct pipeline *pipeline)
 
 void pipeline_start(struct pipeline *pipeline, uint64_t start_ns, uint64_t period_ns)
 {
-	if (pipeline->timekeeper)
-		timekeeper_start(pipeline->timekeeper, start_ns, period_ns);
+	if (pipeline->time_attribution)
+		time_attribution_start(pipeline->time_attribution, start_ns, period_ns);
 }
 
 void pipeline_stop(struct pipeline *pipeline, uint64_t end_ns)
 {
-	if (pipeline->timekeeper)
-		timekeeper_stop(pipeline->timekeeper, end_ns);
+	if (pipeline->time_attribution)
+		time_attribution_stop(pipeline->time_attribution, end_ns);
 }
 
 static struct user_stack_trace unwind(struct pipeline *pipeline, struct process *process,
@@ -288,7 +288,7 @@ static struct walked_sample walk_sample(struct pipeline *pipeline, struct event 
 		.frames = trace.frames,
 		.frame_count = trace.count,
 		.owner = owner,
-		.verdict = { .truncation = trace.truncation, .guessed = trace.guessed },
+		.quality = { .truncation = trace.truncation, .guessed = trace.guessed },
 		.is_degraded = is_degraded,
 	};
 }
@@ -296,7 +296,7 @@ static struct walked_sample walk_sample(struct pipeline *pipeline, struct event 
 static bool admits(struct pipeline *pipeline, const struct event *event)
 {
 	/* Our own waits are not timed, so our threads would not add up to the clock. */
-	if (pipeline->timekeeper && event->pid == pipeline->own_pid) {
+	if (pipeline->time_attribution && event->pid == pipeline->own_pid) {
 		pipeline->own_samples += event->sample.count;
 		return false;
 	}
@@ -310,8 +310,8 @@ static void take_sample(struct pipeline *pipeline, struct event **rest, size_t r
 
 	if (!was_dropped && !admits(pipeline, event))
 		return;
-	if (pipeline->timekeeper)
-		timekeeper_see(pipeline->timekeeper, event);
+	if (pipeline->time_attribution)
+		time_attribution_see(pipeline->time_attribution, event);
 	if (was_dropped)
 		return;
 	process_table_read_ahead(pipeline->processes, rest, rest_count);
@@ -327,7 +327,7 @@ static void take_sample(struct pipeline *pipeline, struct event **rest, size_t r
 	sample_namer_add(pipeline->namer, &walked,
 			 !had_jvm && runtimes_are_urgent(pipeline->runtimes, event->time_ns));
 	if (sleepers_is_sleeper(event))
-		job_release(TAKE(event->errand)); /* a batch may have thousands of copies */
+		job_release(TAKE(event->early_job)); /* a batch may have thousands of copies */
 }
 
 /* Left to their limits, these caches would grow for hours with what is long gone. */
@@ -349,8 +349,8 @@ static void tidy_up(struct pipeline *pipeline, uint64_t horizon_ns)
 	    horizon_ns < pipeline->tidied_ns + TIDYING_INTERVAL_NS)
 		return;
 	pipeline->tidied_ns = horizon_ns;
-	if (pipeline->timekeeper)
-		timekeeper_end_batch(pipeline->timekeeper, horizon_ns);
+	if (pipeline->time_attribution)
+		time_attribution_end_batch(pipeline->time_attribution, horizon_ns);
 	attribution_end_batch(pipeline->attribution, pipeline->profile);
 	process_table_end_batch(pipeline->processes, horizon_ns);
 	runtimes_end_batch(pipeline->runtimes, horizon_ns);
@@ -373,7 +373,7 @@ void pipeline_take(struct pipeline *pipeline, struct event_list *batch, uint64_t
 		if ((*event)->type == EVENT_SAMPLE)
 			take_sample(pipeline, event, batch->items + batch->count - event);
 		else if ((*event)->type == EVENT_WAIT_REPORT)
-			timekeeper_see(pipeline->timekeeper, *event);
+			time_attribution_see(pipeline->time_attribution, *event);
 		else
 			process_table_apply(pipeline->processes, *event);
 	}
@@ -393,8 +393,8 @@ uint64_t pipeline_filtered_samples(const struct pipeline *pipeline)
 static void write_all(struct pipeline *pipeline, uint64_t end_ns, struct profile *next)
 {
 	sample_namer_flush(pipeline->namer);
-	if (pipeline->timekeeper)
-		timekeeper_settle(pipeline->timekeeper, end_ns);
+	if (pipeline->time_attribution)
+		time_attribution_settle(pipeline->time_attribution, end_ns);
 	attribution_flush(pipeline->attribution, pipeline->profile, next);
 }
 
@@ -406,8 +406,8 @@ struct profile *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns)
 	write_all(pipeline, end_ns, next);
 	pipeline->profile = next;
 	sample_namer_set_profile(pipeline->namer, pipeline->profile);
-	if (pipeline->timekeeper)
-		timekeeper_set_profile(pipeline->timekeeper, pipeline->profile);
+	if (pipeline->time_attribution)
+		time_attribution_set_profile(pipeline->time_attribution, pipeline->profile);
 	return profile;
 }
 

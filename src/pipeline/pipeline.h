@@ -31,7 +31,7 @@ struct pipeline_options {
 	bool hides_exits; /* from the log */
 	size_t max_profile_bytes;
 	uint64_t gather_ns; /* the capture's */
-	struct scout_source source;
+	struct lookahead_source source;
 };
 
 struct pipeline;
@@ -54,7 +54,8 @@ void pipeline_preload(struct pipeline *pipeline, pid_t pid);
 void pipeline_consider_jvm(struct pipeline *pipeline, pid_t pid);
 void pipeline_find_jvms(struct pipeline *pipeline);
 
-/* These bound the time that is counted, if any: see timekeeper.h. The stop is for any thread. */
+/* These bound the time that is counted, if any: see time_attribution.h. The stop is for any thread.
+ */
 void pipeline_start(struct pipeline *pipeline, uint64_t start_ns, uint64_t period_ns);
 void pipeline_stop(struct pipeline *pipeline, uint64_t end_ns);
 

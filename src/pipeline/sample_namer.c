@@ -61,23 +61,25 @@ static void append_marker(struct sample_namer *namer, enum marker marker)
 	vector_push(&namer->stack, profile_marker(namer->profile, marker));
 }
 
-static void add_stack(struct sample_namer *namer, const struct event *event, struct verdict verdict)
+static void add_stack(struct sample_namer *namer, const struct event *event,
+		      struct stack_quality quality)
 {
-	if (namer->options.timekeeper)
-		timekeeper_add_stack(namer->options.timekeeper, event, &namer->stack, verdict);
+	if (namer->options.time_attribution)
+		time_attribution_add_stack(namer->options.time_attribution, event, &namer->stack,
+					   quality);
 	else
 		attribution_add(namer->options.attribution, namer->profile, event, &namer->stack,
-				verdict, event->sample.count * MAX(1, event->sample.weight));
+				quality, event->sample.count * MAX(1, event->sample.weight));
 }
 
 static void name_sample(struct sample_namer *namer, const struct walked_sample *walked)
 {
 	const struct event *event = walked->event;
-	struct verdict verdict = walked->verdict;
+	struct stack_quality quality = walked->quality;
 	uint64_t refusals = memory_budget_refusals();
 
 	namer->stack.count = 0;
-	if (verdict.truncation != TRUNCATION_NONE)
+	if (quality.truncation != TRUNCATION_NONE)
 		append_marker(namer, MARKER_TRUNCATED);
 	if (event->sample.user_stack == USER_STACK_IN_EXEC)
 		append_marker(namer, MARKER_EXEC);
@@ -85,14 +87,14 @@ static void name_sample(struct sample_namer *namer, const struct walked_sample *
 		append_marker(namer, MARKER_EXIT);
 
 	fair_share_begin(namer->options.fair_share, walked->owner, event);
-	verdict.named = symbolizer_append_user(namer->symbolizer, walked->frames,
+	quality.named = symbolizer_append_user(namer->symbolizer, walked->frames,
 					       walked->frame_count, &namer->stack);
 	fair_share_end(namer->options.fair_share);
-	verdict.named &= kernel_namer_append(namer->kernel_namer, event, &namer->stack);
-	add_stack(namer, event, verdict);
+	quality.named &= kernel_namer_append(namer->kernel_namer, event, &namer->stack);
+	add_stack(namer, event, quality);
 
 	if (walked->is_degraded || memory_budget_refusals() != refusals ||
-	    verdict.truncation == TRUNCATION_MEMORY_LIMIT)
+	    quality.truncation == TRUNCATION_MEMORY_LIMIT)
 		namer->options.summary->memory.degraded_samples += event->sample.count;
 }
 
@@ -135,7 +137,7 @@ void sample_namer_add_without_frames(struct sample_namer *namer, const struct ev
 {
 	namer->stack.count = 0;
 	append_marker(namer, MARKER_TRUNCATED);
-	add_stack(namer, event, (struct verdict){ .truncation = TRUNCATION_MEMORY_LIMIT });
+	add_stack(namer, event, (struct stack_quality){ .truncation = TRUNCATION_MEMORY_LIMIT });
 	namer->options.summary->memory.degraded_samples += event->sample.count;
 }
 

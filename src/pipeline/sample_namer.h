@@ -13,7 +13,7 @@
 struct sample_namer_options {
 	struct source_detail detail;
 	struct attribution *attribution;
-	struct timekeeper *timekeeper; /* if not NULL, stacks go there first */
+	struct time_attribution *time_attribution; /* if not NULL, stacks go there first */
 	struct fair_share *fair_share;
 	struct summary *summary;
 };

@@ -189,10 +189,10 @@ static struct job *new_fetch(struct sleepers *sleepers, const struct event *even
 
 void sleepers_see(struct sleepers *sleepers, struct event *event)
 {
-	if (event->errand || live_jobs >= MAX_EARLY_JOBS)
+	if (event->early_job || live_jobs >= MAX_EARLY_JOBS)
 		return;
-	event->errand = new_fetch(sleepers, event, true);
-	job_start(event->errand);
+	event->early_job = new_fetch(sleepers, event, true);
+	job_start(event->early_job);
 }
 
 /* NULL unless it has run. */
@@ -224,15 +224,15 @@ static bool ended_after(const struct wait_start *wait, uint64_t time_ns,
 void sleepers_complete(struct sleepers *sleepers, struct event *event,
 		       const struct event_list *batch)
 {
-	const struct fetch *fetch = result_of(event->errand);
+	const struct fetch *fetch = result_of(event->early_job);
 
 	if (is_worth_repeating(fetch)) {
 		struct job *job = new_fetch(sleepers, event, false);
 		const struct fetch *late = result_of(job);
 
 		if (late && late->still_slept) {
-			job_release(event->errand);
-			event->errand = job;
+			job_release(event->early_job);
+			event->early_job = job;
 			fetch = late;
 		} else {
 			job_release(job);

@@ -23,7 +23,7 @@ void sleepers_see(struct sleepers *sleepers, struct event *event);
 
 /*
  * Gives the sample its stack and Python frames, if they can be had. They last as long as its
- * errand. Call it once the process's files have been examined for an interpreter. batch is
+ * early_job. Call it once the process's files have been examined for an interpreter. batch is
  * the one that the event is in.
  */
 void sleepers_complete(struct sleepers *sleepers, struct event *event,

@@ -24,39 +24,39 @@ struct changes {
 	size_t count, capacity;
 };
 
-struct scout {
+struct lookahead {
 	struct file_store *store;
 	struct roots *roots;
-	struct scout_source source;
+	struct lookahead_source source;
 	pthread_mutex_t lock;
 	struct table by_pid; /* struct changes, in the order of arrival */
 	size_t bytes;
 };
 
-struct scout *scout_new(struct file_store *store)
+struct lookahead *lookahead_new(struct file_store *store)
 {
-	struct scout *scout = xzalloc(sizeof(*scout));
+	struct lookahead *lookahead = xzalloc(sizeof(*lookahead));
 
-	scout->store = file_store_hold(store);
-	scout->roots = roots_new();
-	scout->by_pid = TABLE_OF(pid_t, struct changes);
-	pthread_mutex_init(&scout->lock, NULL);
-	return scout;
+	lookahead->store = file_store_hold(store);
+	lookahead->roots = roots_new();
+	lookahead->by_pid = TABLE_OF(pid_t, struct changes);
+	pthread_mutex_init(&lookahead->lock, NULL);
+	return lookahead;
 }
 
-void scout_set_source(struct scout *scout, struct scout_source source)
+void lookahead_set_source(struct lookahead *lookahead, struct lookahead_source source)
 {
-	scout->source = source;
+	lookahead->source = source;
 }
 
-void scout_free(struct scout *scout)
+void lookahead_free(struct lookahead *lookahead)
 {
-	scout_forget(scout, UINT64_MAX);
-	table_done(&scout->by_pid);
-	pthread_mutex_destroy(&scout->lock);
-	roots_free(scout->roots);
-	file_store_release(scout->store);
-	free(scout);
+	lookahead_forget(lookahead, UINT64_MAX);
+	table_done(&lookahead->by_pid);
+	pthread_mutex_destroy(&lookahead->lock);
+	roots_free(lookahead->roots);
+	file_store_release(lookahead->store);
+	free(lookahead);
 }
 
 static void mark_remapped(const struct changes *changes, const struct change *change)
@@ -81,23 +81,23 @@ static size_t bytes_of(const struct change *change)
 	return sizeof(*change) + (change->claim ? change->claim->memory_bytes : 0);
 }
 
-static void keep(struct scout *scout, pid_t pid, struct change change)
+static void keep(struct lookahead *lookahead, pid_t pid, struct change change)
 {
-	struct changes *changes = table_insert(&scout->by_pid, &pid, NULL);
+	struct changes *changes = table_insert(&lookahead->by_pid, &pid, NULL);
 
 	file_claim_hold(change.claim);
 	vector_push(changes, change);
-	scout->bytes += bytes_of(&change);
+	lookahead->bytes += bytes_of(&change);
 }
 
 /* Out of room, one entry grows to stand for anything that may have happened. */
-static void keep_vaguely(struct scout *scout, pid_t pid, struct change change)
+static void keep_vaguely(struct lookahead *lookahead, pid_t pid, struct change change)
 {
-	struct changes *changes = table_find(&scout->by_pid, &pid);
+	struct changes *changes = table_find(&lookahead->by_pid, &pid);
 	struct change *last = changes ? &changes->items[changes->count - 1] : NULL;
 
 	if (!last || last->end != UINT64_MAX) {
-		keep(scout, pid,
+		keep(lookahead, pid,
 		     (struct change){ change.from_ns, change.until_ns, 0, UINT64_MAX, NULL });
 		return;
 	}
@@ -105,25 +105,25 @@ static void keep_vaguely(struct scout *scout, pid_t pid, struct change change)
 	last->until_ns = MAX(last->until_ns, change.until_ns);
 }
 
-static void remember(struct scout *scout, pid_t pid, struct change change)
+static void remember(struct lookahead *lookahead, pid_t pid, struct change change)
 {
-	LOCK_SCOPE(&scout->lock);
-	const struct changes *earlier = table_find(&scout->by_pid, &pid);
+	LOCK_SCOPE(&lookahead->lock);
+	const struct changes *earlier = table_find(&lookahead->by_pid, &pid);
 
 	if (earlier)
 		mark_remapped(earlier, &change);
-	if (scout->bytes >= MAX_BYTES && earlier && earlier->count >= FEW_CHANGES)
-		keep_vaguely(scout, pid, change);
-	else if (scout->bytes >= 2 * MAX_BYTES)
-		keep_vaguely(scout, EVERY_PROCESS, change);
+	if (lookahead->bytes >= MAX_BYTES && earlier && earlier->count >= FEW_CHANGES)
+		keep_vaguely(lookahead, pid, change);
+	else if (lookahead->bytes >= 2 * MAX_BYTES)
+		keep_vaguely(lookahead, EVERY_PROCESS, change);
 	else
-		keep(scout, pid, change);
+		keep(lookahead, pid, change);
 }
 
-static void start_claims_of(struct scout *scout, pid_t pid)
+static void start_claims_of(struct lookahead *lookahead, pid_t pid)
 {
-	LOCK_SCOPE(&scout->lock);
-	const struct changes *changes = table_find(&scout->by_pid, &pid);
+	LOCK_SCOPE(&lookahead->lock);
+	const struct changes *changes = table_find(&lookahead->by_pid, &pid);
 	size_t count = changes ? changes->count : 0;
 
 	for (size_t i = count; i > 0 && count - i < RECENT_CHANGES; i--) {
@@ -132,7 +132,7 @@ static void start_claims_of(struct scout *scout, pid_t pid)
 	}
 }
 
-void scout_see(struct scout *scout, struct event *event, bool selected)
+void lookahead_see(struct lookahead *lookahead, struct event *event, bool selected)
 {
 	struct change change = { event->time_ns, event->time_ns, 0, UINT64_MAX, NULL };
 
@@ -142,41 +142,41 @@ void scout_see(struct scout *scout, struct event *event, bool selected)
 		change.end = event->mapping.end;
 		if (file_claim_is_needed(&event->mapping)) {
 			struct file_claim *claim =
-				file_claim_new(scout->store, event->pid, &event->mapping,
+				file_claim_new(lookahead->store, event->pid, &event->mapping,
 					       event->time_ns, selected);
 
-			event->errand = &claim->job;
+			event->early_job = &claim->job;
 			change.claim = claim;
 		}
-		remember(scout, event->pid, change);
+		remember(lookahead, event->pid, change);
 		break;
 	case EVENT_GAP:
 		change.until_ns = event->gap_end_ns;
-		remember(scout, EVERY_PROCESS, change);
+		remember(lookahead, EVERY_PROCESS, change);
 		break;
 	case EVENT_FORK:
 	case EVENT_EXEC_BEGIN:
-		remember(scout, event->pid, change);
+		remember(lookahead, event->pid, change);
 		break;
 	case EVENT_EXEC_END:
 		if (!event->lifecycle.selected)
 			break;
-		start_claims_of(scout, event->pid);
-		roots_see(scout->roots, event);
+		start_claims_of(lookahead, event->pid);
+		roots_see(lookahead->roots, event);
 		break;
 	case EVENT_DISCOVERY:
-		event->errand = &snapshot_start(scout->store, event->pid)->job;
-		roots_see(scout->roots, event);
+		event->early_job = &snapshot_start(lookahead->store, event->pid)->job;
+		roots_see(lookahead->roots, event);
 		break;
 	default:
 		break;
 	}
 }
 
-static uint64_t undo_changes(const struct scout *scout, pid_t pid, struct snapshot *snapshot,
-			     uint64_t since_ns)
+static uint64_t undo_changes(const struct lookahead *lookahead, pid_t pid,
+			     struct snapshot *snapshot, uint64_t since_ns)
 {
-	const struct changes *changes = table_find(&scout->by_pid, &pid);
+	const struct changes *changes = table_find(&lookahead->by_pid, &pid);
 	uint64_t holds_from_ns = 0;
 
 	if (!changes)
@@ -196,25 +196,26 @@ static uint64_t undo_changes(const struct scout *scout, pid_t pid, struct snapsh
 	return holds_from_ns;
 }
 
-uint64_t scout_rewind(struct scout *scout, struct snapshot *snapshot, uint64_t since_ns)
+uint64_t lookahead_rewind(struct lookahead *lookahead, struct snapshot *snapshot, uint64_t since_ns)
 {
 	uint64_t reported_ns = snapshot->finished_ns + REPORTING_NS;
 	struct timespec reported = clock_deadline(reported_ns);
 
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &reported, NULL);
-	if (scout->source.await && !scout->source.await(scout->source.context, reported_ns))
+	if (lookahead->source.await &&
+	    !lookahead->source.await(lookahead->source.context, reported_ns))
 		return clock_now_ns();
 
-	LOCK_SCOPE(&scout->lock);
-	uint64_t for_all_ns = undo_changes(scout, EVERY_PROCESS, snapshot, since_ns);
-	uint64_t for_it_ns = undo_changes(scout, snapshot->pid, snapshot, since_ns);
+	LOCK_SCOPE(&lookahead->lock);
+	uint64_t for_all_ns = undo_changes(lookahead, EVERY_PROCESS, snapshot, since_ns);
+	uint64_t for_it_ns = undo_changes(lookahead, snapshot->pid, snapshot, since_ns);
 
 	return MAX(for_all_ns, for_it_ns);
 }
 
-struct root *scout_enter_root(struct scout *scout, struct root_id id)
+struct root *lookahead_enter_root(struct lookahead *lookahead, struct root_id id)
 {
-	return roots_enter(scout->roots, id);
+	return roots_enter(lookahead->roots, id);
 }
 
 static void forget_until(struct changes *changes, uint64_t horizon_ns)
@@ -231,24 +232,24 @@ static void forget_until(struct changes *changes, uint64_t horizon_ns)
 }
 
 /* The table is made anew, so that it shrinks after a storm. */
-void scout_forget(struct scout *scout, uint64_t horizon_ns)
+void lookahead_forget(struct lookahead *lookahead, uint64_t horizon_ns)
 {
 	struct table kept = TABLE_OF(pid_t, struct changes);
 
-	roots_sweep(scout->roots, horizon_ns);
-	LOCK_SCOPE(&scout->lock);
-	scout->bytes = 0;
-	table_for_each(struct changes, changes, &scout->by_pid) {
-		const pid_t *pid = table_key_of(&scout->by_pid, changes);
+	roots_sweep(lookahead->roots, horizon_ns);
+	LOCK_SCOPE(&lookahead->lock);
+	lookahead->bytes = 0;
+	table_for_each(struct changes, changes, &lookahead->by_pid) {
+		const pid_t *pid = table_key_of(&lookahead->by_pid, changes);
 
 		forget_until(changes, horizon_ns);
 		vector_for_each(change, changes)
-			scout->bytes += bytes_of(change);
+			lookahead->bytes += bytes_of(change);
 		if (changes->count)
 			*(struct changes *)table_insert(&kept, pid, NULL) = *changes;
 		else
 			vector_done(changes);
 	}
-	table_done(&scout->by_pid);
-	scout->by_pid = kept;
+	table_done(&lookahead->by_pid);
+	lookahead->by_pid = kept;
 }

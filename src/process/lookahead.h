@@ -1,7 +1,7 @@
 /*
  * Runs ahead of the process table. The table takes events in order, up to a batch late; by then
- * a short-lived process is gone. The scout sees each event as it arrives and starts, as the
- * event's errand, what cannot wait: opening a mapped file or a root, or reading a process's
+ * a short-lived process is gone. The lookahead sees each event as it arrives and starts, as the
+ * event's early job, what cannot wait: opening a mapped file or a root, or reading a process's
  * mappings.
  *
  * It also remembers the changes that the table has yet to reach, which tells how much of a
@@ -11,30 +11,31 @@
 
 #include "process/snapshot.h"
 
-struct scout;
+struct lookahead;
 
-struct scout *scout_new(struct file_store *store);
-void scout_free(struct scout *scout);
+struct lookahead *lookahead_new(struct file_store *store);
+void lookahead_free(struct lookahead *lookahead);
 
-struct scout_source {
-	/* Returns once the scout has been shown all that came by that time, or false. */
+struct lookahead_source {
+	/* Returns once the lookahead has been shown all that came by that time, or false. */
 	bool (*await)(void *context, uint64_t time_ns); /* NULL if nothing is held back */
 	void *context;
 };
 
-void scout_set_source(struct scout *scout, struct scout_source source);
+void lookahead_set_source(struct lookahead *lookahead, struct lookahead_source source);
 
 /* The files of a process that is not selected stay unopened, until an exec selects it. */
-void scout_see(struct scout *scout, struct event *event, bool selected);
+void lookahead_see(struct lookahead *lookahead, struct event *event, bool selected);
 
 /*
  * Empties each region of a finished snapshot that was mapped after since_ns, and returns 0. If
  * nothing of it holds for that time, returns the time from which another snapshot could hold.
  */
-uint64_t scout_rewind(struct scout *scout, struct snapshot *snapshot, uint64_t since_ns);
+uint64_t lookahead_rewind(struct lookahead *lookahead, struct snapshot *snapshot,
+			  uint64_t since_ns);
 
 /* As roots_enter(), for the root of an exec or a discovery that it has seen. */
-struct root *scout_enter_root(struct scout *scout, struct root_id id);
+struct root *lookahead_enter_root(struct lookahead *lookahead, struct root_id id);
 
 /* The table has taken all events up to this time. */
-void scout_forget(struct scout *scout, uint64_t horizon_ns);
+void lookahead_forget(struct lookahead *lookahead, uint64_t horizon_ns);

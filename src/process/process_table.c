@@ -18,7 +18,7 @@
 
 struct process_table {
 	struct file_store *store;
-	struct scout *scout;
+	struct lookahead *lookahead;
 	struct process_listener listener;
 	struct binary *vdso;
 	struct table by_pid;
@@ -26,13 +26,13 @@ struct process_table {
 	size_t grown_bytes; /* of address spaces, since their sum was looked at */
 };
 
-struct process_table *process_table_new(struct file_store *store, struct scout *scout,
+struct process_table *process_table_new(struct file_store *store, struct lookahead *lookahead,
 					struct process_listener listener)
 {
 	struct process_table *table = xzalloc(sizeof(*table));
 
 	table->store = store;
-	table->scout = scout;
+	table->lookahead = lookahead;
 	table->listener = listener;
 	table->vdso = vdso_open_own();
 	table->by_pid = TABLE_OF(pid_t, struct process *);
@@ -149,7 +149,7 @@ static struct process *identify_by_lifecycle(struct process_table *table, const 
 	memcpy(process->comm, event->lifecycle.comm, COMM_SIZE);
 	if (event->lifecycle.root.inode) {
 		root_leave(process->root);
-		process->root = scout_enter_root(table->scout, event->lifecycle.root);
+		process->root = lookahead_enter_root(table->lookahead, event->lifecycle.root);
 	}
 	return process;
 }
@@ -178,7 +178,7 @@ static uint64_t take_snapshot(struct process_table *table, struct process *proce
 	if (!wait_for_snapshot(snapshot))
 		return clock_now_ns();
 
-	uint64_t retry_ns = scout_rewind(table->scout, snapshot, time_ns);
+	uint64_t retry_ns = lookahead_rewind(table->lookahead, snapshot, time_ns);
 
 	if (!retry_ns)
 		adopt_snapshot(table, process, snapshot);
@@ -255,7 +255,7 @@ void process_table_preload(struct process_table *table, pid_t pid)
 	struct snapshot *snapshot = snapshot_start(table->store, pid);
 	AUTO(job_release) struct job *job = &snapshot->job;
 
-	/* No events reach the scout yet, so waiting for them would only delay the start. */
+	/* No events reach the lookahead yet, so waiting for them would only delay the start. */
 	if (wait_for_snapshot(snapshot))
 		adopt_snapshot(table, process, snapshot);
 	/* An interpreter among them must be known to the sampler from the first sample on. */
@@ -266,7 +266,7 @@ static void apply_mapping(struct process_table *table, const struct event *event
 {
 	struct process *process = identify(table, event, 0);
 	struct file_claim *claim =
-		event->errand ? CONTAINER_OF(event->errand, struct file_claim, job) : NULL;
+		event->early_job ? CONTAINER_OF(event->early_job, struct file_claim, job) : NULL;
 
 	/* What was lost may have replaced it, and a later snapshot will have it if not. */
 	if (event->time_ns < table->gap_end_ns)
@@ -404,7 +404,7 @@ void process_table_apply(struct process_table *table, const struct event *event)
 		break;
 	case EVENT_DISCOVERY:
 		take_snapshot(table, identify_by_lifecycle(table, event),
-			      CONTAINER_OF(event->errand, struct snapshot, job), event->time_ns);
+			      CONTAINER_OF(event->early_job, struct snapshot, job), event->time_ns);
 		break;
 	case EVENT_GAP:
 		apply_gap(table, event);
@@ -486,7 +486,7 @@ void process_table_end_batch(struct process_table *table, uint64_t horizon_ns)
 		retire_older(table, horizon_ns - MIN(horizon_ns, idle_ns), false);
 
 	watch_for_unmapping(table, horizon_ns);
-	scout_forget(table->scout, horizon_ns);
+	lookahead_forget(table->lookahead, horizon_ns);
 	file_store_sweep(table->store);
 }
 

@@ -21,8 +21,8 @@ struct process_listener {
 
 struct process_table;
 
-/* Borrows store and scout, which must have seen every event before the table does. */
-struct process_table *process_table_new(struct file_store *store, struct scout *scout,
+/* Borrows store and lookahead, which must have seen every event before the table does. */
+struct process_table *process_table_new(struct file_store *store, struct lookahead *lookahead,
 					struct process_listener listener);
 void process_table_free(struct process_table *table);
 

@@ -19,15 +19,15 @@
 
 #define NOT_TRIED "not tried, because of a failure above"
 
-struct checkup {
+struct check {
 	struct capture_options options;
-	checkup_listener *listener;
+	check_listener *listener;
 	enum error_class worst; /* 0 while nothing has failed */
 	bool lacks_memory; /* so that going on would end in the OOM killer */
 };
 
 PRINTF_LIKE(4)
-static void say(const struct checkup *checkup, enum verdict verdict, const char *subject,
+static void say(const struct check *check, enum check_result result, const char *subject,
 		const char *format, ...)
 {
 	char text[sizeof(struct error)];
@@ -36,147 +36,145 @@ static void say(const struct checkup *checkup, enum verdict verdict, const char 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	checkup->listener(verdict, subject, text);
+	check->listener(result, subject, text);
 }
 
-static void fail(struct checkup *checkup, const char *subject, const struct error *err)
+static void fail(struct check *check, const char *subject, const struct error *err)
 {
-	checkup->worst = MAX(checkup->worst, err->class);
-	checkup->listener(VERDICT_FAILED, subject, err->text);
+	check->worst = MAX(check->worst, err->class);
+	check->listener(CHECK_FAILED, subject, err->text);
 }
 
 /* Its age is not judged: some older kernels have backports, and loading the programs will tell. */
-static void check_kernel(struct checkup *checkup)
+static void check_kernel(struct check *check)
 {
 	struct utsname system;
 
 	uname(&system);
 	if (!kernel_is_unsafe_for_user_reads(system.release, system.version)) {
-		say(checkup, VERDICT_OK, "kernel", "Linux %s on %s", system.release,
-		    system.machine);
+		say(check, CHECK_OK, "kernel", "Linux %s on %s", system.release, system.machine);
 		return;
 	}
-	checkup->options.unwind = UNWIND_FRAME_POINTERS;
-	say(checkup, VERDICT_WARNING, "kernel",
+	check->options.unwind = UNWIND_FRAME_POINTERS;
+	say(check, CHECK_WARNING, "kernel",
 	    "on Linux %s, copying a stack can deadlock the host, so --unwind fp is used; 6.1.36, 6.3.10 and 6.4 are safe",
 	    system.release);
 }
 
-static void check_memory(struct checkup *checkup)
+static void check_memory(struct check *check)
 {
 	struct map_plan plan;
 	struct error err;
 
-	checkup->lacks_memory =
-		map_plan_make(&checkup->options, cpus_possible(), &plan, &err) < 0 ||
-		host_check_memory(map_plan_bytes(&plan), &err) < 0;
-	if (checkup->lacks_memory)
-		fail(checkup, "memory", &err);
+	check->lacks_memory = map_plan_make(&check->options, cpus_possible(), &plan, &err) < 0 ||
+			      host_check_memory(map_plan_bytes(&plan), &err) < 0;
+	if (check->lacks_memory)
+		fail(check, "memory", &err);
 	else
-		say(checkup, VERDICT_OK, "memory", "the cgroup leaves room to start");
+		say(check, CHECK_OK, "memory", "the cgroup leaves room to start");
 }
 
-static void check_btf(struct checkup *checkup)
+static void check_btf(struct check *check)
 {
-	const char *path = checkup->options.btf_path;
+	const char *path = check->options.btf_path;
 	struct error err;
 
-	if (checkup->lacks_memory)
-		say(checkup, VERDICT_SKIPPED, "BTF", NOT_TRIED);
+	if (check->lacks_memory)
+		say(check, CHECK_SKIPPED, "BTF", NOT_TRIED);
 	else if (kernel_btf_check(path, &err) < 0)
-		fail(checkup, "BTF", &err);
+		fail(check, "BTF", &err);
 	else if (path)
-		say(checkup, VERDICT_OK, "BTF", "%s can be read", path);
+		say(check, CHECK_OK, "BTF", "%s can be read", path);
 	else
-		say(checkup, VERDICT_OK, "BTF", "the kernel's own");
+		say(check, CHECK_OK, "BTF", "the kernel's own");
 }
 
-static void check_capabilities(struct checkup *checkup)
+static void check_capabilities(struct check *check)
 {
 	struct capability_lack lacks[MAX_CAPABILITY_LACKS];
 	size_t count = capabilities_list_lacks(lacks);
 	struct error err;
 
 	if (capabilities_check(&err) < 0) {
-		fail(checkup, "capabilities", &err);
+		fail(check, "capabilities", &err);
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
-		say(checkup, VERDICT_WARNING, "capabilities", "missing %s: %s; grant it",
-		    lacks[i].name, lacks[i].cost);
+		say(check, CHECK_WARNING, "capabilities", "missing %s: %s; grant it", lacks[i].name,
+		    lacks[i].cost);
 	if (!count)
-		say(checkup, VERDICT_OK, "capabilities",
+		say(check, CHECK_OK, "capabilities",
 		    "enough to sample, and to read every process's files");
 }
 
-static void check_lockdown(struct checkup *checkup)
+static void check_lockdown(struct check *check)
 {
 	struct error err;
 
 	if (host_check_lockdown(&err) < 0)
-		fail(checkup, "lockdown", &err);
+		fail(check, "lockdown", &err);
 	else
-		say(checkup, VERDICT_OK, "lockdown", "%s", host_lockdown_mode());
+		say(check, CHECK_OK, "lockdown", "%s", host_lockdown_mode());
 }
 
-static void check_pid_namespace(struct checkup *checkup)
+static void check_pid_namespace(struct check *check)
 {
 	struct error err;
 
 	if (procfs_check_own(&err) < 0)
-		fail(checkup, "PID namespace", &err);
+		fail(check, "PID namespace", &err);
 	else if (procfs_in_initial_pid_namespace())
-		say(checkup, VERDICT_OK, "PID namespace", "the host's");
+		say(check, CHECK_OK, "PID namespace", "the host's");
 	else
-		say(checkup, VERDICT_WARNING, "PID namespace", PROCFS_NAMESPACE_WARNING);
+		say(check, CHECK_WARNING, "PID namespace", PROCFS_NAMESPACE_WARNING);
 }
 
-static void check_kallsyms(struct checkup *checkup)
+static void check_kallsyms(struct check *check)
 {
 	AUTO(kallsyms_free) struct kallsyms *kallsyms = NULL;
 	struct error err;
 
-	if (checkup->lacks_memory)
-		say(checkup, VERDICT_SKIPPED, "kallsyms", NOT_TRIED);
+	if (check->lacks_memory)
+		say(check, CHECK_SKIPPED, "kallsyms", NOT_TRIED);
 	else if (kallsyms_open("/proc/kallsyms", &kallsyms, &err) < 0)
-		say(checkup, VERDICT_WARNING, "kallsyms", "kernel frames will have no names: %s",
+		say(check, CHECK_WARNING, "kallsyms", "kernel frames will have no names: %s",
 		    err.text);
 	else
-		say(checkup, VERDICT_OK, "kallsyms", "kernel frames will have names");
+		say(check, CHECK_OK, "kallsyms", "kernel frames will have names");
 }
 
-static void check_rate(struct checkup *checkup)
+static void check_rate(struct check *check)
 {
-	uint64_t wanted_hz = checkup->options.frequency_hz;
+	uint64_t wanted_hz = check->options.frequency_hz;
 	uint64_t allowed_hz = sampling_allowed_hz(wanted_hz);
 
 	if (allowed_hz == wanted_hz)
-		say(checkup, VERDICT_OK, "rate", "%" PRIu64 " Hz is allowed", wanted_hz);
+		say(check, CHECK_OK, "rate", "%" PRIu64 " Hz is allowed", wanted_hz);
 	else
-		say(checkup, VERDICT_WARNING, "rate",
+		say(check, CHECK_WARNING, "rate",
 		    "%" PRIu64 " Hz, not %" PRIu64 "; raise kernel.perf_event_max_sample_rate",
 		    allowed_hz, wanted_hz);
 }
 
-static struct dry_run *check_programs(struct checkup *checkup)
+static struct dry_run *check_programs(struct check *check)
 {
 	struct dry_run *run = NULL;
 	struct error err;
 
-	if (checkup->worst)
-		say(checkup, VERDICT_SKIPPED, "BPF programs", NOT_TRIED);
-	else if (dry_run_new(&checkup->options, &run, &err) < 0)
-		fail(checkup, "BPF programs", &err);
+	if (check->worst)
+		say(check, CHECK_SKIPPED, "BPF programs", NOT_TRIED);
+	else if (dry_run_new(&check->options, &run, &err) < 0)
+		fail(check, "BPF programs", &err);
 	else
-		say(checkup, VERDICT_OK, "BPF programs", "loaded and attached");
+		say(check, CHECK_OK, "BPF programs", "loaded and attached");
 	return run;
 }
 
 /* One event that works is enough, so all are tried before any is judged. */
-static void check_events(struct checkup *checkup, const struct dry_run *run)
+static void check_events(struct check *check, const struct dry_run *run)
 {
 	size_t count, chosen = SIZE_MAX;
-	const char *const *names = sampling_event_names(&checkup->options, &count);
+	const char *const *names = sampling_event_names(&check->options, &count);
 	AUTO(free) struct error *faults = xcalloc(count, sizeof(*faults));
 
 	for (size_t i = 0; run && i < count; i++) {
@@ -187,56 +185,55 @@ static void check_events(struct checkup *checkup, const struct dry_run *run)
 		AUTO(free) char *subject = xasprintf("event %s", names[i]);
 
 		if (!run)
-			say(checkup, VERDICT_SKIPPED, subject, NOT_TRIED);
+			say(check, CHECK_SKIPPED, subject, NOT_TRIED);
 		else if (chosen == SIZE_MAX)
-			fail(checkup, subject, &faults[i]);
+			fail(check, subject, &faults[i]);
 		else if (faults[i].class)
-			say(checkup, VERDICT_WARNING, subject, "%s", faults[i].text);
+			say(check, CHECK_WARNING, subject, "%s", faults[i].text);
 		else
-			say(checkup, VERDICT_OK, subject, "delivers samples%s",
+			say(check, CHECK_OK, subject, "delivers samples%s",
 			    i == chosen ? ", and will be used" : "");
 	}
 }
 
-static void check_cpus(struct checkup *checkup)
+static void check_cpus(struct check *check)
 {
 	int possible = cpus_possible(), online = 0;
 	struct error err;
 
 	for (int cpu = 0; cpu < possible; cpu++)
 		online += cpus_is_online(cpu);
-	if (checkup->worst)
-		say(checkup, VERDICT_SKIPPED, "CPUs", NOT_TRIED);
+	if (check->worst)
+		say(check, CHECK_SKIPPED, "CPUs", NOT_TRIED);
 	else if (dry_run_try_side_band(&err) < 0)
-		fail(checkup, "CPUs", &err);
+		fail(check, "CPUs", &err);
 	else
-		say(checkup, VERDICT_OK, "CPUs", "%d of %d online%s", online, possible,
+		say(check, CHECK_OK, "CPUs", "%d of %d online%s", online, possible,
 		    online < possible ? "; the others are sampled once they come" : "");
 }
 
 /* Only a warning, since the default mode does without. */
-static void check_waits(struct checkup *checkup)
+static void check_waits(struct check *check)
 {
 	const char *subject = "off-CPU mode";
 	struct error err;
 
-	if (checkup->worst) {
-		say(checkup, VERDICT_SKIPPED, subject, NOT_TRIED);
+	if (check->worst) {
+		say(check, CHECK_SKIPPED, subject, NOT_TRIED);
 		return;
 	}
 
-	int rc = dry_run_try_waits(&checkup->options, &err);
+	int rc = dry_run_try_waits(&check->options, &err);
 	if (rc == 0)
-		say(checkup, VERDICT_OK, subject, "waits can be timed, and sleeping threads found");
+		say(check, CHECK_OK, subject, "waits can be timed, and sleeping threads found");
 	else
-		say(checkup, VERDICT_WARNING, subject, "%s%s",
+		say(check, CHECK_WARNING, subject, "%s%s",
 		    rc < 0 ? "--mode off-cpu and wall will not start: " : "", err.text);
 }
 
-int checkup_run(const struct capture_options *options, checkup_listener *listener,
-		struct error *err)
+int check_host(const struct capture_options *options, check_listener *listener, struct error *err)
 {
-	struct checkup checkup = { .options = *options, .listener = listener };
+	struct check check = { .options = *options, .listener = listener };
 	AUTO(sampling_free) struct sampling *sampling = NULL;
 
 	/* Only to refuse an unknown event as a recording does. */
@@ -245,26 +242,26 @@ int checkup_run(const struct capture_options *options, checkup_listener *listene
 		return rc;
 
 	host_prepare();
-	check_kernel(&checkup);
-	check_memory(&checkup);
-	check_btf(&checkup);
-	check_capabilities(&checkup);
-	check_lockdown(&checkup);
-	check_pid_namespace(&checkup);
-	check_kallsyms(&checkup);
-	check_rate(&checkup);
+	check_kernel(&check);
+	check_memory(&check);
+	check_btf(&check);
+	check_capabilities(&check);
+	check_lockdown(&check);
+	check_pid_namespace(&check);
+	check_kallsyms(&check);
+	check_rate(&check);
 
-	AUTO(dry_run_free) struct dry_run *run = check_programs(&checkup);
-	check_events(&checkup, run);
-	check_cpus(&checkup);
+	AUTO(dry_run_free) struct dry_run *run = check_programs(&check);
+	check_events(&check, run);
+	check_cpus(&check);
 	if (run)
 		dry_run_free(TAKE(run));
-	check_waits(&checkup);
-	if (!checkup.worst)
+	check_waits(&check);
+	if (!check.worst)
 		return 0;
 
 	rc = error_set(err, -ENOTSUP, "hostprof cannot profile here; see the lines marked FAIL");
 	if (err)
-		err->class = checkup.worst;
+		err->class = check.worst;
 	return rc;
 }

@@ -4,16 +4,15 @@
 #include "base/error.h"
 #include "capture/options.h"
 
-enum verdict {
-	VERDICT_OK,
-	VERDICT_WARNING, /* a recording works, but lacks something */
-	VERDICT_FAILED,
-	VERDICT_SKIPPED, /* because of an earlier failure */
+enum check_result {
+	CHECK_OK,
+	CHECK_WARNING, /* a recording works, but lacks something */
+	CHECK_FAILED,
+	CHECK_SKIPPED, /* because of an earlier failure */
 };
 
 /* Is told of each finding as it is made. The text of a fault ends in its remedy. */
-typedef void checkup_listener(enum verdict verdict, const char *subject, const char *text);
+typedef void check_listener(enum check_result result, const char *subject, const char *text);
 
 /* Fails if a recording with these options could not start. */
-int checkup_run(const struct capture_options *options, checkup_listener *listener,
-		struct error *err);
+int check_host(const struct capture_options *options, check_listener *listener, struct error *err);

@@ -17,7 +17,7 @@ static uint64_t unrecorded_caller(struct walk *walk)
 		return 0;
 
 	const struct site_rule *rule =
-		rule_book_rule(&walk->unwinder->book, arch, position_site(&position));
+		rule_cache_rule(&walk->unwinder->rules, arch, position_site(&position));
 	bool is_compact = rule->kind == RULE_COMPACT || rule->kind == RULE_INFERRED;
 	int offset;
 

@@ -25,30 +25,30 @@ static const char *const start_routines[] = {
 	"start_thread",
 };
 
-void rule_book_init(struct rule_book *book)
+void rule_cache_init(struct rule_cache *rules)
 {
-	*book = (struct rule_book){ .rows = xcalloc(ROW_COUNT, sizeof(*book->rows)) };
-	code_cache_init(&book->rule_ids, RULE_SET_BITS);
-	code_cache_init(&book->row_ids, ROW_SET_BITS);
-	code_cache_init(&book->traits, TRAIT_SET_BITS);
+	*rules = (struct rule_cache){ .rows = xcalloc(ROW_COUNT, sizeof(*rules->rows)) };
+	code_cache_init(&rules->rule_ids, RULE_SET_BITS);
+	code_cache_init(&rules->row_ids, ROW_SET_BITS);
+	code_cache_init(&rules->traits, TRAIT_SET_BITS);
 }
 
-void rule_book_enlarge(struct rule_book *book, unsigned int doublings)
+void rule_cache_enlarge(struct rule_cache *rules, unsigned int doublings)
 {
 	if (!doublings)
 		return;
-	code_cache_done(&book->rule_ids);
-	code_cache_init(&book->rule_ids, RULE_SET_BITS + doublings);
-	code_cache_use_huge_pages(&book->rule_ids);
+	code_cache_done(&rules->rule_ids);
+	code_cache_init(&rules->rule_ids, RULE_SET_BITS + doublings);
+	code_cache_use_huge_pages(&rules->rule_ids);
 }
 
-void rule_book_done(struct rule_book *book)
+void rule_cache_done(struct rule_cache *rules)
 {
-	code_cache_done(&book->rule_ids);
-	code_cache_done(&book->row_ids);
-	code_cache_done(&book->traits);
-	intern_done(&book->rules);
-	free(book->rows);
+	code_cache_done(&rules->rule_ids);
+	code_cache_done(&rules->row_ids);
+	code_cache_done(&rules->traits);
+	intern_done(&rules->rules);
+	free(rules->rows);
 }
 
 static struct code_key key_of(const struct architecture *arch, struct code_site site)
@@ -134,57 +134,57 @@ static struct site_rule find_rule(const struct architecture *arch, struct code_s
 	return rule;
 }
 
-static uint16_t keep_rule(struct rule_book *book, const struct site_rule *rule)
+static uint16_t keep_rule(struct rule_cache *rules, const struct site_rule *rule)
 {
-	if (intern_count(&book->rules) == MAX_DISTINCT_RULES) {
-		code_cache_clear(&book->rule_ids);
-		intern_done(&book->rules);
-		book->rules = (struct intern){ 0 };
+	if (intern_count(&rules->rules) == MAX_DISTINCT_RULES) {
+		code_cache_clear(&rules->rule_ids);
+		intern_done(&rules->rules);
+		rules->rules = (struct intern){ 0 };
 	}
-	return (uint16_t)intern_add(&book->rules, rule, sizeof(*rule));
+	return (uint16_t)intern_add(&rules->rules, rule, sizeof(*rule));
 }
 
-const struct site_rule *rule_book_rule(struct rule_book *book, const struct architecture *arch,
-				       struct code_site site)
+const struct site_rule *rule_cache_rule(struct rule_cache *rules, const struct architecture *arch,
+					struct code_site site)
 {
 	static const struct site_rule unreadable = { .kind = RULE_UNREADABLE };
 	struct code_key key = key_of(arch, site);
 	uint16_t id;
 
-	if (code_cache_find(&book->rule_ids, key, &id))
-		return intern_get(&book->rules, id).bytes;
+	if (code_cache_find(&rules->rule_ids, key, &id))
+		return intern_get(&rules->rules, id).bytes;
 
 	uint64_t failed_reads = binary_failed_reads(site.binary);
 	struct site_rule rule = find_rule(arch, site);
 
-	book->miss_count++;
+	rules->miss_count++;
 	if (binary_failed_reads(site.binary) != failed_reads)
 		return &unreadable;
-	id = keep_rule(book, &rule);
-	code_cache_insert(&book->rule_ids, key, id);
-	return intern_get(&book->rules, id).bytes;
+	id = keep_rule(rules, &rule);
+	code_cache_insert(&rules->rule_ids, key, id);
+	return intern_get(&rules->rules, id).bytes;
 }
 
-const struct cfi_row *rule_book_row(struct rule_book *book, const struct architecture *arch,
-				    struct code_site site)
+const struct cfi_row *rule_cache_row(struct rule_cache *rules, const struct architecture *arch,
+				     struct code_site site)
 {
 	struct code_key key = key_of(arch, site);
 	uint16_t id;
 
-	if (code_cache_find(&book->row_ids, key, &id) &&
-	    memcmp(&book->rows[id].key, &key, sizeof(key)) == 0)
-		return &book->rows[id].row;
+	if (code_cache_find(&rules->row_ids, key, &id) &&
+	    memcmp(&rules->rows[id].key, &key, sizeof(key)) == 0)
+		return &rules->rows[id].row;
 
 	struct cfi_row row;
 	enum rule_kind kind = find_known_rule(arch, site, &row);
 
-	book->miss_count++;
+	rules->miss_count++;
 	if (kind != RULE_ROW && kind != RULE_SIGNAL_FRAME)
 		return NULL;
-	id = book->rows_kept++ % ROW_COUNT;
-	book->rows[id] = (struct cached_row){ key, row };
-	code_cache_insert(&book->row_ids, key, id);
-	return &book->rows[id].row;
+	id = rules->rows_kept++ % ROW_COUNT;
+	rules->rows[id] = (struct cached_row){ key, row };
+	code_cache_insert(&rules->row_ids, key, id);
+	return &rules->rows[id].row;
 }
 
 /* A stripped glibc names neither of its two, but they are all that call its own _setjmp(). */
@@ -225,21 +225,21 @@ static unsigned int find_traits(const struct architecture *arch, struct code_sit
 	return traits | (is_in_start_routine(arch, site) ? SITE_IN_START_ROUTINE : 0);
 }
 
-unsigned int rule_book_traits(struct rule_book *book, const struct architecture *arch,
-			      struct code_site site)
+unsigned int rule_cache_traits(struct rule_cache *rules, const struct architecture *arch,
+			       struct code_site site)
 {
 	struct code_key key = key_of(arch, site);
 	uint16_t cached;
 
-	if (code_cache_find(&book->traits, key, &cached))
+	if (code_cache_find(&rules->traits, key, &cached))
 		return cached;
 
 	uint64_t failed_reads = binary_failed_reads(site.binary);
 	unsigned int traits = find_traits(arch, site);
 
-	book->miss_count++;
+	rules->miss_count++;
 	if (binary_failed_reads(site.binary) != failed_reads)
 		return SITE_UNREADABLE;
-	code_cache_insert(&book->traits, key, (uint16_t)traits);
+	code_cache_insert(&rules->traits, key, (uint16_t)traits);
 	return traits;
 }

@@ -11,7 +11,7 @@
 
 enum rule_kind {
 	RULE_COMPACT,
-	RULE_ROW, /* ask rule_book_row() */
+	RULE_ROW, /* ask rule_cache_row() */
 	RULE_SIGNAL_FRAME, /* likewise */
 	RULE_INFERRED, /* compact, but worked out from the code */
 	RULE_GO,
@@ -41,23 +41,23 @@ enum site_trait {
 	SITE_HAS_FRAME_RECORD = 32, /* fp points at its own; only told with a link register */
 };
 
-struct rule_book {
+struct rule_cache {
 	struct code_cache rule_ids, row_ids, traits;
 	struct intern rules; /* each distinct struct site_rule */
 	struct cached_row *rows; /* the latest */
 	uint64_t rows_kept, miss_count;
 };
 
-void rule_book_init(struct rule_book *book);
-void rule_book_enlarge(struct rule_book *book, unsigned int doublings);
-void rule_book_done(struct rule_book *book);
+void rule_cache_init(struct rule_cache *rules);
+void rule_cache_enlarge(struct rule_cache *rules, unsigned int doublings);
+void rule_cache_done(struct rule_cache *rules);
 
 /* What these two point to is good until the next query. The row is NULL if the file is gone. */
-const struct site_rule *rule_book_rule(struct rule_book *book, const struct architecture *arch,
-				       struct code_site site);
-const struct cfi_row *rule_book_row(struct rule_book *book, const struct architecture *arch,
-				    struct code_site site);
+const struct site_rule *rule_cache_rule(struct rule_cache *rules, const struct architecture *arch,
+					struct code_site site);
+const struct cfi_row *rule_cache_row(struct rule_cache *rules, const struct architecture *arch,
+				     struct code_site site);
 
 /* A set of enum site_trait. */
-unsigned int rule_book_traits(struct rule_book *book, const struct architecture *arch,
-			      struct code_site site);
+unsigned int rule_cache_traits(struct rule_cache *rules, const struct architecture *arch,
+			       struct code_site site);

@@ -111,9 +111,9 @@ static bool is_child_of_clone(const struct stack_walk *state, const struct site_
 static bool step_in_binary(struct stack_walk *state)
 {
 	const struct architecture *arch = state->arch;
-	struct rule_book *book = &state->walk->unwinder->book;
+	struct rule_cache *rules = &state->walk->unwinder->rules;
 	struct code_site site = position_site(&state->position);
-	const struct site_rule *rule = rule_book_rule(book, arch, site);
+	const struct site_rule *rule = rule_cache_rule(rules, arch, site);
 	const struct cfi_row *row;
 	int rc;
 
@@ -122,7 +122,7 @@ static bool step_in_binary(struct stack_walk *state)
 	if (state->sp_is_bound) {
 		bool recovered = recover_sp(state, *rule);
 
-		rule = rule_book_rule(book, arch, site);
+		rule = rule_cache_rule(rules, arch, site);
 		if (!recovered)
 			return step_without_sp(state, rule);
 	}
@@ -135,7 +135,7 @@ static bool step_in_binary(struct stack_walk *state)
 		return finish_cfi_step(state, rc, old_sp, false);
 	case RULE_ROW:
 	case RULE_SIGNAL_FRAME:
-		row = rule_book_row(book, arch, site);
+		row = rule_cache_row(rules, arch, site);
 		if (!row)
 			return end(state, TRUNCATION_FILE_GONE);
 		if (row->signal_frame)

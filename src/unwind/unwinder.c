@@ -13,7 +13,7 @@ struct unwinder *unwinder_new(void)
 {
 	struct unwinder *unwinder = xzalloc(sizeof(*unwinder));
 
-	rule_book_init(&unwinder->book);
+	rule_cache_init(&unwinder->rules);
 	return unwinder;
 }
 
@@ -21,14 +21,14 @@ void unwinder_free(struct unwinder *unwinder)
 {
 	if (!unwinder)
 		return;
-	rule_book_done(&unwinder->book);
+	rule_cache_done(&unwinder->rules);
 	vector_done(&unwinder->frames);
 	free(unwinder);
 }
 
 void unwinder_enlarge(struct unwinder *unwinder, unsigned int doublings)
 {
-	rule_book_enlarge(&unwinder->book, doublings);
+	rule_cache_enlarge(&unwinder->rules, doublings);
 }
 
 void unwinder_set_runtime(struct unwinder *unwinder, const struct runtime_stepper *runtime)
@@ -47,7 +47,7 @@ struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sa
 			     .sample = sample,
 			     .code = code,
 			     .runtime = unwinder->runtime,
-			     .first_miss_count = unwinder->book.miss_count };
+			     .first_miss_count = unwinder->rules.miss_count };
 
 	walk.code_address_mask =
 		walk.arch->link_register ? walk.arch->code_address_mask() : UINT64_MAX;

@@ -8,7 +8,7 @@ bool walk_add_frame(struct walk *walk, const struct position *position)
 	struct unwinder *unwinder = walk->unwinder;
 
 	if (unwinder->frames.count == UNWIND_MAX_FRAMES ||
-	    unwinder->book.miss_count - walk->first_miss_count > MAX_MISSES_PER_WALK)
+	    unwinder->rules.miss_count - walk->first_miss_count > MAX_MISSES_PER_WALK)
 		return false;
 	vector_push(&unwinder->frames, position->frame);
 	return true;
@@ -30,7 +30,8 @@ unsigned int walk_traits(struct walk *walk, const struct position *position)
 	case CODE_UNMAPPED:
 		return 0;
 	case CODE_BINARY:
-		return rule_book_traits(&walk->unwinder->book, walk->arch, position_site(position));
+		return rule_cache_traits(&walk->unwinder->rules, walk->arch,
+					 position_site(position));
 	default:
 		return SITE_RETURNED_TO;
 	}

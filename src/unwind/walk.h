@@ -6,7 +6,7 @@
 #include "unwind/unwinder.h"
 
 struct unwinder {
-	struct rule_book book;
+	struct rule_cache rules;
 	VECTOR(struct user_frame) frames;
 	const struct runtime_stepper *runtime;
 };

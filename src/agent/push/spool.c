@@ -41,7 +41,7 @@ struct spool {
 	struct spool_entry *wanted; /* is read from the disk, to be lent next */
 	uint64_t disk_bytes, memory_bytes; /* the second, of those without a file */
 	struct spool_stats stats;
-	struct nagging of_failures;
+	struct log_backoff of_failures;
 	struct error opening_error;
 	int opening_rc;
 	bool has_thread, is_opening, is_closed, is_left_behind;
@@ -174,7 +174,7 @@ static void try_writes_again(struct spool *spool, struct entries *line)
 
 static void warn_of_folder(struct spool *spool, const struct error *err)
 {
-	if (nagging_is_due(&spool->of_failures, clock_now_ns()))
+	if (log_backoff_is_due(&spool->of_failures, clock_now_ns()))
 		log_warning("%s; meanwhile, unsent profiles wait in memory", err->text);
 }
 

@@ -7,12 +7,12 @@
 
 #define ENTRIES_AT_ONCE 1024
 
-void repeats_await(struct repeats *repeats, struct stack_key key, struct event *event)
+void fp_counts_await(struct fp_counts *repeats, struct stack_key key, struct event *event)
 {
 	vector_push(&repeats->awaiting, (struct repeated_sample){ key, event });
 }
 
-static int empty_map(struct repeats *repeats, int map_fd, const struct table *events_by_key)
+static int empty_map(struct fp_counts *repeats, int map_fd, const struct table *events_by_key)
 {
 	struct stack_key keys[ENTRIES_AT_ONCE];
 	uint64_t counts[ENTRIES_AT_ONCE];
@@ -38,7 +38,7 @@ static int empty_map(struct repeats *repeats, int map_fd, const struct table *ev
 	return 0;
 }
 
-int repeats_collect(struct repeats *repeats, int map_fd, uint64_t switch_ns)
+int fp_counts_collect(struct fp_counts *repeats, int map_fd, uint64_t switch_ns)
 {
 	struct table events_by_key = TABLE_OF(struct stack_key, struct event *);
 	size_t kept = 0;
@@ -55,7 +55,7 @@ int repeats_collect(struct repeats *repeats, int map_fd, uint64_t switch_ns)
 	return rc;
 }
 
-void repeats_done(struct repeats *repeats)
+void fp_counts_done(struct fp_counts *repeats)
 {
 	vector_done(&repeats->awaiting);
 }

@@ -12,15 +12,15 @@ struct repeated_sample {
 	struct event *event;
 };
 
-struct repeats {
+struct fp_counts {
 	VECTOR(struct repeated_sample) awaiting;
 	_Atomic(uint64_t) orphans; /* the repeats of samples that were dropped */
 };
 
 /* event must live until a collection whose switch_ns is after its time. */
-void repeats_await(struct repeats *repeats, struct stack_key key, struct event *event);
+void fp_counts_await(struct fp_counts *repeats, struct stack_key key, struct event *event);
 
 /* Empties the map that the sampler left just after switch_ns. Drain the rings first. */
-int repeats_collect(struct repeats *repeats, int map_fd, uint64_t switch_ns);
+int fp_counts_collect(struct fp_counts *repeats, int map_fd, uint64_t switch_ns);
 
-void repeats_done(struct repeats *repeats);
+void fp_counts_done(struct fp_counts *repeats);

@@ -68,7 +68,7 @@ static uint64_t own_start_stack(void)
 	return at ? strtoull(at, NULL, 10) : 0;
 }
 
-int kernel_btf_verify(const char *path, int witness_fd, struct error *err)
+int kernel_btf_verify(const char *path, int check_fd, struct error *err)
 {
 	uint64_t known[] = { own_start_stack(), (uintptr_t)__builtin_thread_pointer() };
 	struct bpf_test_run_opts run = { .sz = sizeof(run),
@@ -78,7 +78,7 @@ int kernel_btf_verify(const char *path, int witness_fd, struct error *err)
 
 	/* On arm64, the kernel notes the thread pointer only when the thread leaves the CPU. */
 	usleep(1000);
-	int rc = bpf_prog_test_run_opts(witness_fd, &run);
+	int rc = bpf_prog_test_run_opts(check_fd, &run);
 	if (rc < 0)
 		return error_sys(err, rc, "test %s against the kernel", path);
 	if (run.retval == 1)

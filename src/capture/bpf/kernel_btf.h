@@ -12,4 +12,4 @@ int kernel_btf_check(const char *path, struct error *err);
  * Runs the program of bpf/btf_check.h. Another kernel's file would load just as well, and
  * then give wrong stacks.
  */
-int kernel_btf_verify(const char *path, int witness_fd, struct error *err);
+int kernel_btf_verify(const char *path, int check_fd, struct error *err);

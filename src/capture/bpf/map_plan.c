@@ -108,7 +108,7 @@ static void plan_waits(enum capture_mode mode, struct map_plan *plan)
 	struct settings *settings = &plan->settings;
 
 	plan->has_sampler = mode != MODE_OFF_CPU;
-	plan->workbench_count = plan->cpu_count;
+	plan->builder_count = plan->cpu_count;
 	plan->wait_cpu_entries = plan->wait_thread_entries = 1;
 	if (mode == MODE_CPU)
 		return;
@@ -116,9 +116,9 @@ static void plan_waits(enum capture_mode mode, struct map_plan *plan)
 	settings->times_waits = true;
 	settings->own_pid = getpid();
 	settings->record_capacity += WAIT_SECTION_BYTES;
-	settings->first_switch_bench = plan->has_sampler ? plan->cpu_count : 0;
-	settings->sweep_bench = settings->first_switch_bench + plan->cpu_count;
-	plan->workbench_count = settings->sweep_bench + 1;
+	settings->first_switch_builder = plan->has_sampler ? plan->cpu_count : 0;
+	settings->sweep_builder = settings->first_switch_builder + plan->cpu_count;
+	plan->builder_count = settings->sweep_builder + 1;
 	plan->wait_cpu_entries = plan->cpu_count;
 	plan->wait_thread_entries = wait_thread_entries();
 }
@@ -150,8 +150,8 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 
 	plan->cpu_count = (uint32_t)cpu_count;
 	plan_waits(options->mode, plan);
-	plan->workbench_bytes =
-		offsetof(struct workbench, record) + settings->record_capacity + RECORD_SLACK_BYTES;
+	plan->builder_bytes = offsetof(struct record_builder, record) + settings->record_capacity +
+			      RECORD_SLACK_BYTES;
 	plan->ring_count = howmany(cpu_count, CPUS_PER_RING);
 	uint64_t stacks_per_sample =
 		plan->has_sampler + settings->times_waits * WAIT_STACKS_PER_SAMPLE;
@@ -169,7 +169,7 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 
 size_t map_plan_bytes(const struct map_plan *plan)
 {
-	return (size_t)plan->workbench_count * plan->workbench_bytes +
+	return (size_t)plan->builder_count * plan->builder_bytes +
 	       plan->cpu_count * sizeof(struct cpu_counters) +
 	       plan->wait_cpu_entries * sizeof(struct wait_cpu) +
 	       plan->wait_thread_entries * WAIT_THREAD_BYTES +

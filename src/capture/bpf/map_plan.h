@@ -12,7 +12,7 @@ struct map_plan {
 	struct settings settings;
 	uint32_t cpu_count;
 	bool has_sampler;
-	uint32_t workbench_count, workbench_bytes;
+	uint32_t builder_count, builder_bytes;
 	uint32_t ring_count, ring_bytes; /* of samples */
 	uint32_t lifecycle_ring_bytes;
 	uint32_t repeat_entries, thread_entries, python_file_entries;

@@ -23,8 +23,8 @@ static int configure(struct hostprof_bpf *skeleton, const struct map_plan *plan)
 		uint32_t entries;
 	} sizes[] = {
 		{ skeleton->maps.counters, plan->cpu_count },
-		{ skeleton->maps.workbenches, plan->workbench_count },
-		{ skeleton->maps.go_threads, plan->workbench_count },
+		{ skeleton->maps.record_builders, plan->builder_count },
+		{ skeleton->maps.go_threads, plan->builder_count },
 		{ skeleton->maps.wait_cpus, plan->wait_cpu_entries },
 		{ skeleton->maps.wait_threads, plan->wait_thread_entries },
 		{ skeleton->maps.sample_rings, plan->ring_count },
@@ -42,7 +42,7 @@ static int configure(struct hostprof_bpf *skeleton, const struct map_plan *plan)
 		if (rc < 0)
 			return rc;
 	}
-	return bpf_map__set_value_size(skeleton->maps.workbenches, plan->workbench_bytes);
+	return bpf_map__set_value_size(skeleton->maps.record_builders, plan->builder_bytes);
 }
 
 /* An iterator is attached by its type in the kernel's own BTF, which libbpf seeks by this call. */
@@ -56,7 +56,7 @@ static void choose_programs(struct hostprof_bpf *skeleton, const struct map_plan
 {
 	bool times_waits = plan->settings.times_waits;
 
-	bpf_program__set_autoload(skeleton->progs.btf_witness, has_btf_file);
+	bpf_program__set_autoload(skeleton->progs.btf_check, has_btf_file);
 	bpf_program__set_autoload(skeleton->progs.on_sample, plan->has_sampler);
 	bpf_program__set_autoload(skeleton->progs.on_switch, times_waits);
 	bpf_program__set_autoload(skeleton->progs.on_wakeup, times_waits);
@@ -201,7 +201,7 @@ int programs_load(const struct capture_options *options, struct programs **out, 
 		return explain_load_failure(rc, options->btf_path, err);
 	if (options->btf_path)
 		rc = kernel_btf_verify(options->btf_path,
-				       bpf_program__fd(programs->skeleton->progs.btf_witness), err);
+				       bpf_program__fd(programs->skeleton->progs.btf_check), err);
 	if (rc == 0)
 		rc = calibrate(programs, err);
 	if (rc < 0)

@@ -7,21 +7,21 @@
 #include "base/table.h"
 #include "event/event.h"
 
-struct unkept_waits {
+struct dropped_waits {
 	struct table threads; /* by wait.thread */
 	uint64_t ns;
 };
 
-void unkept_waits_init(struct unkept_waits *waits);
-void unkept_waits_done(struct unkept_waits *waits);
+void dropped_waits_init(struct dropped_waits *waits);
+void dropped_waits_done(struct dropped_waits *waits);
 
-void unkept_waits_open(struct unkept_waits *waits, const struct sample *sample);
+void dropped_waits_open(struct dropped_waits *waits, const struct sample *sample);
 
 /* These three are as their namesakes in wait_time.h. */
-void unkept_waits_report(struct unkept_waits *waits, const struct wait_report *report,
-			 uint64_t limit_ns);
-void unkept_waits_settle(struct unkept_waits *waits, uint64_t end_ns);
-void unkept_waits_forget_gone(struct unkept_waits *waits);
+void dropped_waits_report(struct dropped_waits *waits, const struct wait_report *report,
+			  uint64_t limit_ns);
+void dropped_waits_settle(struct dropped_waits *waits, uint64_t end_ns);
+void dropped_waits_forget_gone(struct dropped_waits *waits);
 
 /* For a thread that has gone on to another wait. */
-void unkept_waits_forget(struct unkept_waits *waits, uint64_t thread);
+void dropped_waits_forget(struct dropped_waits *waits, uint64_t thread);

@@ -9,7 +9,7 @@
 #define THREAD_BYTES 512 /* with its place in the table, which is never full */
 
 struct held_sample {
-	struct kept_stack stack;
+	struct untimed_stack stack;
 	uint64_t weight; /* 0 if it has had its share, and only stands by for want of another */
 };
 
@@ -23,15 +23,15 @@ struct runner {
 	bool is_missing, is_gone;
 };
 
-void run_time_init(struct run_time *runs, struct stack_keeper *keeper)
+void run_time_init(struct run_time *runs, struct untimed_stacks *stacks)
 {
-	*runs = (struct run_time){ keeper, .threads = TABLE_OF(pid_t, struct runner) };
+	*runs = (struct run_time){ stacks, .threads = TABLE_OF(pid_t, struct runner) };
 }
 
 static void drop_samples(struct run_time *runs, struct runner *runner)
 {
 	vector_for_each(sample, &runner->samples)
-		kept_stack_done(runs->keeper, &sample->stack);
+		untimed_stack_done(runs->stacks, &sample->stack);
 	vector_done(&runner->samples);
 }
 
@@ -47,10 +47,10 @@ static struct runner *runner_of(struct run_time *runs, pid_t tid, uint64_t time_
 {
 	struct runner *runner = table_find(&runs->threads, &tid);
 
-	if (!runner && tid && !stack_keeper_is_full(runs->keeper)) {
+	if (!runner && tid && !untimed_stacks_is_full(runs->stacks)) {
 		runner = table_insert(&runs->threads, &tid, NULL);
 		runner->report_time_ns = runs->start_ns;
-		runs->keeper->bytes += THREAD_BYTES;
+		runs->stacks->bytes += THREAD_BYTES;
 	}
 	if (runner) {
 		runner->last_event_ns = time_ns;
@@ -77,14 +77,14 @@ void run_time_see_sample(struct run_time *runs, const struct event *sample)
 }
 
 static void hold(struct run_time *runs, struct runner *runner, const struct event *sample,
-		 const struct frame_ids *frames, struct verdict verdict)
+		 const struct frame_ids *frames, struct stack_quality quality)
 {
 	bool is_of_cpu = !sample->sample.wait.id;
 	struct held_sample held = { .weight = is_of_cpu ? weight_of(sample) : 0 };
 
-	kept_stack_init(runs->keeper, &held.stack, sample);
-	kept_stack_set_frames(runs->keeper, &held.stack, frames, verdict,
-			      is_of_cpu ? sample->sample.count : 0);
+	untimed_stack_init(runs->stacks, &held.stack, sample);
+	untimed_stack_set_frames(runs->stacks, &held.stack, frames, quality,
+				 is_of_cpu ? sample->sample.count : 0);
 	/* Most threads only ever have one. */
 	if (!runner->samples.items) {
 		runner->samples.items = xmalloc(sizeof(held));
@@ -120,11 +120,11 @@ static void share_out(struct run_time *runs, struct runner *runner, uint64_t due
 	vector_for_each(sample, &runner->samples) {
 		uint64_t share = sample == last ? us : us * sample->weight / MAX(weight, 1);
 
-		kept_stack_write(runs->keeper, &sample->stack, MARKER_COUNT, share);
+		untimed_stack_write(runs->stacks, &sample->stack, MARKER_COUNT, share);
 		us -= share;
 		weight -= sample->weight;
 		if (sample != last)
-			kept_stack_done(runs->keeper, &sample->stack);
+			untimed_stack_done(runs->stacks, &sample->stack);
 	}
 	runner->samples.items[0] = (struct held_sample){ last->stack, 0 };
 	runner->samples.count = 1;
@@ -145,7 +145,7 @@ void run_time_see_wait(struct run_time *runs, const struct event *sample)
 	/* After an exec or a change of name, what only stands by would give time to the old one. */
 	const struct held_sample *held = runner->samples.items;
 	if (runner->samples.count == 1 && !held->weight && !runner->awaited_stacks &&
-	    !kept_stack_has_names_of(&held->stack, &sample->sample)) {
+	    !untimed_stack_has_names_of(&held->stack, &sample->sample)) {
 		share_out(runs, runner, time_due(runner, runner->report_time_ns));
 		drop_samples(runs, runner);
 	}
@@ -153,8 +153,9 @@ void run_time_see_wait(struct run_time *runs, const struct event *sample)
 		return;
 
 	/* Where the time goes if the thread is never caught running. */
-	uint32_t marker = profile_marker(runs->keeper->profile, MARKER_UNKNOWN);
-	hold(runs, runner, sample, &(struct frame_ids){ &marker, 1, 1 }, (struct verdict){ 0 });
+	uint32_t marker = profile_marker(runs->stacks->profile, MARKER_UNKNOWN);
+	hold(runs, runner, sample, &(struct frame_ids){ &marker, 1, 1 },
+	     (struct stack_quality){ 0 });
 }
 
 static void retire(struct run_time *runs, pid_t tid, struct runner *runner)
@@ -162,26 +163,27 @@ static void retire(struct run_time *runs, pid_t tid, struct runner *runner)
 	share_out(runs, runner, time_due(runner, runner->last_event_ns));
 	drop_samples(runs, runner);
 	table_remove(&runs->threads, &tid);
-	runs->keeper->bytes -= THREAD_BYTES;
+	runs->stacks->bytes -= THREAD_BYTES;
 }
 
 void run_time_add_stack(struct run_time *runs, const struct event *sample,
-			const struct frame_ids *frames, struct verdict verdict)
+			const struct frame_ids *frames, struct stack_quality quality)
 {
 	struct runner *runner = table_find(&runs->threads, &sample->sample.tid);
 
 	if (!runner) {
-		attribution_add(runs->keeper->attribution, runs->keeper->profile, sample, frames,
-				verdict, weight_of(sample) * runs->period_ns / NS_PER_US);
+		attribution_add(runs->stacks->attribution, runs->stacks->profile, sample, frames,
+				quality, weight_of(sample) * runs->period_ns / NS_PER_US);
 		return;
 	}
-	hold(runs, runner, sample, frames, verdict);
+	hold(runs, runner, sample, frames, quality);
 	runner->awaited_stacks -= MIN(runner->awaited_stacks, 1);
 	if (runner->awaited_stacks)
 		return;
 	if (runner->is_gone)
 		retire(runs, sample->sample.tid, runner);
-	else if (runner->samples.count > SAMPLES_PER_SHARING || stack_keeper_is_short(runs->keeper))
+	else if (runner->samples.count > SAMPLES_PER_SHARING ||
+		 untimed_stacks_is_short(runs->stacks))
 		share_out(runs, runner, time_due(runner, runner->last_event_ns));
 }
 
@@ -229,6 +231,6 @@ void run_time_move(struct run_time *runs, struct copier *copier)
 {
 	table_for_each(struct runner, runner, &runs->threads) {
 		vector_for_each(sample, &runner->samples)
-			kept_stack_move(&sample->stack, copier);
+			untimed_stack_move(&sample->stack, copier);
 	}
 }

@@ -9,13 +9,13 @@
 #include "pipeline/time/untimed_stack.h"
 
 struct run_time {
-	struct stack_keeper *keeper;
+	struct untimed_stacks *stacks;
 	struct table threads; /* by tid */
 	uint64_t start_ns, period_ns;
 	uint64_t ownerless_ns; /* of threads that no sample has described */
 };
 
-void run_time_init(struct run_time *runs, struct stack_keeper *keeper);
+void run_time_init(struct run_time *runs, struct untimed_stacks *stacks);
 void run_time_done(struct run_time *runs);
 
 /* Each takes its kind of event: a CPU sample, the sample of a wait, and a report. */
@@ -25,7 +25,7 @@ void run_time_report(struct run_time *runs, const struct event *report, uint64_t
 
 /* The frames of a CPU sample. They may come after later events. */
 void run_time_add_stack(struct run_time *runs, const struct event *sample,
-			const struct frame_ids *frames, struct verdict verdict);
+			const struct frame_ids *frames, struct stack_quality quality);
 
 /* Writes all time up to end_ns. Every sample must have its frames. */
 void run_time_settle(struct run_time *runs, uint64_t end_ns);

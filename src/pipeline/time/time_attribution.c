@@ -8,9 +8,9 @@
 
 #define ROLL_CALL_INTERVAL_NS (2 * NS_PER_S)
 
-struct timekeeper {
-	struct timekeeper_options options;
-	struct stack_keeper stacks;
+struct time_attribution {
+	struct time_attribution_options options;
+	struct untimed_stacks stacks;
 	struct wait_time waits;
 	struct run_time runs; /* empty unless it is wall time */
 	_Atomic(uint64_t) end_ns;
@@ -18,96 +18,96 @@ struct timekeeper {
 	uint64_t counted_lost_us; /* in options.time, to which others add too */
 };
 
-struct timekeeper *timekeeper_new(const struct timekeeper_options *options)
+struct time_attribution *time_attribution_new(const struct time_attribution_options *options)
 {
-	struct timekeeper *keeper = xzalloc(sizeof(*keeper));
+	struct time_attribution *time = xzalloc(sizeof(*time));
 
-	keeper->options = *options;
-	keeper->stacks = (struct stack_keeper){ options->attribution, options->profile, 0 };
-	keeper->end_ns = UINT64_MAX;
-	wait_time_init(&keeper->waits, &keeper->stacks);
-	run_time_init(&keeper->runs, &keeper->stacks);
-	return keeper;
+	time->options = *options;
+	time->stacks = (struct untimed_stacks){ options->attribution, options->profile, 0 };
+	time->end_ns = UINT64_MAX;
+	wait_time_init(&time->waits, &time->stacks);
+	run_time_init(&time->runs, &time->stacks);
+	return time;
 }
 
-void timekeeper_free(struct timekeeper *keeper)
+void time_attribution_free(struct time_attribution *time)
 {
-	wait_time_done(&keeper->waits);
-	run_time_done(&keeper->runs);
-	free(keeper);
+	wait_time_done(&time->waits);
+	run_time_done(&time->runs);
+	free(time);
 }
 
-void timekeeper_start(struct timekeeper *keeper, uint64_t start_ns, uint64_t period_ns)
+void time_attribution_start(struct time_attribution *time, uint64_t start_ns, uint64_t period_ns)
 {
-	keeper->runs.start_ns = start_ns;
-	keeper->runs.period_ns = period_ns;
-	keeper->next_roll_call_ns = start_ns + ROLL_CALL_INTERVAL_NS;
+	time->runs.start_ns = start_ns;
+	time->runs.period_ns = period_ns;
+	time->next_roll_call_ns = start_ns + ROLL_CALL_INTERVAL_NS;
 }
 
-void timekeeper_stop(struct timekeeper *keeper, uint64_t end_ns)
+void time_attribution_stop(struct time_attribution *time, uint64_t end_ns)
 {
-	keeper->end_ns = end_ns;
+	time->end_ns = end_ns;
 }
 
-void timekeeper_see(struct timekeeper *keeper, const struct event *event)
+void time_attribution_see(struct time_attribution *time, const struct event *event)
 {
-	bool is_wall = keeper->options.timing == TIMING_WALL;
+	bool is_wall = time->options.timing == TIMING_WALL;
 
 	if (event->type == EVENT_WAIT_REPORT) {
-		wait_time_report(&keeper->waits, event, keeper->end_ns);
+		wait_time_report(&time->waits, event, time->end_ns);
 		if (is_wall)
-			run_time_report(&keeper->runs, event, keeper->end_ns);
+			run_time_report(&time->runs, event, time->end_ns);
 	} else if (event->sample.wait.id) {
-		wait_time_open(&keeper->waits, event);
+		wait_time_open(&time->waits, event);
 		if (is_wall)
-			run_time_see_wait(&keeper->runs, event);
+			run_time_see_wait(&time->runs, event);
 	} else {
-		run_time_see_sample(&keeper->runs, event);
+		run_time_see_sample(&time->runs, event);
 	}
 }
 
-void timekeeper_add_stack(struct timekeeper *keeper, const struct event *sample,
-			  const struct frame_ids *frames, struct verdict verdict)
+void time_attribution_add_stack(struct time_attribution *time, const struct event *sample,
+				const struct frame_ids *frames, struct stack_quality quality)
 {
 	if (sample->sample.wait.id)
-		wait_time_set_frames(&keeper->waits, sample, frames, verdict);
+		wait_time_set_frames(&time->waits, sample, frames, quality);
 	else
-		run_time_add_stack(&keeper->runs, sample, frames, verdict);
+		run_time_add_stack(&time->runs, sample, frames, quality);
 }
 
-void timekeeper_end_batch(struct timekeeper *keeper, uint64_t horizon_ns)
+void time_attribution_end_batch(struct time_attribution *time, uint64_t horizon_ns)
 {
-	if (horizon_ns < keeper->next_roll_call_ns)
+	if (horizon_ns < time->next_roll_call_ns)
 		return;
-	wait_time_forget_gone(&keeper->waits);
-	run_time_forget_gone(&keeper->runs);
+	wait_time_forget_gone(&time->waits);
+	run_time_forget_gone(&time->runs);
 	/* By the clock, so that the next one has seen all events of a thread that this one missed.
 	 */
-	keeper->next_roll_call_ns = MAX(horizon_ns, clock_now_ns()) + ROLL_CALL_INTERVAL_NS;
+	time->next_roll_call_ns = MAX(horizon_ns, clock_now_ns()) + ROLL_CALL_INTERVAL_NS;
 }
 
-void timekeeper_settle(struct timekeeper *keeper, uint64_t end_ns)
+void time_attribution_settle(struct time_attribution *time, uint64_t end_ns)
 {
-	struct wait_time *waits = &keeper->waits;
-	uint64_t stop_ns = keeper->end_ns;
+	struct wait_time *waits = &time->waits;
+	uint64_t stop_ns = time->end_ns;
 
 	wait_time_settle(waits, MIN(end_ns, stop_ns));
-	run_time_settle(&keeper->runs, MIN(end_ns, stop_ns));
+	run_time_settle(&time->runs, MIN(end_ns, stop_ns));
 
-	uint64_t lost_ns = waits->lost_ns + waits->unkept.ns;
-	if (!keeper->options.has_late_filter)
-		lost_ns += waits->ownerless_ns + keeper->runs.ownerless_ns;
-	keeper->options.time->lost_us += lost_ns / NS_PER_US - keeper->counted_lost_us;
-	keeper->counted_lost_us = lost_ns / NS_PER_US;
+	uint64_t lost_ns = waits->lost_ns + waits->dropped.ns;
+	if (!time->options.has_late_filter)
+		lost_ns += waits->ownerless_ns + time->runs.ownerless_ns;
+	time->options.time->lost_us += lost_ns / NS_PER_US - time->counted_lost_us;
+	time->counted_lost_us = lost_ns / NS_PER_US;
 }
 
-void timekeeper_set_profile(struct timekeeper *keeper, struct profile *profile)
+void time_attribution_set_profile(struct time_attribution *time, struct profile *profile)
 {
 	struct copier copier;
 
-	copier_init(&copier, profile, keeper->stacks.profile);
-	wait_time_move(&keeper->waits, &copier);
-	run_time_move(&keeper->runs, &copier);
+	copier_init(&copier, profile, time->stacks.profile);
+	wait_time_move(&time->waits, &copier);
+	run_time_move(&time->runs, &copier);
 	copier_done(&copier);
-	keeper->stacks.profile = profile;
+	time->stacks.profile = profile;
 }

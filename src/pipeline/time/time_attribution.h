@@ -6,7 +6,7 @@
 
 #include "pipeline/attribution.h"
 
-struct timekeeper_options {
+struct time_attribution_options {
 	enum timing timing;
 	struct attribution *attribution; /* borrowed, as are the next two */
 	struct profile *profile;
@@ -14,27 +14,27 @@ struct timekeeper_options {
 	bool has_late_filter; /* so threads may be reported whose samples are all left out */
 };
 
-struct timekeeper;
+struct time_attribution;
 
-struct timekeeper *timekeeper_new(const struct timekeeper_options *options);
-void timekeeper_free(struct timekeeper *keeper);
+struct time_attribution *time_attribution_new(const struct time_attribution_options *options);
+void time_attribution_free(struct time_attribution *time);
 
 /* Before the first event. period_ns is what a sample of the CPU stands for, on average. */
-void timekeeper_start(struct timekeeper *keeper, uint64_t start_ns, uint64_t period_ns);
+void time_attribution_start(struct time_attribution *time, uint64_t start_ns, uint64_t period_ns);
 
 /* No time after end_ns counts. From any thread. */
-void timekeeper_stop(struct timekeeper *keeper, uint64_t end_ns);
+void time_attribution_stop(struct time_attribution *time, uint64_t end_ns);
 
 /* Takes samples and reports, in order. A sample that has a count must be given its stack later. */
-void timekeeper_see(struct timekeeper *keeper, const struct event *event);
-void timekeeper_add_stack(struct timekeeper *keeper, const struct event *sample,
-			  const struct frame_ids *frames, struct verdict verdict);
+void time_attribution_see(struct time_attribution *time, const struct event *event);
+void time_attribution_add_stack(struct time_attribution *time, const struct event *sample,
+				const struct frame_ids *frames, struct stack_quality quality);
 
 /* For the next three, every sample must have its stack. */
-void timekeeper_end_batch(struct timekeeper *keeper, uint64_t horizon_ns);
+void time_attribution_end_batch(struct time_attribution *time, uint64_t horizon_ns);
 
 /* Writes all time up to end_ns, or up to the stop if that is earlier. */
-void timekeeper_settle(struct timekeeper *keeper, uint64_t end_ns);
+void time_attribution_settle(struct time_attribution *time, uint64_t end_ns);
 
 /* Goes on with another profile. The last one must still be there. */
-void timekeeper_set_profile(struct timekeeper *keeper, struct profile *profile);
+void time_attribution_set_profile(struct time_attribution *time, struct profile *profile);

@@ -5,42 +5,42 @@
 #include "profile/copy.h"
 
 /* Where such stacks go, and what they take together. */
-struct stack_keeper {
+struct untimed_stacks {
 	struct attribution *attribution;
 	struct profile *profile; /* whose ids the frames have */
 	size_t bytes;
 };
 
-struct kept_stack {
+struct untimed_stack {
 	pid_t pid, tid;
 	uint32_t cpu;
 	char comm[COMM_SIZE], thread_comm[COMM_SIZE];
 	char *cgroup_name;
 
 	struct frame_ids frames;
-	struct verdict verdict;
+	struct stack_quality quality;
 	uint64_t unwritten_samples; /* they enter the account with the first write */
 };
 
 /* From then on, stacks are kept without their frames. */
-bool stack_keeper_is_short(const struct stack_keeper *keeper);
+bool untimed_stacks_is_short(const struct untimed_stacks *stacks);
 /* From then on, nothing more should be kept. */
-bool stack_keeper_is_full(const struct stack_keeper *keeper);
+bool untimed_stacks_is_full(const struct untimed_stacks *stacks);
 
 /* Notes whose it is. It has no frames yet, and stands for no sample. */
-void kept_stack_init(struct stack_keeper *keeper, struct kept_stack *kept,
-		     const struct event *sample);
-void kept_stack_done(struct stack_keeper *keeper, struct kept_stack *kept);
+void untimed_stack_init(struct untimed_stacks *stacks, struct untimed_stack *kept,
+			const struct event *sample);
+void untimed_stack_done(struct untimed_stacks *stacks, struct untimed_stack *kept);
 
-bool kept_stack_has_names_of(const struct kept_stack *kept, const struct sample *sample);
+bool untimed_stack_has_names_of(const struct untimed_stack *kept, const struct sample *sample);
 
-void kept_stack_set_frames(struct stack_keeper *keeper, struct kept_stack *kept,
-			   const struct frame_ids *frames, struct verdict verdict,
-			   uint64_t samples);
+void untimed_stack_set_frames(struct untimed_stacks *stacks, struct untimed_stack *kept,
+			      const struct frame_ids *frames, struct stack_quality quality,
+			      uint64_t samples);
 
 /* Adds it to the profile, with one more frame unless leaf is MARKER_COUNT. us may be 0. */
-void kept_stack_write(struct stack_keeper *keeper, struct kept_stack *kept, enum marker leaf,
-		      uint64_t us);
+void untimed_stack_write(struct untimed_stacks *stacks, struct untimed_stack *kept,
+			 enum marker leaf, uint64_t us);
 
 /* Gives its frames the ids of another profile. */
-void kept_stack_move(struct kept_stack *kept, struct copier *copier);
+void untimed_stack_move(struct untimed_stack *kept, struct copier *copier);

@@ -12,7 +12,7 @@ struct wait {
 	enum wait_state state;
 	uint64_t ns[WAIT_STATE_COUNT]; /* not written yet */
 	bool has_frames, is_lost, is_forgotten;
-	struct kept_stack stack;
+	struct untimed_stack stack;
 };
 
 struct waiter {
@@ -24,10 +24,10 @@ struct waiter {
 	bool is_missing, is_gone;
 };
 
-void wait_time_init(struct wait_time *waits, struct stack_keeper *keeper)
+void wait_time_init(struct wait_time *waits, struct untimed_stacks *stacks)
 {
-	*waits = (struct wait_time){ keeper, .threads = TABLE_OF(uint64_t, struct waiter) };
-	unkept_waits_init(&waits->unkept);
+	*waits = (struct wait_time){ stacks, .threads = TABLE_OF(uint64_t, struct waiter) };
+	dropped_waits_init(&waits->dropped);
 }
 
 static void drop_wait(struct wait_time *waits, struct wait **link)
@@ -35,7 +35,7 @@ static void drop_wait(struct wait_time *waits, struct wait **link)
 	struct wait *wait = *link;
 
 	*link = wait->next;
-	kept_stack_done(waits->keeper, &wait->stack);
+	untimed_stack_done(waits->stacks, &wait->stack);
 	free(wait);
 }
 
@@ -46,7 +46,7 @@ void wait_time_done(struct wait_time *waits)
 			drop_wait(waits, &waiter->waits);
 	}
 	table_done(&waits->threads);
-	unkept_waits_done(&waits->unkept);
+	dropped_waits_done(&waits->dropped);
 }
 
 /* NULL if there is no room for it. */
@@ -54,9 +54,9 @@ static struct waiter *waiter_of(struct wait_time *waits, uint64_t thread, pid_t 
 {
 	struct waiter *waiter = table_find(&waits->threads, &thread);
 
-	if (!waiter && !stack_keeper_is_full(waits->keeper)) {
+	if (!waiter && !untimed_stacks_is_full(waits->stacks)) {
 		waiter = table_insert(&waits->threads, &thread, NULL);
-		waits->keeper->bytes += THREAD_BYTES;
+		waits->stacks->bytes += THREAD_BYTES;
 	}
 	if (waiter) {
 		waiter->tid = tid;
@@ -82,7 +82,7 @@ static struct wait *add_wait(struct wait_time *waits, struct waiter *waiter, uin
 	wait->id = id;
 	wait->next = waiter->waits;
 	waiter->waits = wait;
-	kept_stack_init(waits->keeper, &wait->stack, sample);
+	untimed_stack_init(waits->stacks, &wait->stack, sample);
 	return wait;
 }
 
@@ -90,10 +90,10 @@ static void add_stackless(struct wait_time *waits, struct waiter *waiter,
 			  const struct event *sample)
 {
 	struct wait *wait = add_wait(waits, waiter, 0, sample);
-	uint32_t marker = profile_marker(waits->keeper->profile, MARKER_UNKNOWN);
+	uint32_t marker = profile_marker(waits->stacks->profile, MARKER_UNKNOWN);
 
-	kept_stack_set_frames(waits->keeper, &wait->stack, &(struct frame_ids){ &marker, 1, 1 },
-			      (struct verdict){ 0 }, 0);
+	untimed_stack_set_frames(waits->stacks, &wait->stack, &(struct frame_ids){ &marker, 1, 1 },
+				 (struct stack_quality){ 0 }, 0);
 	wait->has_frames = true;
 }
 
@@ -109,7 +109,7 @@ static void write_wait(struct wait_time *waits, struct wait *wait)
 		if (wait->is_lost)
 			waits->lost_ns += us * NS_PER_US;
 		else
-			kept_stack_write(waits->keeper, &wait->stack, leaves[i], us);
+			untimed_stack_write(waits->stacks, &wait->stack, leaves[i], us);
 		wait->ns[i] %= NS_PER_US;
 	}
 }
@@ -132,7 +132,7 @@ static void drop_misnamed_stackless(struct wait_time *waits, struct waiter *wait
 
 	while (*link && (*link)->id)
 		link = &(*link)->next;
-	if (!*link || kept_stack_has_names_of(&(*link)->stack, sample))
+	if (!*link || untimed_stack_has_names_of(&(*link)->stack, sample))
 		return;
 	hand_over_stackless(waits, waiter);
 	write_wait(waits, *link);
@@ -145,11 +145,11 @@ void wait_time_open(struct wait_time *waits, const struct event *sample)
 	struct waiter *waiter = waiter_of(waits, start->thread, sample->sample.tid);
 
 	/* If one is open, its end was lost, and what came after it may have been work. */
-	unkept_waits_forget(&waits->unkept, start->thread);
+	dropped_waits_forget(&waits->dropped, start->thread);
 	if (waiter)
 		waiter->open = NULL;
-	if (!waiter || stack_keeper_is_full(waits->keeper)) {
-		unkept_waits_open(&waits->unkept, &sample->sample);
+	if (!waiter || untimed_stacks_is_full(waits->stacks)) {
+		dropped_waits_open(&waits->dropped, &sample->sample);
 		return;
 	}
 	/* A dropped sample has no names. */
@@ -182,23 +182,24 @@ static void release(struct wait_time *waits, uint64_t thread, struct waiter *wai
 	}
 	if (waiter->is_gone && !waiter->waits) {
 		table_remove(&waits->threads, &thread);
-		waits->keeper->bytes -= THREAD_BYTES;
+		waits->stacks->bytes -= THREAD_BYTES;
 	}
 }
 
 void wait_time_set_frames(struct wait_time *waits, const struct event *sample,
-			  const struct frame_ids *frames, struct verdict verdict)
+			  const struct frame_ids *frames, struct stack_quality quality)
 {
 	const struct wait_start *start = &sample->sample.wait;
 	struct waiter *waiter = table_find(&waits->threads, &start->thread);
 	struct wait *wait = find_wait(waiter, start->id);
 
 	if (!wait || wait->has_frames) {
-		attribution_add(waits->keeper->attribution, waits->keeper->profile, sample, frames,
-				(struct verdict){ .truncation = TRUNCATION_MEMORY_LIMIT }, 0);
+		attribution_add(waits->stacks->attribution, waits->stacks->profile, sample, frames,
+				(struct stack_quality){ .truncation = TRUNCATION_MEMORY_LIMIT }, 0);
 		return;
 	}
-	kept_stack_set_frames(waits->keeper, &wait->stack, frames, verdict, sample->sample.count);
+	untimed_stack_set_frames(waits->stacks, &wait->stack, frames, quality,
+				 sample->sample.count);
 	wait->has_frames = true;
 	release(waits, start->thread, waiter);
 }
@@ -228,7 +229,7 @@ void wait_time_report(struct wait_time *waits, const struct event *event, uint64
 	const struct wait_report *report = &event->wait_report;
 	struct waiter *waiter = waiter_of(waits, report->thread, report->tid);
 
-	unkept_waits_report(&waits->unkept, report, limit_ns);
+	dropped_waits_report(&waits->dropped, report, limit_ns);
 	if (waiter && waiter->open)
 		end_open(waiter, report, limit_ns);
 	for (struct wait *wait = waiter ? waiter->waits : NULL; wait; wait = wait->next)
@@ -259,7 +260,7 @@ void wait_time_report(struct wait_time *waits, const struct event *event, uint64
 
 void wait_time_settle(struct wait_time *waits, uint64_t end_ns)
 {
-	unkept_waits_settle(&waits->unkept, end_ns);
+	dropped_waits_settle(&waits->dropped, end_ns);
 	table_for_each(struct waiter, waiter, &waits->threads) {
 		if (waiter->open)
 			count_open(waiter, waiter->open->state, end_ns);
@@ -273,7 +274,7 @@ void wait_time_forget_gone(struct wait_time *waits)
 {
 	VECTOR(uint64_t) gone = { 0 };
 
-	unkept_waits_forget_gone(&waits->unkept);
+	dropped_waits_forget_gone(&waits->dropped);
 	table_for_each(struct waiter, waiter, &waits->threads) {
 		waiter->is_gone = waiter->is_missing;
 		waiter->is_missing = !procfs_thread_exists(waiter->tid);
@@ -290,6 +291,6 @@ void wait_time_move(struct wait_time *waits, struct copier *copier)
 {
 	table_for_each(struct waiter, waiter, &waits->threads) {
 		for (struct wait *wait = waiter->waits; wait; wait = wait->next)
-			kept_stack_move(&wait->stack, copier);
+			untimed_stack_move(&wait->stack, copier);
 	}
 }

@@ -9,20 +9,20 @@
 #include "pipeline/time/untimed_stack.h"
 
 struct wait_time {
-	struct stack_keeper *keeper;
+	struct untimed_stacks *stacks;
 	struct table threads; /* by wait.thread */
-	struct unkept_waits unkept;
+	struct dropped_waits dropped;
 	uint64_t lost_ns; /* of waits whose samples were dropped */
 	uint64_t ownerless_ns; /* of threads that no sample has described */
 };
 
-void wait_time_init(struct wait_time *waits, struct stack_keeper *keeper);
+void wait_time_init(struct wait_time *waits, struct untimed_stacks *stacks);
 void wait_time_done(struct wait_time *waits);
 
 /* A sample whose count is 0 was dropped on its way. Any other must get its frames. */
 void wait_time_open(struct wait_time *waits, const struct event *sample);
 void wait_time_set_frames(struct wait_time *waits, const struct event *sample,
-			  const struct frame_ids *frames, struct verdict verdict);
+			  const struct frame_ids *frames, struct stack_quality quality);
 
 /* No time after limit_ns counts. */
 void wait_time_report(struct wait_time *waits, const struct event *event, uint64_t limit_ns);

@@ -58,7 +58,7 @@ struct perf_map_file {
 	uint64_t allowance_bytes, allowance_ns;
 };
 
-struct errand {
+struct early_job {
 	struct job job;
 	struct perf_map_file *file;
 	bool looks, from_start;
@@ -294,11 +294,11 @@ static void pass_mark(struct perf_map_file *file)
 }
 
 /* Whole lines, from no further than the next mark. */
-static void read_chunk(struct perf_map_file *file, struct errand *errand)
+static void read_chunk(struct perf_map_file *file, struct early_job *early_job)
 {
 	struct mark mark = file->marks.items[0];
 	size_t want = MIN(mark.size - MIN(file->offset, mark.size), CHUNK_BYTES);
-	char *text = errand->text = xmalloc(want + 1);
+	char *text = early_job->text = xmalloc(want + 1);
 
 	if (pread(file->fd, text, want, (off_t)file->offset) != (ssize_t)want) {
 		file->marks.count = 0;
@@ -313,8 +313,8 @@ static void read_chunk(struct perf_map_file *file, struct errand *errand)
 		if (file->mid_line)
 			text[0] = text[0] == '\n' ? '\n' : '#'; /* the rest of a line is no line */
 		file->mid_line = false;
-		errand->len = used;
-		errand->written = mark.written;
+		early_job->len = used;
+		early_job->written = mark.written;
 	} else if (want == CHUNK_BYTES) {
 		file->mid_line = true;
 		used = want;
@@ -325,28 +325,28 @@ static void read_chunk(struct perf_map_file *file, struct errand *errand)
 
 static void run_read(struct job *job)
 {
-	struct errand *errand = CONTAINER_OF(job, struct errand, job);
-	struct perf_map_file *file = errand->file;
+	struct early_job *early_job = CONTAINER_OF(job, struct early_job, job);
+	struct perf_map_file *file = early_job->file;
 
 	LOCK_SCOPE(&file->lock);
-	if (errand->from_start && file->offset != file->first_offset)
+	if (early_job->from_start && file->offset != file->first_offset)
 		rewind_file(file);
-	if (errand->looks) {
+	if (early_job->looks) {
 		look(file);
 		skip_beyond_allowance(file);
 	}
 	if (file->marks.count)
-		read_chunk(file, errand);
-	errand->withdraws = file->withdraws;
-	errand->withdrawn = file->withdrawn;
-	errand->gaps_until_ns = file->gaps_until_ns;
-	errand->has_more = file->marks.count;
+		read_chunk(file, early_job);
+	early_job->withdraws = file->withdraws;
+	early_job->withdrawn = file->withdrawn;
+	early_job->gaps_until_ns = file->gaps_until_ns;
+	early_job->has_more = file->marks.count;
 	file->withdraws = false;
 }
 
 static void run_look(struct job *job)
 {
-	struct perf_map_file *file = CONTAINER_OF(job, struct errand, job)->file;
+	struct perf_map_file *file = CONTAINER_OF(job, struct early_job, job)->file;
 
 	LOCK_SCOPE(&file->lock);
 	look(file);
@@ -354,23 +354,23 @@ static void run_look(struct job *job)
 
 static void destroy_errand(struct job *job)
 {
-	struct errand *errand = CONTAINER_OF(job, struct errand, job);
+	struct early_job *early_job = CONTAINER_OF(job, struct early_job, job);
 
 	if (job->run == run_look)
-		errand->file->looking = false;
-	perf_map_file_release(errand->file);
-	free(errand->text);
-	free(errand);
+		early_job->file->looking = false;
+	perf_map_file_release(early_job->file);
+	free(early_job->text);
+	free(early_job);
 }
 
-static struct errand *errand_new(struct perf_map_file *file, void (*run)(struct job *))
+static struct early_job *errand_new(struct perf_map_file *file, void (*run)(struct job *))
 {
-	struct errand *errand = xzalloc(sizeof(*errand));
+	struct early_job *early_job = xzalloc(sizeof(*early_job));
 
-	job_init(&errand->job, DOMAIN_OF(file->writer.pid), run, destroy_errand);
-	errand->file = file;
+	job_init(&early_job->job, DOMAIN_OF(file->writer.pid), run, destroy_errand);
+	early_job->file = file;
 	file->references++;
-	return errand;
+	return early_job;
 }
 
 static void run_closing(struct job *job)
@@ -463,19 +463,19 @@ int perf_map_file_read(struct perf_map_file *file, struct perf_map *map, bool fr
 	uint64_t deadline_ns = clock_now_ns() + JOB_DEADLINE_NS;
 
 	for (size_t chunks = 0;; chunks++) {
-		struct errand *errand = errand_new(file, run_read);
-		AUTO(job_release) struct job *job = &errand->job;
+		struct early_job *early_job = errand_new(file, run_read);
+		AUTO(job_release) struct job *job = &early_job->job;
 
-		errand->looks = chunks == 0;
-		errand->from_start = chunks == 0 && from_start;
+		early_job->looks = chunks == 0;
+		early_job->from_start = chunks == 0 && from_start;
 		if (job_wait(job) < 0)
 			return -ETIMEDOUT;
-		perf_map_note_gaps(map, errand->gaps_until_ns);
-		if (errand->withdraws)
-			perf_map_withdraw(map, errand->withdrawn);
-		if (errand->len)
-			perf_map_add(map, errand->text, errand->len, errand->written);
-		if (!errand->has_more)
+		perf_map_note_gaps(map, early_job->gaps_until_ns);
+		if (early_job->withdraws)
+			perf_map_withdraw(map, early_job->withdrawn);
+		if (early_job->len)
+			perf_map_add(map, early_job->text, early_job->len, early_job->written);
+		if (!early_job->has_more)
 			return 0;
 		if (clock_now_ns() > deadline_ns)
 			return -ETIMEDOUT;

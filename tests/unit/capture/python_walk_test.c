@@ -64,7 +64,7 @@ static struct process {
 } process;
 
 static struct settings settings;
-static struct workbench *bench;
+static struct record_builder *builder;
 static struct {
 	struct python_file_key key;
 	struct python_known_file file;
@@ -75,7 +75,7 @@ static struct {
 
 static struct python_walker *python_walker(void)
 {
-	return &bench->python;
+	return &builder->python;
 }
 
 static bool python_read(void *to, __u64 size, __u64 address)
@@ -100,10 +100,10 @@ static const struct python_known_file *python_known_file(__u64 shape, __u64 vari
 
 static void *python_room(__u64 offset)
 {
-	offset += bench->used;
+	offset += builder->used;
 	return offset > settings.record_capacity
 		       ? NULL
-		       : (char *)bench + offsetof(struct workbench, record) + offset;
+		       : (char *)builder + offsetof(struct record_builder, record) + offset;
 }
 
 static void python_add_section(enum section_type type, __u32 size)
@@ -112,7 +112,7 @@ static void python_add_section(enum section_type type, __u32 size)
 
 	assert_non_null(section);
 	*section = (struct section){ type, size };
-	bench->used += sizeof(*section) + size;
+	builder->used += sizeof(*section) + size;
 }
 
 #include "bpf/python_walk.h"
@@ -184,7 +184,7 @@ static int set_up(void **state)
 	for (size_t i = 0; i < PYTHON_SENT_SLOTS; i++)
 		python_sent_codes[i] = 0;
 	settings = (struct settings){ .record_capacity = 4 * PYTHON_RECORD_BYTES };
-	bench = xzalloc(sizeof(*bench) + settings.record_capacity + RECORD_SLACK_BYTES);
+	builder = xzalloc(sizeof(*builder) + settings.record_capacity + RECORD_SLACK_BYTES);
 	files[0].key.shape = PROGRAM_SHAPE;
 	files[0].file.abi = made_up_abi;
 
@@ -208,7 +208,7 @@ static int tear_down(void **state)
 {
 	event_release(event);
 	event = NULL;
-	free(bench);
+	free(builder);
 	return 0;
 }
 
@@ -216,11 +216,12 @@ static const struct python_stack *take_sample(void)
 {
 	struct stack_key key;
 
-	bench->used = sizeof(bench->record);
-	bench->python.thread_pointer = THREAD_POINTER;
-	bench->record.python_walk = python_walk(&bench->python, PROGRAM_SHAPE, (uintptr_t)&process);
+	builder->used = sizeof(builder->record);
+	builder->python.thread_pointer = THREAD_POINTER;
+	builder->record.python_walk =
+		python_walk(&builder->python, PROGRAM_SHAPE, (uintptr_t)&process);
 	event_release(event);
-	event = decode_sample(cursor_over(&bench->record, bench->used), 1, &key);
+	event = decode_sample(cursor_over(&builder->record, builder->used), 1, &key);
 	assert_non_null(event);
 	return &event->sample.python;
 }
@@ -325,7 +326,7 @@ static void a_deep_stack_is_cut_and_a_loop_ends(void **state)
 
 static void a_full_record_cuts_the_walk(void **state)
 {
-	settings.record_capacity = sizeof(bench->record) + PYTHON_MAX_CODE_BYTES;
+	settings.record_capacity = sizeof(builder->record) + PYTHON_MAX_CODE_BYTES;
 	assert_walk(PYTHON_WALK_CUT, "a");
 }
 
@@ -402,8 +403,8 @@ static void a_subinterpreter_belongs_to_the_thread_whose_stack_it_is_on(void **s
 	process.head = &process.interpreters[1];
 	link_threads(process.head, borrowed, 1);
 	borrowed->frame = make_frames(process.frames + 10, "d");
-	bench->python.sp = (uintptr_t)process.cframes;
-	bench->python.stack_bytes = sizeof(struct cframe);
+	builder->python.sp = (uintptr_t)process.cframes;
+	builder->python.stack_bytes = sizeof(struct cframe);
 
 	borrowed->id = THREAD_POINTER;
 	borrowed->cframe = &process.cframes[1];

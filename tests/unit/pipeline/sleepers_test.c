@@ -122,7 +122,7 @@ static void end_wait_at(struct rig *rig, uint64_t end_ns)
 static void copy_early(struct rig *rig, struct event *event)
 {
 	sleepers_see(rig->sleepers, event);
-	assert_int_equal(job_wait(event->errand), 0);
+	assert_int_equal(job_wait(event->early_job), 0);
 }
 
 static bool gets_mark(struct rig *rig, struct event *event)

@@ -1,4 +1,4 @@
-/* The table and its scout among many processes. */
+/* The table and its lookahead among many processes. */
 #include "process/process_table.h"
 
 #include <signal.h>
@@ -16,7 +16,7 @@
 
 struct rig {
 	struct file_store *store;
-	struct scout *scout;
+	struct lookahead *lookahead;
 	struct process_table *table;
 	struct event_list events;
 };
@@ -34,9 +34,9 @@ static int set_up(void **state)
 	struct rig *rig = *state = xzalloc(sizeof(*rig));
 
 	rig->store = file_store_new(MIB, (struct debug_folders){ 0 }, false);
-	rig->scout = scout_new(rig->store);
+	rig->lookahead = lookahead_new(rig->store);
 	rig->table = process_table_new(
-		rig->store, rig->scout,
+		rig->store, rig->lookahead,
 		(struct process_listener){ ignore_exit, ignore_retirement, NULL });
 	return 0;
 }
@@ -47,7 +47,7 @@ static int tear_down(void **state)
 
 	event_list_done(&rig->events);
 	process_table_free(rig->table);
-	scout_free(rig->scout);
+	lookahead_free(rig->lookahead);
 	file_store_release(rig->store);
 	free(rig);
 	return 0;
@@ -56,7 +56,7 @@ static int tear_down(void **state)
 static struct event *apply(struct rig *rig, struct event *event)
 {
 	vector_push(&rig->events, event);
-	scout_see(rig->scout, event, false);
+	lookahead_see(rig->lookahead, event, false);
 	process_table_apply(rig->table, event);
 	return event;
 }
@@ -88,7 +88,7 @@ static void a_remapping_is_seen_past_the_changes_of_other_processes(void **state
 {
 	struct rig *rig = *state;
 	const struct event *first = map(rig, MADE_UP_PID, 0x1000, "/first.so");
-	const struct file_claim *claim = CONTAINER_OF(first->errand, struct file_claim, job);
+	const struct file_claim *claim = CONTAINER_OF(first->early_job, struct file_claim, job);
 
 	for (pid_t other = 1; other <= 5000; other++)
 		map(rig, MADE_UP_PID + other, 0x1000, "//anon");
@@ -119,7 +119,7 @@ static void a_jvm_is_sought_again_only_after_a_new_mapping(void **state)
 	struct rig *rig = *state;
 	struct hotspot_jvms *jvms = hotspot_jvms_new();
 	const struct event *library = map(rig, MADE_UP_PID, 0x1000, "/libxyz.so");
-	struct file_claim *claim = CONTAINER_OF(library->errand, struct file_claim, job);
+	struct file_claim *claim = CONTAINER_OF(library->early_job, struct file_claim, job);
 	struct process *process = process_of(rig, MADE_UP_PID);
 
 	assert_false(hotspot_jvms_find(jvms, process, 100 * NS_PER_S).is_jvm);
@@ -190,7 +190,7 @@ static void preloading_waits_for_no_events(void **state)
 	struct rig *rig = *state;
 	pid_t pid = start_child();
 
-	scout_set_source(rig->scout, (struct scout_source){ refuse_to_wait, NULL });
+	lookahead_set_source(rig->lookahead, (struct lookahead_source){ refuse_to_wait, NULL });
 	process_table_preload(rig->table, pid);
 	end_child(pid);
 	assert_non_null(address_space_find(process_of(rig, pid)->space, (uintptr_t)start_child));
@@ -198,7 +198,7 @@ static void preloading_waits_for_no_events(void **state)
 
 /* As a capture that polls: it shows what it has held back only when it is awaited. */
 struct held_back {
-	struct scout *scout;
+	struct lookahead *lookahead;
 	struct event *event;
 };
 
@@ -206,7 +206,7 @@ static bool show_held_back(void *context, uint64_t time_ns)
 {
 	const struct held_back *held = context;
 
-	scout_see(held->scout, held->event, false);
+	lookahead_see(held->lookahead, held->event, false);
 	return true;
 }
 
@@ -216,17 +216,17 @@ static void a_snapshot_is_rewound_past_events_that_were_held_back(void **state)
 	pid_t pid = start_child();
 	uint64_t code = (uintptr_t)start_child, sampled_ns = clock_now_ns();
 	const struct mapping_event later = { .start = code, .end = code + 1, .path = "//anon" };
-	struct held_back held = { rig->scout, event_new_mapping(pid, sampled_ns + 1, &later) };
+	struct held_back held = { rig->lookahead, event_new_mapping(pid, sampled_ns + 1, &later) };
 	struct snapshot *snapshot = snapshot_start(rig->store, pid);
 	AUTO(job_release) struct job *job = &snapshot->job;
 
 	vector_push(&rig->events, held.event);
 	assert_int_equal(job_wait(job), 0);
 	end_child(pid);
-	scout_set_source(rig->scout, (struct scout_source){ refuse_to_wait, NULL });
-	assert_true(scout_rewind(rig->scout, snapshot, sampled_ns) > sampled_ns);
-	scout_set_source(rig->scout, (struct scout_source){ show_held_back, &held });
-	assert_int_equal(scout_rewind(rig->scout, snapshot, sampled_ns), 0);
+	lookahead_set_source(rig->lookahead, (struct lookahead_source){ refuse_to_wait, NULL });
+	assert_true(lookahead_rewind(rig->lookahead, snapshot, sampled_ns) > sampled_ns);
+	lookahead_set_source(rig->lookahead, (struct lookahead_source){ show_held_back, &held });
+	assert_int_equal(lookahead_rewind(rig->lookahead, snapshot, sampled_ns), 0);
 	assert_true(snapshot->regions.count > 1);
 	vector_for_each(region, &snapshot->regions)
 		assert_false(region->start <= code && code < region->end);

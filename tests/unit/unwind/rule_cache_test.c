@@ -26,25 +26,25 @@ static void more_distinct_rules_than_are_kept(void **state)
 {
 	AUTO(binary_free) struct binary *binary = assemble(DISTINCT_RULES, "");
 	uint64_t start = fixture_symbol("a", "sites");
-	struct rule_book book;
+	struct rule_cache rules;
 
-	rule_book_init(&book);
+	rule_cache_init(&rules);
 	for (int turn = 0; turn < 2 * DISTINCT_RULES; turn++) {
 		int n = turn % DISTINCT_RULES;
 		struct code_site site = { binary, start + n, false };
 
 		for (int again = 0; again < 2; again++) {
-			uint64_t misses = book.miss_count;
+			uint64_t misses = rules.miss_count;
 			const struct site_rule *rule =
-				rule_book_rule(&book, &architecture_x86_64, site);
+				rule_cache_rule(&rules, &architecture_x86_64, site);
 
 			assert_int_equal(rule->kind, RULE_COMPACT);
 			assert_int_equal(rule->compact.cfa_offset, 8 * n);
-			assert_true(!again || book.miss_count == misses);
+			assert_true(!again || rules.miss_count == misses);
 		}
 	}
-	assert_in_range(intern_count(&book.rules), 1, DISTINCT_RULES / 2);
-	rule_book_done(&book);
+	assert_in_range(intern_count(&rules.rules), 1, DISTINCT_RULES / 2);
+	rule_cache_done(&rules);
 }
 
 static void more_rows_than_are_kept(void **state)
@@ -52,21 +52,21 @@ static void more_rows_than_are_kept(void **state)
 	AUTO(binary_free)
 	struct binary *binary = assemble(DISTINCT_ROWS, ".cfi_register rbx, rax");
 	uint64_t start = fixture_symbol("a", "sites");
-	struct rule_book book;
+	struct rule_cache rules;
 
-	rule_book_init(&book);
+	rule_cache_init(&rules);
 	/* Forwards and then backwards, to come back to rows whose places were just reused. */
 	for (int turn = 0; turn < 2 * DISTINCT_ROWS; turn++) {
 		int n = MIN(turn, 2 * DISTINCT_ROWS - 1 - turn);
 		const struct cfi_row *row =
-			rule_book_row(&book, &architecture_x86_64,
-				      (struct code_site){ binary, start + n, false });
+			rule_cache_row(&rules, &architecture_x86_64,
+				       (struct code_site){ binary, start + n, false });
 
 		assert_non_null(row);
 		assert_int_equal(row->cfa.offset, 8 * n);
 	}
-	assert_in_range(book.miss_count, DISTINCT_ROWS + 1, 2 * DISTINCT_ROWS - 100);
-	rule_book_done(&book);
+	assert_in_range(rules.miss_count, DISTINCT_ROWS + 1, 2 * DISTINCT_ROWS - 100);
+	rule_cache_done(&rules);
 }
 
 int main(void)

@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "unit.h"
 
-struct errand {
+struct early_job {
 	struct job job;
 	sem_t *gate; /* to wait at, or NULL */
 	atomic_int runs;
@@ -17,26 +17,26 @@ static sem_t destroyed;
 
 static void run(struct job *job)
 {
-	struct errand *errand = CONTAINER_OF(job, struct errand, job);
+	struct early_job *early_job = CONTAINER_OF(job, struct early_job, job);
 
-	errand->runs++;
-	if (errand->gate)
-		sem_wait(errand->gate);
+	early_job->runs++;
+	if (early_job->gate)
+		sem_wait(early_job->gate);
 }
 
 static void destroy(struct job *job)
 {
-	free(CONTAINER_OF(job, struct errand, job));
+	free(CONTAINER_OF(job, struct early_job, job));
 	sem_post(&destroyed);
 }
 
-static struct errand *errand_new(uint64_t domain, sem_t *gate)
+static struct early_job *errand_new(uint64_t domain, sem_t *gate)
 {
-	struct errand *errand = xzalloc(sizeof(*errand));
+	struct early_job *early_job = xzalloc(sizeof(*early_job));
 
-	job_init(&errand->job, domain, run, destroy);
-	errand->gate = gate;
-	return errand;
+	job_init(&early_job->job, domain, run, destroy);
+	early_job->gate = gate;
+	return early_job;
 }
 
 static void await_destruction(void)
@@ -46,37 +46,37 @@ static void await_destruction(void)
 	assert_int_equal(sem_clockwait(&destroyed, CLOCK_MONOTONIC, &until), 0);
 }
 
-static void finish(struct errand *errand, int want_rc, int want_runs)
+static void finish(struct early_job *early_job, int want_rc, int want_runs)
 {
-	assert_int_equal(job_wait(&errand->job), want_rc);
-	assert_int_equal(errand->runs, want_runs);
-	job_release(&errand->job);
+	assert_int_equal(job_wait(&early_job->job), want_rc);
+	assert_int_equal(early_job->runs, want_runs);
+	job_release(&early_job->job);
 	await_destruction();
 }
 
 static void runs_once(void **state)
 {
-	struct errand *errand = errand_new(JOB_DOMAIN_NONE, NULL);
+	struct early_job *early_job = errand_new(JOB_DOMAIN_NONE, NULL);
 
-	job_start(&errand->job);
-	job_start(&errand->job);
-	assert_int_equal(job_wait(&errand->job), 0);
-	assert_false(job_cancel(&errand->job));
-	finish(errand, 0, 1);
+	job_start(&early_job->job);
+	job_start(&early_job->job);
+	assert_int_equal(job_wait(&early_job->job), 0);
+	assert_false(job_cancel(&early_job->job));
+	finish(early_job, 0, 1);
 }
 
 static void a_cancelled_job_never_runs(void **state)
 {
-	struct errand *errand = errand_new(JOB_DOMAIN_NONE, NULL);
+	struct early_job *early_job = errand_new(JOB_DOMAIN_NONE, NULL);
 
-	assert_true(job_cancel(&errand->job));
-	finish(errand, -ETIMEDOUT, 0);
+	assert_true(job_cancel(&early_job->job));
+	finish(early_job, -ETIMEDOUT, 0);
 }
 
 static void a_stall_holds_up_only_its_domain(void **state)
 {
 	static sem_t gate;
-	struct errand *stuck = errand_new(JOB_DOMAIN_DEVICE(1), &gate);
+	struct early_job *stuck = errand_new(JOB_DOMAIN_DEVICE(1), &gate);
 
 	sem_init(&gate, 0, 0);
 	job_set_patience(500 * NS_PER_MS);
@@ -103,7 +103,7 @@ static size_t count_threads(void)
 static void threads_that_a_hold_up_has_added_end_again(void **state)
 {
 	static sem_t gate;
-	struct errand *held[6];
+	struct early_job *held[6];
 	const size_t usual = 3; /* this one, and two workers */
 
 	sem_init(&gate, 0, 0);
@@ -121,11 +121,11 @@ static void threads_that_a_hold_up_has_added_end_again(void **state)
 
 	job_set_patience(NS_PER_MS);
 	for (uint64_t end_ns = clock_now_ns() + 30 * NS_PER_S; count_threads() > usual;) {
-		struct errand *errand = errand_new(JOB_DOMAIN_NONE, NULL);
+		struct early_job *early_job = errand_new(JOB_DOMAIN_NONE, NULL);
 
 		assert_true(clock_now_ns() < end_ns);
-		job_start(&errand->job);
-		job_release(&errand->job);
+		job_start(&early_job->job);
+		job_release(&early_job->job);
 		await_destruction();
 	}
 	job_set_patience(10 * NS_PER_S);

@@ -26,16 +26,16 @@ static struct map_plan plan_for(enum capture_mode mode)
 	return plan;
 }
 
-static void a_mode_has_a_workbench_for_each_program_that_can_run_at_once(void **state)
+static void a_mode_has_a_builder_for_each_program_that_can_run_at_once(void **state)
 {
 	struct map_plan cpu = plan_for(MODE_CPU), wall = plan_for(MODE_WALL);
 
-	assert_int_equal(cpu.workbench_count, 4);
+	assert_int_equal(cpu.builder_count, 4);
 	assert_int_equal(cpu.wait_thread_entries, 1);
-	assert_int_equal(plan_for(MODE_OFF_CPU).workbench_count, 4 + 1);
-	assert_int_equal(wall.settings.first_switch_bench, 4);
-	assert_int_equal(wall.settings.sweep_bench, 4 + 4);
-	assert_int_equal(wall.workbench_count, 4 + 4 + 1);
+	assert_int_equal(plan_for(MODE_OFF_CPU).builder_count, 4 + 1);
+	assert_int_equal(wall.settings.first_switch_builder, 4);
+	assert_int_equal(wall.settings.sweep_builder, 4 + 4);
+	assert_int_equal(wall.builder_count, 4 + 4 + 1);
 }
 
 static void rings_grow_with_the_cpus(void **state)
@@ -62,7 +62,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(interpreters_fit_beside_the_free_entries_of_every_cpu),
 		cmocka_unit_test(rings_grow_with_the_cpus),
-		cmocka_unit_test(a_mode_has_a_workbench_for_each_program_that_can_run_at_once),
+		cmocka_unit_test(a_mode_has_a_builder_for_each_program_that_can_run_at_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,7 +18,7 @@ struct rig {
 	struct summary summary;
 	struct profile *profile;
 	struct attribution *attribution;
-	struct timekeeper *keeper;
+	struct time_attribution *time;
 	uint64_t thread;
 	pid_t tid;
 };
@@ -34,9 +34,9 @@ static int set_up(void **state, enum timing timing)
 		attribution_new(&(struct attribution_options){ .grouping = GROUPING_DEFAULT,
 							       .time = &rig->summary.time },
 				&rig->summary.samples);
-	rig->keeper = timekeeper_new(&(struct timekeeper_options){
+	rig->time = time_attribution_new(&(struct time_attribution_options){
 		timing, rig->attribution, rig->profile, &rig->summary.time, false });
-	timekeeper_start(rig->keeper, START_NS, PERIOD_NS);
+	time_attribution_start(rig->time, START_NS, PERIOD_NS);
 	return 0;
 }
 
@@ -54,7 +54,7 @@ static int tear_down(void **state)
 {
 	struct rig *rig = *state;
 
-	timekeeper_free(rig->keeper);
+	time_attribution_free(rig->time);
 	attribution_free(rig->attribution);
 	profile_free(rig->profile);
 	free(rig);
@@ -82,8 +82,8 @@ static void name(struct rig *rig, const struct event *sample, const char *functi
 	uint32_t id = profile_intern_frame(
 		rig->profile, (struct frame){ .name = function, .kind = FRAME_NATIVE });
 
-	timekeeper_add_stack(rig->keeper, sample, &(struct frame_ids){ &id, 1, 1 },
-			     (struct verdict){ .truncation = TRUNCATION_NONE });
+	time_attribution_add_stack(rig->time, sample, &(struct frame_ids){ &id, 1, 1 },
+				   (struct stack_quality){ .truncation = TRUNCATION_NONE });
 }
 
 static void wait_in(struct rig *rig, const char *function, uint64_t ms, uint64_t id,
@@ -91,7 +91,7 @@ static void wait_in(struct rig *rig, const char *function, uint64_t ms, uint64_t
 {
 	struct event sample = sample_at(rig, ms, id, state);
 
-	timekeeper_see(rig->keeper, &sample);
+	time_attribution_see(rig->time, &sample);
 	name(rig, &sample, function);
 }
 
@@ -105,9 +105,9 @@ static void report(struct rig *rig, uint64_t ms, struct wait_report fields)
 	fields.thread = rig->thread;
 	fields.tid = rig->tid;
 	fields.end_ns = AT(ms);
-	timekeeper_see(rig->keeper, &(struct event){ .type = EVENT_WAIT_REPORT,
-						     .time_ns = AT(ms),
-						     .wait_report = fields });
+	time_attribution_see(rig->time, &(struct event){ .type = EVENT_WAIT_REPORT,
+							 .time_ns = AT(ms),
+							 .wait_report = fields });
 }
 
 /* Of the stacks of that function that end in leaf, which for work is the function itself. */
@@ -132,7 +132,7 @@ static void next_profile(struct rig *rig)
 
 	rig->profile = profile_new(SIZE_MAX);
 	profile_marker(rig->profile, MARKER_EXIT); /* so that no frame keeps its id */
-	timekeeper_set_profile(rig->keeper, rig->profile);
+	time_attribution_set_profile(rig->time, rig->profile);
 }
 
 static void a_wait_is_split_at_its_wake_up(void **state)
@@ -141,7 +141,7 @@ static void a_wait_is_split_at_its_wake_up(void **state)
 
 	wait_in(rig, "flush", 10, 1, WAIT_UNINTERRUPTIBLE);
 	report(rig, 50, (struct wait_report){ .ended_id = 1, .woken_ns = AT(40) });
-	timekeeper_settle(rig->keeper, AT(100));
+	time_attribution_settle(rig->time, AT(100));
 
 	assert_int_equal(us_in(rig, "flush", "[io-wait]"), 30000);
 	assert_int_equal(us_in(rig, "flush", "[runnable]"), 10000);
@@ -156,7 +156,7 @@ static void frames_may_come_after_the_thread_has_gone(void **state)
 	struct rig *rig = *state;
 	struct event sample = sample_at(rig, 10, 1, WAIT_SLEEP);
 
-	timekeeper_see(rig->keeper, &sample);
+	time_attribution_see(rig->time, &sample);
 	report(rig, 30, (struct wait_report){ .ended_id = 1, .is_last = true });
 	name(rig, &sample, "nap");
 
@@ -168,16 +168,16 @@ static void each_profile_gets_its_part_of_a_long_wait(void **state)
 	struct rig *rig = *state;
 
 	wait_in(rig, "nap", 10, 1, WAIT_SLEEP);
-	timekeeper_settle(rig->keeper, AT(100));
+	time_attribution_settle(rig->time, AT(100));
 	assert_int_equal(us_in(rig, "nap", "[sleep]"), 90000);
 
 	next_profile(rig);
-	timekeeper_settle(rig->keeper, AT(300));
+	time_attribution_settle(rig->time, AT(300));
 	assert_int_equal(us_in(rig, "nap", "[sleep]"), 200000);
 
 	next_profile(rig);
 	report(rig, 320, (struct wait_report){ .ended_id = 1 });
-	timekeeper_settle(rig->keeper, AT(400));
+	time_attribution_settle(rig->time, AT(400));
 	assert_int_equal(us_in(rig, "nap", "[sleep]"), 20000);
 	assert_int_equal(rig->summary.samples.written, 1);
 }
@@ -193,7 +193,7 @@ static void waits_without_a_stack_go_to_their_stand_in(void **state)
 	report(rig, 1, (struct wait_report){ .ended_id = 1, .shares = &listed, .share_count = 1 });
 	report(rig, 100,
 	       (struct wait_report){ .shares = shares, .share_count = 2, .from_ns = AT(1) });
-	timekeeper_settle(rig->keeper, AT(100));
+	time_attribution_settle(rig->time, AT(100));
 
 	assert_int_equal(us_in(rig, "poll", "[sleep]"), 41000);
 	assert_int_equal(us_in(rig, "[unknown]", "[runnable]"), 7000);
@@ -204,7 +204,7 @@ static void nothing_counts_after_the_stop(void **state)
 	struct rig *rig = *state;
 	const struct wait_share listed = { .id = 1 }, share = { 1, { 40 * NS_PER_MS } };
 
-	timekeeper_stop(rig->keeper, AT(100));
+	time_attribution_stop(rig->time, AT(100));
 	wait_in(rig, "poll", 50, 1, WAIT_SLEEP);
 	report(rig, 60, (struct wait_report){ .ended_id = 1, .shares = &listed, .share_count = 1 });
 	report(rig, 140,
@@ -213,7 +213,7 @@ static void nothing_counts_after_the_stop(void **state)
 	wait_in(rig, "ends late", 90, 1, WAIT_SLEEP);
 	report(rig, 150, (struct wait_report){ .ended_id = 1 });
 	wait_in(rig, "starts late", 160, 2, WAIT_SLEEP);
-	timekeeper_settle(rig->keeper, UINT64_MAX);
+	time_attribution_settle(rig->time, UINT64_MAX);
 
 	assert_int_equal(us_in(rig, "poll", "[sleep]"), 10000 + 20000);
 	assert_int_equal(us_in(rig, "ends late", "[sleep]"), 10000);
@@ -227,9 +227,9 @@ static void the_time_of_a_dropped_sample_is_lost(void **state)
 	struct event sample = sample_at(rig, 10, 1, WAIT_SLEEP);
 
 	sample.sample.count = 0;
-	timekeeper_see(rig->keeper, &sample);
+	time_attribution_see(rig->time, &sample);
 	report(rig, 35, (struct wait_report){ .ended_id = 1 });
-	timekeeper_settle(rig->keeper, AT(100));
+	time_attribution_settle(rig->time, AT(100));
 
 	assert_int_equal(rig->summary.time.lost_us, 25000);
 	assert_int_equal(profile_stack_count(rig->profile), 0);
@@ -245,10 +245,10 @@ static void a_thread_that_vanished_stops_waiting(void **state)
 	rig->tid = GONE_TID;
 	wait_in(rig, "vanishes", 0, 1, WAIT_SLEEP);
 	/* Its last report may still be on its way. */
-	timekeeper_end_batch(rig->keeper, later_ns);
-	timekeeper_settle(rig->keeper, AT(10));
-	timekeeper_end_batch(rig->keeper, later_ns + 10 * NS_PER_S);
-	timekeeper_settle(rig->keeper, AT(500));
+	time_attribution_end_batch(rig->time, later_ns);
+	time_attribution_settle(rig->time, AT(10));
+	time_attribution_end_batch(rig->time, later_ns + 10 * NS_PER_S);
+	time_attribution_settle(rig->time, AT(500));
 
 	assert_int_equal(us_in(rig, "lives", "[sleep]"), 500000);
 	assert_int_equal(us_in(rig, "vanishes", "[sleep]"), 10000);
@@ -263,7 +263,7 @@ static void samples_share_the_time_that_their_thread_ran(void **state)
 	work_in(rig, "print", 25);
 	wait_in(rig, "nap", 36, 1, WAIT_SLEEP);
 	report(rig, 100, (struct wait_report){ .ended_id = 1, .ran_ns = 36 * NS_PER_MS });
-	timekeeper_settle(rig->keeper, AT(100));
+	time_attribution_settle(rig->time, AT(100));
 
 	assert_int_equal(us_in(rig, "parse", "parse"), 24000);
 	assert_int_equal(us_in(rig, "print", "print"), 12000);
@@ -277,7 +277,7 @@ static void a_report_corrects_what_a_cut_estimated(void **state)
 
 	for (uint64_t ms = 1; ms < 50; ms += 10)
 		work_in(rig, "spin", ms);
-	timekeeper_settle(rig->keeper, AT(45));
+	time_attribution_settle(rig->time, AT(45));
 	assert_int_equal(us_in(rig, "spin", "spin"), 45000);
 
 	next_profile(rig);
@@ -302,7 +302,7 @@ static void the_work_of_a_thread_without_any_stack_is_lost(void **state)
 	struct rig *rig = *state;
 
 	report(rig, 9, (struct wait_report){ .ran_ns = 2 * NS_PER_MS, .is_last = true });
-	timekeeper_settle(rig->keeper, AT(100));
+	time_attribution_settle(rig->time, AT(100));
 
 	assert_int_equal(rig->summary.time.lost_us, 2000);
 }
@@ -315,13 +315,13 @@ static void a_dropped_sample_names_no_thread(void **state)
 
 	dropped.sample.count = 0;
 	dropped.sample.comm[0] = '\0';
-	timekeeper_see(rig->keeper, &dropped);
+	time_attribution_see(rig->time, &dropped);
 	report(rig, 11,
 	       (struct wait_report){ .ended_id = 1,
 				     .shares = &share,
 				     .share_count = 1,
 				     .ran_ns = 2 * NS_PER_MS });
-	timekeeper_settle(rig->keeper, AT(11));
+	time_attribution_settle(rig->time, AT(11));
 
 	assert_int_equal(profile_stack_count(rig->profile), 0);
 	assert_int_equal(rig->summary.time.lost_us, 1000 + 7000 + 2000);
@@ -352,11 +352,11 @@ static void unknown_time_follows_an_exec(void **state)
 	wait_in(rig, "nap", 10, 1, WAIT_SLEEP);
 	report(rig, 11, news);
 	strcpy(renamed.sample.comm, "next");
-	timekeeper_see(rig->keeper, &renamed);
+	time_attribution_see(rig->time, &renamed);
 	name(rig, &renamed, "nap");
 	news.ended_id = 2;
 	report(rig, 50, news);
-	timekeeper_settle(rig->keeper, AT(50));
+	time_attribution_settle(rig->time, AT(50));
 
 	assert_int_equal(us_under(rig, "app"), 1000 + 7000 + 2000);
 	assert_int_equal(us_under(rig, "next"), 30000 + 7000 + 2000);
@@ -377,7 +377,7 @@ static void too_many_threads_leave_the_account_whole(void **state)
 
 	for (rig->thread = 1; rig->thread <= count; rig->thread++)
 		wait_in(rig, "nap", 0, 1, WAIT_SLEEP);
-	timekeeper_settle(rig->keeper, AT(1));
+	time_attribution_settle(rig->time, AT(1));
 
 	const struct summary_time *time = &rig->summary.time;
 	const struct account *account = &rig->summary.samples;
@@ -389,7 +389,7 @@ static void too_many_threads_leave_the_account_whole(void **state)
 
 	for (rig->thread = 1; rig->thread <= count; rig->thread += 2)
 		report(rig, 3, (struct wait_report){ .ended_id = 1 });
-	timekeeper_settle(rig->keeper, AT(10));
+	time_attribution_settle(rig->time, AT(10));
 	assert_int_equal(time->sleep_us + time->lost_us, count / 2 * (3000 + 10000));
 }
 
