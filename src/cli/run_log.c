@@ -134,7 +134,7 @@ static void tell_time(const struct summary *summary, const struct profile *profi
 		log_info(
 			"%.1f%% of the time is missing: its samples were lost, memory ran short, or its threads ended before a stack was taken; for brief threads, raise -F",
 			lost);
-	if (summary->timing == TIMING_WALL)
+	if (summary->quantity == QUANTITY_WALL_TIME)
 		snprintf(on_cpu, sizeof(on_cpu), "%.2f s on and ",
 			 seconds(time->on_cpu_us * NS_PER_US));
 	log_info("%s: threads spent %s%.2f s off the CPU in %.1f s; %" PRIu64
@@ -155,7 +155,7 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 		    seconds(summary->self.cpu_ns), summary->self.peak_memory_bytes / MIB);
 
 	bool saw_nothing = !account->taken && !summary->time.lost_us;
-	if (saw_nothing && summary->timing == TIMING_OFF_CPU) {
+	if (saw_nothing && summary->quantity == QUANTITY_OFF_CPU_TIME) {
 		log_info(
 			"off-cpu: no waits in %.1f s; what was selected ran throughout, or not at all",
 			seconds(summary->duration_ns));
@@ -179,7 +179,7 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 		log_warning(
 			"fell behind the kernel's reports of mappings and processes, so some stacks may be truncated (no_mapping) and exits missed; give hostprof more CPU time");
 	advise(account);
-	if (summary->timing != TIMING_NONE) {
+	if (quantity_has_waits(summary->quantity)) {
 		tell_time(summary, profile);
 		return;
 	}

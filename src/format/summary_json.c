@@ -89,13 +89,13 @@ static void add_time(json_t *root, const struct summary *summary)
 {
 	const struct summary_time *time = &summary->time;
 
-	if (summary->timing == TIMING_NONE) {
+	if (!quantity_has_waits(summary->quantity)) {
 		json_object_set_new(root, "time", json_null());
 		return;
 	}
 
 	json_t *object = set_child(root, "time", json_object());
-	if (summary->timing == TIMING_WALL)
+	if (summary->quantity == QUANTITY_WALL_TIME)
 		set_seconds(object, "on_cpu_s", time->on_cpu_us * NS_PER_US);
 	else
 		json_object_set_new(object, "on_cpu_s", json_null());

@@ -8,6 +8,7 @@
 #include "base/memory_budget.h"
 #include "pipeline/labels.h"
 #include "profile/copy.h"
+#include "profile/waits.h"
 
 #define NAME_PATIENCE_NS (10 * NS_PER_S)
 #define MAX_HELD_BYTES memory_budget_share(16, 16 * MIB)
@@ -140,7 +141,7 @@ static void count_written(struct account *account, uint64_t count, struct stack_
 
 static uint64_t *total_for(struct summary_time *time, struct frame leaf)
 {
-	if (!timing_is_wait(leaf.kind, leaf.name))
+	if (!waits_is_marker(leaf.kind, leaf.name))
 		return &time->on_cpu_us;
 	if (strcmp(leaf.name, profile_marker_name(MARKER_SLEEP)) == 0)
 		return &time->sleep_us;

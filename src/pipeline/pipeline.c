@@ -98,7 +98,7 @@ static void prepare_for_time(struct pipeline *pipeline)
 	pipeline->own_pid = getpid();
 	pipeline->sleepers = sleepers_new(options->stack_bytes, options->detail.lines);
 	pipeline->time_attribution = time_attribution_new(&(struct time_attribution_options){
-		.timing = options->timing,
+		.quantity = options->quantity,
 		.attribution = pipeline->attribution,
 		.profile = pipeline->profile,
 		.time = &pipeline->summary->time,
@@ -109,9 +109,9 @@ static void prepare_for_time(struct pipeline *pipeline)
 struct pipeline *pipeline_new(const struct pipeline_options *options, struct summary *summary)
 {
 	struct pipeline *pipeline = xzalloc(sizeof(*pipeline));
-	bool counts_time = options->timing != TIMING_NONE;
+	bool counts_time = quantity_has_waits(options->quantity);
 
-	summary->timing = options->timing;
+	summary->quantity = options->quantity;
 	pipeline->options = *options;
 	pipeline->summary = summary;
 	fair_share_init(&pipeline->fair_share);

@@ -16,7 +16,7 @@
 #include "symbol/symbolizer.h"
 
 struct pipeline_options {
-	enum timing timing;
+	enum quantity quantity;
 	size_t stack_bytes; /* the most to copy of a sleeping thread's stack */
 	struct grouping grouping;
 	struct source_detail detail;

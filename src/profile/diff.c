@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 #include "profile/counts.h"
-#include "profile/timing.h"
+#include "profile/waits.h"
 
 /*
  * Scaled counts get decimals until the smallest has so many units, since the errors of rounding
@@ -52,7 +52,7 @@ static char *name_without_line(struct frame frame)
 		source = at;
 	if (!source || strcmp(colon + 1 + digits, ")") != 0)
 		return xstrdup(frame.name);
-	if (frame.kind == FRAME_PYTHON)
+	if (frame_kind_has(frame.kind, FRAME_SHOWS_FILE))
 		return xasprintf("%.*s)", (int)(colon - frame.name), frame.name);
 	return xstrndup(frame.name, (size_t)(source - frame.name));
 }
@@ -60,7 +60,7 @@ static char *name_without_line(struct frame frame)
 /* A file without a line is part of the name, as in "total (cart.py)". */
 static char *name_of(struct frame frame)
 {
-	if (!frame.file || (frame.line && frame.kind != FRAME_PYTHON))
+	if (!frame.file || (frame.line && !frame_kind_has(frame.kind, FRAME_SHOWS_FILE)))
 		return xstrdup(frame.name);
 
 	const char *slash = strrchr(frame.file, '/');
@@ -104,7 +104,7 @@ static uint64_t smallest_count(const struct profile *profile)
 /* Returns by how much that multiplies the counts. */
 static uint64_t add_decimals(struct profile_info *info, const struct tally *before, uint64_t total)
 {
-	bool is_timed = timing_of(info) != TIMING_NONE;
+	bool is_timed = quantity_has_waits(info->counted.quantity);
 	unsigned __int128 smallest = smallest_count(before->profile);
 	uint64_t factor = 1;
 
@@ -164,11 +164,13 @@ struct profile *diff_new(const struct tally *before, const struct tally *after, 
 		of_before = (struct scale){ after->total * of_after.numerator, before->total,
 					    before->total / 2 };
 	}
-	info.foreign.column_count = 0;
+	info.column_count = 0;
 	info.is_diff = true;
 	profile_set_info(diff.profile, &info);
 	add_side(&diff, after->profile, false, of_after);
 	add_side(&diff, before->profile, true, of_before);
+	if (waits_has_wall_columns(profile_info(after->profile)))
+		waits_recount(diff.profile, QUANTITY_WALL_TIME);
 	intern_done(&diff.keys);
 	vector_done(&diff.frame_of_key);
 	return diff.profile;

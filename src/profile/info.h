@@ -5,19 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* As pprof has them: "cpu" in "nanoseconds", or "samples" in "count". */
-struct measure {
-	const char *type, *unit;
-};
+#include "profile/column.h"
 
-#define PROFILE_MAX_COLUMNS 16
-
-/* What another tool's pprof has besides its counts. It is only carried on to pprof. */
+/* What another tool's pprof says besides. It is only carried on to pprof. */
 struct foreign_info {
-	/* The types of a stack's values, one of which is what is counted; or none. */
-	struct measure columns[PROFILE_MAX_COLUMNS];
-	size_t column_count, counted_column;
-	struct measure period_type;
+	struct column period_type;
 	uint64_t period;
 	const char *drop_frames, *keep_frames;
 };
@@ -27,10 +19,13 @@ struct profile_info {
 	uint64_t start_unix_ns, duration_ns;
 	uint64_t frequency_hz;
 
-	struct measure counted; /* what the counts are; samples, if unknown */
-	unsigned int
-		decimals; /* counts are in units of 10^-decimals, so that fractions are exact */
-	struct measure weighed; /* what period is */
+	struct column counted; /* what the counts are, which all views show; samples, if unknown */
+	/* All the values of a stack, if it has more than its count, which is one of them. */
+	struct column columns[PROFILE_MAX_COLUMNS];
+	size_t column_count, counted_column;
+	/* Counts are in units of 10^-decimals, so that fractions are exact. */
+	unsigned int decimals;
+	struct column weighed; /* what period is */
 	uint64_t period; /* how much one whole count stands for */
 
 	/* The account of the samples, if taken is not 0. */

@@ -4,21 +4,21 @@
 
 #include "profile/copy.h"
 #include "profile/counts.h"
-#include "profile/timing.h"
+#include "profile/waits.h"
 
 static bool same_text(const char *a, const char *b)
 {
 	return strcmp(a ? a : "", b ? b : "") == 0;
 }
 
-static bool same_measure(struct measure a, struct measure b)
+static bool same_column(struct column a, struct column b)
 {
 	return same_text(a.type, b.type) && same_text(a.unit, b.unit);
 }
 
-static struct measure counted_by(const struct profile_info *info)
+static struct column counted_by(const struct profile_info *info)
 {
-	return info->counted.type ? info->counted : (struct measure){ "samples", "count" };
+	return info->counted.type ? info->counted : column_of(QUANTITY_SAMPLES);
 }
 
 /* Whether its counts are samples, of which each stands for a known amount. */
@@ -27,34 +27,25 @@ static bool can_weigh(const struct profile_info *info)
 	return info->period && info->weighed.type && same_text(counted_by(info).type, "samples");
 }
 
-static struct measure meaning_of(const struct profile_info *info)
+static struct column meaning_of(const struct profile_info *info)
 {
 	return can_weigh(info) ? info->weighed : counted_by(info);
 }
 
 static void forget_period(struct profile_info *info)
 {
-	info->weighed = (struct measure){ 0 };
+	info->weighed = (struct column){ 0 };
 	info->period = info->frequency_hz = 0;
 }
 
 static int refuse_units(const struct profile_info *of_a, const struct profile_info *of_b,
 			const char *advice, struct error *err)
 {
-	struct measure a = meaning_of(of_a), b = meaning_of(of_b);
+	struct column a = meaning_of(of_a), b = meaning_of(of_b);
 
 	return error_set(err, -EINVAL,
 			 "it measures %s (%s), which cannot be set against %s (%s); %s", b.type,
 			 b.unit ? b.unit : "no unit", a.type, a.unit ? a.unit : "no unit", advice);
-}
-
-/* Collapsed stacks of wall time pass for off-CPU time if no thread ran, so the two must mix. */
-static void count_as_wall(struct profile *profile)
-{
-	struct profile_info info = *profile_info(profile);
-
-	info.counted = timing_measure(TIMING_WALL);
-	profile_set_info(profile, &info);
 }
 
 static int convert(struct tally *tally, bool weighs, unsigned int decimals, struct error *err)
@@ -63,8 +54,8 @@ static int convert(struct tally *tally, bool weighs, unsigned int decimals, stru
 	uint64_t factor = counts_power_of_ten(decimals - info.decimals);
 
 	info.decimals = decimals;
-	if (factor != 1)
-		info.foreign.column_count = 0;
+	if (factor != 1 && !waits_has_wall_columns(&info))
+		info.column_count = 0;
 	if (weighs && can_weigh(&info)) {
 		if (!counts_multiply(&factor, info.period))
 			return counts_refuse(err);
@@ -73,9 +64,9 @@ static int convert(struct tally *tally, bool weighs, unsigned int decimals, stru
 	}
 	if (!counts_multiply(&tally->total, factor))
 		return counts_refuse(err);
+	profile_set_info(tally->profile, &info);
 	if (factor != 1)
 		profile_multiply_counts(tally->profile, factor);
-	profile_set_info(tally->profile, &info);
 	return 0;
 }
 
@@ -91,19 +82,24 @@ int merge_units(struct tally *a, struct tally *b, struct merge_notes *notes, str
 			err, -EINVAL,
 			"%s has negative values, so it is a diff, which cannot be merged or compared",
 			of_b->is_diff ? "it" : "the first profile");
-	if ((timing_of(of_a) == TIMING_NONE) != (timing_of(of_b) == TIMING_NONE))
+
+	bool has_waits = quantity_has_waits(of_a->counted.quantity);
+
+	if (has_waits != quantity_has_waits(of_b->counted.quantity))
 		return refuse_units(of_a, of_b, "record both in the same --mode", err);
-	if (timing_of(of_a) != timing_of(of_b)) {
-		count_as_wall(a->profile);
-		count_as_wall(b->profile);
+	/* Collapsed stacks of wall time pass for off-CPU time if no thread ran, so the two must
+	 * mix. */
+	if (has_waits && of_a->counted.quantity != of_b->counted.quantity) {
+		waits_recount(a->profile, QUANTITY_WALL_TIME);
+		waits_recount(b->profile, QUANTITY_WALL_TIME);
 		notes->mixed_timing = true;
 	}
 
-	bool counts_alike = same_measure(counted_by(of_a), counted_by(of_b));
+	bool counts_alike = same_column(counted_by(of_a), counted_by(of_b));
 
 	if (counts_alike && can_weigh(of_a) != can_weigh(of_b))
 		notes->assumed_period = true;
-	else if (!same_measure(meaning_of(of_a), meaning_of(of_b)))
+	else if (!same_column(meaning_of(of_a), meaning_of(of_b)))
 		return refuse_units(
 			of_a, of_b,
 			"to use the bare numbers, convert each to collapsed stacks first", err);
@@ -115,10 +111,10 @@ int merge_units(struct tally *a, struct tally *b, struct merge_notes *notes, str
 	return rc < 0 ? rc : convert(b, weighs, decimals, err);
 }
 
-static bool same_columns(const struct foreign_info *a, const struct foreign_info *b)
+static bool same_columns(const struct profile_info *a, const struct profile_info *b)
 {
 	for (size_t i = 0; i < MIN(a->column_count, b->column_count); i++) {
-		if (!same_measure(a->columns[i], b->columns[i]))
+		if (!same_column(a->columns[i], b->columns[i]))
 			return false;
 	}
 	return a->column_count == b->column_count;
@@ -126,10 +122,8 @@ static bool same_columns(const struct foreign_info *a, const struct foreign_info
 
 static void merge_foreign(struct foreign_info *sum, const struct foreign_info *part)
 {
-	if (!same_columns(sum, part))
-		sum->column_count = 0;
-	if (!same_measure(sum->period_type, part->period_type))
-		sum->period_type = (struct measure){ 0 };
+	if (!same_column(sum->period_type, part->period_type))
+		sum->period_type = (struct column){ 0 };
 	sum->period = MAX(sum->period, part->period); /* as pprof itself merges */
 	sum->drop_frames = same_text(sum->drop_frames, part->drop_frames) ? sum->drop_frames : NULL;
 	sum->keep_frames = same_text(sum->keep_frames, part->keep_frames) ? sum->keep_frames : NULL;
@@ -144,9 +138,11 @@ static void merge_info(struct profile *sum, const struct profile_info *part)
 	info.title = same_text(info.title, part->title) ? info.title : NULL;
 	info.host = same_text(info.host, part->host) ? info.host : NULL;
 	info.event = same_text(info.event, part->event) ? info.event : NULL;
+	if (!same_columns(&info, part))
+		info.column_count = 0;
 	merge_foreign(&info.foreign, &part->foreign);
 	info.hides_source |= part->hides_source;
-	if (info.period != part->period || !same_measure(info.weighed, part->weighed))
+	if (info.period != part->period || !same_column(info.weighed, part->weighed))
 		forget_period(&info);
 	info.start_unix_ns = MIN(info.start_unix_ns, part->start_unix_ns);
 	if (!info.duration_ns || !part->duration_ns ||
@@ -162,8 +158,8 @@ static void merge_info(struct profile *sum, const struct profile_info *part)
 int merge_add(struct tally *sum, struct tally *part, struct merge_notes *notes, struct error *err)
 {
 	struct copier copier;
-	bool had_columns = profile_info(sum->profile)->foreign.column_count ||
-			   profile_info(part->profile)->foreign.column_count;
+	bool had_columns = profile_info(sum->profile)->column_count ||
+			   profile_info(part->profile)->column_count;
 	int rc = merge_units(sum, part, notes, err);
 
 	if (rc < 0)
@@ -171,7 +167,7 @@ int merge_add(struct tally *sum, struct tally *part, struct merge_notes *notes, 
 	if (!counts_add(&sum->total, part->total))
 		return counts_refuse(err);
 	merge_info(sum->profile, profile_info(part->profile));
-	notes->dropped_columns |= had_columns && !profile_info(sum->profile)->foreign.column_count;
+	notes->dropped_columns |= had_columns && !profile_info(sum->profile)->column_count;
 	copier_init(&copier, sum->profile, part->profile);
 	for (uint32_t id = 0; id < profile_stack_count(part->profile); id++)
 		copier_add(&copier, profile_stack(part->profile, id));

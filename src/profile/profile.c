@@ -33,13 +33,19 @@ struct stored_label {
 	uint32_t key_id, text_id, number[2], unit_id;
 };
 
+/* A row for each stack, as far as needed. */
+struct value_rows {
+	int64_t *items; /* as in VECTOR() */
+	size_t count, capacity;
+};
+
 struct profile {
 	size_t max_bytes;
 	struct profile_info info;
 	struct intern names, frames, mappings, label_sets;
 	struct intern stacks; /* the id of the labels, and then those of the frames */
 	VECTOR(uint64_t) counts, counts_before; /* by stack id; the second only as far as needed */
-	VECTOR(int64_t) values; /* a row for each stack, as far as needed */
+	struct value_rows values, values_before;
 	VECTOR(uint32_t) key; /* of the stack in hand */
 
 	size_t writing_bytes; /* promised under a memory limit, so that it can always be written */
@@ -71,7 +77,7 @@ void profile_free(struct profile *profile)
 	intern_done(&profile->label_sets);
 	vector_done(&profile->counts);
 	vector_done(&profile->counts_before);
-	vector_done(&profile->values);
+	profile_drop_columns(profile);
 	vector_done(&profile->key);
 	memory_budget_promise(&profile->writing_bytes, 0);
 	free(profile);
@@ -105,10 +111,18 @@ const char *profile_keep_text(struct profile *profile, const char *text)
 	return name_of(profile, intern_name(profile, text));
 }
 
-static void keep_measure(struct profile *profile, struct measure *measure)
+static void keep_column(struct profile *profile, struct column *column)
 {
-	measure->type = profile_keep_text(profile, measure->type);
-	measure->unit = profile_keep_text(profile, measure->unit);
+	column->type = profile_keep_text(profile, column->type);
+	column->unit = profile_keep_text(profile, column->unit);
+	column->quantity = column_quantity(column->type, column->unit);
+}
+
+void profile_drop_columns(struct profile *profile)
+{
+	vector_done(&profile->values);
+	vector_done(&profile->values_before);
+	profile->info.column_count = 0;
 }
 
 void profile_set_info(struct profile *profile, const struct profile_info *info)
@@ -117,16 +131,16 @@ void profile_set_info(struct profile *profile, const struct profile_info *info)
 	const char **texts[] = { &kept->title, &kept->host, &kept->event,
 				 &kept->foreign.drop_frames, &kept->foreign.keep_frames };
 
-	if (info->foreign.column_count != kept->foreign.column_count)
-		vector_done(&profile->values);
+	if (info->column_count != kept->column_count)
+		profile_drop_columns(profile);
 	*kept = *info;
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		*texts[i] = profile_keep_text(profile, *texts[i]);
-	keep_measure(profile, &kept->counted);
-	keep_measure(profile, &kept->weighed);
-	keep_measure(profile, &kept->foreign.period_type);
-	for (size_t i = 0; i < kept->foreign.column_count; i++)
-		keep_measure(profile, &kept->foreign.columns[i]);
+	keep_column(profile, &kept->counted);
+	keep_column(profile, &kept->weighed);
+	keep_column(profile, &kept->foreign.period_type);
+	for (size_t i = 0; i < kept->column_count; i++)
+		keep_column(profile, &kept->columns[i]);
 }
 
 const struct profile_info *profile_info(const struct profile *profile)
@@ -213,18 +227,28 @@ static void promise_writing(struct profile *profile)
 	memory_budget_promise(&profile->writing_bytes, bytes);
 }
 
-static void add_values(struct profile *profile, uint32_t stack_id, const int64_t *values)
+static void add_row(struct value_rows *rows, size_t width, uint32_t stack_id, const int64_t *values)
 {
-	size_t count = profile->info.foreign.column_count;
-
-	while (profile->values.count < (stack_id + 1) * count)
-		vector_push(&profile->values, 0);
-	for (size_t i = 0; i < count; i++) {
-		int64_t *sum = &profile->values.items[stack_id * count + i];
+	while (values && rows->count < (stack_id + 1) * width)
+		vector_push(rows, 0);
+	for (size_t i = 0; values && i < width; i++) {
+		int64_t *sum = &rows->items[stack_id * width + i];
 
 		if (__builtin_add_overflow(*sum, values[i], sum))
 			*sum = values[i] < 0 ? -INT64_MAX : INT64_MAX;
 	}
+}
+
+static const int64_t *row_of(const struct value_rows *rows, size_t width, uint32_t stack_id)
+{
+	return stack_id * width < rows->count ? rows->items + stack_id * width : NULL;
+}
+
+void profile_add_values(struct profile *profile, uint32_t stack_id, const int64_t *values,
+			const int64_t *values_before)
+{
+	add_row(&profile->values, profile->info.column_count, stack_id, values);
+	add_row(&profile->values_before, profile->info.column_count, stack_id, values_before);
 }
 
 void profile_add_stack(struct profile *profile, struct stack stack)
@@ -243,8 +267,7 @@ void profile_add_stack(struct profile *profile, struct stack stack)
 			promise_writing(profile);
 	}
 	profile->counts.items[id] += stack.count;
-	if (stack.values)
-		add_values(profile, id, stack.values);
+	profile_add_values(profile, id, stack.values, stack.values_before);
 	if (!stack.count_before)
 		return;
 	while (profile->counts_before.count <= id)
@@ -265,6 +288,8 @@ void profile_multiply_counts(struct profile *profile, uint64_t factor)
 		*count *= factor;
 	vector_for_each(count, &profile->counts_before)
 		*count *= factor;
+	vector_for_each(value, &profile->values)
+		*value *= (int64_t)factor;
 }
 
 size_t profile_memory_bytes(const struct profile *profile)
@@ -273,7 +298,7 @@ size_t profile_memory_bytes(const struct profile *profile)
 	       intern_memory_bytes(&profile->mappings) + intern_memory_bytes(&profile->label_sets) +
 	       intern_memory_bytes(&profile->stacks) +
 	       (profile->counts.capacity + profile->counts_before.capacity +
-		profile->values.capacity) *
+		profile->values.capacity + profile->values_before.capacity) *
 		       sizeof(uint64_t);
 }
 
@@ -326,7 +351,7 @@ struct stack profile_stack(const struct profile *profile, uint32_t stack_id)
 {
 	struct interned stored = intern_get(&profile->stacks, stack_id);
 	const uint32_t *key = stored.bytes;
-	size_t row = stack_id * profile->info.foreign.column_count;
+	size_t width = profile->info.column_count;
 
 	return (struct stack){ .frame_ids = key + 1,
 			       .depth = stored.len / sizeof(uint32_t) - 1,
@@ -335,8 +360,22 @@ struct stack profile_stack(const struct profile *profile, uint32_t stack_id)
 			       .count_before = stack_id < profile->counts_before.count
 						       ? profile->counts_before.items[stack_id]
 						       : 0,
-			       .values = row < profile->values.count ? profile->values.items + row
-								     : NULL };
+			       .values = row_of(&profile->values, width, stack_id),
+			       .values_before = row_of(&profile->values_before, width, stack_id) };
+}
+
+uint64_t profile_stack_part(const struct profile *profile, struct stack stack,
+			    enum quantity quantity)
+{
+	const struct profile_info *info = &profile->info;
+
+	if (info->counted.quantity == quantity)
+		return stack.count;
+	for (size_t i = 0; stack.values && i < info->column_count; i++) {
+		if (info->columns[i].quantity == quantity)
+			return MIN((uint64_t)MAX(stack.values[i], 0), stack.count);
+	}
+	return 0;
 }
 
 size_t profile_mapping_count(const struct profile *profile)

@@ -13,6 +13,7 @@
 
 #include "base/cleanup.h"
 #include "base/vector.h"
+#include "profile/frame_kind.h"
 #include "profile/info.h"
 
 #define PROFILE_DEFAULT_MAX_BYTES (256 * MIB)
@@ -30,16 +31,6 @@
 #define LABEL_POD "k8s.pod.name"
 #define LABEL_POD_UID "k8s.pod.uid"
 #define LABEL_POD_CONTAINER "k8s.container.name"
-
-enum frame_kind {
-	FRAME_ROOT, /* what samples are grouped by, such as the name of the process */
-	FRAME_NATIVE,
-	FRAME_KERNEL,
-	FRAME_JIT,
-	FRAME_INLINED,
-	FRAME_PYTHON,
-	FRAME_MARKER,
-};
 
 enum marker {
 	MARKER_TRUNCATED,
@@ -94,7 +85,8 @@ struct stack {
 	uint32_t labels_id; /* or PROFILE_NONE */
 	uint64_t count;
 	uint64_t count_before; /* in a diff, where count is the one after */
-	const int64_t *values; /* NULL, or one for each of the foreign columns in the info */
+	const int64_t *values,
+		*values_before; /* NULL for zeros, or one for each column in the info */
 };
 
 struct profile;
@@ -116,7 +108,12 @@ uint32_t profile_intern_labels(struct profile *profile, const struct label *labe
 void profile_add_stack(struct profile *profile, struct stack stack);
 /* The same, without labels. */
 void profile_add(struct profile *profile, const struct frame_ids *stack, uint64_t count);
-/* For a change of unit. The caller sees to it that the total fits. */
+/* Adds to the values of a stack that is there. Either may be NULL. */
+void profile_add_values(struct profile *profile, uint32_t stack_id, const int64_t *values,
+			const int64_t *values_before);
+/* Leaves only the counts. */
+void profile_drop_columns(struct profile *profile);
+/* For a change of unit, in all columns. The caller sees to it that the total fits. */
 void profile_multiply_counts(struct profile *profile, uint64_t factor);
 
 /* A copy of text that lasts as long as the profile; NULL for NULL. */
@@ -143,6 +140,9 @@ size_t profile_frame_count(const struct profile *profile);
 struct frame profile_frame(const struct profile *profile, uint32_t frame_id);
 size_t profile_stack_count(const struct profile *profile);
 struct stack profile_stack(const struct profile *profile, uint32_t stack_id);
+/* The part of the stack's count that is of that quantity: 0 if no column is. */
+uint64_t profile_stack_part(const struct profile *profile, struct stack stack,
+			    enum quantity quantity);
 size_t profile_mapping_count(const struct profile *profile);
 struct profile_mapping profile_mapping(const struct profile *profile, uint32_t mapping_id);
 size_t profile_label_set_count(const struct profile *profile);

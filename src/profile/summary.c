@@ -49,11 +49,11 @@ void summary_add_exit(struct summary *summary, pid_t pid, const char *comm, int 
 
 const char *summary_mode_name(const struct summary *summary)
 {
-	static const char *const names[] = {
-		[TIMING_NONE] = "cpu", [TIMING_OFF_CPU] = "off-cpu", [TIMING_WALL] = "wall"
-	};
+	static const char *const names[] = { [QUANTITY_SAMPLES] = "cpu",
+					     [QUANTITY_OFF_CPU_TIME] = "off-cpu",
+					     [QUANTITY_WALL_TIME] = "wall" };
 
-	return names[summary->timing];
+	return names[summary->quantity];
 }
 
 void summary_done(struct summary *summary)

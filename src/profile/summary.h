@@ -9,7 +9,7 @@
 
 #include "base/vector.h"
 #include "profile/account.h"
-#include "profile/timing.h"
+#include "profile/column.h"
 
 #define SUMMARY_MAX_PROCESSES 1000
 #define SUMMARY_MAX_EXITS 1000
@@ -40,7 +40,7 @@ struct summary_time {
 };
 
 struct summary {
-	enum timing timing;
+	enum quantity quantity;
 	const char *host; /* borrowed; NULL for the UTS name */
 	char *event;
 	uint64_t frequency_hz; /* 0 if a period was asked for */
@@ -51,7 +51,7 @@ struct summary {
 	VECTOR(struct summary_attempt) events_tried;
 
 	struct account samples; /* a wait whose stack was captured is one */
-	struct summary_time time; /* unless timing is TIMING_NONE */
+	struct summary_time time; /* if the quantity has waits */
 	uint64_t files_over_limits; /* whose tables were too large to be read */
 	uint64_t tracking_gaps; /* times that reports of mappings, forks or exits were lost */
 	struct {

@@ -50,7 +50,7 @@ static uint64_t follow_calendar(uint64_t expected_unix_ns, uint64_t time_ns)
 void cutter_cut(struct cutter *cutter, struct profile *profile, const struct summary *run,
 		uint64_t end_ns)
 {
-	struct summary part = { .timing = run->timing,
+	struct summary part = { .quantity = run->quantity,
 				.host = run->host,
 				.event = run->event,
 				.frequency_hz = run->frequency_hz,

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "capture/perf/event_kind.h"
+#include "profile/waits.h"
 
 /* Only a clock counts time. A frequency says nothing of how many events lie between two samples. */
 static void set_period(struct profile_info *info, const struct summary *summary)
@@ -11,8 +12,9 @@ static void set_period(struct profile_info *info, const struct summary *summary)
 
 	if (!summary->period || !summary->event || !event_kind_find(summary->event, &kind))
 		return;
-	info->weighed = kind.pace == PACE_CLOCK ? (struct measure){ "cpu", "nanoseconds" }
-						: (struct measure){ summary->event, "count" };
+	info->weighed = kind.pace == PACE_CLOCK
+				? (struct column){ .type = "cpu", .unit = "nanoseconds" }
+				: (struct column){ .type = summary->event, .unit = "count" };
 	info->period = summary->period;
 }
 
@@ -25,14 +27,14 @@ void description_set(struct profile *profile, const struct summary *summary, uin
 				     .start_unix_ns = start_unix_ns,
 				     .duration_ns = summary->duration_ns,
 				     .frequency_hz = summary->frequency_hz,
-				     .counted = timing_measure(summary->timing),
 				     .taken = summary->samples.taken,
 				     .written = summary->samples.written,
 				     .complete = summary->samples.complete };
 
+	waits_describe(&info, summary->quantity);
 	for (size_t i = 0; i < LOSS_COUNT; i++)
 		info.lost += summary->samples.lost[i];
-	if (summary->timing == TIMING_NONE)
+	if (!quantity_has_waits(summary->quantity))
 		set_period(&info, summary);
 	profile_set_info(profile, &info);
 }

@@ -88,13 +88,13 @@ static void add_python_file(void *context, const struct python_file *file)
 		log_verbose("cannot tell the sampler of a Python interpreter: %s", strerror(-rc));
 }
 
-static enum timing timing_of_mode(enum capture_mode mode)
+static enum quantity quantity_of_mode(enum capture_mode mode)
 {
-	static const enum timing timings[] = {
-		[MODE_CPU] = TIMING_NONE, [MODE_OFF_CPU] = TIMING_OFF_CPU, [MODE_WALL] = TIMING_WALL
-	};
+	static const enum quantity quantities[] = { [MODE_CPU] = QUANTITY_SAMPLES,
+						    [MODE_OFF_CPU] = QUANTITY_OFF_CPU_TIME,
+						    [MODE_WALL] = QUANTITY_WALL_TIME };
 
-	return timings[mode];
+	return quantities[mode];
 }
 
 static int limit_memory(const struct recorder *recorder, struct error *err)
@@ -124,7 +124,7 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	recorder->summary.host = options->hostname;
 	backlog_init(&recorder->backlog, memory_plan_backlog_bytes(cpus_possible()));
 	recorder->pipeline = pipeline_new(
-		&(struct pipeline_options){ .timing = timing_of_mode(options->capture.mode),
+		&(struct pipeline_options){ .quantity = quantity_of_mode(options->capture.mode),
 					    .stack_bytes = options->capture.stack_bytes,
 					    .grouping = options->grouping,
 					    .detail = options->detail,
@@ -196,7 +196,7 @@ static void cut(struct recorder *recorder, uint64_t end_ns)
 {
 	/* This adds to the account. */
 	struct profile *profile = pipeline_cut(recorder->pipeline, end_ns);
-	struct summary run = { .timing = recorder->summary.timing,
+	struct summary run = { .quantity = recorder->summary.quantity,
 			       .host = recorder->summary.host,
 			       .samples = recorder->summary.samples };
 

@@ -4,7 +4,7 @@
 
 #include "profile/copy.h"
 #include "profile/counts.h"
-#include "profile/timing.h"
+#include "profile/waits.h"
 
 /* The arithmetic is modulo 2^64, so a factor of UINT64_MAX subtracts. */
 static void add_multiple(struct account *sum, const struct account *part, uint64_t factor)
@@ -57,7 +57,7 @@ static void add_roots_only(struct copier *copier, struct stack stack)
 		vector_push(&roots, profile_intern_frame(to, frame));
 	}
 	vector_push(&roots, profile_marker(to, MARKER_TRUNCATED));
-	if (timing_is_off_cpu(from, stack))
+	if (waits_marks_stack(from, stack))
 		vector_push(&roots,
 			    profile_intern_frame(
 				    to, profile_frame(from, stack.frame_ids[stack.depth - 1])));
@@ -86,7 +86,7 @@ static uint64_t add_stacks(struct profile *to, const struct profile *from)
 {
 	struct copier copier;
 	uint64_t cut_count = 0;
-	bool counts_time = timing_of(profile_info(from)) != TIMING_NONE;
+	bool counts_time = quantity_has_waits(profile_info(from)->counted.quantity);
 
 	copier_init(&copier, to, from);
 	for (uint32_t id = 0; id < profile_stack_count(from); id++) {
@@ -114,7 +114,7 @@ static void average_period(struct profile_info *info, const struct profile *a,
 
 	if (!is_alike) {
 		info->period = 0;
-		info->weighed = (struct measure){ 0 };
+		info->weighed = (struct column){ 0 };
 	}
 	if (!is_alike || of_a->period == of_b->period)
 		return;
@@ -138,6 +138,7 @@ void slice_append(struct slice *sum, const struct slice *next, size_t max_bytes)
 		average_period(&info, sum->profile, next->profile);
 	} else {
 		sum->profile = profile_new(max_bytes);
+		profile_set_info(sum->profile, &info);
 	}
 
 	/* Counts are more than the samples while the rate is lowered. */

@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "base/table.h"
 #include "profile/copy.h"
-#include "profile/timing.h"
+#include "profile/waits.h"
 
 #define NO_CALLER "[no caller]"
 
@@ -218,8 +218,7 @@ static struct row *count_in_row(struct sifter *sifter, enum pane pane, struct ro
 
 	struct row *row = &rows->items[*place];
 	row->total += stack.count;
-	if (timing_is_off_cpu(sifter->profile, stack))
-		row->off_cpu += stack.count;
+	row->off_cpu += profile_stack_part(sifter->profile, stack, QUANTITY_OFF_CPU_TIME);
 	return row;
 }
 
@@ -270,7 +269,7 @@ static bool is_wait_asked_for(const struct sifter *sifter, struct stack stack)
 	struct frame leaf = profile_frame(sifter->profile, stack.frame_ids[stack.depth - 1]);
 	const char *filter = sifter->query->filter;
 
-	return timing_is_wait(leaf.kind, leaf.name) && strcasestr(leaf.name, filter) &&
+	return waits_is_marker(leaf.kind, leaf.name) && strcasestr(leaf.name, filter) &&
 	       strlen(filter) >= strlen(leaf.name) - strlen("[]");
 }
 

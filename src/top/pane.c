@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "format/view/figures.h"
-#include "profile/timing.h"
 
 #define NARROW_COLUMNS 64 /* below it, two figures a row */
 
@@ -20,7 +19,8 @@ struct layout {
 	const struct view *view;
 	const struct profile_info *info;
 	struct page *page;
-	enum timing timing;
+	enum quantity quantity;
+	bool has_waits;
 	double count_ns; /* what one count stands for, or 0 if it is not time */
 	bool is_narrow;
 };
@@ -31,10 +31,11 @@ static struct layout layout_of(const struct view *view, struct page *page)
 	struct layout layout = { .view = view,
 				 .info = info,
 				 .page = page,
-				 .timing = timing_of(info),
+				 .quantity = info->counted.quantity,
+				 .has_waits = quantity_has_waits(info->counted.quantity),
 				 .is_narrow = page->width < NARROW_COLUMNS };
 
-	if (layout.timing != TIMING_NONE)
+	if (layout.has_waits)
 		layout.count_ns = NS_PER_US;
 	else if (info->weighed.unit && strcmp(info->weighed.unit, "nanoseconds") == 0)
 		layout.count_ns = (double)info->period;
@@ -57,7 +58,7 @@ static struct figure amount(const struct layout *layout, uint64_t count)
 
 static const char *rate_heading(const struct layout *layout)
 {
-	if (layout->timing != TIMING_NONE)
+	if (layout->has_waits)
 		return "THREADS";
 	return layout->count_ns > 0 ? "CPU%" : "SAMPLES";
 }
@@ -66,7 +67,7 @@ static struct figure rate(const struct layout *layout, uint64_t count)
 {
 	double busy = (double)count * layout->count_ns / (double)MAX(layout->info->duration_ns, 1);
 
-	if (layout->timing != TIMING_NONE)
+	if (layout->has_waits)
 		return figure_of("%.2f", busy);
 	return layout->count_ns > 0 ? figure_of("%.1f%%", 100 * busy) : amount(layout, count);
 }
@@ -87,11 +88,11 @@ static void fill_owner(const struct layout *layout, const struct row *row, struc
 	ADD_CELL(rate_heading(layout), rate(layout, row->total));
 	if (!layout->is_narrow || !has_pid)
 		ADD_CELL("SHARE", share(row->total, listing->whole));
-	if (!layout->is_narrow && layout->timing == TIMING_NONE)
+	if (!layout->is_narrow && !layout->has_waits)
 		ADD_CELL("KERNEL%", share(row->kernel, row->total));
-	if (!layout->is_narrow && layout->timing == TIMING_WALL)
+	if (!layout->is_narrow && layout->quantity == QUANTITY_WALL_TIME)
 		ADD_CELL("WAIT%", share(row->off_cpu, row->total));
-	if (!layout->is_narrow && layout->timing != TIMING_NONE) {
+	if (!layout->is_narrow && layout->has_waits) {
 		ADD_CELL("IO%", share(row->io_wait, row->total));
 		ADD_CELL("RUNQ%", share(row->runnable, row->total));
 	}
@@ -118,7 +119,7 @@ static void fill_function(const struct layout *layout, const struct row *row, st
 		ADD_CELL("SELF", amount(layout, row->self));
 		ADD_CELL("TOTAL", amount(layout, row->total));
 	}
-	if (!layout->is_narrow && layout->timing == TIMING_WALL)
+	if (!layout->is_narrow && layout->quantity == QUANTITY_WALL_TIME)
 		ADD_CELL("WAIT%", share(row->off_cpu, row->total));
 	if (row)
 		cells->name = row->name;
@@ -130,7 +131,7 @@ static enum style style_of(const struct row *row)
 {
 	if (!row)
 		return STYLE_HEADING;
-	if (row->kind == FRAME_JIT || row->kind == FRAME_PYTHON)
+	if (frame_kind_has(row->kind, FRAME_OF_RUNTIME))
 		return STYLE_RUNTIME;
 	return row->kind == FRAME_KERNEL ? STYLE_KERNEL : STYLE_PLAIN;
 }

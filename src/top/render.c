@@ -6,13 +6,13 @@
 #include "base/clock.h"
 #include "base/plural.h"
 #include "format/view/figures.h"
-#include "profile/timing.h"
 #include "top/pane.h"
 
 #define TABLE_OWNERS 10
 #define TABLE_FUNCTIONS 20
 #define SHORT_LINES 12 /* below it, one pane */
 #define MAX_NOTICE_LINES 3
+#define HELP_WIDTH 60 /* a line of suffixes ends with the one that passes it */
 
 static const char *const help[] = {
 	"Up, Down    Move; also k, j, PgUp, PgDn, Home, End",
@@ -30,7 +30,6 @@ static const char *const help[] = {
 	"SELF        In the function       TOTAL    In it, and in all that it calls",
 	"KERNEL%     Of the row's time     WAIT%    Of the row's time, off the CPU",
 	"IO%         Waiting for I/O       RUNQ%    Waiting for a CPU",
-	"_[k] kernel   _[j] JIT-compiled   _[p] Python   _[i] inlined",
 };
 
 static const char *const path_roots[] = {
@@ -65,7 +64,7 @@ static double percent(uint64_t part, uint64_t whole)
 static void add_title(const struct view *view, struct page *page)
 {
 	const struct profile_info *info = profile_info(view->window.profile);
-	enum timing timing = timing_of(info);
+	enum quantity quantity = info->counted.quantity;
 	time_t end = (time_t)((info->start_unix_ns + info->duration_ns) / NS_PER_S);
 	struct figure what = figure_of("%s", info->event ? info->event : "cpu");
 	char clock[16] = "";
@@ -73,8 +72,8 @@ static void add_title(const struct view *view, struct page *page)
 
 	if (localtime_r(&end, &local))
 		strftime(clock, sizeof(clock), "%H:%M:%S", &local);
-	if (timing != TIMING_NONE)
-		what = figure_of("%s time", timing == TIMING_WALL ? "wall" : "off-CPU");
+	if (quantity_has_waits(quantity))
+		what = figure_of("%s time", quantity == QUANTITY_WALL_TIME ? "wall" : "off-CPU");
 	else if (info->frequency_hz)
 		what = figure_of("%s at %" PRIu64 " Hz", what.text, info->frequency_hz);
 	page_add(page, view->is_paused ? STYLE_ALERT : STYLE_TITLE, "%shostprof top  %s  %s  %s",
@@ -238,6 +237,26 @@ static size_t count_notice_lines(const char *text, size_t width, size_t max_line
 	return count;
 }
 
+static void add_help(struct page *page)
+{
+	char line[HELP_WIDTH + 32] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(help); i++)
+		page_add(page, STYLE_PLAIN, " %s", help[i]);
+	for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++) {
+		const struct frame_style *style = &frame_styles[kind];
+		size_t len = strlen(line);
+
+		if (style->suffix[0])
+			snprintf(line + len, sizeof(line) - len, "%s %s   ", style->suffix,
+				 style->label);
+		if (strlen(line) >= HELP_WIDTH || kind + 1 == FRAME_KIND_COUNT) {
+			page_add(page, STYLE_PLAIN, " %s", line);
+			line[0] = '\0';
+		}
+	}
+}
+
 void render_screen(const struct view *view, const struct surroundings *around, struct page *page)
 {
 	size_t height = page->height;
@@ -249,8 +268,7 @@ void render_screen(const struct view *view, const struct surroundings *around, s
 
 	page->height = height - key_lines - notice_lines;
 	if (view->shows_help) {
-		for (size_t i = 0; i < ARRAY_SIZE(help); i++)
-			page_add(page, STYLE_PLAIN, " %s", help[i]);
+		add_help(page);
 	} else if (view->window.profile) {
 		add_lists(view, around, page, is_short);
 	} else {

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "profile/copy.h"
-#include "profile/timing.h"
 
 /* Stores name a profile after its period's type, and Pyroscope refuses a '-' in that. */
 static void describe(struct profile *part)
@@ -15,7 +14,7 @@ static void describe(struct profile *part)
 	info.taken = info.written = info.complete = info.lost = 0;
 	if (info.period && info.weighed.type) {
 		type = xstrdup(info.weighed.type);
-	} else if (timing_of(&info) == TIMING_NONE && info.event) {
+	} else if (!quantity_has_waits(info.counted.quantity) && info.event) {
 		type = xasprintf("%s_samples", info.event);
 		info.weighed.unit = "count";
 		info.period = 1;

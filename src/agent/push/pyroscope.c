@@ -4,7 +4,6 @@
 #include "base/intern.h"
 #include "base/utf8.h"
 #include "format/pprof/pprof.h"
-#include "profile/timing.h"
 
 #define MAX_LABEL_VALUE_BYTES 2048
 #define WIRE_TYPE_BYTES 2
@@ -63,7 +62,7 @@ static void add_label(struct series *series, const char *key, const char *text)
 
 static const char *profile_name(const struct profile_info *info)
 {
-	if (timing_of(info) != TIMING_NONE)
+	if (quantity_has_waits(info->counted.quantity))
 		return info->counted.type;
 	return !info->weighed.type || strcmp(info->weighed.type, "cpu") == 0 ? "process_cpu"
 									     : info->weighed.type;

@@ -35,7 +35,7 @@ static const char *text_of(const struct document *doc, uint32_t text_id)
 
 char *collapsed_frame_text(struct caption caption)
 {
-	char *text = xasprintf("%s%s", caption.text, caption_suffix(caption.kind));
+	char *text = xasprintf("%s%s", caption.text, frame_styles[caption.kind].suffix);
 
 	for (char *at = text; (at = strchr(at, ';'));)
 		*at = ':';

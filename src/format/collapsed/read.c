@@ -9,7 +9,7 @@
 #include "format/collapsed/count.h"
 #include "format/view/captions.h"
 #include "profile/counts.h"
-#include "profile/timing.h"
+#include "profile/waits.h"
 
 #define HEX_DIGITS "0123456789abcdef"
 /* So many strays, if they also outnumber the stacks, mean another kind of file. */
@@ -92,15 +92,13 @@ static bool is_place(const char *name)
 
 static enum frame_kind cut_suffix(char *name, size_t len)
 {
-	static const enum frame_kind kinds[] = { FRAME_KERNEL, FRAME_JIT, FRAME_INLINED,
-						 FRAME_PYTHON };
+	for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++) {
+		const char *suffix = frame_styles[kind].suffix;
+		size_t name_len = len - strlen(suffix);
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		const char *suffix = caption_suffix(kinds[i]);
-
-		if (len > strlen(suffix) && strcmp(name + len - strlen(suffix), suffix) == 0) {
-			name[len - strlen(suffix)] = '\0';
-			return kinds[i];
+		if (suffix[0] && len > strlen(suffix) && strcmp(name + name_len, suffix) == 0) {
+			name[name_len] = '\0';
+			return kind;
 		}
 	}
 	return FRAME_NATIVE;
@@ -360,17 +358,6 @@ int collapsed_reader_feed(struct collapsed_reader *reader, const char *text, siz
 	return 0;
 }
 
-static void note_timing(struct profile *profile)
-{
-	struct profile_info info = *profile_info(profile);
-	enum timing timing = timing_by_leaves(profile);
-
-	if (timing == TIMING_NONE)
-		return;
-	info.counted = timing_measure(timing);
-	profile_set_info(profile, &info);
-}
-
 int collapsed_reader_finish(struct collapsed_reader *reader, struct error *err)
 {
 	int rc = reader->partial_line.count ? end_partial_line(reader, err) : 0;
@@ -388,6 +375,10 @@ int collapsed_reader_finish(struct collapsed_reader *reader, struct error *err)
 		return error_set(
 			err, -EINVAL,
 			"every line has two counts, so this is a diff and not a profile; use the two profiles that it was made from");
-	note_timing(reader->profile);
+
+	enum quantity quantity = waits_guess_quantity(reader->profile);
+
+	if (quantity_has_waits(quantity))
+		waits_recount(reader->profile, quantity);
 	return 0;
 }

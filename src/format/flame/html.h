@@ -1,4 +1,4 @@
-/* A flame graph as one web page that needs no network. The page's sources are in html/. */
+/* A flame graph as one web page that needs no network. The page's sources are in page/. */
 #pragma once
 
 #include <stdio.h>

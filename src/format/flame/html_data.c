@@ -5,12 +5,7 @@
 
 #include "base/utf8.h"
 #include "format/view/captions.h"
-#include "profile/timing.h"
-
-static const char kind_letters[] = {
-	[FRAME_ROOT] = 'r',    [FRAME_NATIVE] = 'n', [FRAME_KERNEL] = 'k', [FRAME_JIT] = 'j',
-	[FRAME_INLINED] = 'i', [FRAME_PYTHON] = 'p', [FRAME_MARKER] = 'm',
-};
+#include "profile/waits.h"
 
 /* NULL, like "", stands for unknown. */
 static void write_text(const char *text, FILE *out)
@@ -67,16 +62,25 @@ static void write_captions(const struct captions *captions, bool is_timed, FILE 
 		fputs(id ? ",\n" : "", out);
 		write_text(captions_get(captions, id).text, out);
 	}
-	fputs("],\n\"kinds\":\"", out);
+	fputs("],\n\"kinds\":[", out);
 	for (uint32_t id = 0; id < captions_count(captions); id++) {
 		struct caption caption = captions_get(captions, id);
+		bool is_wait = is_timed && waits_is_marker(caption.kind, caption.text);
 
-		putc(is_timed && timing_is_wait(caption.kind, caption.text)
-			     ? 'w'
-			     : kind_letters[caption.kind],
-		     out);
+		fprintf(out, "%s\"%s\"", id ? "," : "",
+			is_wait ? "w" : frame_styles[caption.kind].tag);
 	}
-	fputs("\",\n", out);
+	fputs("],\n\"styles\":{", out);
+	for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++) {
+		const struct frame_style *style = &frame_styles[kind];
+		struct colour_range colours = style->colours;
+
+		fprintf(out, "%s\"%s\":{", kind ? "," : "", style->tag);
+		write_text_field("name", style->label, out);
+		fprintf(out, "\"hues\":[%d,%d],\"saturation\":%d,\"lightness\":%d}",
+			colours.first_hue, colours.last_hue, colours.saturation, colours.lightness);
+	}
+	fputs("},\n", out);
 }
 
 static void write_pid(const struct profile *profile, uint32_t labels_id, FILE *out)
@@ -165,7 +169,7 @@ void html_data_write(const struct profile *profile, FILE *out)
 	captions_init(&captions, profile);
 	putc('{', out);
 	write_info(profile_info(profile), out);
-	write_captions(&captions, timing_of(profile_info(profile)) != TIMING_NONE, out);
+	write_captions(&captions, quantity_has_waits(profile_info(profile)->counted.quantity), out);
 	write_owners(profile, out);
 	write_stacks(profile, captions.of_frame.items, out);
 	putc('}', out);

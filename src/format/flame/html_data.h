@@ -1,10 +1,11 @@
 /*
- * A profile as the JSON that html/profile.js reads. It holds no '<', so no name can end the
+ * A profile as the JSON that page/profile.js reads. It holds no '<', so no name can end the
  * script element around it.
  *
  *   info     as in struct profile_info
  *   names    the captions' texts
- *   kinds    a letter for each caption; w for the leaf of a wait
+ *   kinds    the tag of each caption's kind; w for the leaf of a wait
+ *   styles   by tag: the name and the colours of a kind
  *   owners   [process, pid, container], by the id of a set of labels
  *   stacks   for each: owner, count, count before (in a diff only), how many frames it shares
  *            with the stack before it, how many follow, and their captions

@@ -6,7 +6,6 @@
 #include "format/flame/svg_colours.h"
 #include "format/flame/svg_layout.h"
 #include "format/view/figures.h"
-#include "profile/timing.h"
 
 /* In pixels. */
 #define PAGE_WIDTH 1200
@@ -84,7 +83,7 @@ static void write_time(const struct graph *graph, const char *which, uint64_t be
 	if (info->is_diff)
 		fprintf(graph->out, "%s to ", figure_count(info, before).text);
 	fputs(figure_count(info, after).text, graph->out);
-	if (timing_of(info) == TIMING_NONE) {
+	if (!quantity_has_waits(info->counted.quantity)) {
 		fputc(' ', graph->out);
 		write_text(figure_unit(info).text, graph->out);
 	}
@@ -138,10 +137,10 @@ static void write_frame(void *context, struct svg_place place)
 	tally_ignore_rounding(&tally, graph->info);
 	fputs("<g><title>", out);
 	write_text(caption.text, out);
-	fputs(caption_suffix(caption.kind), out);
+	fputs(frame_styles[caption.kind].suffix, out);
 	write_time(graph, "total", tally.total_before, tally.total);
 	write_time(graph, "self", tally.self_before, tally.self);
-	if (timing_of(graph->info) == TIMING_WALL && !graph->info->is_diff) {
+	if (graph->info->counted.quantity == QUANTITY_WALL_TIME && !graph->info->is_diff) {
 		write_time(graph, "on CPU", 0, tally.total - tally.off_cpu);
 		write_time(graph, "off CPU", 0, tally.off_cpu);
 	}
@@ -158,7 +157,7 @@ static void write_frame(void *context, struct svg_place place)
 static void write_legend(const struct graph *graph)
 {
 	struct legend_entry entries[SVG_LEGEND_ENTRIES];
-	size_t count = svg_legend(graph->info, entries);
+	size_t count = svg_legend(graph->info, &graph->tree.captions, entries);
 	size_t x = MARGIN;
 	FILE *out = graph->out;
 

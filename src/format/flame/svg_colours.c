@@ -1,22 +1,12 @@
 #include "format/flame/svg_colours.h"
 
-#include "profile/timing.h"
-
 #define UNCHANGED 0xdcdde0
 #define HUE_GREW 6
 #define HUE_SHRANK 214
 
-static const struct family {
-	double first_hue, last_hue, saturation, lightness;
-} families[] = {
-	[FRAME_ROOT] = { 220, 220, 7, 70 },	[FRAME_NATIVE] = { 4, 48, 88, 62 },
-	[FRAME_KERNEL] = { 24, 34, 42, 54 },	[FRAME_JIT] = { 92, 132, 52, 57 },
-	[FRAME_INLINED] = { 168, 184, 50, 56 }, [FRAME_PYTHON] = { 206, 226, 78, 68 },
-	[FRAME_MARKER] = { 220, 220, 7, 80 },
-};
-
 /* Time off the CPU has hues that no kind of frame has. */
-static const struct family user_wait = { 246, 262, 78, 76 }, kernel_wait = { 246, 262, 32, 64 };
+static const struct colour_range user_wait = { 246, 262, 78, 76 },
+				 kernel_wait = { 246, 262, 32, 64 };
 
 /* The conversion of CSS Color 4, from degrees and percentages. */
 static uint32_t from_hsl(double hue, double saturation, double lightness)
@@ -41,24 +31,24 @@ static uint32_t from_hsl(double hue, double saturation, double lightness)
 }
 
 /* tint and shade are from 0 to 1. */
-static uint32_t of_family(const struct family *family, double tint, double shade)
+static uint32_t of_range(const struct colour_range *range, double tint, double shade)
 {
-	return from_hsl(family->first_hue + tint * (family->last_hue - family->first_hue),
-			family->saturation, family->lightness + shade * 8);
+	return from_hsl(range->first_hue + tint * (range->last_hue - range->first_hue),
+			range->saturation, range->lightness + shade * 8);
 }
 
-static uint32_t of_name(const struct family *family, const char *name)
+static uint32_t of_name(const struct colour_range *range, const char *name)
 {
 	uint32_t hash = 2166136261U; /* FNV-1a */
 
 	for (const char *at = name; *at; at++)
 		hash = (hash ^ (unsigned char)*at) * 16777619U;
-	return of_family(family, (hash % 1024) / 1023.0, (hash >> 10 & 1023) / 1023.0);
+	return of_range(range, (hash % 1024) / 1023.0, (hash >> 10 & 1023) / 1023.0);
 }
 
 uint32_t svg_colour_of_caption(struct caption caption)
 {
-	return of_name(&families[caption.kind], caption.text);
+	return of_name(&frame_styles[caption.kind].colours, caption.text);
 }
 
 uint32_t svg_colour_of_wait(struct caption caption)
@@ -66,7 +56,7 @@ uint32_t svg_colour_of_wait(struct caption caption)
 	return of_name(caption.kind == FRAME_KERNEL ? &kernel_wait : &user_wait, caption.text);
 }
 
-/* The same scale as in html/colours.js: a change of a few percent is nearly grey. */
+/* The same scale as in page/colours.js: a change of a few percent is nearly grey. */
 static uint32_t of_change(uint64_t before, uint64_t after)
 {
 	if (before == after)
@@ -87,7 +77,8 @@ uint32_t svg_colour_of_change(const struct tally *tally)
 	return of_change(tally->total_before, tally->total);
 }
 
-size_t svg_legend(const struct profile_info *info, struct legend_entry entries[SVG_LEGEND_ENTRIES])
+size_t svg_legend(const struct profile_info *info, const struct captions *captions,
+		  struct legend_entry entries[SVG_LEGEND_ENTRIES])
 {
 	size_t count = 0;
 
@@ -100,20 +91,24 @@ size_t svg_legend(const struct profile_info *info, struct legend_entry entries[S
 		return count;
 	}
 
-	static const char *const names[] = {
-		[FRAME_ROOT] = "process", [FRAME_NATIVE] = "native",   [FRAME_KERNEL] = "kernel",
-		[FRAME_JIT] = "JIT",	  [FRAME_INLINED] = "inlined", [FRAME_PYTHON] = "Python",
-	};
+	bool is_present[FRAME_KIND_COUNT] = { 0 };
 
-	for (; timing_of(info) != TIMING_OFF_CPU && count < ARRAY_SIZE(names); count++) {
-		entries[count].text = names[count];
-		entries[count].colour = of_family(&families[count], 0.5, 0.5);
+	for (uint32_t id = 0; id < captions_count(captions); id++)
+		is_present[captions_get(captions, id).kind] = true;
+	for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++) {
+		const struct frame_style *style = &frame_styles[kind];
+
+		if (is_present[kind] && kind != FRAME_MARKER &&
+		    info->counted.quantity != QUANTITY_OFF_CPU_TIME)
+			entries[count++] =
+				(struct legend_entry){ style->label,
+						       of_range(&style->colours, 0.5, 0.5) };
 	}
-	if (timing_of(info) != TIMING_NONE) {
+	if (quantity_has_waits(info->counted.quantity)) {
 		entries[count++] =
-			(struct legend_entry){ "off CPU", of_family(&user_wait, 0.5, 0.5) };
+			(struct legend_entry){ "off CPU", of_range(&user_wait, 0.5, 0.5) };
 		entries[count++] = (struct legend_entry){ "off CPU, kernel",
-							  of_family(&kernel_wait, 0.5, 0.5) };
+							  of_range(&kernel_wait, 0.5, 0.5) };
 	}
 	return count;
 }

@@ -14,7 +14,8 @@ struct legend_entry {
 	uint32_t colour;
 };
 
-#define SVG_LEGEND_ENTRIES 8
+#define SVG_LEGEND_ENTRIES (FRAME_KIND_COUNT + 2)
 
 /* Returns how many entries it has filled. */
-size_t svg_legend(const struct profile_info *info, struct legend_entry entries[SVG_LEGEND_ENTRIES]);
+size_t svg_legend(const struct profile_info *info, const struct captions *captions,
+		  struct legend_entry entries[SVG_LEGEND_ENTRIES]);

@@ -7,7 +7,6 @@
 #include "base/utf8.h"
 #include "format/pprof/extras.h"
 #include "format/proto/tables.h"
-#include "profile/timing.h"
 
 #define KEY_HOST "host.name"
 #define KEY_BUILD_ID "process.executable.build_id.gnu"
@@ -164,7 +163,7 @@ static Otlp__Profile *new_profile(struct writer *writer)
 		message->period_type =
 			new_value_type(writer, info->weighed.type, info->weighed.unit);
 		message->period = info->period;
-	} else if (timing_of(info) == TIMING_WALL) {
+	} else if (info->counted.quantity == QUANTITY_WALL_TIME) {
 		/* Pyroscope names a profile after its period, but knows off_cpu by its having none.
 		 */
 		message->period_type = message->sample_type;
@@ -236,21 +235,6 @@ static void fill_mappings(struct writer *writer, Otlp__Dictionary *into)
 	}
 }
 
-/* NULL where the semantic conventions have no word for it. */
-static const char *frame_type(enum frame_kind kind)
-{
-	switch (kind) {
-	case FRAME_NATIVE:
-		return "native";
-	case FRAME_KERNEL:
-		return "kernel";
-	case FRAME_PYTHON:
-		return "cpython";
-	default:
-		return NULL;
-	}
-}
-
 static void fill_locations(struct writer *writer, Otlp__Dictionary *into)
 {
 	into->n_locations = intern_count(&writer->tables.locations) + 1;
@@ -259,7 +243,7 @@ static void fill_locations(struct writer *writer, Otlp__Dictionary *into)
 		Otlp__Location *location = into->locations[id];
 		const struct proto_location *from =
 			proto_tables_location(&writer->tables, id, &location->n_lines);
-		const char *type = frame_type((enum frame_kind)from->kind);
+		const char *type = frame_styles[from->kind].otlp_type;
 
 		location->mapping = from->mapping_id;
 		location->address = proto_location_address(from);

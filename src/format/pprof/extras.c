@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "profile/counts.h"
-#include "profile/timing.h"
 
 #define MAX_DECIMALS 18
 #define UNIT_SCALE "1e-"
@@ -14,11 +13,6 @@
 #define SHOWS_SOURCE "#hostprof.shows_source"
 #define IS_DIFF "#hostprof.diff"
 #define MICROSECONDS "#hostprof.microseconds="
-
-static const char *const kind_letters[] = {
-	[FRAME_ROOT] = "r",    [FRAME_NATIVE] = "",  [FRAME_KERNEL] = "k", [FRAME_JIT] = "j",
-	[FRAME_INLINED] = "i", [FRAME_PYTHON] = "p", [FRAME_MARKER] = "m",
-};
 
 struct comment_field {
 	const char *prefix;
@@ -54,7 +48,7 @@ char *pprof_system_name(struct frame frame)
 		return xstrdup(frame.system_name);
 	if (frame.kind == FRAME_NATIVE && !frame.unnamed)
 		return xstrdup("");
-	return xasprintf("%s_[%s%s]", frame.name, kind_letters[frame.kind],
+	return xasprintf("%s_[%s%s]", frame.name, frame_styles[frame.kind].tag,
 			 frame.unnamed ? "?" : "");
 }
 
@@ -64,8 +58,8 @@ void pprof_read_system_name(const char *system_name, struct frame *frame)
 	const char *tag = rest ? after(rest, "_[") : NULL;
 
 	frame->system_name = system_name[0] && frame->name[0] ? system_name : NULL;
-	for (size_t kind = 0; tag && kind < ARRAY_SIZE(kind_letters); kind++) {
-		const char *end = after(tag, kind_letters[kind]);
+	for (size_t kind = 0; tag && kind < FRAME_KIND_COUNT; kind++) {
+		const char *end = after(tag, frame_styles[kind].tag);
 
 		if (end && (strcmp(end, "]") == 0 || strcmp(end, "?]") == 0)) {
 			frame->kind = (enum frame_kind)kind;
@@ -78,12 +72,14 @@ void pprof_read_system_name(const char *system_name, struct frame *frame)
 /* How many of its decimals are whole in the unit that is written. */
 static unsigned int whole_decimals(const struct profile_info *info)
 {
-	return timing_of(info) == TIMING_NONE ? 0 : MIN(info->decimals, PPROF_TIME_DECIMALS);
+	return !quantity_has_waits(info->counted.quantity)
+		       ? 0
+		       : MIN(info->decimals, PPROF_TIME_DECIMALS);
 }
 
 uint64_t pprof_scale(const struct profile_info *info)
 {
-	return timing_of(info) == TIMING_NONE
+	return !quantity_has_waits(info->counted.quantity)
 		       ? 1
 		       : PPROF_TIME_SCALE / counts_power_of_ten(whole_decimals(info));
 }
@@ -93,7 +89,7 @@ char *pprof_unit(const struct profile_info *info)
 	const char *unit = info->counted.unit ? info->counted.unit : "count";
 	unsigned int decimals = info->decimals - whole_decimals(info);
 
-	if (timing_of(info) != TIMING_NONE)
+	if (quantity_has_waits(info->counted.quantity))
 		unit = PPROF_TIME_UNIT;
 	return decimals ? xasprintf(UNIT_SCALE "%u %s", decimals, unit) : xstrdup(unit);
 }

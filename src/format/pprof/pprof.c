@@ -8,12 +8,12 @@
 #include "format/pprof/extras.h"
 #include "format/proto/tables.h"
 #include "profile/counts.h"
-#include "profile/timing.h"
+#include "profile/waits.h"
 
 struct writer {
 	const struct profile *profile;
 	FILE *out;
-	enum timing timing;
+	bool has_own_columns; /* which are all in the unit of the counts */
 	uint64_t period; /* 0 if samples have no second value */
 	struct proto_tables tables;
 	VECTOR(uint64_t) location_ids;
@@ -46,48 +46,43 @@ static void write_comment(void *context, const char *comment)
 	WRITE_ENTRY(writer, comments, proto_tables_string(&writer->tables, comment));
 }
 
-/* The last type is the one that readers show unless they are told otherwise. */
-static void write_time_types(struct writer *writer)
+static void write_type(struct writer *writer, const char *type, const char *unit)
 {
-	AUTO(free) char *unit = pprof_unit(profile_info(writer->profile));
-	AUTO(free) char *comment = pprof_time_comment(counts_total(writer->profile));
-	Pprof__ValueType whole = value_type(writer, timing_measure(writer->timing).type, unit);
-	Pprof__Profile header = PPROF__PROFILE__INIT;
+	Pprof__ValueType message = value_type(writer, type, unit);
 
-	if (writer->timing == TIMING_WALL) {
-		Pprof__ValueType on_cpu = value_type(writer, "cpu", unit);
-		Pprof__ValueType off_cpu =
-			value_type(writer, timing_measure(TIMING_OFF_CPU).type, unit);
-
-		WRITE_ENTRY(writer, sample_types, &on_cpu);
-		WRITE_ENTRY(writer, sample_types, &off_cpu);
-	}
-	header.period_type = &whole;
-	header.period = PPROF_TIME_SCALE;
-	proto_write(&header.base, writer->out);
-	write_comment(writer, comment);
+	WRITE_ENTRY(writer, sample_types, &message);
 }
 
+static void write_period(struct writer *writer, const char *type, const char *unit, uint64_t period)
+{
+	Pprof__Profile header = PPROF__PROFILE__INIT;
+	Pprof__ValueType message = value_type(writer, type, unit);
+
+	header.period_type = &message;
+	header.period = period;
+	proto_write(&header.base, writer->out);
+}
+
+/* The last type is the one that readers show unless they are told otherwise. */
 static void write_own_types(struct writer *writer)
 {
 	const struct profile_info *info = profile_info(writer->profile);
 	AUTO(free) char *unit = pprof_unit(info);
-	Pprof__ValueType counted =
-		value_type(writer, info->counted.type ? info->counted.type : "samples", unit);
-	Pprof__ValueType weighed, *types[] = { &counted, &weighed };
-	Pprof__Profile header = PPROF__PROFILE__INIT;
 
-	if (writer->timing != TIMING_NONE)
-		write_time_types(writer);
-	header.sample_types = types;
-	header.n_sample_types = 1;
-	if (info->period && info->weighed.type && !info->decimals) {
-		weighed = value_type(writer, info->weighed.type, info->weighed.unit);
-		header.n_sample_types++;
-		header.period_type = &weighed;
-		header.period = writer->period = info->period;
+	for (size_t i = 0; i < info->column_count; i++)
+		write_type(writer, info->columns[i].type, unit);
+	if (!info->column_count)
+		write_type(writer, info->counted.type ? info->counted.type : "samples", unit);
+	if (quantity_has_waits(info->counted.quantity)) {
+		AUTO(free) char *comment = pprof_time_comment(counts_total(writer->profile));
+
+		write_period(writer, info->counted.type, unit, PPROF_TIME_SCALE);
+		write_comment(writer, comment);
+	} else if (info->period && info->weighed.type && !info->decimals) {
+		write_type(writer, info->weighed.type, info->weighed.unit);
+		write_period(writer, info->weighed.type, info->weighed.unit, info->period);
+		writer->period = info->period;
 	}
-	proto_write(&header.base, writer->out);
 }
 
 static void write_header(struct writer *writer)
@@ -95,21 +90,19 @@ static void write_header(struct writer *writer)
 	const struct profile_info *info = profile_info(writer->profile);
 	const struct foreign_info *foreign = &info->foreign;
 	Pprof__Profile header = PPROF__PROFILE__INIT;
-	Pprof__ValueType type;
 
-	if (!foreign->column_count)
+	if (writer->has_own_columns) {
 		write_own_types(writer);
-	for (size_t i = 0; i < foreign->column_count; i++) {
-		type = value_type(writer, foreign->columns[i].type, foreign->columns[i].unit);
-		WRITE_ENTRY(writer, sample_types, &type);
-		if (i == foreign->counted_column)
-			header.default_sample_type = type.type;
+	} else {
+		for (size_t i = 0; i < info->column_count; i++)
+			write_type(writer, info->columns[i].type, info->columns[i].unit);
+		header.default_sample_type = proto_tables_string(
+			&writer->tables, info->columns[info->counted_column].type);
 	}
-	if (foreign->period_type.type && !writer->period && writer->timing == TIMING_NONE) {
-		type = value_type(writer, foreign->period_type.type, foreign->period_type.unit);
-		header.period_type = &type;
-		header.period = foreign->period;
-	}
+	if (foreign->period_type.type && !writer->period &&
+	    !quantity_has_waits(info->counted.quantity))
+		write_period(writer, foreign->period_type.type, foreign->period_type.unit,
+			     foreign->period);
 	header.drop_frames = proto_tables_string(&writer->tables, foreign->drop_frames);
 	header.keep_frames = proto_tables_string(&writer->tables, foreign->keep_frames);
 	header.start_unix_ns = info->start_unix_ns;
@@ -145,22 +138,14 @@ static size_t list_values(const struct writer *writer, struct stack stack, int64
 			  int64_t values[PROFILE_MAX_COLUMNS])
 {
 	const struct profile_info *info = profile_info(writer->profile);
-	size_t len = 0;
+	uint64_t scale = writer->has_own_columns ? pprof_scale(info) : 1;
+	bool is_before = count < 0 && stack.values_before;
+	const int64_t *row = is_before ? stack.values_before : stack.values;
+	size_t len = info->column_count ?: 1;
 
-	for (; len < info->foreign.column_count; len++)
-		values[len] = stack.values ? stack.values[len] : 0;
-	if (len) {
-		values[info->foreign.counted_column] = count;
-		return len;
-	}
-	count = pprof_weigh(count, pprof_scale(info));
-	if (writer->timing == TIMING_WALL) {
-		bool is_off_cpu = timing_is_off_cpu(writer->profile, stack);
-
-		values[len++] = is_off_cpu ? 0 : count;
-		values[len++] = is_off_cpu ? count : 0;
-	}
-	values[len++] = count;
+	for (size_t i = 0; i < info->column_count; i++)
+		values[i] = row ? pprof_weigh(is_before ? -row[i] : row[i], scale) : 0;
+	values[info->column_count ? info->counted_column : 0] = pprof_weigh(count, scale);
 	if (writer->period)
 		values[len++] = pprof_weigh(count, writer->period);
 	return len;
@@ -294,7 +279,8 @@ void pprof_write_plain(const struct profile *profile, FILE *out)
 {
 	struct writer writer = { .profile = profile,
 				 .out = out,
-				 .timing = timing_of(profile_info(profile)) };
+				 .has_own_columns = !profile_info(profile)->column_count ||
+						    waits_has_wall_columns(profile_info(profile)) };
 
 	proto_tables_init(&writer.tables, profile);
 	write_header(&writer);

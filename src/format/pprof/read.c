@@ -10,7 +10,7 @@
 #include "format/collapsed/count.h"
 #include "format/pprof/extras.h"
 #include "format/proto/tables.h"
-#include "profile/timing.h"
+#include "profile/waits.h"
 
 #define MAX_DEPTH 100000
 #define MAX_LABELS 1024
@@ -324,9 +324,10 @@ static bool for_each_sample(struct reader *reader,
 	return holds;
 }
 
-static struct measure measure_of(struct reader *reader, const Pprof__ValueType *type)
+static struct column read_column(struct reader *reader, const Pprof__ValueType *type)
 {
-	return (struct measure){ string_at(reader, type->type), string_at(reader, type->unit) };
+	return (struct column){ .type = string_at(reader, type->type),
+				.unit = string_at(reader, type->unit) };
 }
 
 static bool is_weighed_by_period(struct reader *reader, const Pprof__Sample *sample)
@@ -349,10 +350,10 @@ static void choose_column(struct reader *reader)
 	if (tables->n_sample_types == 2 && tables->period &&
 	    for_each_sample(reader, is_weighed_by_period)) {
 		reader->column = 0;
-		reader->info.weighed = measure_of(reader, tables->sample_types[1]);
+		reader->info.weighed = read_column(reader, tables->sample_types[1]);
 		reader->info.period = tables->period;
 	}
-	reader->info.counted = measure_of(reader, tables->sample_types[reader->column]);
+	reader->info.counted = read_column(reader, tables->sample_types[reader->column]);
 	pprof_read_unit(reader->info.counted.unit, &reader->info);
 }
 
@@ -364,17 +365,17 @@ static bool is_in_microseconds(struct reader *reader, const Pprof__Sample *sampl
 static void restore_microseconds(struct reader *reader)
 {
 	struct profile_info *info = &reader->info;
-	struct profile_info timed = { .counted = { info->counted.type,
-						   timing_measure(TIMING_WALL).unit } };
+	enum quantity quantity =
+		column_quantity(info->counted.type, column_of(QUANTITY_WALL_TIME).unit);
 
-	if (timing_of(&timed) == TIMING_NONE || strcmp(info->counted.unit, PPROF_TIME_UNIT) != 0)
+	if (!quantity_has_waits(quantity) || strcmp(info->counted.unit, PPROF_TIME_UNIT) != 0)
 		return;
 	for (size_t i = 0; i < reader->tables->n_comments; i++)
 		reader->is_timed |= pprof_read_time_comment(
 			string_at(reader, reader->tables->comments[i]), &reader->recorded_time);
 	if (!reader->is_timed)
 		return;
-	info->counted = timed.counted;
+	info->counted = column_of(quantity);
 	if (for_each_sample(reader, is_in_microseconds) || info->decimals > COLLAPSED_MAX_DECIMALS)
 		reader->divisor = PPROF_TIME_SCALE;
 	else
@@ -397,7 +398,7 @@ static void read_foreign_info(struct reader *reader)
 	if (reader->is_timed || reader->info.period)
 		return;
 	if (tables->period_type) {
-		foreign->period_type = measure_of(reader, tables->period_type);
+		foreign->period_type = read_column(reader, tables->period_type);
 		foreign->period = tables->period;
 	}
 	if (tables->n_sample_types > PROFILE_MAX_COLUMNS)
@@ -405,9 +406,9 @@ static void read_foreign_info(struct reader *reader)
 	if (tables->n_sample_types < 2 || reader->fault)
 		return;
 	for (size_t i = 0; i < tables->n_sample_types; i++)
-		foreign->columns[i] = measure_of(reader, tables->sample_types[i]);
-	foreign->column_count = tables->n_sample_types;
-	foreign->counted_column = reader->column;
+		reader->info.columns[i] = read_column(reader, tables->sample_types[i]);
+	reader->info.column_count = tables->n_sample_types;
+	reader->info.counted_column = reader->column;
 }
 
 static void read_frames(struct reader *reader, const Pprof__Sample *sample)
@@ -502,6 +503,8 @@ static void read_profile(struct reader *reader)
 	profile_set_info(reader->profile, &reader->info);
 	for_each_sample(reader, read_sample);
 	read_info(reader);
+	if (reader->is_timed)
+		waits_recount(reader->profile, reader->info.counted.quantity);
 }
 
 int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct profile *into,

@@ -5,7 +5,6 @@
 #include "format/view/call_tree.h"
 #include "format/view/figures.h"
 #include "format/view/function_totals.h"
-#include "profile/timing.h"
 
 #define FUNCTION_ROWS 25
 #define STACK_ROWS 10
@@ -52,7 +51,7 @@ static struct row make_row(const struct profile_info *info, const struct functio
 		*cell++ = figure_share(tally->self, sum);
 		*cell++ = figure_count(info, tally->total);
 		*cell++ = figure_share(tally->total, sum);
-		if (timing_of(info) == TIMING_WALL) {
+		if (info->counted.quantity == QUANTITY_WALL_TIME) {
 			*cell++ = figure_count(info, tally->total - tally->off_cpu);
 			*cell = figure_count(info, tally->off_cpu);
 		}
@@ -90,7 +89,7 @@ static void write_functions(const struct profile_info *info, struct function_tot
 			    enum function_order order, const char *heading, FILE *out)
 {
 	const struct row *headings =
-		timing_of(info) == TIMING_WALL ? &wall_headings : &plain_headings;
+		info->counted.quantity == QUANTITY_WALL_TIME ? &wall_headings : &plain_headings;
 	struct listing listing = { { info->is_diff ? diff_headings : *headings }, 1 };
 	size_t count = 0;
 
@@ -118,7 +117,7 @@ static void write_stack(const struct call_tree *tree, size_t path, FILE *out)
 			call_tree_caption(tree, (struct call_node){ path, path + 1, depth });
 
 		fprintf(out, "%s%s%s", depth > 1 ? ";" : "", caption.text,
-			caption_suffix(caption.kind));
+			frame_styles[caption.kind].suffix);
 	}
 	fputc('\n', out);
 }
@@ -187,7 +186,7 @@ void table_format_write(const struct profile *profile, FILE *out)
 	AUTO(free) char *facts = figures_describe(info, totals.sum_before, totals.sum);
 
 	fprintf(out, "%s%s%s\n", title, title[0] ? "\n" : "", facts);
-	if (timing_of(info) == TIMING_WALL && !info->is_diff)
+	if (info->counted.quantity == QUANTITY_WALL_TIME && !info->is_diff)
 		fprintf(out, "%s on CPU, %s off CPU (%s)\n",
 			figure_count(info, totals.sum - totals.sum_off_cpu).text,
 			figure_count(info, totals.sum_off_cpu).text,

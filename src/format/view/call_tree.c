@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "profile/timing.h"
-
 static int compare_captions(const void *left, const void *right, void *captions)
 {
 	struct caption a = captions_get(captions, *(const uint32_t *)left);
@@ -82,8 +80,8 @@ void call_tree_init(struct call_tree *tree, const struct profile *profile)
 					  .depth = (uint32_t)stack.depth,
 					  .count = stack.count,
 					  .count_before = stack.count_before,
-					  .off_cpu = timing_is_off_cpu(profile, stack) ? stack.count
-										       : 0 };
+					  .off_cpu = profile_stack_part(profile, stack,
+									QUANTITY_OFF_CPU_TIME) };
 
 		if (path.count || path.count_before)
 			vector_push(&tree->paths, path);

@@ -66,19 +66,3 @@ struct caption captions_get(const struct captions *captions, uint32_t caption_id
 
 	return (struct caption){ .text = key + 1, .kind = (enum frame_kind)key[0] };
 }
-
-const char *caption_suffix(enum frame_kind kind)
-{
-	switch (kind) {
-	case FRAME_KERNEL:
-		return "_[k]";
-	case FRAME_JIT:
-		return "_[j]";
-	case FRAME_INLINED:
-		return "_[i]";
-	case FRAME_PYTHON:
-		return "_[p]";
-	default:
-		return "";
-	}
-}

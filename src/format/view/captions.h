@@ -22,6 +22,3 @@ void captions_done(struct captions *captions);
 
 size_t captions_count(const struct captions *captions);
 struct caption captions_get(const struct captions *captions, uint32_t caption_id);
-
-/* As collapsed stacks mark that kind: "_[k]", or "". */
-const char *caption_suffix(enum frame_kind kind);

@@ -10,7 +10,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/utf8.h"
-#include "profile/timing.h"
 
 #define MAX_DECIMALS 19 /* more would overflow the scale */
 
@@ -41,7 +40,7 @@ struct figure figure_count(const struct profile_info *info, uint64_t count)
 
 	for (int i = 0; i < decimals; i++)
 		scale *= 10;
-	if (timing_of(info) != TIMING_NONE)
+	if (quantity_has_waits(info->counted.quantity))
 		return figure_time((double)count / (double)scale);
 
 	/* A scaled count has more decimals than say anything: two stay, or three digits. */
@@ -76,8 +75,9 @@ struct figure figure_unit(const struct profile_info *info)
 {
 	const char *unit = info->counted.unit;
 
-	if (timing_of(info) != TIMING_NONE)
-		return figure_of("of %s time", timing_of(info) == TIMING_WALL ? "wall" : "off-CPU");
+	if (quantity_has_waits(info->counted.quantity))
+		return figure_of("of %s time",
+				 info->counted.quantity == QUANTITY_WALL_TIME ? "wall" : "off-CPU");
 	if (!unit || !unit[0] || strcmp(unit, "count") == 0)
 		unit = info->counted.type;
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "format/view/captions.h"
-#include "profile/timing.h"
+#include "profile/waits.h"
 
 #define ROUNDING_ONE_IN 500000 /* twice what a diff's scaling can be off by */
 
@@ -25,7 +25,7 @@ static uint32_t add_function(struct function_totals *totals, struct caption capt
 	int len = (int)(colon ? (size_t)(colon - caption.text) : strlen(caption.text));
 	AUTO(free)
 	char *name = xasprintf("%.*s%s%s", len, caption.text, colon ? ")" : "",
-			       caption_suffix(caption.kind));
+			       frame_styles[caption.kind].suffix);
 	uint32_t id = intern_add(&totals->names, name, strlen(name));
 
 	if (id == totals->functions.count) {
@@ -91,9 +91,9 @@ void function_totals_init(struct function_totals *totals, const struct profile *
 
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
 		struct stack stack = profile_stack(profile, id);
-		bool waits = timing_is_off_cpu(profile, stack);
+		bool waits = waits_marks_stack(profile, stack);
 		size_t own = waits ? find_waiter(profile, stack) : stack.depth - 1;
-		uint64_t off_cpu = waits ? stack.count : 0;
+		uint64_t off_cpu = profile_stack_part(profile, stack, QUANTITY_OFF_CPU_TIME);
 
 		totals->sum += stack.count;
 		totals->sum_off_cpu += off_cpu;

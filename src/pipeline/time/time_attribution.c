@@ -51,7 +51,7 @@ void time_attribution_stop(struct time_attribution *time, uint64_t end_ns)
 
 void time_attribution_see(struct time_attribution *time, const struct event *event)
 {
-	bool is_wall = time->options.timing == TIMING_WALL;
+	bool is_wall = time->options.quantity == QUANTITY_WALL_TIME;
 
 	if (event->type == EVENT_WAIT_REPORT) {
 		wait_time_report(&time->waits, event, time->end_ns);

@@ -7,7 +7,7 @@
 #include "pipeline/attribution.h"
 
 struct time_attribution_options {
-	enum timing timing;
+	enum quantity quantity;
 	struct attribution *attribution; /* borrowed, as are the next two */
 	struct profile *profile;
 	struct summary_time *time;

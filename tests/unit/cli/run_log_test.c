@@ -18,7 +18,7 @@ static bool keep_missing_line(bool is_error, const char *label, const char *text
 static char *told_of(uint64_t taken, struct summary_time time)
 {
 	AUTO(profile_free) struct profile *profile = profile_new(SIZE_MAX);
-	const struct summary summary = { .timing = TIMING_WALL,
+	const struct summary summary = { .quantity = QUANTITY_WALL_TIME,
 					 .samples = { .taken = taken, .written = taken },
 					 .time = time };
 

@@ -1,6 +1,5 @@
 #include "recorder/slice.h"
 
-#include "profile/timing.h"
 #include "unit.h"
 
 static void a_wait_without_room_keeps_its_kind_and_counts_once(void **state)
@@ -14,7 +13,7 @@ static void a_wait_without_room_keeps_its_kind_and_counts_once(void **state)
 	};
 
 	profile_set_info(next.profile,
-			 &(struct profile_info){ .counted = timing_measure(TIMING_WALL) });
+			 &(struct profile_info){ .counted = column_of(QUANTITY_WALL_TIME) });
 	profile_add(next.profile, &(struct frame_ids){ ids, 2, 2 }, 5000);
 	slice_append(&sum, &next, 0);
 

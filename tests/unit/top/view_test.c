@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "profile/timing.h"
 #include "top/history.h"
 #include "top/keys.h"
 #include "top/render.h"
@@ -123,7 +122,7 @@ static void the_name_of_a_wait_lists_the_functions_in_it(void **state)
 	struct view view = { .query.owners = SUBJECT_PROCESS };
 	struct profile *wall = profile_new(MIB);
 
-	profile_set_info(wall, &(struct profile_info){ .counted = timing_measure(TIMING_WALL) });
+	profile_set_info(wall, &(struct profile_info){ .counted = column_of(QUANTITY_WALL_TIME) });
 	add(wall, 1, NULL, "web;nap;[sleep]", 9);
 	add(wall, 2, NULL, "db;save;[io-wait]", 4);
 	view_show(&view, (struct slice){ .profile = wall });
@@ -227,7 +226,7 @@ static void figures_are_time(void **state)
 	assert_table(a_second(20), 7, "   50.0%   50.0%   0.40s   0.40s  copy");
 
 	profile_set_info(wall, &(struct profile_info){ .duration_ns = NS_PER_S,
-						       .counted = timing_measure(TIMING_WALL) });
+						       .counted = column_of(QUANTITY_WALL_TIME) });
 	add(wall, 1, NULL, "web;main;nap;[sleep]", 900000);
 	add(wall, 1, NULL, "web;main;save;[io-wait]", 400000);
 	add(wall, 1, NULL, "web;main;[runnable]", 200000);

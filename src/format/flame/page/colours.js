@@ -7,14 +7,8 @@ const NEW_COLOUR = 'hsl(42, 96%, 58%)';
 const GONE_COLOUR = 'hsl(172, 50%, 58%)';
 const SAME_COLOUR = '#dcdde0';
 
+// By tag. The styles in the profile's data are added to it.
 const KINDS = {
-  n: { name: 'native', hues: [4, 48], saturation: 88, lightness: 62 },
-  k: { name: 'kernel', hues: [24, 34], saturation: 42, lightness: 54 },
-  j: { name: 'JIT', hues: [92, 132], saturation: 52, lightness: 57 },
-  i: { name: 'inlined', hues: [168, 184], saturation: 50, lightness: 56 },
-  p: { name: 'Python', hues: [206, 226], saturation: 78, lightness: 68 },
-  r: { name: 'root', hues: [220, 220], saturation: 7, lightness: 70 },
-  m: { name: 'marker', hues: [220, 220], saturation: 7, lightness: 80 },
   w: { name: 'wait', hues: [246, 262], saturation: 78, lightness: 76 },
 };
 const KERNEL_WAIT = { hues: [246, 262], saturation: 32, lightness: 64 };

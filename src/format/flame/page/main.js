@@ -1,7 +1,7 @@
 // Turns clicks and keys into changes of the view, and the view into what is shown.
 /* exported page */
 /* global Profile, TreeNode, Amounts, View, Graph, FunctionTable, Panels */
-/* global byId, kindColour, waitColour, changeColour */
+/* global byId, KINDS, kindColour, waitColour, changeColour */
 'use strict';
 
 // Markers and C++ operators are valid regexes too, which would match almost any name.
@@ -214,4 +214,10 @@ class Page {
   }
 }
 
-const page = new Page(new Profile(JSON.parse(byId('data').textContent)));
+function readProfile() {
+  const data = JSON.parse(byId('data').textContent);
+  Object.assign(KINDS, data.styles);
+  return new Profile(data);
+}
+
+const page = new Page(readProfile());

@@ -60,7 +60,7 @@ class Profile {
     const leaf = this.start[stack + 1] - 1;
     if (this.kindAt(leaf) !== 'w') return this.frames[leaf];
     for (let i = leaf; i > this.start[stack]; i--) {
-      if (!'kmwr'.includes(this.kindAt(i))) return this.frames[i];
+      if (!['k', 'm', 'w', 'r'].includes(this.kindAt(i))) return this.frames[i];
     }
     return this.frames[leaf];
   }

@@ -23,7 +23,7 @@ struct rig {
 	pid_t tid;
 };
 
-static int set_up(void **state, enum timing timing)
+static int set_up(void **state, enum quantity quantity)
 {
 	struct rig *rig = *state = xzalloc(sizeof(*rig));
 
@@ -35,19 +35,19 @@ static int set_up(void **state, enum timing timing)
 							       .time = &rig->summary.time },
 				&rig->summary.samples);
 	rig->time = time_attribution_new(&(struct time_attribution_options){
-		timing, rig->attribution, rig->profile, &rig->summary.time, false });
+		quantity, rig->attribution, rig->profile, &rig->summary.time, false });
 	time_attribution_start(rig->time, START_NS, PERIOD_NS);
 	return 0;
 }
 
 static int set_up_off_cpu(void **state)
 {
-	return set_up(state, TIMING_OFF_CPU);
+	return set_up(state, QUANTITY_OFF_CPU_TIME);
 }
 
 static int set_up_wall(void **state)
 {
-	return set_up(state, TIMING_WALL);
+	return set_up(state, QUANTITY_WALL_TIME);
 }
 
 static int tear_down(void **state)
