@@ -37,7 +37,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissin
 	-Wno-unused-parameter
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOSTPROF_VERSION='"$(VERSION)"' -Isrc -I. \
 	-isystem $(BUILD)/generated $(SYSROOT_FLAGS) -pthread $(WARNINGS)
-BPF_FLAGS := -target bpf -mcpu=v2 -O2 -g -Wall -Werror -I. \
+# The time that the verifier takes goes with the number of instructions, so loops stay rolled.
+BPF_FLAGS := -target bpf -mcpu=v2 -O2 -fno-unroll-loops -g -Wall -Werror -I. -Isrc \
 	-idirafter /usr/include/$(HOST_MACHINE)-linux-gnu
 # hostprof runs as root, and parses what any process gives it.
 HARDEN := -fPIE -fstack-protector-strong -fstack-clash-protection \
@@ -52,9 +53,12 @@ LIBRARIES := libbpf libdw libelf libevent_extra libevent_core jansson liblzma li
 	libssl libzstd zlib
 LIBS = $(SYSROOT_LINK) $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty
 
-SOURCES := $(sort $(shell find src -name '*.c'))
+SOURCES := $(sort $(shell find src -name '*.c' -not -name '*.bpf.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
-SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
+BPF_SOURCES := $(wildcard bpf/*.bpf.c bpf/*/*.bpf.c src/runtime/*/*.bpf.c)
+vpath %.bpf.c $(dir $(BPF_SOURCES))
+SKELETONS := $(patsubst %.bpf.c,$(BUILD)/generated/%.skel.h,$(notdir $(BPF_SOURCES)))
+SKELETONS := $(SKELETONS:%_sampler.skel.h=%_sampler.object.h)
 
 # $(call need,WHAT,COMMAND,SCRIPT) stops with advice, unless COMMAND succeeds.
 need = $2 >/dev/null 2>&1 || \
@@ -79,17 +83,26 @@ $(BUILD)/obj/%.o: %.c | have-build-tools
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(HARDEN) -ffunction-sections $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c | have-build-tools
+$(BUILD)/bpf/%.bpf.o: %.bpf.c | have-build-tools
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) $(BPF_ARCH_$(ARCH)) -MD -MP -c -o $@ $<
 
 # Linking drops the DWARF, which would otherwise be embedded in the binary.
-$(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.bpf.o
-	@mkdir -p $(@D)
-	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
-	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf >$@
+$(BUILD)/bpf/%.linked.o: $(BUILD)/bpf/%.bpf.o
+	$(BPFTOOL) gen object $@ $<
 
-SKELETON_USERS := $(filter src/capture/%,$(SOURCES)) src/symbol/kernel_lookup.c
+$(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.linked.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+
+# A sampler has no maps or variables of its own to be reached, so its bytes are enough.
+$(BUILD)/generated/%.object.h: $(BUILD)/bpf/%.linked.o
+	@mkdir -p $(@D)
+	{ echo 'static const void *$*_object(size_t *size) { static _Alignas(8) const char bytes[] ='; \
+	  od -An -v -tx1 $< | sed 's/ /\\x/g; s/.*/"&"/'; \
+	  echo '; *size = sizeof(bytes) - 1; return bytes; }'; } >$@
+
+SKELETON_USERS := $(filter src/capture/% src/runtime/%,$(SOURCES)) src/symbol/kernel_lookup.c
 $(foreach dir,obj sanitized instrumented,$(SKELETON_USERS:%.c=$(BUILD)/$(dir)/%.o)): | $(SKELETONS)
 
 # The assembler embeds the page's sources, so the compiler does not list them.

@@ -1,21 +1,15 @@
-/* All that the BPF programs need to know about the processor. */
+/* The processor's registers, as the kernel keeps them. */
 #pragma once
 
 #include "bpf/common.h"
 
 #if defined(__TARGET_ARCH_x86)
 
-/* Below sp. An epilogue's unwind rules still point at the registers that it has popped. */
-#define RED_ZONE_BYTES 128
-/* In a signal frame: from the context's uc_stack to its saved sp. */
-#define SIGNAL_STACK_TO_SP 144
 #define USER32_CS 0x23
 #define CAN_UNWIND_32_BIT true
-#define GO_G_OFFSET_IN_TLS (-8)
 
 #define SYSCALL_ARGUMENT_4(registers) ((registers)->r10)
 #define SYSCALL_ARGUMENT_5(registers) ((registers)->r8)
-#define HAS_LINK_REGISTER false
 #define LINK_REGISTER(registers) 0
 /* Go's r14 adds nothing: g is always in thread-local storage too. */
 #define GO_G_REGISTER(registers) 0
@@ -32,18 +26,12 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 
 #elif defined(__TARGET_ARCH_arm64)
 
-/* The ABI has none, but an epilogue's rules may point just below sp here too. */
-#define RED_ZONE_BYTES 128
-#define SIGNAL_STACK_TO_SP 416
 #define PSR_MODE32_BIT 0x10
 /* 32-bit Arm has unwind tables of another kind, and its compilers differ on frame records. */
 #define CAN_UNWIND_32_BIT false
-/* Only with cgo. */
-#define GO_G_OFFSET_IN_TLS 16
 
 #define SYSCALL_ARGUMENT_4(registers) ((registers)->x[3])
 #define SYSCALL_ARGUMENT_5(registers) ((registers)->x[4])
-#define HAS_LINK_REGISTER true
 #define LINK_REGISTER(registers) ((registers)->lr)
 #define GO_G_REGISTER(registers) ((registers)->x[28])
 

@@ -59,17 +59,21 @@ static __always_inline long read_user_registers(struct task_struct *task,
 				     BPF_CORE_READ(task, stack) + registers_offset);
 }
 
-/* The number that our PID namespace has for a thread, or 0 if it cannot see it. */
-static __always_inline __u32 visible_id(struct task_struct *task)
+VERIFIED_ONCE int id_in_own_namespace(__u64 task_address)
 {
-	/* Unlike thread_pid, this is still there in a task's last moments. */
-	if (own_pid_level == 0)
-		return BPF_CORE_READ(task, pid);
-
+	struct task_struct *task = (struct task_struct *)task_address;
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+
 	if (!pid || BPF_CORE_READ(pid, level) < own_pid_level)
 		return 0;
 
 	struct upid *upid = upid_at(pid, own_pid_level);
 	return (__u64)BPF_CORE_READ(upid, ns) == own_pid_namespace ? BPF_CORE_READ(upid, nr) : 0;
+}
+
+/* The number that our PID namespace has for a thread, or 0 if it cannot see it. */
+static __always_inline __u32 visible_id(struct task_struct *task)
+{
+	/* Unlike thread_pid, this is still there in a task's last moments. */
+	return own_pid_level == 0 ? BPF_CORE_READ(task, pid) : id_in_own_namespace((__u64)task);
 }

@@ -20,8 +20,8 @@ volatile __u64 excluded_cgroups[CGROUP_SLOTS] = {};
  * out is a third of our work. On a collision the later wins.
  */
 #define OUTSIDE_BITS 9
-static __u64 outside_containers[1 << OUTSIDE_BITS];
-static __u64 cgroup_moves;
+__u64 outside_containers[1 << OUTSIDE_BITS] = {};
+__u64 cgroup_moves = 0;
 
 VERIFIED_ONCE int add_name_if_long(__u64 cgroup_address)
 {

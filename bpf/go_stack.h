@@ -14,44 +14,11 @@
 #define GO_M_TLS_REACH 256
 #define GO_VDSO_RECORDS 3
 
-/* The start of runtime.g. src/unwind/go/step.c knows its copy by its size. */
-struct go_g {
-	__u64 stack_low, stack_high;
-	__u64 unused[4];
-	__u64 m;
-	__u64 saved_sp, saved_pc;
-#if HAS_LINK_REGISTER
-	__u64 rest_of_saved[4]; /* with lr, whose place depends on the version */
-#endif
-};
-
-/* Not on the stack: older verifiers allow a whole chain of calls 512 bytes, in steps of 32. */
-struct go_thread {
-	struct go_g g0, goroutine;
-};
-
-/* One for each record builder. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct go_thread);
-} go_threads SEC(".maps");
-
-static __always_inline __u64 read_user_word(__u64 address)
-{
-	__u64 word;
-
-	bpf_probe_read_user(&word, sizeof(word), (void *)address);
-	return word;
-}
-
 static __always_inline bool go_read_g(__u64 address, struct go_g *g)
 {
 	/* A read that faults is costly, and in other programs the address is any number. */
 	return address >= COPY_STEP_BYTES && address % sizeof(__u64) == 0 &&
-	       bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0 &&
-	       g->stack_low < g->stack_high && g->m;
+	       read_user(g, sizeof(*g), address) && g->stack_low < g->stack_high && g->m;
 }
 
 static __always_inline bool go_stack_holds(const struct go_g *g, __u64 sp)
@@ -88,14 +55,11 @@ static __always_inline void go_copy_from_first_record(const struct go_g *gorouti
 VERIFIED_ONCE int add_go_stacks(__u64 sp, __u64 fp, __u64 g_register)
 {
 	struct record_builder *builder = own_builder();
-	__u64 tls = thread_pointer(current_task());
-	struct go_thread *thread =
-		bpf_map_lookup_elem(&go_threads, &(__u32){ own_builder_index() });
-
-	if (!builder || !thread || builder->record.is_32_bit)
+	if (!builder || builder->record.is_32_bit)
 		return false;
 
-	struct go_g *g0 = &thread->g0, *goroutine = &thread->goroutine;
+	struct go_g *g0 = &builder->g0, *goroutine = &builder->goroutine;
+	__u64 tls = thread_tls();
 	__u64 running = tls ? read_user_word(tls + GO_G_OFFSET_IN_TLS) : 0;
 	bool is_in_tls = go_read_g(running, goroutine);
 	if (!is_in_tls) {
@@ -141,4 +105,11 @@ VERIFIED_ONCE int add_go_stacks(__u64 sp, __u64 fp, __u64 g_register)
 	if (!whole)
 		add_frame_records(builder, fp);
 	return true;
+}
+
+static __always_inline void add_stacks(struct record_builder *builder, __u64 sp, __u64 fp,
+				       __u64 g_register)
+{
+	if (!add_go_stacks(sp, fp, g_register))
+		add_stack_copy(builder, sp, fp);
 }

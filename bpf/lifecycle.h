@@ -21,17 +21,13 @@ __u64 lifecycle_losses = 0;
 #define DISCOVERY_SLOTS 64
 #define DISCOVERY_NS 500000000ULL /* that user space may need to read the mappings */
 
-static struct discovery {
-	__u64 time_ns, pid;
-} recent_discoveries[DISCOVERY_SLOTS];
+struct discovery recent_discoveries[DISCOVERY_SLOTS] = {};
 
 #define PROGRAM_SLOT_BITS 8
 #define PROGRAM_HELD_NS 50000000ULL /* that user space keeps a process, and so its files */
 
 /* Writers may race, which only makes a wake-up come needlessly, or a poll later. */
-static struct recent_program {
-	__u64 time_ns, key;
-} recent_programs[1 << PROGRAM_SLOT_BITS];
+struct recent_program recent_programs[1 << PROGRAM_SLOT_BITS] = {};
 
 static __always_inline void set_followed(__u32 pid, bool followed)
 {

@@ -3,8 +3,9 @@
 
 #include <linux/types.h>
 
-#include "bpf/python_records.h"
-#include "bpf/wait_records.h"
+#include "bpf/machine.h"
+#include "bpf/script/records.h"
+#include "bpf/waits/records.h"
 
 #define RECORD_COMM_SIZE 16
 #define CGROUP_NAME_SIZE 256
@@ -14,6 +15,7 @@
 #define MAX_FRAME_RECORDS 1024
 #define MAX_CGROUP_FILTERS 16
 #define MAPPING_GENERATIONS 1024
+#define MAX_SAMPLERS 16
 
 /* The stack is copied in steps that cannot cross a page, whatever the size of pages. */
 #define COPY_STEP_BYTES 4096
@@ -50,7 +52,8 @@ struct sample_record {
 	char comm[RECORD_COMM_SIZE], thread_comm[RECORD_COMM_SIZE];
 	__u8 user_stack, in_kernel, capped, is_32_bit;
 	__u32 mapping_generation; /* only there to be hashed */
-	__u8 python_walk, python_minor_version, unused[2];
+	__u8 script_walk, script_sampler;
+	__u16 script_version;
 	__u32 code_pages;
 	__u64 code_word;
 };
@@ -62,10 +65,10 @@ enum section_type {
 	SECTION_CGROUP_NAME, /* ends in NUL */
 	SECTION_MEMORY, /* a 64-bit address, then the bytes there */
 	SECTION_LINK, /* struct link_registers */
-	SECTION_PYTHON_FRAME, /* struct python_frame_record; innermost first */
-	SECTION_PYTHON_ENTRY, /* a 64-bit stack address: the frame before is the last of its run */
-	SECTION_PYTHON_DISCARD, /* empty: the frames since the last entry may be stale */
-	SECTION_PYTHON_CODE, /* struct python_code_record */
+	SECTION_SCRIPT_FRAME, /* struct script_frame_record; innermost first */
+	SECTION_SCRIPT_ENTRY, /* a 64-bit stack address: the frame before is the last of its run */
+	SECTION_SCRIPT_DISCARD, /* empty: the frames since the last entry may be stale */
+	SECTION_SCRIPT_CODE, /* struct script_code_record */
 	SECTION_WAIT, /* struct wait_start_record */
 	SECTION_SLEEPER, /* struct sleeper_record */
 };
@@ -106,6 +109,15 @@ struct lifecycle_record {
 	__s32 wait_status;
 	__u32 selected;
 	char comm[RECORD_COMM_SIZE];
+};
+
+/* What the programs in lifecycle.h remember. */
+struct discovery {
+	__u64 time_ns, pid;
+};
+
+struct recent_program {
+	__u64 time_ns, key;
 };
 
 /* The values of the thread filter's map, which is keyed by tids and by their owners' pids. */
@@ -162,7 +174,7 @@ struct settings {
 	__u64 key_seed;
 	__u32 own_pid, first_switch_builder, sweep_builder;
 	__u8 times_waits, may_read_user_memory;
-	__u8 frame_pointers, user_only, kernel_only, include_idle, python_lines;
+	__u8 frame_pointers, user_only, kernel_only, include_idle, wants_lines;
 	__u8 by_pid, by_thread, by_comm, by_container, cgroup_count;
 	struct cgroup_filter cgroups[MAX_CGROUP_FILTERS];
 	struct glob_set comm_globs;
@@ -170,6 +182,17 @@ struct settings {
 
 /* Room past record_capacity for the one section that may start there. */
 #define RECORD_SLACK_BYTES (COPY_STEP_BYTES + 64)
+
+/* The start of runtime.g. src/unwind/go/step.c knows its copy by its size. */
+struct go_g {
+	__u64 stack_low, stack_high;
+	__u64 unused[4];
+	__u64 m;
+	__u64 saved_sp, saved_pc;
+#if HAS_LINK_REGISTER
+	__u64 rest_of_saved[4]; /* with lr, whose place depends on the version */
+#endif
+};
 
 /* Where one CPU builds its record: far too large for the BPF stack, or for a per-CPU map. */
 struct record_builder {
@@ -181,6 +204,8 @@ struct record_builder {
 	__u64 cgroup_key; /* of the name in the record, or 0 */
 	__u64 is_urgent;
 	__u64 copied_start, copied_end;
-	struct python_walker python;
+	/* Not on the stack: older verifiers allow a whole chain of calls 512 bytes. */
+	struct go_g g0, goroutine;
+	struct script_walker script;
 	struct sample_record record;
 };

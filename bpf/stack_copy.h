@@ -1,14 +1,11 @@
-/* Copies the part of a user stack that is in use, for user space to unwind. */
+/* Copies the part of a user stack that is in use, for user space to unwind. See environment.h. */
 #pragma once
 
-#include "bpf/calibration.h"
 #include "bpf/record_builder.h"
 
-#define MIB (1024 * 1024ULL)
-
 /* A top further above sp than this belongs to some other stack. */
-#define MAX_STACK_SPAN (64 * MIB)
-#define USUAL_THREAD_STACK (8 * MIB)
+#define MAX_STACK_SPAN (64ULL << 20)
+#define USUAL_THREAD_STACK (8ULL << 20)
 
 /* A page that was never touched costs a fault to find out, so their number is bounded. */
 #define MAX_HOLES 512
@@ -73,18 +70,16 @@ VERIFIED_ONCE int copy_range(__u64 sp, __u64 end, __u64 max_holes)
 /* Returns whether it reached the top of the stack. */
 VERIFIED_ONCE int copy_stack(__u64 sp)
 {
-	struct task_struct *task = current_task();
-	__u64 to_main_top = BPF_CORE_READ(task, mm, start_stack) - sp;
+	__u64 to_main_top = thread_main_stack_top() - sp;
 	/* The C libraries put a thread's control block just above its stack. */
-	__u64 to_thread_top = thread_pointer(task) - sp;
+	__u64 to_thread_top = thread_tls() - sp;
 
 	if (to_main_top < MAX_STACK_SPAN && to_main_top <= to_thread_top)
 		return copy_range(sp, sp + to_main_top, MAX_HOLES);
 
 	if (to_thread_top < MAX_STACK_SPAN) {
 		/* It could also be a coroutine's stack, with other mappings in between. */
-		bool likely = to_thread_top < USUAL_THREAD_STACK &&
-			      BPF_CORE_READ(task, pid) != BPF_CORE_READ(task, tgid);
+		bool likely = to_thread_top < USUAL_THREAD_STACK && !thread_is_main();
 
 		return copy_range(sp, sp + to_thread_top, likely ? MAX_HOLES : MAX_HOLES_IN_DOUBT);
 	}
@@ -106,7 +101,7 @@ VERIFIED_ONCE int scan_steps(__u64 base, __u64 size)
 		__u64 stack[3]; /* ss_sp, ss_flags, ss_size */
 
 		builder->address -= 16;
-		bpf_probe_read_user(stack, sizeof(stack), (void *)builder->address);
+		read_user(stack, sizeof(stack), builder->address);
 		if (stack[0] == base && stack[2] == size)
 			return false;
 	}
@@ -116,9 +111,8 @@ VERIFIED_ONCE int scan_steps(__u64 base, __u64 size)
 /* On an alternate signal stack, copies it and then the stack that the signal interrupted. */
 VERIFIED_ONCE int copy_stacks(__u64 sp)
 {
-	struct task_struct *task = current_task();
 	struct record_builder *builder = own_builder();
-	__u64 base = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
+	__u64 base = thread_signal_stack(), size = thread_signal_stack_bytes();
 
 	if (!builder || sp - base >= size)
 		return copy_stack(sp);
@@ -131,8 +125,8 @@ VERIFIED_ONCE int copy_stacks(__u64 sp)
 
 		if (scan_steps(base, size))
 			continue;
-		return bpf_probe_read_user(&interrupted_sp, sizeof(interrupted_sp),
-					   (void *)builder->address + SIGNAL_STACK_TO_SP) == 0 &&
+		return read_user(&interrupted_sp, sizeof(interrupted_sp),
+				 builder->address + SIGNAL_STACK_TO_SP) &&
 		       copy_stack(interrupted_sp);
 	}
 	return false;
@@ -146,7 +140,7 @@ VERIFIED_ONCE int walk_step(void)
 
 	__u64 fp = builder->address, next = 0;
 	__u64 word = builder->record.is_32_bit ? 4 : 8;
-	if (!fp || fp & (word - 1) || bpf_probe_read_user(&next, word, (void *)fp) < 0)
+	if (!fp || fp & (word - 1) || !read_user(&next, word, fp))
 		return false;
 
 	if (fp < builder->copied_start || fp + 2 * word > builder->copied_end) {

@@ -15,7 +15,6 @@
 static struct memory_limits limits;
 static int statm_fd = -1;
 static atomic_size_t promised_bytes;
-static _Thread_local uint64_t refusals;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t measured_bytes, granted_bytes, wanted_bytes; /* under lock */
@@ -78,7 +77,6 @@ bool memory_budget_allows(size_t bytes)
 		granted_bytes += bytes;
 		return true;
 	}
-	refusals++;
 	if (bytes < limits.shared_bytes)
 		wanted_bytes = MAX(wanted_bytes, bytes);
 	return false;
@@ -121,11 +119,6 @@ size_t memory_budget_event_excess(void)
 	measure();
 	granted_bytes = granted;
 	return less(used_bytes(), limits.event_bytes);
-}
-
-uint64_t memory_budget_refusals(void)
-{
-	return refusals;
 }
 
 size_t memory_budget_take_wanted(void)

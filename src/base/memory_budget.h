@@ -36,8 +36,5 @@ size_t memory_budget_measure_room(void);
 /* By how much the events that wait must shrink. */
 size_t memory_budget_event_excess(void);
 
-/* How many requests of the calling thread have been refused. */
-uint64_t memory_budget_refusals(void);
-
 /* The largest request that was refused since the last call, or 0. */
 size_t memory_budget_take_wanted(void);

@@ -6,6 +6,10 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 
+#define SLOTS_PER_TURN 32
+#define SPARSE_ONE_IN 16
+#define MIN_SHRUNK_CAPACITY 1024
+
 static size_t aligned(size_t size)
 {
 	return (size + 7) & ~(size_t)7;
@@ -42,11 +46,11 @@ static size_t probe(const struct table *table, const void *key, uint32_t hash)
 	return slot;
 }
 
-static void grow(struct table *table)
+static void resize(struct table *table, size_t capacity)
 {
 	struct table old = *table;
 
-	table->capacity = old.capacity ? old.capacity * 2 : 16;
+	table->capacity = capacity;
 	table->hashes = xcalloc(table->capacity, sizeof(*table->hashes));
 	table->slots = xreallocarray(NULL, table->capacity, slot_size(table));
 	for (size_t from = 0; from < old.capacity; from++) {
@@ -88,7 +92,7 @@ void table_prefetch(const struct table *table, const void *key)
 void *table_insert(struct table *table, const void *key, bool *added)
 {
 	if (table->count >= table->capacity / 4 * 3)
-		grow(table);
+		resize(table, table->capacity ? table->capacity * 2 : 16);
 
 	uint32_t hash = hash_key(table, key);
 	size_t slot = probe(table, key, hash);
@@ -135,6 +139,27 @@ void *table_next(const struct table *table, size_t *position)
 			return value_at(table, slot);
 	}
 	return NULL;
+}
+
+void table_sweep(struct table *table, pthread_mutex_t *lock,
+		 bool (*keep)(void *context, void *value), void *context)
+{
+	for (size_t slot = 0, is_done = false; !is_done;) {
+		pthread_mutex_lock(lock);
+		for (int i = 0; i < SLOTS_PER_TURN && slot < table->capacity; i++) {
+			/* A removal may move the next entry into the slot. */
+			if (table->hashes[slot] && !keep(context, value_at(table, slot)))
+				table_remove(table, key_at(table, slot));
+			else
+				slot++;
+		}
+		is_done = slot >= table->capacity;
+		/* After a storm. Few entries are left, so it is quick. */
+		if (is_done && table->capacity > MIN_SHRUNK_CAPACITY &&
+		    table->count < table->capacity / SPARSE_ONE_IN)
+			resize(table, table->capacity / 4);
+		pthread_mutex_unlock(lock);
+	}
 }
 
 const void *table_key_of(const struct table *table, const void *value)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -34,6 +35,14 @@ bool table_remove(struct table *table, const void *key);
 
 /* The next value, starting from *position = 0, or NULL. The table must not change meanwhile. */
 void *table_next(const struct table *table, size_t *position);
+
+/*
+ * Visits the entries of a table that other threads use under lock, and removes those for which keep
+ * returns false. It takes the lock itself, for a few entries at a time, so that nobody waits long.
+ * If the table changes in between, an entry may be missed or met twice.
+ */
+void table_sweep(struct table *table, pthread_mutex_t *lock,
+		 bool (*keep)(void *context, void *value), void *context);
 
 const void *table_key_of(const struct table *table, const void *value);
 size_t table_memory_bytes(const struct table *table);

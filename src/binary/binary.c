@@ -16,16 +16,22 @@
 #define MAX_LABEL_REACH (4 * KIB)
 
 struct binary {
-	uint64_t id, entry_vaddr;
+	_Atomic(uint64_t) id;
+	uint64_t entry_vaddr;
 	char build_id[ELF_BUILD_ID_TEXT_BYTES];
 	struct elf_image elf;
+	struct go_table *go_frames;
+
+	pthread_mutex_t names_lock; /* is taken first */
 	struct debug_files debug_files;
-	struct cfi_table eh_frame, debug_frame;
 	struct symbol_index symbols;
 	struct plt_index plt;
 	struct go_table *go;
 	struct dwarf_source *dwarf;
 	bool has_no_dwarf;
+
+	pthread_mutex_t cfi_lock;
+	struct cfi_table eh_frame, debug_frame;
 };
 
 /* These tables come from a debug file if there is one, and so start again when one arrives. */
@@ -71,7 +77,10 @@ static uint64_t find_entry_vaddr(const struct elf_image *elf)
 int binary_open(struct foreign_file *file, struct binary **out)
 {
 	AUTO(binary_free) struct binary *binary = xzalloc(sizeof(*binary));
-	uint64_t failed_reads = foreign_file_failed_reads(file);
+	READ_SCOPE(reads);
+
+	binary->names_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	binary->cfi_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 
 	int rc = elf_image_init(&binary->elf, file);
 	if (rc < 0)
@@ -82,9 +91,10 @@ int binary_open(struct foreign_file *file, struct binary **out)
 	elf_build_id_text(elf_image_build_id(&binary->elf), binary->build_id);
 	binary->entry_vaddr = find_entry_vaddr(&binary->elf);
 	binary->go = go_table_open(&binary->elf);
-	if (foreign_file_failed_reads(file) != failed_reads)
+	if (reads.rc)
 		return -EIO;
 
+	binary->go_frames = binary->go ? go_table_copy(binary->go) : NULL;
 	cfi_table_init(&binary->eh_frame, &binary->elf, false);
 	plt_index_init(&binary->plt, &binary->elf);
 	debug_files_init(&binary->debug_files, &binary->elf);
@@ -97,13 +107,15 @@ void binary_free(struct binary *binary)
 {
 	if (!binary)
 		return;
-	if (binary->go)
-		go_table_free(binary->go);
+	go_table_free(binary->go);
+	go_table_free(binary->go_frames);
 	free_debug_tables(binary);
 	debug_files_done(&binary->debug_files);
 	plt_index_done(&binary->plt);
 	cfi_table_done(&binary->eh_frame);
 	elf_image_done(&binary->elf);
+	pthread_mutex_destroy(&binary->names_lock);
+	pthread_mutex_destroy(&binary->cfi_lock);
 	free(binary);
 }
 
@@ -145,6 +157,7 @@ static int find_fde(struct binary *binary, uint64_t elf_vaddr, struct fde *fde, 
 	struct cfi_table *tables[] = { &binary->eh_frame, &binary->debug_frame };
 	int result = -ENOENT;
 
+	LOCK_SCOPE(&binary->cfi_lock);
 	*gap_vaddr = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(tables) && result != -EIO; i++) {
 		int rc = cfi_table_find_nearest(tables[i], elf_vaddr, fde);
@@ -180,10 +193,16 @@ static bool label_reaches(const struct binary *binary, const struct elf_symbol *
 	       label->start_vaddr >= gap_vaddr && elf_vaddr - label->start_vaddr < MAX_LABEL_REACH;
 }
 
+pthread_mutex_t *binary_names_lock(struct binary *binary)
+{
+	return &binary->names_lock;
+}
+
 struct binary_function binary_function_at(struct binary *binary, uint64_t elf_vaddr)
 {
 	struct binary_function found;
 
+	LOCK_SCOPE(&binary->names_lock);
 	if (binary->go && go_table_function_at(binary->go, elf_vaddr, &found))
 		return found;
 	if (plt_index_find(&binary->plt, &binary->symbols, elf_vaddr, &found))
@@ -211,16 +230,18 @@ struct binary_function binary_function_at(struct binary *binary, uint64_t elf_va
 static void open_dwarf(struct binary *binary)
 {
 	struct debug_files *files = &binary->debug_files;
-	uint64_t failed_reads = binary_failed_reads(binary);
+	READ_SCOPE(reads);
 
 	binary->dwarf = dwarf_source_open(debug_files_holder(files, ".debug_info"),
 					  files->alt.file ? &files->alt : NULL);
-	binary->has_no_dwarf = !binary->dwarf && binary_failed_reads(binary) == failed_reads;
+	/* After a refusal it would be read up to that point again, for each address. */
+	binary->has_no_dwarf = !binary->dwarf && reads.rc != -EIO;
 }
 
 size_t binary_source_at(struct binary *binary, uint64_t elf_vaddr,
 			struct source_frame frames[SOURCE_MAX_FRAMES])
 {
+	LOCK_SCOPE(&binary->names_lock);
 	size_t count = binary->go ? go_table_source_at(binary->go, elf_vaddr, frames) : 0;
 
 	if (!count && !binary->dwarf && !binary->has_no_dwarf)
@@ -230,7 +251,7 @@ size_t binary_source_at(struct binary *binary, uint64_t elf_vaddr,
 
 struct go_table *binary_go_table(struct binary *binary)
 {
-	return binary->go;
+	return binary->go_frames;
 }
 
 bool binary_wants_debug_file(struct binary *binary, bool for_source, struct debug_wish *wish)
@@ -240,12 +261,15 @@ bool binary_wants_debug_file(struct binary *binary, bool for_source, struct debu
 
 int binary_offer_debug_file(struct binary *binary, struct foreign_file *file)
 {
+	LOCK_SCOPE(&binary->names_lock);
 	int rc = debug_files_offer(&binary->debug_files, file);
 
 	if (rc < 0)
 		return rc;
+	pthread_mutex_lock(&binary->cfi_lock);
 	free_debug_tables(binary);
 	init_debug_tables(binary);
+	pthread_mutex_unlock(&binary->cfi_lock);
 	return 0;
 }
 
@@ -277,12 +301,6 @@ struct cursor binary_code_before(struct binary *binary, uint64_t elf_vaddr, size
 uint64_t binary_entry_vaddr(const struct binary *binary)
 {
 	return binary->entry_vaddr;
-}
-
-uint64_t binary_failed_reads(const struct binary *binary)
-{
-	return foreign_file_failed_reads(binary->elf.file) +
-	       debug_files_failed_reads(&binary->debug_files);
 }
 
 bool binary_is_over_limits(const struct binary *binary)

@@ -2,7 +2,10 @@
  * One ELF file: its identity, segments, symbols and unwind rules. It knows no process.
  *
  * Every byte is untrusted. Tables are read when first needed, through a foreign_file, so any
- * query can find that the file is no longer to be had. A binary belongs to one thread.
+ * query can find that the file is no longer to be had, which its read_scope then tells.
+ *
+ * One thread unwinds with it, gives it debug files and frees it. Another may ask for names
+ * meanwhile: those have a lock of their own, so unwinding by CFI goes on while symbols load.
  */
 #pragma once
 
@@ -11,6 +14,7 @@
 
 #include "base/cleanup.h"
 #include "base/io/foreign_file.h"
+#include "base/threads/thread.h"
 #include "binary/cfi/row.h"
 #include "binary/source_frame.h"
 
@@ -33,6 +37,9 @@ bool binary_vaddr_of_offset(const struct binary *binary, uint64_t file_offset, u
 /* Where the symbol that it exports under that name is, or 0. A search, and so not for each sample.
  */
 uint64_t binary_export_vaddr(struct binary *binary, const char *name);
+
+/* Another thread holds this while it uses the names of its queries. It is recursive. */
+pthread_mutex_t *binary_names_lock(struct binary *binary);
 
 struct binary_function {
 	uint64_t start_vaddr;
@@ -58,7 +65,7 @@ int binary_cfi_at(struct binary *binary, uint64_t elf_vaddr, struct cfi_row *row
 size_t binary_source_at(struct binary *binary, uint64_t elf_vaddr,
 			struct source_frame frames[SOURCE_MAX_FRAMES]);
 
-/* NULL unless it is a Go program. */
+/* For unwinding. NULL unless it is a Go program. */
 struct go_table *binary_go_table(struct binary *binary);
 
 /* How to look for a separate file. Either string may be NULL; both are untrusted. */
@@ -88,11 +95,8 @@ bool binary_is_code(const struct binary *binary, uint64_t elf_vaddr);
 /* Where a process starts in this program or loader. It is 0 for a mere library. */
 uint64_t binary_entry_vaddr(const struct binary *binary);
 
-/* Grows when a query lacked the file. The answer to such a query must not be cached. */
-uint64_t binary_failed_reads(const struct binary *binary);
-
 /* Whether a part of it, or of its debug files, has been skipped for being too large. */
 bool binary_is_over_limits(const struct binary *binary);
 
-/* Its tables, and what has been read of its file and its debug files. */
+/* Its tables, and what has been read of its file and its debug files. Not while it names. */
 size_t binary_memory_bytes(const struct binary *binary);

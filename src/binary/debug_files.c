@@ -30,12 +30,6 @@ size_t debug_files_memory_bytes(const struct debug_files *files)
 	return elf_image_memory_bytes(&files->debug) + elf_image_memory_bytes(&files->alt);
 }
 
-uint64_t debug_files_failed_reads(const struct debug_files *files)
-{
-	return (files->debug.file ? foreign_file_failed_reads(files->debug.file) : 0) +
-	       (files->alt.file ? foreign_file_failed_reads(files->alt.file) : 0);
-}
-
 struct elf_image *debug_files_holder(struct debug_files *files, const char *section)
 {
 	return elf_image_section(&files->debug, section) ? &files->debug : files->binary;
@@ -220,11 +214,12 @@ int debug_files_offer(struct debug_files *files, struct foreign_file *file)
 
 	if (place->file)
 		return -ESRCH;
+	READ_SCOPE(reads);
 	files->is_undecided = false;
 	if (elf_image_init(place, file) == 0 && place->word_size == files->binary->word_size &&
 	    (files->wants_alt ? is_alt_file(files, place) : is_debug_file(files, place)))
 		return 0;
 	files->binary->is_over_limits |= place->is_over_limits;
 	elf_image_done(place);
-	return files->is_undecided || foreign_file_failed_reads(file) ? -EAGAIN : -ESRCH;
+	return files->is_undecided || reads.rc ? -EAGAIN : -ESRCH;
 }

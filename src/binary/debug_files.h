@@ -24,7 +24,6 @@ struct debug_files {
 void debug_files_init(struct debug_files *files, struct elf_image *binary);
 void debug_files_done(struct debug_files *files);
 size_t debug_files_memory_bytes(const struct debug_files *files);
-uint64_t debug_files_failed_reads(const struct debug_files *files);
 
 /* As binary_wants_debug_file() and binary_offer_debug_file(). */
 bool debug_files_want(struct debug_files *files, bool for_source, struct debug_wish *wish);

@@ -102,11 +102,11 @@ int elf_image_init(struct elf_image *elf, struct foreign_file *file)
 	*elf = (struct elf_image){ .file = foreign_file_hold(file) };
 	elf_version(EV_CURRENT);
 
-	uint64_t failed_reads = foreign_file_failed_reads(file);
+	READ_SCOPE(reads);
 	int rc = read_header(elf);
 	if (rc == 0)
 		rc = read_tables(elf);
-	return foreign_file_failed_reads(file) != failed_reads ? -EIO : rc;
+	return reads.rc ? -EIO : rc;
 }
 
 void elf_image_done(struct elf_image *elf)
@@ -219,7 +219,7 @@ void *elf_image_inflate(const struct elf_image *elf, const GElf_Shdr *section, s
 	uint32_t type = (uint32_t)cursor_uint(&packed, elf->word_size);
 
 	cursor_skip(&packed, 2UL * elf->word_size); /* the size and the alignment */
-	if (packed.failed || !foreign_file_may_derive(elf->file, inflated_size))
+	if (packed.failed || !foreign_file_may_derive(inflated_size))
 		return NULL;
 
 	AUTO(free) uint8_t *inflated = xmalloc(inflated_size);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <gelf.h>
+#include <stdatomic.h>
 
 #include "base/io/foreign_file.h"
 #include "base/vector.h"
@@ -24,7 +25,7 @@ struct elf_image {
 	uint8_t word_size;
 	VECTOR(GElf_Phdr) segments;
 	VECTOR(struct elf_section) sections; /* none if they were stripped */
-	bool is_over_limits; /* set by any reader that skips a part of it for its size */
+	atomic_bool is_over_limits; /* set by any reader that skips a part of it for its size */
 };
 
 struct file_range {

@@ -139,15 +139,13 @@ static int prepare_for_waits(struct capture *capture, struct error *err)
 	return rc;
 }
 
-int capture_new(const struct capture_options *options, struct capture_observer observer,
-		struct capture **out, struct error *err)
+int capture_new(const struct capture_options *options, struct capture **out, struct error *err)
 {
 	AUTO(capture_free) struct capture *capture = xzalloc(sizeof(*capture));
 
 	pthread_mutex_init(&capture->lock, NULL);
 	watermark_init(&capture->observed);
 	capture->options = *options;
-	capture->observer = observer;
 	avoid_unsafe_reads(&capture->options);
 	capture->poll = mapping_poll_make(mapping_poll_interval_ns(&capture->options));
 	capture->last_drain_ns = clock_now_ns();
@@ -156,8 +154,6 @@ int capture_new(const struct capture_options *options, struct capture_observer o
 	if (rc == 0)
 		rc = programs_load(&capture->options, &capture->programs, err);
 	capture->loading_peak_bytes = own_memory_peak_bytes();
-	/* Gives back what loading took. */
-	malloc_trim(0);
 	if (rc == 0)
 		rc = sampling_choose_event(capture->sampling, capture->programs, err);
 	if (rc == 0)
@@ -210,19 +206,18 @@ int capture_choose_thread(struct capture *capture, pid_t tid, pid_t owner, struc
 	return rc < 0 ? error_sys(err, rc, "choose thread %d", tid) : 0;
 }
 
-void capture_exclude_cgroup(struct capture *capture, const char *name)
+void capture_set_observer(struct capture *capture, struct capture_observer observer)
 {
-	programs_exclude_cgroup(capture->programs, name);
+	capture->observer = observer;
 }
 
-int capture_add_python_file(struct capture *capture, const struct python_file *file)
+int capture_load_samplers(struct capture *capture, struct error *err)
 {
-	return programs_add_python_file(capture->programs, file);
-}
+	int rc = programs_load_samplers(capture->programs, err);
 
-void capture_forget_python_code(struct capture *capture, uint64_t key)
-{
-	programs_forget_python_code(capture->programs, key);
+	/* Gives back what loading took. */
+	malloc_trim(0);
+	return rc;
 }
 
 int capture_start(struct capture *capture, struct error *err)
@@ -389,7 +384,7 @@ static int supervise(struct capture *capture, struct error *err)
 static uint64_t batch_due_ns(const struct capture *capture, uint64_t start_ns)
 {
 	return start_ns +
-	       (start_ns < capture->prompt_until_ns ? PROMPT_BATCH_NS : CAPTURE_BATCH_NS);
+	       (capture_is_prompt(capture, start_ns) ? PROMPT_BATCH_NS : CAPTURE_BATCH_NS);
 }
 
 static uint64_t chore_due_ns(const struct capture *capture)
@@ -433,16 +428,19 @@ void capture_interrupt(struct capture *capture)
 	rings_interrupt(capture->rings);
 }
 
-bool capture_await_observer(struct capture *capture, uint64_t time_ns)
+static bool await_observer(void *context, uint64_t time_ns)
 {
+	struct capture *capture = context;
+
 	if (watermark_await(&capture->observed, time_ns, 0))
 		return true;
 	capture_interrupt(capture);
 	return watermark_await(&capture->observed, time_ns, NS_PER_S);
 }
 
-void capture_be_prompt(struct capture *capture, uint64_t until_ns)
+static void be_prompt(void *context, uint64_t until_ns)
 {
+	struct capture *capture = context;
 	uint64_t earlier_ns = capture->prompt_until_ns;
 
 	if (until_ns <= earlier_ns)
@@ -450,6 +448,36 @@ void capture_be_prompt(struct capture *capture, uint64_t until_ns)
 	capture->prompt_until_ns = until_ns;
 	if (earlier_ns < clock_now_ns())
 		capture_interrupt(capture);
+}
+
+bool capture_is_prompt(const struct capture *capture, uint64_t time_ns)
+{
+	return time_ns < capture->prompt_until_ns;
+}
+
+static void exclude_cgroup(void *context, const char *name)
+{
+	programs_exclude_cgroup(((struct capture *)context)->programs, name);
+}
+
+static void add_script_file(void *context, const struct script_file_key *key,
+			    const struct script_file *file, sampler_object *object)
+{
+	int rc = programs_add_script_file(((struct capture *)context)->programs, key, file, object);
+
+	if (rc < 0)
+		log_verbose("cannot tell the sampler of an interpreter: %s", strerror(-rc));
+}
+
+static void forget_script_code(void *context, uint64_t key)
+{
+	programs_forget_script_code(((struct capture *)context)->programs, key);
+}
+
+struct event_source capture_as_source(struct capture *capture)
+{
+	return (struct event_source){ capture,	      await_observer,  be_prompt,
+				      exclude_cgroup, add_script_file, forget_script_code };
 }
 
 void capture_set_weight(struct capture *capture, uint32_t weight)

@@ -12,8 +12,8 @@
 #include "base/error.h"
 #include "capture/options.h"
 #include "capture/pending.h"
-#include "capture/python_file.h"
 #include "event/event.h"
+#include "event/source.h"
 #include "profile/summary.h"
 
 /* The longest that a record may take from its timestamp to its ring, and still be in order. */
@@ -35,8 +35,7 @@ struct capture_observer {
 };
 
 /* Loads the programs, settles on an event, and starts to follow processes. */
-int capture_new(const struct capture_options *options, struct capture_observer observer,
-		struct capture **out, struct error *err);
+int capture_new(const struct capture_options *options, struct capture **out, struct error *err);
 void capture_free(struct capture *capture);
 DEFINE_AUTO(struct capture *, capture_free)
 
@@ -44,18 +43,14 @@ DEFINE_AUTO(struct capture *, capture_free)
 bool capture_choose_process(struct capture *capture, pid_t pid);
 int capture_choose_thread(struct capture *capture, pid_t tid, pid_t owner, struct error *err);
 
-/* Under containers_only: takes no more samples with this cgroup_name. From any thread. */
-void capture_exclude_cgroup(struct capture *capture, const char *name);
+/* Before the first batch. */
+void capture_set_observer(struct capture *capture, struct capture_observer observer);
 
-/*
- * From now on, samples of the processes that run this file have Python frames. Telling a file
- * again does no harm. From any thread. Returns -ENOEXEC if its segments make no sense, and -ENOSPC
- * if too many others look the same.
- */
-int capture_add_python_file(struct capture *capture, const struct python_file *file);
+/* It must not be called once the capture is being freed. */
+struct event_source capture_as_source(struct capture *capture);
 
-/* Has the next sample that runs this code describe it again. From any thread. */
-void capture_forget_python_code(struct capture *capture, uint64_t key);
+/* Loads the samplers for the script files that have been told so far, or else the native one. */
+int capture_load_samplers(struct capture *capture, struct error *err);
 
 int capture_start(struct capture *capture, struct error *err);
 
@@ -70,14 +65,8 @@ int capture_next_batch(struct capture *capture, struct event_list *batch, uint64
 		       struct error *err);
 void capture_interrupt(struct capture *capture);
 
-/*
- * For other threads. Returns once the observer has seen all that was reported by that time, which
- * has passed, and interrupts the batch if need be. False if that takes more than a second.
- */
-bool capture_await_observer(struct capture *capture, uint64_t time_ns);
-
-/* Makes batches short until then, for samples that need their process alive. From any thread. */
-void capture_be_prompt(struct capture *capture, uint64_t until_ns);
+/* Whether short batches have been asked for at that time. From any thread. */
+bool capture_is_prompt(const struct capture *capture, uint64_t time_ns);
 
 /* Between batches: from now on takes one sample in place of `weight`, and marks it so. */
 void capture_set_weight(struct capture *capture, uint32_t weight);

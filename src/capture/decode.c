@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-#include "capture/python_decode.h"
 #include "capture/registers.h"
+#include "capture/script_decode.h"
 
 /* By DWARF's numbers. */
 #define ARM64_LR 30
@@ -84,13 +84,13 @@ static bool read_wait(struct cursor section, struct wait_start *wait)
 	return true;
 }
 
-static void read_sleeper(struct cursor section, struct wait_start *wait)
+static void read_sleeper(struct cursor section, struct sample *sample)
 {
 	struct sleeper_record fields;
 
 	cursor_copy(&section, &fields, sizeof(fields));
-	wait->is_swept = true;
-	wait->sleeper = (struct sleeper){
+	sample->wait.is_swept = true;
+	sample->sleeper = (struct sleeper){
 		.switch_count = fields.switch_count,
 		.thread_pointer = fields.thread_pointer,
 		.start_stack = fields.start_stack,
@@ -106,7 +106,7 @@ static void read_sleeper(struct cursor section, struct wait_start *wait)
 }
 
 static bool read_sections(struct cursor sections, size_t max_chain_frames,
-			  struct stack_piece *pieces, struct python_decoder *python,
+			  struct stack_piece *pieces, struct script_decoder *script,
 			  struct sample *sample)
 {
 	while (sections.left) {
@@ -132,17 +132,17 @@ static bool read_sections(struct cursor sections, size_t max_chain_frames,
 			if (!read_wait(section, &sample->wait))
 				return false;
 		} else if (type == SECTION_SLEEPER) {
-			read_sleeper(section, &sample->wait);
+			read_sleeper(section, sample);
 		} else if (type == SECTION_MEMORY) {
 			uint64_t address = cursor_u64(&section);
 
 			pieces[sample->piece_count++] =
 				(struct stack_piece){ address, section.left, section.pos };
-		} else if (!python_decode_section(python, type, section)) {
+		} else if (!script_decode_section(script, type, section)) {
 			return false;
 		}
 	}
-	sample->python = python->stack;
+	sample->script = script->stack;
 	sample->pieces = pieces;
 	sample->piece_count = tidy_pieces(pieces, sample->piece_count);
 	return true;
@@ -169,17 +169,17 @@ struct event *decode_sample(struct cursor record, size_t max_chain_frames, struc
 		return NULL;
 
 	size_t piece_count = count_sections(record, SECTION_MEMORY);
-	size_t frame_count = count_sections(record, SECTION_PYTHON_FRAME);
-	size_t code_count = count_sections(record, SECTION_PYTHON_CODE);
+	size_t frame_count = count_sections(record, SECTION_SCRIPT_FRAME);
+	size_t code_count = count_sections(record, SECTION_SCRIPT_CODE);
 	size_t array_bytes = piece_count * sizeof(struct stack_piece) +
-			     frame_count * sizeof(struct python_frame) +
-			     code_count * sizeof(struct python_code);
+			     frame_count * sizeof(struct script_frame) +
+			     code_count * sizeof(struct script_code);
 	struct event *event =
 		event_alloc(EVENT_SAMPLE, (pid_t)head.pid, head.time_ns, array_bytes + record.left);
 	struct stack_piece *pieces = (struct stack_piece *)(event + 1);
-	struct python_frame *frames = (struct python_frame *)(pieces + piece_count);
-	struct python_code *codes = (struct python_code *)(frames + frame_count);
-	struct python_decoder python = python_decode_start(&head, frames, codes);
+	struct script_frame *frames = (struct script_frame *)(pieces + piece_count);
+	struct script_code *codes = (struct script_code *)(frames + frame_count);
+	struct script_decoder script = script_decode_start(&head, frames, codes);
 	struct sample *sample = &event->sample;
 
 	sample->count = 1;
@@ -198,7 +198,7 @@ struct event *decode_sample(struct cursor record, size_t max_chain_frames, struc
 	*key = head.key;
 
 	const void *sections = memcpy(codes + code_count, record.pos, record.left);
-	if (read_sections(cursor_over(sections, record.left), max_chain_frames, pieces, &python,
+	if (read_sections(cursor_over(sections, record.left), max_chain_frames, pieces, &script,
 			  sample))
 		return event;
 	event_release(event);

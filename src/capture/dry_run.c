@@ -20,6 +20,8 @@ int dry_run_new(const struct capture_options *options, struct dry_run **out, str
 	int rc = programs_load(options, &programs, err);
 
 	if (rc == 0)
+		rc = programs_load_samplers(programs, err);
+	if (rc == 0)
 		rc = programs_attach_lifecycle(programs, err);
 	if (rc < 0)
 		return rc;

@@ -33,7 +33,7 @@ struct capture_filter {
 	size_t comm_glob_count;
 	const char *const *cgroup_paths; /* with the cgroups below them */
 	size_t cgroup_path_count;
-	bool containers_only; /* but for those given to capture_exclude_cgroup() */
+	bool containers_only; /* but for those that are excluded later */
 };
 
 struct capture_options {
@@ -51,7 +51,7 @@ struct capture_options {
 	enum unwind_mode unwind;
 	bool avoids_user_reads; /* the capture sets it, on a kernel where they can deadlock */
 	size_t stack_bytes;
-	bool python_lines; /* Python frames get their instruction, and codes their line table */
+	bool wants_lines; /* script frames get their position, and codes their table of lines */
 
 	/* Events may wait this long to be seen, so that those of one exec cost a single wake-up. */
 	uint64_t gather_ns;

@@ -153,38 +153,63 @@ struct container *container_table_get(struct container_table *table,
 	return &entry->container;
 }
 
-void container_table_hurry(struct container_table *table)
+static bool hurry(void *context, void *value)
 {
-	LOCK_SCOPE(&table->lock);
-	table_for_each(struct entry *, entry, &table->by_id)
-		(*entry)->next_search_ns = 0;
+	(*(struct entry **)value)->next_search_ns = 0;
+	return true;
 }
 
-static int compare_last_use(const void *a, const void *b)
+void container_table_hurry(struct container_table *table)
 {
-	const struct entry *first = *(struct entry *const *)a, *second = *(struct entry *const *)b;
+	table_sweep(&table->by_id, &table->lock, hurry, NULL);
+}
 
-	/* Those with 0 come last: their first sample is still on its way. */
-	return COMPARE(first->last_use - 1, second->last_use - 1);
+/* Those with a last use of 0 stay: their first sample is still on its way. */
+static bool keep_if_used_since(void *use, void *value)
+{
+	struct entry *entry = *(struct entry **)value;
+
+	if (!entry->last_use || entry->last_use > *(const uint64_t *)use)
+		return true;
+	entry_free(entry);
+	return false;
+}
+
+struct uses {
+	uint64_t *items; /* as in VECTOR() */
+	size_t count, capacity;
+};
+
+static bool list_use(void *uses, void *value)
+{
+	vector_push((struct uses *)uses, (*(struct entry **)value)->last_use ?: UINT64_MAX);
+	return true;
+}
+
+static int compare_uses(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static bool has_too_many(struct container_table *table)
+{
+	LOCK_SCOPE(&table->lock);
+	return table->by_id.count > CONTAINER_TABLE_MAX_ENTRIES;
 }
 
 void container_table_trim(struct container_table *table)
 {
-	VECTOR(struct entry *) entries = { 0 };
+	const size_t kept = CONTAINER_TABLE_MAX_ENTRIES * 3 / 4;
+	struct uses uses = { 0 };
 
-	LOCK_SCOPE(&table->lock);
-	if (table->by_id.count <= CONTAINER_TABLE_MAX_ENTRIES)
+	if (!has_too_many(table))
 		return;
-	table_for_each(struct entry *, entry, &table->by_id)
-		vector_push(&entries, *entry);
-	vector_sort(&entries, compare_last_use);
-	vector_for_each(entry, &entries) {
-		if (table->by_id.count <= CONTAINER_TABLE_MAX_ENTRIES * 3 / 4)
-			break;
-		table_remove(&table->by_id, (*entry)->container.id);
-		entry_free(*entry);
-	}
-	vector_done(&entries);
+	table_sweep(&table->by_id, &table->lock, list_use, &uses);
+	vector_sort(&uses, compare_uses);
+	if (uses.count > kept)
+		table_sweep(&table->by_id, &table->lock, keep_if_used_since,
+			    &uses.items[uses.count - kept - 1]);
+	vector_done(&uses);
 }
 
 void container_table_keep(struct container_table *table, const char id[CONTAINER_ID_SIZE])
@@ -196,21 +221,18 @@ void container_table_keep(struct container_table *table, const char id[CONTAINER
 		(*entry)->last_use = ++table->uses;
 }
 
+static bool expire(void *context, void *value)
+{
+	struct container_table *table = context;
+	struct entry *entry = *(struct entry **)value;
+
+	if (!entry->last_use)
+		entry->last_use = ++table->uses;
+	return keep_if_used_since(&table->uses_at_expiry, value);
+}
+
 void container_table_expire(struct container_table *table)
 {
-	VECTOR(struct entry *) idle = { 0 };
-
-	LOCK_SCOPE(&table->lock);
-	table_for_each(struct entry *, entry, &table->by_id) {
-		if (!(*entry)->last_use)
-			(*entry)->last_use = ++table->uses;
-		if ((*entry)->last_use <= table->uses_at_expiry)
-			vector_push(&idle, *entry);
-	}
-	vector_for_each(entry, &idle) {
-		table_remove(&table->by_id, (*entry)->container.id);
-		entry_free(*entry);
-	}
-	vector_done(&idle);
+	table_sweep(&table->by_id, &table->lock, expire, table);
 	table->uses_at_expiry = table->uses;
 }

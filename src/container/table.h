@@ -1,6 +1,6 @@
 /*
  * The containers that have been sampled, and their names, which jobs read from the files of the
- * node: those of process 1. It belongs to one thread, but for container_table_see().
+ * node: those of process 1. One thread at a time may use it, but for container_table_see().
  */
 #pragma once
 

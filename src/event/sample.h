@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "event/python_stack.h"
+#include "event/script_stack.h"
 #include "event/wait.h"
 
 #define COMM_SIZE 16
@@ -74,7 +74,8 @@ struct sample {
 	const struct stack_piece *pieces;
 	size_t piece_count;
 
-	struct python_stack python; /* only with USER_STACK_COPIED */
+	struct script_stack script; /* only with USER_STACK_COPIED */
 
 	struct wait_start wait;
+	struct sleeper sleeper; /* if the wait is swept */
 };

@@ -27,7 +27,7 @@ enum wait_state {
 	WAIT_STATE_COUNT,
 };
 
-/* What it takes to copy a sleeper's stack and find its Python frames from outside. */
+/* What it takes to copy a sleeper's stack and find its script frames from outside. */
 struct sleeper {
 	/* Voluntary and other. While this stays and the thread is not running, it has not run. */
 	uint64_t switch_count;
@@ -48,7 +48,6 @@ struct wait_start {
 	 * whatever the unwind mode. The capture's observer sees it at once.
 	 */
 	bool is_swept;
-	struct sleeper sleeper; /* if is_swept */
 };
 
 struct wait_share {

@@ -59,7 +59,9 @@ static void run(struct job *job)
 	if (!claim->found_at_once)
 		claim->rc = vdso_is_32_bit(&claim->mapping) ? copy_vdso(claim) : open_file(claim);
 	if (claim->file)
-		file_store_announce(claim->store, claim->file, &claim->mapping);
+		file_store_announce(
+			claim->store, claim->file,
+			&(struct mapped_by){ claim->pid, claim->time_ns, &claim->mapping });
 }
 
 static void destroy(struct job *job)
@@ -159,10 +161,16 @@ int file_claim_binary(struct file_claim *claim, struct root *root, struct binary
 	return rc;
 }
 
-void file_claim_wait(struct file_claim *claim)
+void file_claim_wait(struct file_claim *claim, uint64_t limit_ns)
 {
 	if (needs_job(claim))
-		job_wait(&claim->job);
+		job_wait_until(&claim->job, limit_ns);
+}
+
+bool file_claim_is_watched(const struct file_claim *claim)
+{
+	return job_has_run(&claim->job) && claim->file &&
+	       file_store_wants_announcement(claim->store, claim->file);
 }
 
 const struct file_identity *file_claim_identity(const struct file_claim *claim)

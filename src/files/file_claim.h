@@ -45,8 +45,11 @@ void file_claim_start(struct file_claim *claim);
 /* Waits for the file, up to a job's deadline. -ENOEXEC if it is no ELF file. root may be NULL. */
 int file_claim_binary(struct file_claim *claim, struct root *root, struct binary **out);
 
-/* Waits until the file has been opened and announced, up to a job's deadline. */
-void file_claim_wait(struct file_claim *claim);
+/* Waits until the file has been opened and announced, up to a job's deadline or limit_ns. */
+void file_claim_wait(struct file_claim *claim, uint64_t limit_ns);
+
+/* Whether it has been opened by now, and the store's watcher wants to hear of other mappings. */
+bool file_claim_is_watched(const struct file_claim *claim);
 
 /* NULL unless the file has been opened by now. */
 const struct file_identity *file_claim_identity(const struct file_claim *claim);

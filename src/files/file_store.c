@@ -31,7 +31,7 @@ struct stored_file {
 	/* The unwinding thread's. */
 	struct file_tables tables;
 	bool was_over_limits;
-	uint64_t last_used_sweep;
+	uint64_t last_used_sweep, listing;
 };
 
 struct file_store {
@@ -40,7 +40,7 @@ struct file_store {
 	bool lingers;
 	struct debug_policy debug_policy;
 	struct file_watcher watcher;
-	uint64_t sweeps, files_over_limits;
+	uint64_t sweeps, listings, files_over_limits;
 
 	pthread_mutex_t lock;
 	struct table by_identity;
@@ -78,10 +78,10 @@ bool file_store_wants_announcement(const struct file_store *store, const struct 
 }
 
 void file_store_announce(struct file_store *store, struct stored_file *stored,
-			 const struct mapping_event *mapping)
+			 const struct mapped_by *by)
 {
 	if (file_store_wants_announcement(store, stored) &&
-	    !store->watcher.mapped(store->watcher.context, stored->file, mapping))
+	    !store->watcher.mapped(store->watcher.context, stored->file, by))
 		stored->is_unwatched = true;
 }
 
@@ -94,7 +94,7 @@ struct file_store *file_store_hold(struct file_store *store)
 static void drop_tables(struct stored_file *stored)
 {
 	file_tables_done(&stored->tables);
-	foreign_file_discard(stored->file, 0, UINT64_MAX);
+	foreign_file_empty(stored->file);
 }
 
 static void free_stored(struct stored_file *stored)
@@ -251,44 +251,83 @@ static int compare_most_recent_first(const void *a, const void *b)
 		       (*(struct stored_file *const *)a)->last_used_sweep);
 }
 
+struct listing {
+	struct file_store *store;
+	VECTOR(struct stored_file *) files;
+};
+
+static bool list_file(void *context, void *value)
+{
+	struct listing *listing = context;
+	struct stored_file *stored = *(struct stored_file **)value;
+
+	if (stored->listing != listing->store->listings)
+		vector_push(&listing->files, stored);
+	stored->listing = listing->store->listings;
+	return true;
+}
+
+/* Only this thread removes files, so the list stays good without the lock. */
+static struct listing list_files(struct file_store *store)
+{
+	struct listing listing = { .store = store };
+
+	store->listings++;
+	table_sweep(&store->by_identity, &store->lock, list_file, &listing);
+	return listing;
+}
+
+/* Returns whether it is open. */
+static bool close_if_unused(struct file_store *store, struct stored_file *stored)
+{
+	LOCK_SCOPE(&store->lock);
+	bool lingers = store->lingers && stored->was_mapped_lately;
+
+	stored->was_mapped_lately = false;
+	if (!stored->users && stored->is_open && !lingers)
+		close_stored(store, stored);
+	return stored->is_open;
+}
+
+/* A server can give any identity to any file, so theirs count only while held. */
+static bool remove_if_closed(struct file_store *store, struct stored_file *stored,
+			     bool is_worth_keeping)
+{
+	LOCK_SCOPE(&store->lock);
+	if (stored->is_open || (is_worth_keeping && stored->kind != FILESYSTEM_OTHER))
+		return false;
+	return table_remove(&store->by_identity, foreign_file_identity(stored->file));
+}
+
 static void sweep(struct file_store *store, size_t max_table_bytes)
 {
-	VECTOR(struct stored_file *) files = { 0 };
+	struct listing listing = list_files(store);
 	size_t table_bytes = 0, idle_bytes = 0;
 	size_t max_idle_bytes = memory_budget_share(16, MAX_IDLE_TABLE_BYTES);
 
-	LOCK_SCOPE(&store->lock);
-	table_for_each(struct stored_file *, stored, &store->by_identity) {
-		bool lingers = store->lingers && (*stored)->was_mapped_lately;
-
-		(*stored)->was_mapped_lately = false;
-		if (!(*stored)->users && (*stored)->is_open && !lingers)
-			close_stored(store, *stored);
-		note_limits(store, *stored);
-		file_tables_drop_views(&(*stored)->tables, !(*stored)->is_open);
-		if ((*stored)->tables.shared || !(*stored)->is_open)
-			vector_push(&files, *stored);
-	}
-
-	vector_sort(&files, compare_most_recent_first);
-	vector_for_each(entry, &files) {
+	vector_sort(&listing.files, compare_most_recent_first);
+	vector_for_each(entry, &listing.files) {
 		struct stored_file *stored = *entry;
+		bool is_open = close_if_unused(store, stored);
+
+		note_limits(store, stored);
+		file_tables_drop_views(&stored->tables, !is_open);
+
 		size_t bytes = file_tables_memory_bytes(&stored->tables);
 		bool fits = table_bytes + bytes <= max_table_bytes;
 
-		/* A server can give any identity to any file, so theirs count only while held. */
-		if (!stored->is_open && (!fits || !bytes || stored->kind == FILESYSTEM_OTHER ||
-					 idle_bytes + bytes > max_idle_bytes)) {
-			table_remove(&store->by_identity, foreign_file_identity(stored->file));
+		if (!is_open &&
+		    remove_if_closed(store, stored,
+				     fits && bytes && idle_bytes + bytes <= max_idle_bytes)) {
 			free_stored(stored);
 		} else if (!fits) {
 			drop_tables(stored);
 		} else {
 			table_bytes += bytes;
-			idle_bytes += stored->is_open ? 0 : bytes;
+			idle_bytes += is_open ? 0 : bytes;
 		}
 	}
-	vector_done(&files);
+	vector_done(&listing.files);
 	store->sweeps++;
 }
 
@@ -297,20 +336,14 @@ void file_store_sweep(struct file_store *store)
 	sweep(store, store->max_table_bytes);
 }
 
-static size_t all_table_bytes(struct file_store *store)
-{
-	size_t bytes = 0;
-
-	LOCK_SCOPE(&store->lock);
-	table_for_each(struct stored_file *, stored, &store->by_identity)
-		bytes += file_tables_memory_bytes(&(*stored)->tables);
-	return bytes;
-}
-
 bool file_store_evict(struct file_store *store, size_t bytes)
 {
-	size_t held = all_table_bytes(store);
+	struct listing listing = list_files(store);
+	size_t held = 0;
 
+	vector_for_each(stored, &listing.files)
+		held += file_tables_memory_bytes(&(*stored)->tables);
+	vector_done(&listing.files);
 	sweep(store, held - MIN(held, bytes));
 	return held > 0;
 }

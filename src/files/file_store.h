@@ -3,7 +3,8 @@
  *
  * A file stays open only while it is in use, since it blocks umount. Its tables may stay longer,
  * for the next time the same, unchanged file is opened. Any thread may find, add and release
- * files; binaries and sweeping belong to the one that unwinds.
+ * files; binaries and sweeping belong to the one that unwinds. No other may be using a binary
+ * during a sweep.
  */
 #pragma once
 
@@ -22,14 +23,19 @@ struct file_store *file_store_new(size_t max_table_bytes, struct debug_folders f
 /* Files stay open for one more sweep, so that a program that keeps being run is opened once. */
 void file_store_linger(struct file_store *store);
 
+struct mapped_by {
+	pid_t pid;
+	uint64_t time_ns; /* at which it had the mapping */
+	const struct mapping_event *mapping;
+};
+
 /* Hears of each file that the store holds, and may outlive the recording as the store does. */
 struct file_watcher {
 	/*
 	 * Called from the job that has found the file for a mapping, so it may read and block.
 	 * Returns whether it wants to hear of later mappings too, which costs a job for each.
 	 */
-	bool (*mapped)(void *context, struct foreign_file *file,
-		       const struct mapping_event *mapping);
+	bool (*mapped)(void *context, struct foreign_file *file, const struct mapped_by *by);
 	void (*release)(void *context); /* when the store is freed */
 	void *context;
 };
@@ -43,7 +49,7 @@ bool file_store_wants_announcement(const struct file_store *store,
 
 /* Shows it one, if so. Blocks: call it from a job. */
 void file_store_announce(struct file_store *store, struct stored_file *stored,
-			 const struct mapping_event *mapping);
+			 const struct mapped_by *by);
 
 /* Counted by reference, since a job that was left behind may outlive the recording. */
 struct file_store *file_store_hold(struct file_store *store);

@@ -139,8 +139,8 @@ static void add_exits(json_t *array, const struct summary *summary)
 		} else {
 			set_count(object, "code", WEXITSTATUS(ended->wait_status));
 		}
-		if (ended->hs_err)
-			set_text(object, "hs_err", ended->hs_err);
+		if (ended->crash_report)
+			set_text(object, "hs_err", ended->crash_report);
 	}
 }
 

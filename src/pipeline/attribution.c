@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory_budget.h"
+#include "base/threads/thread.h"
 #include "pipeline/labels.h"
 #include "profile/copy.h"
 #include "profile/waits.h"
@@ -13,22 +14,16 @@
 #define NAME_PATIENCE_NS (10 * NS_PER_S)
 #define MAX_HELD_BYTES memory_budget_share(16, 16 * MIB)
 
-struct held_stack {
-	struct event event; /* without what it pointed to */
-	char container_id[CONTAINER_ID_SIZE];
-	struct frame_ids frames;
-	struct stack_quality quality;
-	uint64_t amount;
-};
-
 struct attribution {
 	struct attribution_options options;
-	struct account *account;
 	struct container_table *containers;
-	VECTOR(struct held_stack *) held;
+	atomic_uint_fast64_t filtered_samples;
+
+	pthread_mutex_t lock; /* for the rest, and for the use of containers */
+	struct account *account;
+	VECTOR(struct traced_sample) held;
 	size_t held_bytes;
 	struct frame_ids stack; /* of the sample in hand */
-	atomic_uint_fast64_t filtered_samples;
 	bool has_passed_any;
 };
 
@@ -39,23 +34,19 @@ struct attribution *attribution_new(const struct attribution_options *options,
 
 	attribution->options = *options;
 	attribution->account = account;
+	pthread_mutex_init(&attribution->lock, NULL);
 	attribution->containers = container_table_new();
 	return attribution;
-}
-
-static void held_stack_free(struct held_stack *held)
-{
-	vector_done(&held->frames);
-	free(held);
 }
 
 void attribution_free(struct attribution *attribution)
 {
 	vector_for_each(held, &attribution->held)
-		held_stack_free(*held);
+		traced_sample_done(held);
 	vector_done(&attribution->held);
 	vector_done(&attribution->stack);
 	container_table_free(attribution->containers);
+	pthread_mutex_destroy(&attribution->lock);
 	free(attribution);
 }
 
@@ -67,13 +58,12 @@ void attribution_see(struct attribution *attribution, const struct sample *sampl
 		container_table_see(attribution->containers, id);
 }
 
-static struct container *container_of(struct attribution *attribution, const struct sample *sample)
+static struct container *container_of(struct attribution *attribution,
+				      const struct traced_sample *sample)
 {
-	char id[CONTAINER_ID_SIZE];
+	const char *id = sample->origin.container_id;
 
-	if (!sample->cgroup_name || !container_id_of_cgroup(sample->cgroup_name, id))
-		return NULL;
-	return container_table_get(attribution->containers, id);
+	return id[0] ? container_table_get(attribution->containers, id) : NULL;
 }
 
 static bool awaits_name(const struct attribution *attribution, const struct container *container)
@@ -104,13 +94,15 @@ static void count_unjudged_as_lost(struct attribution *attribution, struct conta
 	container->unjudged_samples = 0;
 }
 
-bool attribution_admits(struct attribution *attribution, const struct sample *sample)
+bool attribution_admits(struct attribution *attribution, const struct traced_sample *sample,
+			const char *cgroup_name)
 {
 	const struct attribution_options *options = &attribution->options;
 
 	if (!container_filter_is_set(&options->filter))
 		return true;
 
+	LOCK_SCOPE(&attribution->lock);
 	struct container *container = container_of(attribution, sample);
 	if (container_filter_passes(&options->filter, container)) {
 		count_unjudged_as_lost(attribution, container);
@@ -122,8 +114,8 @@ bool attribution_admits(struct attribution *attribution, const struct sample *sa
 		container->unjudged_samples += sample->count;
 
 	/* One without a name stays in, since its samples are what has us look again. */
-	if (options->excluder.exclude && sample->cgroup_name && (!container || container->is_named))
-		options->excluder.exclude(options->excluder.context, sample->cgroup_name);
+	if (cgroup_name && (!container || container->is_named))
+		options->source.exclude_cgroup(options->source.context, cgroup_name);
 	attribution->filtered_samples += sample->count;
 	return false;
 }
@@ -139,101 +131,80 @@ static void count_written(struct account *account, uint64_t count, struct stack_
 		account->truncated[quality.truncation] += count;
 }
 
-static uint64_t *total_for(struct summary_time *time, struct frame leaf)
+static void count_time(struct summary_time *time, const struct traced_sample *sample)
 {
-	if (!waits_is_marker(leaf.kind, leaf.name))
-		return &time->on_cpu_us;
-	if (strcmp(leaf.name, profile_marker_name(MARKER_SLEEP)) == 0)
-		return &time->sleep_us;
-	return strcmp(leaf.name, profile_marker_name(MARKER_IO_WAIT)) == 0 ? &time->io_wait_us
-									   : &time->runnable_us;
+	uint64_t *const totals[] = { [ACTIVITY_RUNNING] = &time->on_cpu_us,
+				     [ACTIVITY_SLEEP] = &time->sleep_us,
+				     [ACTIVITY_IO_WAIT] = &time->io_wait_us,
+				     [ACTIVITY_RUNNABLE] = &time->runnable_us };
+
+	*totals[sample->activity] += sample->value;
 }
 
-static void count_time(struct summary_time *time, const struct profile *profile,
-		       const struct frame_ids *frames, uint64_t us)
+static void add_stack(struct attribution *attribution, struct profile *profile,
+		      const struct traced_sample *sample, const struct container *container)
 {
-	if (frames->count)
-		*total_for(time, profile_frame(profile, frames->items[frames->count - 1])) += us;
-	else
-		time->on_cpu_us += us;
+	static const enum marker leaves[] = { [ACTIVITY_SLEEP] = MARKER_SLEEP,
+					      [ACTIVITY_IO_WAIT] = MARKER_IO_WAIT,
+					      [ACTIVITY_RUNNABLE] = MARKER_RUNNABLE };
+	const struct attribution_options *options = &attribution->options;
+	struct frame_ids *stack = &attribution->stack;
+	bool is_running = sample->activity == ACTIVITY_RUNNING;
+	int64_t values[WALL_COLUMN_COUNT] = { [WALL_COLUMN_ALL] = (int64_t)sample->value };
+
+	values[is_running ? WALL_COLUMN_CPU : WALL_COLUMN_OFF_CPU] = (int64_t)sample->value;
+	stack->count = 0;
+	grouping_append_roots(&options->grouping, &sample->origin, container, profile, stack);
+	vector_for_each(frame_id, &sample->frames)
+		vector_push(stack, *frame_id);
+	if (!is_running)
+		vector_push(stack, profile_marker(profile, leaves[sample->activity]));
+
+	bool has_labels = options->labels && !profile_is_full(profile);
+	uint32_t labels_id =
+		has_labels ? labels_intern(profile, &sample->origin, container) : PROFILE_NONE;
+	profile_add_stack(profile, (struct stack){ stack->items, stack->count, labels_id,
+						   sample->value, .values = values });
 }
 
 static void write_if_wanted(struct attribution *attribution, struct profile *profile,
-			    const struct event *event, const struct container *container,
-			    const struct frame_ids *frames, struct stack_quality quality,
-			    uint64_t amount)
+			    const struct traced_sample *sample, const struct container *container)
 {
 	const struct attribution_options *options = &attribution->options;
-	struct frame_ids *stack = &attribution->stack;
 
 	if (is_unjudged(attribution, container)) {
-		attribution->account->lost[LOSS_LATE_NAME] += event->sample.count;
+		attribution->account->lost[LOSS_LATE_NAME] += sample->count;
 		if (options->time)
-			options->time->lost_us += amount;
+			options->time->lost_us += sample->value;
 		return;
 	}
 	if (!container_filter_passes(&options->filter, container)) {
-		attribution->filtered_samples += event->sample.count;
+		attribution->filtered_samples += sample->count;
 		return;
 	}
 
-	count_written(attribution->account, event->sample.count, quality);
+	count_written(attribution->account, sample->count, sample->quality);
 	attribution->has_passed_any = true;
-	if (!amount)
-		return;
 	if (options->time)
-		count_time(options->time, profile, frames, amount);
-
-	stack->count = 0;
-	grouping_append_roots(&options->grouping, event, container, profile, stack);
-	vector_for_each(frame_id, frames)
-		vector_push(stack, *frame_id);
-
-	bool has_labels = options->labels && !profile_is_full(profile);
-	uint32_t labels_id = has_labels ? labels_intern(profile, event, container) : PROFILE_NONE;
-	profile_add_stack(profile, (struct stack){ .frame_ids = stack->items,
-						   .depth = stack->count,
-						   .labels_id = labels_id,
-						   .count = amount });
-}
-
-static size_t bytes_of(const struct held_stack *held)
-{
-	return sizeof(*held) + held->frames.capacity * sizeof(*held->frames.items);
-}
-
-static void hold(struct attribution *attribution, const struct event *event,
-		 const struct container *container, const struct frame_ids *frames,
-		 struct stack_quality quality, uint64_t amount)
-{
-	struct held_stack *held = xzalloc(sizeof(*held));
-	struct sample *sample = &held->event.sample;
-
-	held->event.pid = event->pid;
-	sample->count = event->sample.count;
-	sample->tid = event->sample.tid;
-	sample->cpu = event->sample.cpu;
-	memcpy(sample->comm, event->sample.comm, COMM_SIZE);
-	memcpy(sample->thread_comm, event->sample.thread_comm, COMM_SIZE);
-	memcpy(held->container_id, container->id, CONTAINER_ID_SIZE);
-	vector_for_each(frame_id, frames)
-		vector_push(&held->frames, *frame_id);
-	held->quality = quality;
-	held->amount = amount;
-	attribution->held_bytes += bytes_of(held);
-	vector_push(&attribution->held, held);
+		count_time(options->time, sample);
+	if (sample->value)
+		add_stack(attribution, profile, sample, container);
 }
 
 void attribution_add(struct attribution *attribution, struct profile *profile,
-		     const struct event *event, const struct frame_ids *frames,
-		     struct stack_quality quality, uint64_t amount)
+		     const struct traced_sample *sample)
 {
-	const struct container *container = container_of(attribution, &event->sample);
+	LOCK_SCOPE(&attribution->lock);
+	const struct container *container = container_of(attribution, sample);
 
-	if (awaits_name(attribution, container) && attribution->held_bytes < MAX_HELD_BYTES)
-		hold(attribution, event, container, frames, quality, amount);
-	else
-		write_if_wanted(attribution, profile, event, container, frames, quality, amount);
+	if (!awaits_name(attribution, container) || attribution->held_bytes >= MAX_HELD_BYTES) {
+		write_if_wanted(attribution, profile, sample, container);
+		return;
+	}
+
+	struct traced_sample held = traced_sample_copy(sample);
+	attribution->held_bytes += traced_sample_bytes(&held);
+	vector_push(&attribution->held, held);
 }
 
 enum staying {
@@ -246,26 +217,26 @@ static void release(struct attribution *attribution, struct profile *profile, en
 {
 	size_t kept = 0;
 
-	vector_for_each(entry, &attribution->held) {
-		struct held_stack *held = *entry;
-		const struct container *container =
-			container_table_get(attribution->containers, held->container_id);
+	vector_for_each(held, &attribution->held) {
+		const struct container *container = container_of(attribution, held);
 
 		if (staying != STAY_NONE && awaits_name(attribution, container) &&
 		    (staying == STAY_UNNAMED || is_unjudged(attribution, container))) {
-			attribution->held.items[kept++] = held;
+			attribution->held.items[kept++] = *held;
 			continue;
 		}
-		write_if_wanted(attribution, profile, &held->event, container, &held->frames,
-				held->quality, held->amount);
-		attribution->held_bytes -= bytes_of(held);
-		held_stack_free(held);
+		write_if_wanted(attribution, profile, held, container);
+		attribution->held_bytes -= traced_sample_bytes(held);
+		traced_sample_done(held);
 	}
 	attribution->held.count = kept;
+	if (!kept)
+		vector_done(&attribution->held);
 }
 
-void attribution_end_batch(struct attribution *attribution, struct profile *profile)
+void attribution_tidy(struct attribution *attribution, struct profile *profile)
 {
+	LOCK_SCOPE(&attribution->lock);
 	release(attribution, profile, STAY_UNNAMED);
 	container_table_trim(attribution->containers);
 }
@@ -278,6 +249,7 @@ static void keep_container_of(void *containers, const struct process *process)
 
 void attribution_expire(struct attribution *attribution, const struct process_table *processes)
 {
+	LOCK_SCOPE(&attribution->lock);
 	process_table_for_each(processes, keep_container_of, attribution->containers);
 	container_table_expire(attribution->containers);
 }
@@ -287,6 +259,7 @@ void attribution_flush(struct attribution *attribution, struct profile *profile,
 {
 	struct copier copier;
 
+	LOCK_SCOPE(&attribution->lock);
 	if (attribution->held.count)
 		container_table_hurry(attribution->containers);
 	release(attribution, profile, next ? STAY_UNJUDGED : STAY_NONE);
@@ -294,10 +267,16 @@ void attribution_flush(struct attribution *attribution, struct profile *profile,
 		return;
 	copier_init(&copier, next, profile);
 	vector_for_each(held, &attribution->held) {
-		vector_for_each(frame_id, &(*held)->frames)
+		vector_for_each(frame_id, &held->frames)
 			*frame_id = copier_frame(&copier, *frame_id);
 	}
 	copier_done(&copier);
+}
+
+struct account attribution_account(struct attribution *attribution)
+{
+	LOCK_SCOPE(&attribution->lock);
+	return *attribution->account;
 }
 
 uint64_t attribution_filtered_samples(const struct attribution *attribution)
@@ -309,9 +288,12 @@ bool attribution_wants(struct attribution *attribution, const char id[CONTAINER_
 {
 	const struct container_filter *filter = &attribution->options.filter;
 
-	return !container_filter_is_set(filter) ||
-	       (id[0] &&
-		container_filter_passes(filter, container_table_get(attribution->containers, id)));
+	if (!container_filter_is_set(filter))
+		return true;
+
+	LOCK_SCOPE(&attribution->lock);
+	return id[0] &&
+	       container_filter_passes(filter, container_table_get(attribution->containers, id));
 }
 
 static char *copy_if_known(const char *name)
@@ -324,6 +306,7 @@ void attribution_describe(struct attribution *attribution, struct summary_proces
 	if (!process->container)
 		return;
 
+	LOCK_SCOPE(&attribution->lock);
 	const struct container_names *names =
 		&container_table_get(attribution->containers, process->container)->names;
 	process->container_name = copy_if_known(names->name);

@@ -1,33 +1,23 @@
 /*
  * Whose a sample is: applies the filter on containers, and adds its stack to the profile under
  * its roots and labels. The stacks of a container that has no name yet are held for a while.
- * It belongs to one thread, but for attribution_see() and attribution_filtered_samples().
+ * Any thread may call these, and but for attribution_see() and attribution_filtered_samples() they
+ * may wait for a container's name, or for each other.
  */
 #pragma once
 
+#include "event/source.h"
 #include "pipeline/container_filter.h"
 #include "pipeline/grouping.h"
 #include "process/process_table.h"
 #include "profile/summary.h"
 
-/* Is told of cgroups whose samples will never pass, so that no more need be taken. */
-struct cgroup_excluder {
-	void (*exclude)(void *context, const char *cgroup_name);
-	void *context;
-};
-
 struct attribution_options {
 	struct grouping grouping;
 	bool labels;
 	struct container_filter filter;
-	struct cgroup_excluder excluder; /* may be zero */
+	struct event_source source;
 	struct summary_time *time; /* borrowed; if counts are microseconds, it adds them up there */
-};
-
-/* How well a sample's stack came out. */
-struct stack_quality {
-	enum truncation truncation;
-	bool guessed, named;
 };
 
 struct attribution;
@@ -41,15 +31,14 @@ void attribution_free(struct attribution *attribution);
 void attribution_see(struct attribution *attribution, const struct sample *sample);
 
 /* False if the filter leaves the sample out, which then need not be unwound. */
-bool attribution_admits(struct attribution *attribution, const struct sample *sample);
+bool attribution_admits(struct attribution *attribution, const struct traced_sample *sample,
+			const char *cgroup_name);
 
-/* frames are all but the roots. amount goes to the profile, the sample's count to the account. */
 void attribution_add(struct attribution *attribution, struct profile *profile,
-		     const struct event *event, const struct frame_ids *frames,
-		     struct stack_quality quality, uint64_t amount);
+		     const struct traced_sample *sample);
 
 /* Adds the held stacks whose names have come, or have been awaited for long enough. */
-void attribution_end_batch(struct attribution *attribution, struct profile *profile);
+void attribution_tidy(struct attribution *attribution, struct profile *profile);
 
 /* Forgets the containers that have had no sampled process since the last call. */
 void attribution_expire(struct attribution *attribution, const struct process_table *processes);
@@ -60,6 +49,8 @@ void attribution_expire(struct attribution *attribution, const struct process_ta
  */
 void attribution_flush(struct attribution *attribution, struct profile *profile,
 		       struct profile *next);
+
+struct account attribution_account(struct attribution *attribution);
 
 /* Those that were taken and then did not pass. They are no part of the account. */
 uint64_t attribution_filtered_samples(const struct attribution *attribution);

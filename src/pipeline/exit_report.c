@@ -24,19 +24,19 @@ static bool may_log(struct exit_report *report, uint64_t time_ns, bool is_grave)
 	return true;
 }
 
-static char *describe_report(const struct hotspot_remains *jvm)
+static char *describe_report(const struct runtime_remains *remains)
 {
-	if (!jvm->report_path)
+	if (!remains->report_path)
 		return xstrdup("");
-	if (!jvm->container_id[0])
-		return xasprintf("; its crash report is %s", jvm->report_path);
-	return xasprintf("; its crash report is %s in container %.12s", jvm->report_path,
-			 jvm->container_id);
+	if (!remains->container_id[0])
+		return xasprintf("; its crash report is %s", remains->report_path);
+	return xasprintf("; its crash report is %s in container %.12s", remains->report_path,
+			 remains->container_id);
 }
 
-static void log_exit(const struct event *exit, const struct hotspot_remains *jvm)
+static void log_exit(const struct event *exit, const struct runtime_remains *remains)
 {
-	AUTO(free) char *report = describe_report(jvm);
+	AUTO(free) char *report = describe_report(remains);
 	const char *comm = exit->lifecycle.comm;
 	int status = exit->lifecycle.wait_status;
 
@@ -50,17 +50,17 @@ static void log_exit(const struct event *exit, const struct hotspot_remains *jvm
 }
 
 void exit_report_add(struct exit_report *report, const struct event *exit,
-		     const struct hotspot_remains *jvm, struct summary *summary)
+		     const struct runtime_remains *remains, struct summary *summary)
 {
 	int status = exit->lifecycle.wait_status;
 
 	if (status == 0)
 		return;
-	summary_add_exit(summary, exit->pid, exit->lifecycle.comm, status, jvm->report_path);
-	if (report->is_silent && !jvm->was_jvm)
+	summary_add_exit(summary, exit->pid, exit->lifecycle.comm, status, remains->report_path);
+	if (report->is_silent && !remains->is_notable)
 		return;
-	if (may_log(report, exit->time_ns, WIFSIGNALED(status) || jvm->was_jvm))
-		log_exit(exit, jvm);
+	if (may_log(report, exit->time_ns, WIFSIGNALED(status) || remains->is_notable))
+		log_exit(exit, remains);
 	else
 		report->unlogged++;
 }

@@ -16,6 +16,8 @@ struct debt {
 	uint64_t work, as_of_ns;
 };
 
+static atomic_bool has_warned;
+
 void fair_share_init(struct fair_share *share)
 {
 	*share = (struct fair_share){ .debts = TABLE_OF(uint64_t, struct debt) };
@@ -37,7 +39,7 @@ static uint64_t owed(const struct debt *debt, uint64_t now_ns)
 	return debt->work - MIN(debt->work, (now_ns - debt->as_of_ns) / NS_PER_MS * PAID_PER_MS);
 }
 
-static uint64_t allowed_work(const struct fair_share *share, const struct event *sample)
+static uint64_t allowed_work(const struct fair_share *share, const struct traced_sample *sample)
 {
 	const struct debt *debt = table_find(&share->debts, &share->owner);
 
@@ -54,20 +56,19 @@ static uint64_t allowed_work(const struct fair_share *share, const struct event 
 	return HUGE_DEBT - work;
 }
 
-void fair_share_begin(struct fair_share *share, uint64_t owner, const struct event *sample)
+void fair_share_begin(struct fair_share *share, uint64_t owner, const struct traced_sample *sample)
 {
-	if (share->last_pid && share->last_pid != sample->pid)
+	if (share->last_pid && share->last_pid != sample->origin.pid)
 		share->last_company_ns = MAX(share->last_company_ns, sample->time_ns);
-	share->last_pid = sample->pid;
+	share->last_pid = sample->origin.pid;
 	share->owner = owner;
 	share->allowed = allowed_work(share, sample);
 	foreign_file_allow_work(share->allowed);
-	if (share->allowed > WORK_IN_LARGE_DEBT || share->has_warned)
+	if (share->allowed > WORK_IN_LARGE_DEBT || atomic_exchange(&has_warned, true))
 		return;
-	share->has_warned = true;
 	log_warning(
 		"the files of process %d (%s) and its container or family take long to read; so that others keep their names, large ones show file and offset for a while",
-		sample->pid, sample->sample.comm);
+		sample->origin.pid, sample->origin.comm);
 }
 
 void fair_share_end(struct fair_share *share)

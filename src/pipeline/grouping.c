@@ -84,8 +84,8 @@ static uint32_t pod_root(struct profile *profile, const struct container *contai
 	return named_root(profile, name);
 }
 
-static uint32_t root_of(struct profile *profile, enum group_key key, const struct event *event,
-			const struct container *container)
+static uint32_t root_of(struct profile *profile, enum group_key key,
+			const struct sample_origin *origin, const struct container *container)
 {
 	switch (key) {
 	case GROUP_CONTAINER:
@@ -93,19 +93,19 @@ static uint32_t root_of(struct profile *profile, enum group_key key, const struc
 	case GROUP_POD:
 		return pod_root(profile, container);
 	case GROUP_PID:
-		return numbered_root(profile, key, event->pid);
+		return numbered_root(profile, key, origin->pid);
 	case GROUP_TID:
-		return numbered_root(profile, key, event->sample.tid);
+		return numbered_root(profile, key, origin->tid);
 	case GROUP_CPU:
-		return numbered_root(profile, key, event->sample.cpu);
+		return numbered_root(profile, key, origin->cpu);
 	case GROUP_THREAD:
-		return named_root(profile, event->sample.thread_comm);
+		return named_root(profile, origin->thread_comm);
 	default:
-		return named_root(profile, event->sample.comm);
+		return named_root(profile, origin->comm);
 	}
 }
 
-void grouping_append_roots(const struct grouping *grouping, const struct event *event,
+void grouping_append_roots(const struct grouping *grouping, const struct sample_origin *origin,
 			   const struct container *container, struct profile *profile,
 			   struct frame_ids *stack)
 {
@@ -114,5 +114,5 @@ void grouping_append_roots(const struct grouping *grouping, const struct event *
 		return;
 	}
 	for (size_t i = 0; i < grouping->count; i++)
-		vector_push(stack, root_of(profile, grouping->keys[i], event, container));
+		vector_push(stack, root_of(profile, grouping->keys[i], origin, container));
 }

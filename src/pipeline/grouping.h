@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "container/table.h"
-#include "event/event.h"
+#include "pipeline/traced_sample.h"
 #include "profile/profile.h"
 
 enum group_key {
@@ -30,9 +30,9 @@ int grouping_parse(const char *text, struct grouping *out, struct error *err);
 bool grouping_has(const struct grouping *grouping, enum group_key key);
 
 /*
- * Appends the root frames of an EVENT_SAMPLE: just "[other]" if the profile has no room left.
+ * Appends the root frames of a sample: just "[other]" if the profile has no room left.
  * container is NULL outside one.
  */
-void grouping_append_roots(const struct grouping *grouping, const struct event *event,
+void grouping_append_roots(const struct grouping *grouping, const struct sample_origin *origin,
 			   const struct container *container, struct profile *profile,
 			   struct frame_ids *stack);

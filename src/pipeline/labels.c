@@ -2,15 +2,15 @@
 
 #define TASK_LABELS 3
 
-uint32_t labels_intern(struct profile *profile, const struct event *event,
+uint32_t labels_intern(struct profile *profile, const struct sample_origin *origin,
 		       const struct container *container)
 {
 	static const struct container none;
 	const struct container *of = container ? container : &none;
 	struct label labels[] = {
-		{ .key = LABEL_PROCESS, .text = event->sample.comm },
-		{ .key = LABEL_PID, .number = event->pid },
-		{ .key = LABEL_THREAD, .text = event->sample.thread_comm },
+		{ .key = LABEL_PROCESS, .text = origin->comm },
+		{ .key = LABEL_PID, .number = origin->pid },
+		{ .key = LABEL_THREAD, .text = origin->thread_comm },
 		{ .key = LABEL_CONTAINER_ID, .text = of->id },
 		{ .key = LABEL_CONTAINER, .text = of->names.name },
 		{ .key = LABEL_IMAGE, .text = of->names.image },

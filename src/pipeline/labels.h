@@ -2,9 +2,9 @@
 #pragma once
 
 #include "container/table.h"
-#include "event/event.h"
+#include "pipeline/traced_sample.h"
 #include "profile/profile.h"
 
-/* The id of the labels of an EVENT_SAMPLE. container is NULL outside one. */
-uint32_t labels_intern(struct profile *profile, const struct event *event,
+/* The id of the labels of a sample. container is NULL outside one. */
+uint32_t labels_intern(struct profile *profile, const struct sample_origin *origin,
 		       const struct container *container);

@@ -3,425 +3,243 @@
 #include <unistd.h>
 
 #include "base/memory_budget.h"
-#include "base/threads/job.h"
-#include "pipeline/memory_guard.h"
-#include "pipeline/process_report.h"
-#include "pipeline/sample_namer.h"
-#include "pipeline/sleepers.h"
-#include "pipeline/stale_code.h"
-#include "pipeline/time/time_attribution.h"
-#include "process/process_table.h"
-#include "runtime/hotspot/watch.h"
-#include "runtime/runtimes.h"
-#include "unwind/unwinder.h"
+#include "pipeline/namer.h"
+#include "pipeline/walker.h"
+#include "runtime/table.h"
 
 #define TIDYING_INTERVAL_NS (500 * NS_PER_MS)
+/* Tidying needs the namer idle. Unless it is overdue, it waits less than a short batch lasts. */
+#define TIDYING_PATIENCE_NS (20 * NS_PER_MS)
+#define TIDYING_OVERDUE_NS (2 * NS_PER_S)
 #define EXPIRY_INTERVAL_NS (120 * NS_PER_S)
 #define MAX_TABLE_BYTES (256 * MIB)
+#define TIGHT_ROOM_BYTES (32 * MIB) /* the symbols of a few large programs */
 #define TYPICAL_SAMPLE_BYTES (4 * KIB) /* what one adds to the profile and the small caches */
 
 struct pipeline {
-	struct pipeline_options options;
 	struct summary *summary;
 	struct file_store *files;
-	struct lookahead *lookahead;
-	struct process_table *processes;
-	struct unwinder *unwinder;
-	struct runtimes *runtimes;
-	struct python_interpreters *pythons;
-	struct profile *profile;
-	struct sample_namer *namer;
 	struct attribution *attribution;
-	struct time_attribution *time_attribution; /* these two are NULL unless time is counted */
-	struct sleepers *sleepers;
-	pid_t own_pid;
-	_Atomic(uint64_t) own_samples;
-	struct process_report report;
-	struct hotspot_watch *jvm_watch;
+	struct walker *walker;
+	struct namer *namer;
+	struct naming_giver giver;
 	struct memory_guard guard;
-	struct fair_share fair_share;
-	struct stale_code stale_code;
+	pid_t unwanted_pid; /* our own, if waits are timed */
+	_Atomic(uint64_t) unwanted_samples;
 	uint64_t tidied_ns, expired_ns;
-	const struct event_list *batch; /* in hand */
 };
+
+static void await_names(struct pipeline *pipeline)
+{
+	naming_queue_await_idle(&pipeline->giver, UINT64_MAX);
+}
 
 static bool evict_tables(void *context, size_t bytes)
 {
 	struct pipeline *pipeline = context;
 
-	sample_namer_flush(pipeline->namer);
+	await_names(pipeline);
 	return file_store_evict(pipeline->files, bytes);
 }
 
-static bool evict_jit_names(void *runtimes, size_t bytes)
+static struct walker *new_walker(struct pipeline *pipeline, const struct pipeline_options *options,
+				 struct event_source source)
 {
-	return runtimes_evict(runtimes, bytes);
-}
-
-static bool evict_mappings(void *processes, size_t bytes)
-{
-	return process_table_evict(processes, bytes);
-}
-
-static void guard_caches(struct pipeline *pipeline)
-{
-	const struct guarded_cache caches[] = {
-		{ .evict = evict_tables, .cache = pipeline },
-		{ .evict = evict_jit_names, .cache = pipeline->runtimes },
-		{ .evict = evict_mappings, .cache = pipeline->processes, .is_last_resort = true },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(caches); i++)
-		memory_guard_add(&pipeline->guard, caches[i]);
-}
-
-static void make_room(struct pipeline *pipeline)
-{
-	pipeline->summary->memory.evictions += memory_guard_check(&pipeline->guard);
-}
-
-static void on_python_file(void *context, const struct python_file *file)
-{
-	struct pipeline *pipeline = context;
-	struct python_listener listener = pipeline->options.python_listener;
-
-	if (pipeline->sleepers)
-		sleepers_add_python_file(pipeline->sleepers, file);
-	if (listener.found)
-		listener.found(listener.context, file);
-}
-
-static void prepare_for_time(struct pipeline *pipeline)
-{
-	const struct pipeline_options *options = &pipeline->options;
-
-	pipeline->own_pid = getpid();
-	pipeline->sleepers = sleepers_new(options->stack_bytes, options->detail.lines);
-	pipeline->time_attribution = time_attribution_new(&(struct time_attribution_options){
-		.quantity = options->quantity,
-		.attribution = pipeline->attribution,
-		.profile = pipeline->profile,
-		.time = &pipeline->summary->time,
-		.has_late_filter = container_filter_is_set(&options->containers),
+	return walker_new(&(struct walker_options){
+		.runtimes = options->runtimes ?: &runtime_table[0],
+		.host = { source, options->detail.lines },
+		.sleeper_stack_bytes = options->stack_bytes,
+		.files = pipeline->files,
+		.report = { .summary = pipeline->summary,
+			    .attribution = pipeline->attribution,
+			    .filters_processes = options->filters_processes,
+			    .exits.is_silent = options->hides_exits },
 	});
 }
 
 struct pipeline *pipeline_new(const struct pipeline_options *options, struct summary *summary)
 {
 	struct pipeline *pipeline = xzalloc(sizeof(*pipeline));
-	bool counts_time = quantity_has_waits(options->quantity);
+	struct event_source source = options->source ? *options->source : event_source_none;
+	bool has_waits = quantity_has_waits(options->quantity);
 
 	summary->quantity = options->quantity;
-	pipeline->options = *options;
 	pipeline->summary = summary;
-	fair_share_init(&pipeline->fair_share);
-	pipeline->jvm_watch = hotspot_watch_new();
+	/* Our own waits are not timed, so our threads would not add up to the clock. */
+	pipeline->unwanted_pid = has_waits ? getpid() : -1;
 	pipeline->files = file_store_new(MAX_TABLE_BYTES, options->debug_folders,
 					 options->detail.inlines || options->detail.lines);
-	pipeline->pythons = python_interpreters_new(
-		pipeline->files, (struct python_listener){ on_python_file, pipeline });
-	pipeline->lookahead = lookahead_new(pipeline->files);
-	lookahead_set_source(pipeline->lookahead, options->source);
 	/* A process that is seen late may be gone, and then its files are dearer to find. */
 	if (options->gather_ns)
 		file_store_linger(pipeline->files);
-	pipeline->processes = process_table_new(pipeline->files, pipeline->lookahead,
-						process_report_listener(&pipeline->report));
-	pipeline->attribution = attribution_new(
-		&(struct attribution_options){ .grouping = options->grouping,
-					       .labels = options->labels,
-					       .filter = options->containers,
-					       .excluder = options->excluder,
-					       .time = counts_time ? &summary->time : NULL },
-		&summary->samples);
-	pipeline->unwinder = unwinder_new();
-	pipeline->runtimes =
-		runtimes_new(options->urger, options->python_forgetter, options->detail.lines);
-	pipeline->profile = profile_new(options->max_profile_bytes);
-	if (counts_time)
-		prepare_for_time(pipeline);
-	pipeline->namer = sample_namer_new(
-		&(struct sample_namer_options){ .detail = options->detail,
-						.attribution = pipeline->attribution,
-						.time_attribution = pipeline->time_attribution,
-						.fair_share = &pipeline->fair_share,
-						.summary = summary },
-		pipeline->profile);
-	pipeline->report = (struct process_report){ .summary = summary,
-						    .attribution = pipeline->attribution,
-						    .runtimes = pipeline->runtimes,
-						    .pythons = pipeline->pythons,
-						    .jvm_watch = pipeline->jvm_watch,
-						    .filters_processes = options->filters_processes,
-						    .exits.is_silent = options->hides_exits };
-	guard_caches(pipeline);
+	pipeline->attribution =
+		attribution_new(&(struct attribution_options){ options->grouping, options->labels,
+							       options->containers, source,
+							       has_waits ? &summary->time : NULL },
+				&summary->samples);
+	pipeline->walker = new_walker(pipeline, options, source);
+	pipeline->namer = namer_new(&(struct namer_options){
+		options->detail, options->max_profile_bytes,
+		container_filter_is_set(&options->containers), pipeline->attribution, summary });
+	pipeline->giver.queue = namer_queue(pipeline->namer);
+	memory_guard_add(&pipeline->guard,
+			 (struct guarded_cache){ .evict = evict_tables, .cache = pipeline });
+	walker_guard_caches(pipeline->walker, &pipeline->guard);
 	return pipeline;
 }
 
 void pipeline_free(struct pipeline *pipeline)
 {
-	sample_namer_free(pipeline->namer);
-	process_table_free(pipeline->processes);
+	namer_free(pipeline->namer);
+	walker_free(pipeline->walker);
 	attribution_free(pipeline->attribution);
-	lookahead_free(pipeline->lookahead);
-	python_interpreters_free(pipeline->pythons);
-	if (pipeline->time_attribution) {
-		time_attribution_free(pipeline->time_attribution);
-		sleepers_free(pipeline->sleepers);
-	}
 	file_store_release(pipeline->files);
-	unwinder_free(pipeline->unwinder);
-	runtimes_free(pipeline->runtimes);
-	hotspot_watch_free(pipeline->jvm_watch);
-	profile_free(pipeline->profile);
-	fair_share_done(&pipeline->fair_share);
 	memory_guard_done(&pipeline->guard);
 	free(pipeline);
 }
 
 void pipeline_enlarge_caches(struct pipeline *pipeline, unsigned int doublings)
 {
-	unwinder_enlarge(pipeline->unwinder, doublings);
-	sample_namer_enlarge(pipeline->namer, doublings);
+	walker_enlarge(pipeline->walker, doublings);
+	namer_enlarge(pipeline->namer, doublings);
 }
 
 void pipeline_see(struct pipeline *pipeline, struct event *event, bool selected)
 {
-	if (event->type == EVENT_SAMPLE) {
+	if (event->type == EVENT_SAMPLE)
 		attribution_see(pipeline->attribution, &event->sample);
-		if (sleepers_is_sleeper(event))
-			sleepers_see(pipeline->sleepers, event);
-		return;
-	}
-	lookahead_see(pipeline->lookahead, event, selected);
-	hotspot_watch_see(pipeline->jvm_watch, event);
-	runtimes_see(pipeline->runtimes, event, selected);
+	walker_see(pipeline->walker, event, selected);
 }
 
 void pipeline_preload(struct pipeline *pipeline, pid_t pid)
 {
-	process_table_preload(pipeline->processes, pid);
-	python_interpreters_wait(pipeline->pythons);
+	walker_preload(pipeline->walker, pid);
 }
 
-void pipeline_consider_jvm(struct pipeline *pipeline, pid_t pid)
+void pipeline_survey(struct pipeline *pipeline, const struct pid_list *pids)
 {
-	hotspot_watch_consider(pipeline->jvm_watch, pid);
+	walker_survey(pipeline->walker, pids);
 }
 
-void pipeline_find_jvms(struct pipeline *pipeline)
+int pipeline_start(struct pipeline *pipeline, uint64_t start_ns, uint64_t period_ns)
 {
-	hotspot_watch_consider_all(pipeline->jvm_watch);
-}
-
-void pipeline_start(struct pipeline *pipeline, uint64_t start_ns, uint64_t period_ns)
-{
-	if (pipeline->time_attribution)
-		time_attribution_start(pipeline->time_attribution, start_ns, period_ns);
+	pipeline->tidied_ns = start_ns - MIN(start_ns, TIDYING_INTERVAL_NS);
+	pipeline->expired_ns = start_ns;
+	return namer_start(pipeline->namer, start_ns, period_ns);
 }
 
 void pipeline_stop(struct pipeline *pipeline, uint64_t end_ns)
 {
-	if (pipeline->time_attribution)
-		time_attribution_stop(pipeline->time_attribution, end_ns);
+	namer_stop_time(pipeline->namer, end_ns);
 }
 
-static struct user_stack_trace unwind(struct pipeline *pipeline, struct process *process,
-				      const struct event *event)
+static void take_sample(struct pipeline *pipeline, const struct event *event, size_t index)
 {
-	const struct sample *sample = &event->sample;
+	struct walked_sample walked = { .sample = traced_sample_of(event) };
 
-	if (sample->user_stack != USER_STACK_COPIED && sample->user_stack != USER_STACK_WALKED)
-		return (struct user_stack_trace){ .truncation = TRUNCATION_NONE };
-
-	struct user_stack_trace trace =
-		runtimes_walk(pipeline->runtimes, pipeline->unwinder, process, event);
-	struct stale_finding stale =
-		stale_code_find(&pipeline->stale_code, process, sample, &trace);
-
-	/* The kernel does not report code that mremap() has moved. */
-	if ((stale.has_doubt || (trace.count && trace.frames[0].code.kind == CODE_UNMAPPED)) &&
-	    process_table_refresh(pipeline->processes, process, event->time_ns)) {
-		trace = runtimes_walk(pipeline->runtimes, pipeline->unwinder, process, event);
-		stale_code_trust(&pipeline->stale_code, process, sample, &trace);
-		stale = stale_code_find(&pipeline->stale_code, process, sample, &trace);
+	/* Of a wait that was dropped on its way, the start still counts. */
+	if (event->sample.count) {
+		if (event->pid == pipeline->unwanted_pid) {
+			pipeline->unwanted_samples += event->sample.count;
+			return;
+		}
+		if (!attribution_admits(pipeline->attribution, &walked.sample,
+					event->sample.cgroup_name))
+			return;
+		walked.is_bare = namer_is_full(pipeline->namer) ||
+				 !memory_budget_allows(TYPICAL_SAMPLE_BYTES);
+		walker_walk(pipeline->walker, index, &walked);
+		pipeline->giver.is_hurried = walker_reads_live_memory(pipeline->walker);
 	}
-	if (stale.sound_frames < trace.count) {
-		trace.frames[stale.sound_frames].code =
-			(struct code_location){ .kind = CODE_UNMAPPED };
-		trace.count = stale.sound_frames + 1;
-		trace.truncation = TRUNCATION_NO_MAPPING;
-	}
-	runtimes_name_frames(pipeline->runtimes, event, &trace);
-	return trace;
+	naming_queue_give_sample(&pipeline->giver, &walked);
 }
 
-static void fetch_stack(struct pipeline *pipeline, const struct process *process,
-			struct event *event)
+/* A batch may hold thousands of stacks, so each goes as soon as it has been walked. */
+static void take_event(struct pipeline *pipeline, struct event_list *batch, size_t index)
 {
-	process_table_wait_for_files(process);
-	python_interpreters_wait(pipeline->pythons);
-	sleepers_complete(pipeline->sleepers, event, pipeline->batch);
-	runtimes_learn(pipeline->runtimes, event);
-}
+	struct event **event = &batch->items[index];
+	enum event_type type = (*event)->type;
 
-static struct walked_sample walk_sample(struct pipeline *pipeline, struct event *event)
-{
-	struct process *process = process_table_sample(pipeline->processes, event);
-	uint64_t owner = fair_share_owner(process);
-
-	fair_share_begin(&pipeline->fair_share, owner, event);
-	if (sleepers_is_sleeper(event))
-		fetch_stack(pipeline, process, event);
-
-	uint64_t refusals = memory_budget_refusals();
-	struct user_stack_trace trace = unwind(pipeline, process, event);
-	bool is_degraded = memory_budget_refusals() != refusals;
-
-	fair_share_end(&pipeline->fair_share);
-	if (trace.truncation == TRUNCATION_FILE_GONE && is_degraded)
-		trace.truncation = TRUNCATION_MEMORY_LIMIT;
-	if (trace.truncation == TRUNCATION_NONE && event->sample.kernel_frames.cut)
-		trace.truncation = TRUNCATION_DEPTH_LIMIT;
-	return (struct walked_sample){
-		.event = event,
-		.frames = trace.frames,
-		.frame_count = trace.count,
-		.owner = owner,
-		.quality = { .truncation = trace.truncation, .guessed = trace.guessed },
-		.is_degraded = is_degraded,
-	};
-}
-
-static bool admits(struct pipeline *pipeline, const struct event *event)
-{
-	/* Our own waits are not timed, so our threads would not add up to the clock. */
-	if (pipeline->time_attribution && event->pid == pipeline->own_pid) {
-		pipeline->own_samples += event->sample.count;
-		return false;
-	}
-	return attribution_admits(pipeline->attribution, &event->sample);
-}
-
-static void take_sample(struct pipeline *pipeline, struct event **rest, size_t rest_count)
-{
-	struct event *event = rest[0];
-	bool was_dropped = !event->sample.count;
-
-	if (!was_dropped && !admits(pipeline, event))
-		return;
-	if (pipeline->time_attribution)
-		time_attribution_see(pipeline->time_attribution, event);
-	if (was_dropped)
-		return;
-	process_table_read_ahead(pipeline->processes, rest, rest_count);
-	if (profile_is_full(pipeline->profile) || !memory_budget_allows(TYPICAL_SAMPLE_BYTES)) {
-		process_table_sample(pipeline->processes, event);
-		sample_namer_add_without_frames(pipeline->namer, event);
-		return;
-	}
-
-	bool had_jvm = runtimes_are_urgent(pipeline->runtimes, event->time_ns);
-	struct walked_sample walked = walk_sample(pipeline, event);
-
-	sample_namer_add(pipeline->namer, &walked,
-			 !had_jvm && runtimes_are_urgent(pipeline->runtimes, event->time_ns));
-	if (sleepers_is_sleeper(event))
-		job_release(TAKE(event->early_job)); /* a batch may have thousands of copies */
-}
-
-/* Left to their limits, these caches would grow for hours with what is long gone. */
-static void expire_if_due(struct pipeline *pipeline, uint64_t horizon_ns)
-{
-	if (!pipeline->expired_ns)
-		pipeline->expired_ns = horizon_ns;
-	if (horizon_ns - pipeline->expired_ns < EXPIRY_INTERVAL_NS)
-		return;
-	pipeline->expired_ns = horizon_ns;
-	attribution_expire(pipeline->attribution, pipeline->processes);
-	runtimes_expire(pipeline->runtimes);
+	if (type == EVENT_SAMPLE)
+		take_sample(pipeline, *event, index);
+	else
+		walker_apply(pipeline->walker, *event);
+	if (type == EVENT_KERNEL_SYMBOL || type == EVENT_GAP || type == EVENT_WAIT_REPORT)
+		naming_queue_give_event(&pipeline->giver, TAKE(*event));
+	else if (type == EVENT_SAMPLE)
+		event_release(TAKE(*event));
 }
 
 /* This goes through all processes and files, and a large host has dozens of batches a second. */
-static void tidy_up(struct pipeline *pipeline, uint64_t horizon_ns)
+static void tidy_if_due(struct pipeline *pipeline, uint64_t horizon_ns)
 {
-	if (sample_namer_has_deferred(pipeline->namer) ||
-	    horizon_ns < pipeline->tidied_ns + TIDYING_INTERVAL_NS)
+	bool is_overdue = horizon_ns >= pipeline->tidied_ns + TIDYING_OVERDUE_NS;
+
+	if (horizon_ns < pipeline->tidied_ns + TIDYING_INTERVAL_NS ||
+	    !naming_queue_await_idle(&pipeline->giver,
+				     is_overdue ? UINT64_MAX
+						: clock_now_ns() + TIDYING_PATIENCE_NS))
 		return;
 	pipeline->tidied_ns = horizon_ns;
-	if (pipeline->time_attribution)
-		time_attribution_end_batch(pipeline->time_attribution, horizon_ns);
-	attribution_end_batch(pipeline->attribution, pipeline->profile);
-	process_table_end_batch(pipeline->processes, horizon_ns);
-	runtimes_end_batch(pipeline->runtimes, horizon_ns);
-	hotspot_watch_end_batch(pipeline->jvm_watch, horizon_ns);
-	fair_share_tidy(&pipeline->fair_share);
-	expire_if_due(pipeline, horizon_ns);
+	namer_tidy(pipeline->namer, horizon_ns);
+	walker_tidy(pipeline->walker, horizon_ns);
+
+	/* Left to their limits, some caches would grow for hours with what is long gone. */
+	if (horizon_ns < pipeline->expired_ns + EXPIRY_INTERVAL_NS)
+		return;
+	pipeline->expired_ns = horizon_ns;
+	walker_expire(pipeline->walker);
+}
+
+static void make_room(struct pipeline *pipeline)
+{
+	/* Else the namer could be refused a table for many samples before the guard hears of it. */
+	if (memory_budget_room() < TIGHT_ROOM_BYTES && !pipeline->giver.is_hurried)
+		await_names(pipeline);
+	pipeline->summary->memory.evictions += memory_guard_check(&pipeline->guard);
 }
 
 void pipeline_take(struct pipeline *pipeline, struct event_list *batch, uint64_t horizon_ns)
 {
-	pipeline->batch = batch;
-	runtimes_begin_batch(pipeline->runtimes, batch);
-	vector_for_each(event, batch) {
-		event_list_prefetch_after(batch, event - batch->items);
+	walker_begin_batch(pipeline->walker, batch);
+	for (size_t i = 0; i < batch->count; i++) {
+		event_list_prefetch_after(batch, i);
 		make_room(pipeline);
-		if ((*event)->type == EVENT_KERNEL_SYMBOL || (*event)->type == EVENT_GAP)
-			sample_namer_apply(pipeline->namer, *event);
-		if ((*event)->type == EVENT_EXEC_BEGIN)
-			hotspot_watch_end(pipeline->jvm_watch, *event);
-		if ((*event)->type == EVENT_SAMPLE)
-			take_sample(pipeline, event, batch->items + batch->count - event);
-		else if ((*event)->type == EVENT_WAIT_REPORT)
-			time_attribution_see(pipeline->time_attribution, *event);
-		else
-			process_table_apply(pipeline->processes, *event);
+		take_event(pipeline, batch, i);
 	}
+	naming_queue_flush(&pipeline->giver);
 	event_list_done(batch);
-	sample_namer_catch_up(pipeline->namer, horizon_ns,
-			      runtimes_are_urgent(pipeline->runtimes, horizon_ns));
-	tidy_up(pipeline, horizon_ns);
+	tidy_if_due(pipeline, horizon_ns);
 	memory_budget_measure_room();
 	make_room(pipeline);
 }
 
-uint64_t pipeline_filtered_samples(const struct pipeline *pipeline)
+struct account pipeline_progress(const struct pipeline *pipeline)
 {
-	return attribution_filtered_samples(pipeline->attribution) + pipeline->own_samples;
+	return namer_progress(pipeline->namer);
 }
 
-static void write_all(struct pipeline *pipeline, uint64_t end_ns, struct profile *next)
+uint64_t pipeline_filtered_samples(const struct pipeline *pipeline)
 {
-	sample_namer_flush(pipeline->namer);
-	if (pipeline->time_attribution)
-		time_attribution_settle(pipeline->time_attribution, end_ns);
-	attribution_flush(pipeline->attribution, pipeline->profile, next);
+	return attribution_filtered_samples(pipeline->attribution) + pipeline->unwanted_samples;
 }
 
 struct profile *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns)
 {
-	struct profile *profile = pipeline->profile;
-	struct profile *next = profile_new(pipeline->options.max_profile_bytes);
-
-	write_all(pipeline, end_ns, next);
-	pipeline->profile = next;
-	sample_namer_set_profile(pipeline->namer, pipeline->profile);
-	if (pipeline->time_attribution)
-		time_attribution_set_profile(pipeline->time_attribution, pipeline->profile);
-	return profile;
+	await_names(pipeline);
+	return namer_cut(pipeline->namer, end_ns);
 }
 
 void pipeline_finish(struct pipeline *pipeline)
 {
-	write_all(pipeline, UINT64_MAX, NULL);
+	await_names(pipeline);
+	namer_finish(pipeline->namer);
 	attribution_advise(pipeline->attribution);
-	process_table_retire_all(pipeline->processes);
-	exit_report_flush(&pipeline->report.exits);
+	walker_finish(pipeline->walker);
 	pipeline->summary->files_over_limits = file_store_files_over_limits(pipeline->files);
-	runtimes_advise(pipeline->runtimes);
 }
 
 struct profile *pipeline_profile(const struct pipeline *pipeline)
 {
-	return pipeline->profile;
+	return namer_profile(pipeline->namer);
 }

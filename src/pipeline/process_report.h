@@ -7,16 +7,12 @@
 #include "pipeline/attribution.h"
 #include "pipeline/exit_report.h"
 #include "process/process_table.h"
-#include "runtime/cpython/interpreters.h"
-#include "runtime/hotspot/watch.h"
 #include "runtime/runtimes.h"
 
 struct process_report {
 	struct summary *summary;
 	struct attribution *attribution;
 	struct runtimes *runtimes;
-	struct python_interpreters *pythons;
-	struct hotspot_watch *jvm_watch;
 	bool filters_processes; /* so each selected one is of interest, sampled or not */
 	struct exit_report exits;
 };

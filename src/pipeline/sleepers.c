@@ -5,37 +5,27 @@
 
 #include "base/memory_budget.h"
 #include "base/threads/job.h"
-#include "capture/python_remote.h"
+#include "capture/outside/copy.h"
 #include "proc/procfs.h"
-#include "process/outside_copy.h"
 
 /* Past these, a copy is put off until its sample is unwound. Most sleepers are still there. */
 #define MAX_EARLY_JOBS 1024
 #define MAX_EARLY_BYTES (16 * MIB)
 
-/* The walk of Python frames reads word by word. */
+/* The sampler's code reads word by word. */
 #define LINE_BYTES 512
 #define CACHED_LINES 64
 
-struct sleepers {
-	struct python_remote *python;
-	size_t stack_bytes;
-};
-
 struct fetch {
 	struct job job;
-	struct python_remote *python;
-	pid_t pid, tid;
-	enum abi abi;
-	uint64_t registers[SAMPLE_MAX_REGISTERS];
-	struct sleeper sleeper;
-	size_t stack_bytes;
+	struct sleepers sleepers;
+	pid_t pid;
+	struct sample sample; /* without what it points to */
 	bool is_early;
 
-	bool was_tried, knew_python, still_slept;
+	bool was_tried, had_walk, still_slept;
 	uint64_t copied_ns;
-	struct outside_copy stack;
-	struct python_copy frames;
+	struct event *copy;
 };
 
 struct line_cache {
@@ -46,28 +36,8 @@ struct line_cache {
 	} lines[CACHED_LINES];
 };
 
-/* Not in struct sleepers, which a job that was left behind outlives. */
+/* A job that was left behind outlives the recording. */
 static atomic_size_t live_jobs, held_bytes;
-
-struct sleepers *sleepers_new(size_t stack_bytes, bool wants_lines)
-{
-	struct sleepers *sleepers = xzalloc(sizeof(*sleepers));
-
-	sleepers->python = python_remote_new(wants_lines);
-	sleepers->stack_bytes = stack_bytes;
-	return sleepers;
-}
-
-void sleepers_free(struct sleepers *sleepers)
-{
-	python_remote_release(sleepers->python);
-	free(sleepers);
-}
-
-void sleepers_add_python_file(struct sleepers *sleepers, const struct python_file *file)
-{
-	python_remote_add_file(sleepers->python, file);
-}
 
 bool sleepers_is_sleeper(const struct event *event)
 {
@@ -75,12 +45,11 @@ bool sleepers_is_sleeper(const struct event *event)
 	       event->sample.user_stack == USER_STACK_COPIED;
 }
 
-static size_t read_thread(void *context, uint64_t address, void *out, size_t size)
+static size_t read_thread(const struct fetch *fetch, uint64_t address, void *out, size_t size)
 {
-	const struct fetch *fetch = context;
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	struct iovec ours = { out, size }, theirs = { (void *)address, size };
-	ssize_t got = process_vm_readv(fetch->tid, &ours, 1, &theirs, 1, 0);
+	ssize_t got = process_vm_readv(fetch->sample.tid, &ours, 1, &theirs, 1, 0);
 
 	return got < 0 ? 0 : (size_t)got;
 }
@@ -103,59 +72,46 @@ static bool read_cached(void *context, uint64_t address, void *out, size_t size)
 	return true;
 }
 
-static struct python_program program_of(const struct sleeper *sleeper)
+static bool find_file(void *context, const struct script_file_key *key, struct script_file *out)
 {
-	return (struct python_program){ sleeper->exe_bytes, sleeper->start_code, sleeper->end_code,
-					sleeper->start_data, sleeper->end_data };
+	return script_files_find(((struct line_cache *)context)->fetch->sleepers.script_files, key,
+				 out);
 }
 
-static bool runs_known_python(const struct fetch *fetch)
+static outside_walk *walk_for(const struct fetch *fetch, uint64_t *sampler)
 {
-	return fetch->abi != ABI_I386 &&
-	       python_remote_knows(fetch->python, program_of(&fetch->sleeper));
-}
-
-static void walk_python(struct fetch *fetch, const struct outside_thread *thread)
-{
-	AUTO(free) struct line_cache *cache = xzalloc(sizeof(*cache));
-	uint64_t sp = outside_thread_sp(thread);
-	const struct python_target target = {
-		.read = read_cached,
-		.context = cache,
-		.program = program_of(&fetch->sleeper),
-		.thread_pointer = fetch->sleeper.thread_pointer,
-		.sp = sp,
-		.stack_bytes = outside_thread_stack_bytes(thread, sp),
-		.is_only_thread = fetch->sleeper.is_only_thread,
-	};
-
-	cache->fetch = fetch;
-	fetch->frames = python_remote_walk(fetch->python, &target);
+	return script_files_walk(fetch->sleepers.script_files,
+				 outside_program_shape(&fetch->sample.sleeper), sampler);
 }
 
 static void run_fetch(struct job *job)
 {
 	struct fetch *fetch = CONTAINER_OF(job, struct fetch, job);
-	const struct outside_thread thread = { .read = read_thread,
-					       .context = fetch,
-					       .abi = fetch->abi,
-					       .registers = fetch->registers,
-					       .thread_pointer = fetch->sleeper.thread_pointer,
-					       .main_stack_top = fetch->sleeper.start_stack,
-					       .max_bytes = fetch->stack_bytes };
 
 	if (fetch->is_early && (held_bytes >= memory_budget_share(16, MAX_EARLY_BYTES) ||
-				memory_budget_room() < fetch->stack_bytes))
+				memory_budget_room() < fetch->sleepers.stack_bytes))
 		return;
+
+	AUTO(free) struct line_cache *cache = xmalloc(sizeof(*cache));
+	struct outside_thread thread = { .pid = fetch->pid,
+					 .sample = &fetch->sample,
+					 .stack_bytes = fetch->sleepers.stack_bytes,
+					 .wants_lines = fetch->sleepers.wants_lines,
+					 .read = read_cached,
+					 .find_file = find_file,
+					 .context = cache };
+
+	cache->fetch = fetch;
+	for (size_t i = 0; i < CACHED_LINES; i++)
+		cache->lines[i].address = 0;
+	thread.walk = walk_for(fetch, &thread.sampler);
 	fetch->was_tried = true;
-	fetch->knew_python = runs_known_python(fetch);
-	fetch->stack = outside_copy_take(&thread);
-	if (fetch->knew_python)
-		walk_python(fetch, &thread);
-	held_bytes += fetch->stack.bytes + fetch->frames.bytes;
+	fetch->had_walk = thread.walk != NULL;
+	fetch->copy = outside_copy(&thread);
+	held_bytes += fetch->copy ? fetch->copy->size : 0;
 	fetch->copied_ns = clock_now_ns();
-	fetch->still_slept =
-		procfs_still_sleeps(fetch->pid, fetch->tid, fetch->sleeper.switch_count);
+	fetch->still_slept = procfs_still_sleeps(fetch->pid, fetch->sample.tid,
+						 fetch->sample.sleeper.switch_count);
 }
 
 static void destroy_fetch(struct job *job)
@@ -163,31 +119,28 @@ static void destroy_fetch(struct job *job)
 	struct fetch *fetch = CONTAINER_OF(job, struct fetch, job);
 
 	live_jobs--;
-	held_bytes -= fetch->stack.bytes + fetch->frames.bytes;
-	outside_copy_done(&fetch->stack);
-	free(fetch->frames.memory);
-	python_remote_release(fetch->python);
+	held_bytes -= fetch->copy ? fetch->copy->size : 0;
+	event_release(fetch->copy);
+	script_files_release(fetch->sleepers.script_files);
 	free(fetch);
 }
 
-static struct job *new_fetch(struct sleepers *sleepers, const struct event *event, bool is_early)
+static struct job *new_fetch(const struct sleepers *sleepers, const struct event *event,
+			     bool is_early)
 {
 	struct fetch *fetch = xmalloc(sizeof(*fetch));
 
-	*fetch = (struct fetch){ .python = python_remote_hold(sleepers->python),
+	*fetch = (struct fetch){ .sleepers = *sleepers,
 				 .pid = event->pid,
-				 .tid = event->sample.tid,
-				 .abi = event->sample.abi,
-				 .sleeper = event->sample.wait.sleeper,
-				 .stack_bytes = sleepers->stack_bytes,
+				 .sample = event->sample,
 				 .is_early = is_early };
-	memcpy(fetch->registers, event->sample.registers, sizeof(fetch->registers));
+	script_files_hold(sleepers->script_files);
 	job_init(&fetch->job, JOB_DOMAIN_PROCESS(event->pid), run_fetch, destroy_fetch);
 	live_jobs++;
 	return &fetch->job;
 }
 
-void sleepers_see(struct sleepers *sleepers, struct event *event)
+void sleepers_see(const struct sleepers *sleepers, struct event *event)
 {
 	if (event->early_job || live_jobs >= MAX_EARLY_JOBS)
 		return;
@@ -204,7 +157,7 @@ static const struct fetch *result_of(struct job *job)
 static bool is_worth_repeating(const struct fetch *early)
 {
 	return !early || !early->was_tried ||
-	       (early->still_slept && !early->knew_python && runs_known_python(early));
+	       (early->still_slept && !early->had_walk && walk_for(early, &(uint64_t){ 0 }));
 }
 
 /* /proc cannot tell a thread that waits for a CPU from one that has it, but the wait's end can. */
@@ -212,16 +165,17 @@ static bool ended_after(const struct wait_start *wait, uint64_t time_ns,
 			const struct event_list *batch)
 {
 	vector_for_each(event, batch) {
-		const struct wait_report *report = &(*event)->wait_report;
+		if (!*event || (*event)->type != EVENT_WAIT_REPORT)
+			continue;
 
-		if ((*event)->type == EVENT_WAIT_REPORT && report->thread == wait->thread &&
-		    report->ended_id == wait->id)
+		const struct wait_report *report = &(*event)->wait_report;
+		if (report->thread == wait->thread && report->ended_id == wait->id)
 			return report->end_ns > time_ns;
 	}
 	return false;
 }
 
-void sleepers_complete(struct sleepers *sleepers, struct event *event,
+void sleepers_complete(const struct sleepers *sleepers, struct event *event,
 		       const struct event_list *batch)
 {
 	const struct fetch *fetch = result_of(event->early_job);
@@ -238,11 +192,13 @@ void sleepers_complete(struct sleepers *sleepers, struct event *event,
 			job_release(job);
 		}
 	}
-	if (!fetch || !fetch->was_tried ||
+	if (!fetch || !fetch->copy ||
 	    !(fetch->still_slept || ended_after(&event->sample.wait, fetch->copied_ns, batch)))
 		return;
-	event->sample.pieces = fetch->stack.pieces.items;
-	event->sample.piece_count = fetch->stack.pieces.count;
-	event->sample.capped = fetch->stack.capped;
-	event->sample.python = fetch->frames.stack;
+
+	const struct sample *copy = &fetch->copy->sample;
+	event->sample.pieces = copy->pieces;
+	event->sample.piece_count = copy->piece_count;
+	event->sample.capped = copy->capped;
+	event->sample.script = copy->script;
 }

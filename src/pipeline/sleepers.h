@@ -4,27 +4,25 @@
  */
 #pragma once
 
-#include "capture/python_file.h"
 #include "event/event.h"
+#include "runtime/script/files.h"
 
-struct sleepers;
-
-struct sleepers *sleepers_new(size_t stack_bytes, bool wants_lines);
-void sleepers_free(struct sleepers *sleepers);
-
-/* From any thread. */
-void sleepers_add_python_file(struct sleepers *sleepers, const struct python_file *file);
+struct sleepers {
+	struct script_files *script_files; /* borrowed */
+	size_t stack_bytes;
+	bool wants_lines;
+};
 
 /* Whether the event is a sample that has registers and awaits its stack. */
 bool sleepers_is_sleeper(const struct event *event);
 
 /* These two take such an event. The first never blocks, and may be called from any thread. */
-void sleepers_see(struct sleepers *sleepers, struct event *event);
+void sleepers_see(const struct sleepers *sleepers, struct event *event);
 
 /*
- * Gives the sample its stack and Python frames, if they can be had. They last as long as its
- * early_job. Call it once the process's files have been examined for an interpreter. batch is
- * the one that the event is in.
+ * Gives the sample its stack and script frames, if they can be had. They last as long as its early
+ * job. Call it once the process's files have been probed. batch is the one that the event is in,
+ * and may have gaps.
  */
-void sleepers_complete(struct sleepers *sleepers, struct event *event,
+void sleepers_complete(const struct sleepers *sleepers, struct event *event,
 		       const struct event_list *batch);

@@ -71,6 +71,14 @@ void procfs_list_processes(struct parentage_list *list)
 	}
 }
 
+void procfs_list_pids(struct pid_list *list)
+{
+	AUTO(closedir) DIR *directory = opendir("/proc");
+
+	for (pid_t pid; (pid = next_id(directory));)
+		vector_push(list, pid);
+}
+
 pid_t procfs_owner_of(pid_t tid)
 {
 	return (pid_t)status_field(tid, "\nTgid:");

@@ -28,6 +28,14 @@ bool procfs_in_initial_pid_namespace(void);
 /* Appends every process, with its parent. */
 void procfs_list_processes(struct parentage_list *list);
 
+struct pid_list {
+	pid_t *items; /* as in VECTOR() */
+	size_t count, capacity;
+};
+
+/* The same without parents, which is much quicker. */
+void procfs_list_pids(struct pid_list *list);
+
 /* The process that the thread belongs to. */
 pid_t procfs_owner_of(pid_t tid);
 

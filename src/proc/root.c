@@ -110,20 +110,19 @@ struct root *roots_enter(struct roots *roots, struct root_id id)
 	return root ? root_enter(*root) : NULL;
 }
 
+static bool keep_if_used(void *horizon_ns, void *value)
+{
+	struct root *root = *(struct root **)value;
+
+	if (root->processes || root->last_seen_ns > *(const uint64_t *)horizon_ns)
+		return true;
+	close_root(root);
+	return false;
+}
+
 void roots_sweep(struct roots *roots, uint64_t horizon_ns)
 {
-	VECTOR(struct root *) unused = { 0 };
-
-	LOCK_SCOPE(&roots->lock);
-	table_for_each(struct root *, root, &roots->by_id) {
-		if (!(*root)->processes && (*root)->last_seen_ns <= horizon_ns)
-			vector_push(&unused, *root);
-	}
-	vector_for_each(root, &unused) {
-		table_remove(&roots->by_id, &(*root)->id);
-		close_root(*root);
-	}
-	vector_done(&unused);
+	table_sweep(&roots->by_id, &roots->lock, keep_if_used, &horizon_ns);
 }
 
 struct root *root_enter(struct root *root)

@@ -27,26 +27,22 @@ struct changes {
 struct lookahead {
 	struct file_store *store;
 	struct roots *roots;
-	struct lookahead_source source;
+	struct event_source source;
 	pthread_mutex_t lock;
 	struct table by_pid; /* struct changes, in the order of arrival */
 	size_t bytes;
 };
 
-struct lookahead *lookahead_new(struct file_store *store)
+struct lookahead *lookahead_new(struct file_store *store, struct event_source source)
 {
 	struct lookahead *lookahead = xzalloc(sizeof(*lookahead));
 
 	lookahead->store = file_store_hold(store);
+	lookahead->source = source;
 	lookahead->roots = roots_new();
 	lookahead->by_pid = TABLE_OF(pid_t, struct changes);
 	pthread_mutex_init(&lookahead->lock, NULL);
 	return lookahead;
-}
-
-void lookahead_set_source(struct lookahead *lookahead, struct lookahead_source source)
-{
-	lookahead->source = source;
 }
 
 void lookahead_free(struct lookahead *lookahead)
@@ -202,8 +198,7 @@ uint64_t lookahead_rewind(struct lookahead *lookahead, struct snapshot *snapshot
 	struct timespec reported = clock_deadline(reported_ns);
 
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &reported, NULL);
-	if (lookahead->source.await &&
-	    !lookahead->source.await(lookahead->source.context, reported_ns))
+	if (!lookahead->source.await(lookahead->source.context, reported_ns))
 		return clock_now_ns();
 
 	LOCK_SCOPE(&lookahead->lock);
@@ -218,38 +213,40 @@ struct root *lookahead_enter_root(struct lookahead *lookahead, struct root_id id
 	return roots_enter(lookahead->roots, id);
 }
 
-static void forget_until(struct changes *changes, uint64_t horizon_ns)
+struct forgetting {
+	struct lookahead *lookahead;
+	uint64_t horizon_ns;
+	VECTOR(struct file_claim *) claims; /* to release outside the lock */
+};
+
+static bool forget_changes(void *context, void *value)
 {
+	struct forgetting *forgetting = context;
+	struct changes *changes = value;
 	size_t kept = 0;
 
 	vector_for_each(change, changes) {
-		if (change->until_ns > horizon_ns)
+		if (change->until_ns > forgetting->horizon_ns) {
 			changes->items[kept++] = *change;
-		else
-			file_claim_release(change->claim);
+			continue;
+		}
+		forgetting->lookahead->bytes -= bytes_of(change);
+		if (change->claim)
+			vector_push(&forgetting->claims, change->claim);
 	}
 	changes->count = kept;
+	if (!kept)
+		vector_done(changes);
+	return kept;
 }
 
-/* The table is made anew, so that it shrinks after a storm. */
 void lookahead_forget(struct lookahead *lookahead, uint64_t horizon_ns)
 {
-	struct table kept = TABLE_OF(pid_t, struct changes);
+	struct forgetting forgetting = { .lookahead = lookahead, .horizon_ns = horizon_ns };
 
 	roots_sweep(lookahead->roots, horizon_ns);
-	LOCK_SCOPE(&lookahead->lock);
-	lookahead->bytes = 0;
-	table_for_each(struct changes, changes, &lookahead->by_pid) {
-		const pid_t *pid = table_key_of(&lookahead->by_pid, changes);
-
-		forget_until(changes, horizon_ns);
-		vector_for_each(change, changes)
-			lookahead->bytes += bytes_of(change);
-		if (changes->count)
-			*(struct changes *)table_insert(&kept, pid, NULL) = *changes;
-		else
-			vector_done(changes);
-	}
-	table_done(&lookahead->by_pid);
-	lookahead->by_pid = kept;
+	table_sweep(&lookahead->by_pid, &lookahead->lock, forget_changes, &forgetting);
+	vector_for_each(claim, &forgetting.claims)
+		file_claim_release(*claim);
+	vector_done(&forgetting.claims);
 }

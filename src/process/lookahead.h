@@ -9,20 +9,13 @@
  */
 #pragma once
 
+#include "event/source.h"
 #include "process/snapshot.h"
 
 struct lookahead;
 
-struct lookahead *lookahead_new(struct file_store *store);
+struct lookahead *lookahead_new(struct file_store *store, struct event_source source);
 void lookahead_free(struct lookahead *lookahead);
-
-struct lookahead_source {
-	/* Returns once the lookahead has been shown all that came by that time, or false. */
-	bool (*await)(void *context, uint64_t time_ns); /* NULL if nothing is held back */
-	void *context;
-};
-
-void lookahead_set_source(struct lookahead *lookahead, struct lookahead_source source);
 
 /* The files of a process that is not selected stay unopened, until an exec selects it. */
 void lookahead_see(struct lookahead *lookahead, struct event *event, bool selected);

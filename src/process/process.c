@@ -97,23 +97,3 @@ char *process_container_id(const struct process *process)
 {
 	return process->container_id[0] ? xstrdup(process->container_id) : NULL;
 }
-
-struct file_visitor {
-	void (*visit)(void *context, const char *path);
-	void *context;
-};
-
-static bool visit_region(const void *context, const struct region *region)
-{
-	const struct file_visitor *visitor = context;
-
-	if (region->claim)
-		visitor->visit(visitor->context, region->claim->path);
-	return false;
-}
-
-void process_for_each_file(const struct process *process,
-			   void (*visit)(void *context, const char *path), void *context)
-{
-	address_space_has(process->space, visit_region, &(struct file_visitor){ visit, context });
-}

@@ -24,6 +24,7 @@ struct process {
 
 	struct address_space *space;
 	uint64_t mappings_added; /* ever; so a search of them can tell if it would find more */
+	uint64_t files_added; /* the same for those of files */
 	bool knows_all_mappings;
 	uint64_t next_snapshot_ns; /* earlier samples ask for none */
 	struct snapshot *early_snapshot; /* started for a sample that is yet to be taken */
@@ -34,6 +35,7 @@ struct process {
 	uint64_t last_unmap_look_ns;
 	enum unmap_urgency unmap_urgency;
 
+	struct attachments *runtimes; /* from its first sample on; the table's listener frees it */
 	uint64_t samples; /* since its last exec */
 	bool was_sampled; /* ever */
 	bool has_exited;
@@ -48,10 +50,6 @@ struct process_locator {
 
 /* It lives in locator, and is good until the process table takes its next event. */
 struct code_map process_code_map(const struct process *process, struct process_locator *locator);
-
-/* Calls visit for each executable mapping of a file. */
-void process_for_each_file(const struct process *process,
-			   void (*visit)(void *context, const char *path), void *context);
 
 /* NULL if it is not known. Good until the end of the batch. */
 struct binary *process_executable_binary(const struct process *process);

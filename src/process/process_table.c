@@ -58,6 +58,7 @@ static void add_region(struct process_table *table, struct process *process, str
 {
 	table->grown_bytes += address_space_map(&process->space, region);
 	process->mappings_added++;
+	process->files_added += region.claim != NULL;
 	process->unmap_urgency = UNMAP_URGENCY_UNKNOWN;
 }
 
@@ -103,7 +104,7 @@ static void retire_older(struct process_table *table, uint64_t time_ns, bool onl
 	vector_done(&old);
 }
 
-static struct process *find(const struct process_table *table, pid_t pid)
+struct process *process_table_find(const struct process_table *table, pid_t pid)
 {
 	struct process **process = table_find(&table->by_pid, &pid);
 
@@ -114,7 +115,7 @@ static struct process *find(const struct process_table *table, pid_t pid)
 static struct process *identify(struct process_table *table, const struct event *event,
 				uint64_t start_time_ns)
 {
-	struct process *process = find(table, event->pid);
+	struct process *process = process_table_find(table, event->pid);
 
 	if (process && start_time_ns && process->start_time_ns &&
 	    process->start_time_ns != start_time_ns)
@@ -200,7 +201,8 @@ static bool has_user_stack(const struct event *event)
 /* Returns whether it started one. */
 static bool start_early_snapshot(struct process_table *table, const struct event *event)
 {
-	struct process *process = has_user_stack(event) ? find(table, event->pid) : NULL;
+	struct process *process =
+		has_user_stack(event) ? process_table_find(table, event->pid) : NULL;
 
 	if (!process || process->knows_all_mappings || process->early_snapshot ||
 	    !may_refresh(table, process, event->time_ns))
@@ -239,7 +241,7 @@ bool process_table_refresh(struct process_table *table, struct process *process,
 static bool wait_for_file(const void *context, const struct region *region)
 {
 	if (region->claim)
-		file_claim_wait(region->claim);
+		file_claim_wait(region->claim, UINT64_MAX);
 	return false;
 }
 
@@ -282,13 +284,13 @@ static void apply_mapping(struct process_table *table, const struct event *event
 
 static void apply_fork(struct process_table *table, const struct event *event)
 {
-	struct process *previous = find(table, event->pid);
+	struct process *previous = process_table_find(table, event->pid);
 
 	if (previous)
 		retire(table, previous);
 
 	struct process *child = identify_by_lifecycle(table, event);
-	const struct process *parent = find(table, event->lifecycle.parent_pid);
+	const struct process *parent = process_table_find(table, event->lifecycle.parent_pid);
 
 	if (event->lifecycle.parent_pid != INIT_PID)
 		child->family = parent ? parent->family : event->lifecycle.parent_pid;
@@ -421,7 +423,7 @@ struct process *process_table_sample(struct process_table *table, const struct e
 	bound_spaces(table);
 
 	const struct sample *sample = &event->sample;
-	bool is_new = !find(table, event->pid);
+	bool is_new = !process_table_find(table, event->pid);
 	struct process *process = identify(table, event, sample->start_time_ns);
 
 	if (has_user_stack(event)) {

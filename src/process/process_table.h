@@ -15,7 +15,7 @@ struct process_listener {
 	/* Once for each process that ends. */
 	void (*exited)(void *context, const struct process *process, const struct event *exit);
 	/* A program that was sampled leaves the table, by exec, by exit or at the end. */
-	void (*retired)(void *context, const struct process *process);
+	void (*retired)(void *context, struct process *process);
 	void *context;
 };
 
@@ -39,6 +39,9 @@ void process_table_preload(struct process_table *table, pid_t pid);
  */
 void process_table_read_ahead(struct process_table *table, struct event *const *events,
 			      size_t count);
+
+/* As of the last event, or NULL. */
+struct process *process_table_find(const struct process_table *table, pid_t pid);
 
 /* Counts a sample, and returns its process, which is good until the next event. */
 struct process *process_table_sample(struct process_table *table, const struct event *event);

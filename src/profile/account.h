@@ -20,7 +20,7 @@
 	X(FILE_GONE, "file_gone", "a mapped file was gone, changed or stalled when it was read") \
 	X(DEPTH_LIMIT, "depth_limit", "the stack has more frames than can be kept")              \
 	X(FRAME_POINTERS, "frame_pointers", "use --unwind full, or build with frame pointers")   \
-	X(RUNTIME, "runtime", "a JVM had ended, or Java or Python frames were changing")         \
+	X(RUNTIME, "runtime", "a process had ended, or its runtime's frames were changing")      \
 	X(MEMORY_LIMIT, "memory_limit", "raise --max-memory, or record for a shorter time")
 
 enum loss {

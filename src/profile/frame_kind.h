@@ -20,8 +20,8 @@ enum frame_trait {
 /* clang-format off */
 #define FOR_EACH_FRAME_KIND(X)                                                                 \
 	/* kind    tag  label      OTLP's type  traits and colours */                          \
-	X(ROOT,    "r", "process", NULL,        0, 220, 220, 7, 70)                            \
 	X(NATIVE,  "",  "native",  "native",    0, 4, 48, 88, 62)                              \
+	X(ROOT,    "r", "process", NULL,        0, 220, 220, 7, 70)                            \
 	X(KERNEL,  "k", "kernel",  "kernel",    FRAME_HAS_SUFFIX, 24, 34, 42, 54)              \
 	X(JIT,     "j", "JIT",     NULL,        FRAME_HAS_SUFFIX | FRAME_OF_RUNTIME, 92, 132, 52, 57) \
 	X(INLINED, "i", "inlined", NULL,        FRAME_HAS_SUFFIX, 168, 184, 50, 56)            \

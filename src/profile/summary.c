@@ -35,7 +35,7 @@ void summary_add_process(struct summary *summary, struct summary_process process
 }
 
 void summary_add_exit(struct summary *summary, pid_t pid, const char *comm, int wait_status,
-		      const char *hs_err)
+		      const char *crash_report)
 {
 	if (summary->exits.count >= SUMMARY_MAX_EXITS) {
 		summary->exits_left_out++;
@@ -43,7 +43,7 @@ void summary_add_exit(struct summary *summary, pid_t pid, const char *comm, int 
 	}
 
 	struct summary_exit ended = { pid, comm ? xstrdup(comm) : NULL, wait_status,
-				      hs_err ? xstrdup(hs_err) : NULL };
+				      crash_report ? xstrdup(crash_report) : NULL };
 	vector_push(&summary->exits, ended);
 }
 
@@ -70,7 +70,7 @@ void summary_done(struct summary *summary)
 	vector_done(&summary->processes);
 	vector_for_each(ended, &summary->exits) {
 		free(ended->comm);
-		free(ended->hs_err);
+		free(ended->crash_report);
 	}
 	vector_done(&summary->exits);
 	*summary = (struct summary){ 0 };

@@ -30,7 +30,7 @@ struct summary_exit {
 	pid_t pid;
 	char *comm;
 	int wait_status;
-	char *hs_err; /* the crash report that a JVM left */
+	char *crash_report; /* its path */
 };
 
 /* Summed over threads. All but the last are in the profile. */
@@ -74,7 +74,7 @@ void summary_add_process(struct summary *summary, struct summary_process process
 
 /* Copies the strings. The first exits are kept. */
 void summary_add_exit(struct summary *summary, pid_t pid, const char *comm, int wait_status,
-		      const char *hs_err);
+		      const char *crash_report);
 
 /* As --mode has it. */
 const char *summary_mode_name(const struct summary *summary);

@@ -1,6 +1,8 @@
 /*
- * Reads in the first few of the processes that were asked for, before sampling starts. Others are
- * read at their first sample: too late for its Python frames, or on a starved host.
+ * Looks at the processes that are running, before sampling starts. All that may be sampled have
+ * their runtimes found, or their first samples would lack those frames. The first few of those that
+ * were asked for are also read in: on a starved host, their first sample could be too late for
+ * that.
  */
 #pragma once
 

@@ -22,8 +22,6 @@
 #include "recorder/rate_limit.h"
 #include "recorder/selection.h"
 
-/* Short batches at first show soon whether a JVM is running, which needs them throughout. */
-#define FIRST_LOOK_NS (200 * NS_PER_MS)
 /* What one read, and all of them together, are given once the user is waiting for the profile. */
 #define FINAL_PATIENCE_NS (500 * NS_PER_MS)
 #define FINAL_READING_NS (5 * NS_PER_S)
@@ -35,57 +33,23 @@ struct recorder {
 	struct cutter cutter;
 	struct rate_limit rate_limit;
 	const struct recorder_options *options;
-	struct summary summary; /* the unwinding thread's, while that runs */
+	struct summary summary; /* the pipeline's, while that runs */
 	uint64_t start_ns, start_unix_ns;
 
 	pthread_t drain_thread, unwind_thread;
 	bool draining, unwinding;
 	atomic_bool stopping;
-	_Atomic(uint64_t) urgent_until_ns;
 
 	int failure_fd;
 	int drain_rc; /* these two are the draining thread's, while that runs */
 	struct error drain_error;
 
-	pthread_mutex_t lock;
-	struct account progress; /* under lock */
 	_Atomic(uint64_t) progress_ns;
 };
 
 static void show_to_pipeline(void *context, struct event *event, bool selected)
 {
 	pipeline_see(context, event, selected);
-}
-
-static void exclude_cgroup(void *context, const char *name)
-{
-	capture_exclude_cgroup(((struct recorder *)context)->capture, name);
-}
-
-static void forget_python_code(void *context, uint64_t key)
-{
-	capture_forget_python_code(((struct recorder *)context)->capture, key);
-}
-
-static void urge_capture(void *context, uint64_t until_ns)
-{
-	struct recorder *recorder = context;
-
-	recorder->urgent_until_ns = until_ns;
-	capture_be_prompt(recorder->capture, until_ns);
-}
-
-static bool await_capture(void *context, uint64_t time_ns)
-{
-	return capture_await_observer(((struct recorder *)context)->capture, time_ns);
-}
-
-static void add_python_file(void *context, const struct python_file *file)
-{
-	int rc = capture_add_python_file(((struct recorder *)context)->capture, file);
-
-	if (rc < 0)
-		log_verbose("cannot tell the sampler of a Python interpreter: %s", strerror(-rc));
 }
 
 static enum quantity quantity_of_mode(enum capture_mode mode)
@@ -111,54 +75,61 @@ static int limit_memory(const struct recorder *recorder, struct error *err)
 	return memory_plan_apply(max_bytes, capture, err);
 }
 
+static void make_pipeline(struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+	const struct event_source source = capture_as_source(recorder->capture);
+
+	recorder->pipeline = pipeline_new(
+		&(struct pipeline_options){
+			.quantity = quantity_of_mode(options->capture.mode),
+			.source = &source,
+			.stack_bytes = options->capture.stack_bytes,
+			.grouping = options->grouping,
+			.detail = options->detail,
+			.debug_folders = options->debug_folders,
+			.labels = options->labels,
+			.hides_exits = options->hides_exits,
+			.containers = options->containers,
+			.filters_processes = !selection_is_whole_host(&options->capture.filter),
+			.gather_ns = options->capture.gather_ns,
+			.max_profile_bytes = PROFILE_DEFAULT_MAX_BYTES },
+		&recorder->summary);
+	capture_set_observer(recorder->capture,
+			     (struct capture_observer){ show_to_pipeline, recorder->pipeline });
+}
+
 int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err)
 {
 	AUTO(recorder_free) struct recorder *recorder = xzalloc(sizeof(*recorder));
-	bool whole_host = selection_is_whole_host(&options->capture.filter);
 	bool limits_memory = options->max_memory_bytes || options->has_default_max_memory;
 
 	if (limits_memory)
 		memory_plan_tune_allocator();
-	pthread_mutex_init(&recorder->lock, NULL);
 	recorder->options = options;
 	recorder->summary.host = options->hostname;
 	backlog_init(&recorder->backlog, memory_plan_backlog_bytes(cpus_possible()));
-	recorder->pipeline = pipeline_new(
-		&(struct pipeline_options){ .quantity = quantity_of_mode(options->capture.mode),
-					    .stack_bytes = options->capture.stack_bytes,
-					    .grouping = options->grouping,
-					    .detail = options->detail,
-					    .debug_folders = options->debug_folders,
-					    .labels = options->labels,
-					    .hides_exits = options->hides_exits,
-					    .containers = options->containers,
-					    .excluder = { exclude_cgroup, recorder },
-					    .urger = { urge_capture, recorder },
-					    .python_forgetter = { forget_python_code, recorder },
-					    .python_listener = { add_python_file, recorder },
-					    .filters_processes = !whole_host,
-					    .gather_ns = options->capture.gather_ns,
-					    .source = { await_capture, recorder },
-					    .max_profile_bytes = PROFILE_DEFAULT_MAX_BYTES },
-		&recorder->summary);
 	recorder->failure_fd = eventfd(0, EFD_CLOEXEC);
 	if (cutter_init(&recorder->cutter) < 0 || recorder->failure_fd < 0)
 		return error_sys(err, -errno, "prepare to record");
 
-	struct capture_observer observer = { show_to_pipeline, recorder->pipeline };
 	int rc = procfs_check_own(err);
 	if (rc == 0)
-		rc = capture_new(&options->capture, observer, &recorder->capture, err);
+		rc = capture_new(&options->capture, &recorder->capture, err);
 	if (rc == 0 && limits_memory)
 		rc = limit_memory(recorder, err);
+	if (rc < 0)
+		return rc;
+
+	make_pipeline(recorder);
+	rc = preload_select(recorder->capture, &options->capture.filter, recorder->pipeline, err);
 	if (rc == 0)
-		rc = preload_select(recorder->capture, &options->capture.filter, recorder->pipeline,
-				    err);
+		rc = capture_load_samplers(recorder->capture, err);
 	if (rc < 0)
 		return rc;
 
 	pipeline_enlarge_caches(recorder->pipeline, memory_plan_cache_doublings(cpus_possible()));
-	if (whole_host && !procfs_in_initial_pid_namespace())
+	if (selection_is_whole_host(&options->capture.filter) && !procfs_in_initial_pid_namespace())
 		log_warning(PROCFS_NAMESPACE_WARNING);
 	*out = TAKE(recorder);
 	return 0;
@@ -215,8 +186,8 @@ static void *unwind(void *context)
 	bool was_urgent = false;
 
 	while (backlog_take(&recorder->backlog, &batch, &horizon_ns)) {
-		/* Falling behind a JVM loses names, and a busy one would take most of the turns. */
-		bool is_urgent = horizon_ns < recorder->urgent_until_ns;
+		/* Falling behind a process that is read live loses names, and it may be busy. */
+		bool is_urgent = capture_is_prompt(recorder->capture, horizon_ns);
 
 		if (is_urgent && !was_urgent)
 			thread_make_prompt();
@@ -229,9 +200,6 @@ static void *unwind(void *context)
 		if (!recorder->stopping &&
 		    cutter_is_due(&recorder->cutter, horizon_ns + CAPTURE_SETTLING_NS))
 			cut(recorder, horizon_ns);
-
-		LOCK_SCOPE(&recorder->lock);
-		recorder->progress = recorder->summary.samples;
 	}
 	return NULL;
 }
@@ -261,22 +229,17 @@ int recorder_start(struct recorder *recorder, struct error *err)
 	recorder->progress_ns = recorder->start_ns;
 	recorder->cutter.start_ns = recorder->start_ns;
 	recorder->cutter.start_unix_ns = recorder->start_unix_ns;
-	pipeline_start(recorder->pipeline, recorder->start_ns, sample_period_ns(recorder));
 
-	int rc = thread_start(&recorder->unwind_thread, "hostprof-unwind", unwind, recorder);
+	int rc = pipeline_start(recorder->pipeline, recorder->start_ns, sample_period_ns(recorder));
 
+	if (rc == 0)
+		rc = thread_start(&recorder->unwind_thread, "hostprof-unwind", unwind, recorder);
 	recorder->unwinding = rc == 0;
 	if (rc == 0)
 		rc = thread_start(&recorder->drain_thread, "hostprof-drain", drain, recorder);
 	recorder->draining = rc == 0;
-	if (rc < 0)
-		return error_sys(err, rc, "start a thread");
-
-	capture_be_prompt(recorder->capture, recorder->start_ns + FIRST_LOOK_NS);
-	rc = capture_start(recorder->capture, err);
-	if (rc == 0 && !recorder->options->capture.filter.pid_count)
-		pipeline_find_jvms(recorder->pipeline);
-	return rc;
+	return rc < 0 ? error_sys(err, rc, "start a thread")
+		      : capture_start(recorder->capture, err);
 }
 
 int recorder_failure_fd(const struct recorder *recorder)
@@ -296,8 +259,7 @@ uint64_t recorder_frequency_hz(const struct recorder *recorder)
 
 struct account recorder_account(struct recorder *recorder)
 {
-	LOCK_SCOPE(&recorder->lock);
-	struct account account = recorder->progress;
+	struct account account = pipeline_progress(recorder->pipeline);
 
 	count_taken_and_lost(recorder, &account);
 	return account;
@@ -406,14 +368,14 @@ void recorder_free(struct recorder *recorder)
 {
 	end_draining(recorder);
 	end_unwinding(recorder);
-	pipeline_free(recorder->pipeline); /* first, since its jobs call the capture */
+	if (recorder->pipeline)
+		pipeline_free(recorder->pipeline); /* first, since its jobs call the capture */
 	if (recorder->capture)
 		capture_free(recorder->capture);
 	backlog_done(&recorder->backlog);
 	cutter_done(&recorder->cutter);
 	summary_done(&recorder->summary);
 	auto_close(&recorder->failure_fd);
-	pthread_mutex_destroy(&recorder->lock);
 	free(recorder);
 }
 

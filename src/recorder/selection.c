@@ -1,10 +1,10 @@
 #include "recorder/selection.h"
 
 #include "base/table.h"
-#include "proc/procfs.h"
 
 /* Returns whether it found any that the capture did not have. */
-static bool choose_descendants(struct capture *capture, struct table *family)
+static bool choose_descendants(struct capture *capture, struct table *family,
+			       struct pid_list *chosen)
 {
 	struct parentage_list processes = { 0 };
 	bool found_any = false;
@@ -17,6 +17,7 @@ static bool choose_descendants(struct capture *capture, struct table *family)
 			    table_find(family, &process->pid))
 				continue;
 			table_insert(family, &process->pid, NULL);
+			vector_push(chosen, process->pid);
 			found_any |= capture_choose_process(capture, process->pid);
 			grew = true;
 		}
@@ -26,20 +27,9 @@ static bool choose_descendants(struct capture *capture, struct table *family)
 }
 
 int selection_apply(struct capture *capture, const struct capture_filter *filter,
-		    struct selection_listener listener, struct error *err)
+		    struct pid_list *chosen, struct error *err)
 {
 	struct table family = TABLE_OF(pid_t, char);
-
-	for (size_t i = 0; i < filter->pid_count; i++) {
-		table_insert(&family, &filter->pids[i], NULL);
-		capture_choose_process(capture, filter->pids[i]);
-	}
-	/* BPF follows the forks of a chosen process, but one may fork just before it is chosen. */
-	while (filter->pid_count && choose_descendants(capture, &family))
-		;
-	table_for_each(char, member, &family)
-		listener.chosen(listener.context, *(const pid_t *)table_key_of(&family, member));
-	table_done(&family);
 
 	for (size_t i = 0; i < filter->tid_count; i++) {
 		pid_t owner = procfs_owner_of(filter->tids[i]);
@@ -48,7 +38,18 @@ int selection_apply(struct capture *capture, const struct capture_filter *filter
 
 		if (rc < 0)
 			return rc;
+		if (owner > 0 && (!chosen->count || chosen->items[chosen->count - 1] != owner))
+			vector_push(chosen, owner);
 	}
+	for (size_t i = 0; i < filter->pid_count; i++) {
+		table_insert(&family, &filter->pids[i], NULL);
+		capture_choose_process(capture, filter->pids[i]);
+		vector_push(chosen, filter->pids[i]);
+	}
+	/* BPF follows the forks of a chosen process, but one may fork just before it is chosen. */
+	while (filter->pid_count && choose_descendants(capture, &family, chosen))
+		;
+	table_done(&family);
 	return 0;
 }
 

@@ -2,14 +2,10 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "proc/procfs.h"
 
-/* Is told of each process that was chosen by its pid, or by an ancestor's. */
-struct selection_listener {
-	void (*chosen)(void *context, pid_t pid);
-	void *context;
-};
-
+/* Appends them to chosen: those that were named first, and then their descendants. */
 int selection_apply(struct capture *capture, const struct capture_filter *filter,
-		    struct selection_listener listener, struct error *err);
+		    struct pid_list *chosen, struct error *err);
 
 bool selection_is_whole_host(const struct capture_filter *filter);

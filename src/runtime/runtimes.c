@@ -1,26 +1,13 @@
 #include "runtime/runtimes.h"
 
-#include "base/clock.h"
 #include "base/log.h"
-#include "base/table.h"
-#include "runtime/cpython/merge.h"
-#include "runtime/cpython/trampoline.h"
-#include "runtime/hotspot/frames/walk.h"
-#include "runtime/hotspot/jvms.h"
-#include "runtime/perf_map/jit_names.h"
-#include "runtime/runtime_kind.h"
+#include "runtime/attachments.h"
+#include "runtime/script/merge.h"
 
 #define NOTABLE_SAMPLES 5
 #define NOTABLE_PERCENT 5
 #define MAX_WALKS 3
-#define MAX_PYTHON_CODE_BYTES (16 * MIB)
-/* A JVM that has not been sampled for this long counts as idle. */
-#define URGENT_NS (10 * NS_PER_S)
-
-/* Samples of one program that had generated code, by whether a map named any of it. */
-struct tally {
-	uint64_t named, unnamed;
-};
+#define MAX_SCRIPT_CODE_BYTES (16 * MIB)
 
 struct nameless_program {
 	pid_t pid;
@@ -28,226 +15,329 @@ struct nameless_program {
 };
 
 struct runtimes {
-	struct runtime_urger urger;
-	bool wants_lines;
-	uint64_t last_jvm_sample_ns;
-	struct hotspot_jvms *jvms;
-	struct jit_names *jit_names;
-	struct python_codes *python_codes;
-	struct python_loops *python_loops;
-	struct python_merger *python_merger;
-	struct table tallies; /* by pid; no larger than the process table, which retires them */
-	struct nameless_program worst[RUNTIME_COUNT];
+	struct runtime_host host;
+	struct open_runtimes open; /* the number of a sampler is its runtime's index, plus 1 */
+	struct nameless_program *worst; /* by the same index */
+	struct runtime_builds *builds;
+	struct script_files *script_files;
+	struct script_codes *script_codes;
+	struct script_merger *script_merger;
+	bool reads_live_memory;
 };
 
-static enum python_role python_role_of(void *loops, const struct code_location *code, enum abi abi)
+/* Those of a process that take part in one walk. */
+struct team {
+	const struct attachment *members[MAX_ATTACHMENTS];
+	size_t count;
+};
+
+static void on_build_mapped(void *context, const struct runtime_build *build,
+			    const struct mapped_by *by)
 {
-	return python_loops_role(loops, code, abi);
+	struct runtimes *runtimes = context;
+	const struct runtime *runtime = build->runtime;
+	const struct open_runtime *open = open_runtimes_find(&runtimes->open, runtime);
+
+	if (runtime->script)
+		script_files_add(runtimes->script_files, build, open - runtimes->open.items + 1,
+				 by->mapping->tid);
+	if (runtime->see_target)
+		runtime->see_target(open->shared,
+				    &(struct runtime_target){ by->pid, by->time_ns,
+							      by->mapping->start, build });
 }
 
-struct runtimes *runtimes_new(struct runtime_urger urger, struct python_forgetter forgetter,
-			      bool wants_lines)
+struct runtimes *runtimes_new(const struct runtime *const *table, struct file_store *store,
+			      struct runtime_host host)
 {
 	struct runtimes *runtimes = xzalloc(sizeof(*runtimes));
 
-	runtimes->urger = urger;
-	runtimes->wants_lines = wants_lines;
-	runtimes->jvms = hotspot_jvms_new();
-	runtimes->jit_names = jit_names_new();
-	runtimes->python_codes = python_codes_new(forgetter, MAX_PYTHON_CODE_BYTES);
-	runtimes->python_loops = python_loops_new();
-	runtimes->python_merger = python_merger_new(
-		runtimes->python_codes,
-		(struct python_role_map){ python_role_of, runtimes->python_loops });
-	runtimes->tallies = TABLE_OF(pid_t, struct tally);
+	runtimes->host = host;
+	for (const struct runtime *const *entry = table; *entry; entry++) {
+		void *shared = (*entry)->open ? (*entry)->open(&runtimes->host) : NULL;
+
+		vector_push(&runtimes->open, (struct open_runtime){ *entry, shared });
+	}
+	runtimes->worst = xcalloc(runtimes->open.count + 1, sizeof(*runtimes->worst));
+	runtimes->script_files = script_files_new(host.source);
+	runtimes->script_codes = script_codes_new(host.source, MAX_SCRIPT_CODE_BYTES);
+	runtimes->script_merger = script_merger_new(runtimes->script_codes);
+	runtimes->builds = runtime_builds_new(table, store,
+					      (struct build_listener){ on_build_mapped, runtimes });
 	return runtimes;
 }
 
 void runtimes_free(struct runtimes *runtimes)
 {
-	hotspot_jvms_free(runtimes->jvms);
-	jit_names_free(runtimes->jit_names);
-	python_merger_free(runtimes->python_merger);
-	python_loops_free(runtimes->python_loops);
-	python_codes_free(runtimes->python_codes);
-	table_done(&runtimes->tallies);
+	runtime_builds_free(runtimes->builds);
+	script_files_close(runtimes->script_files);
+	script_merger_free(runtimes->script_merger);
+	script_codes_free(runtimes->script_codes);
+	vector_for_each(open, &runtimes->open) {
+		if (open->runtime->close)
+			open->runtime->close(open->shared);
+	}
+	vector_done(&runtimes->open);
+	free(runtimes->worst);
 	free(runtimes);
 }
 
-static void urge(const struct runtimes *runtimes, uint64_t time_ns)
+struct script_files *runtimes_script_files(const struct runtimes *runtimes)
 {
-	if (runtimes->urger.urge)
-		runtimes->urger.urge(runtimes->urger.context, time_ns + URGENT_NS);
+	return runtimes->script_files;
 }
 
 void runtimes_see(struct runtimes *runtimes, const struct event *event, bool selected)
 {
-	jit_names_see(runtimes->jit_names, event, selected);
-	if (event->type == EVENT_MAPPING && selected && hotspot_is_libjvm(event->mapping.path))
-		urge(runtimes, event->time_ns);
+	vector_for_each(open, &runtimes->open) {
+		if (open->runtime->see_event)
+			open->runtime->see_event(open->shared, event, selected);
+	}
 }
 
-void runtimes_begin_batch(struct runtimes *runtimes, const struct event_list *batch)
+/* NULL unless one has walked the sample. */
+static const struct open_runtime *script_runtime_of(const struct runtimes *runtimes,
+						    const struct script_stack *stack)
 {
-	if (batch->count && runtimes_are_urgent(runtimes, batch->items[0]->time_ns))
-		hotspot_jvms_foresee(runtimes->jvms, batch);
+	size_t index = (size_t)stack->sampler - 1;
 
-	/* All at once, since a sample may rely on a slightly later one from another CPU. */
-	python_codes_begin_batch(runtimes->python_codes);
-	vector_for_each(event, batch) {
-		if ((*event)->type == EVENT_SAMPLE)
-			python_codes_learn(runtimes->python_codes, &(*event)->sample.python);
-	}
+	return index < runtimes->open.count && runtimes->open.items[index].runtime->script
+		       ? &runtimes->open.items[index]
+		       : NULL;
 }
 
 void runtimes_learn(struct runtimes *runtimes, const struct event *sample)
 {
-	python_codes_learn(runtimes->python_codes, &sample->sample.python);
+	const struct open_runtime *open = script_runtime_of(runtimes, &sample->sample.script);
+
+	if (open)
+		script_codes_learn(runtimes->script_codes, open->runtime->script,
+				   &sample->sample.script);
 }
 
-/* Names that the JVM does not confirm may have been freed, and are not to be trusted anyway. */
-static void forget_java_frames(struct user_stack_trace *trace)
+static void foresee(const struct process *process, const struct event *sample)
+{
+	attachments_for_each(attachment, process ? process->runtimes : NULL) {
+		if (attachment->runtime->foresee)
+			attachment->runtime->foresee(attachment->state, sample);
+	}
+}
+
+void runtimes_begin_batch(struct runtimes *runtimes, const struct event_list *batch,
+			  const struct process_table *processes)
+{
+	script_codes_begin_batch(runtimes->script_codes);
+	vector_for_each(event, batch) {
+		if ((*event)->type != EVENT_SAMPLE)
+			continue;
+		/* All at once, since a sample may rely on a slightly later one from another CPU. */
+		runtimes_learn(runtimes, *event);
+		if (runtimes->reads_live_memory)
+			foresee(process_table_find(processes, (*event)->pid), *event);
+	}
+}
+
+static enum runtime_outcome step_with_team(void *context, struct runtime_step *step)
+{
+	const struct team *team = context;
+	enum runtime_outcome outcome = RUNTIME_DECLINED;
+
+	for (size_t i = 0; i < team->count && outcome == RUNTIME_DECLINED; i++)
+		outcome = team->members[i]->runtime->step(team->members[i]->state, step);
+	return outcome;
+}
+
+static bool confirm(const struct team *team)
+{
+	bool all_confirm = true;
+
+	for (size_t i = 0; i < team->count; i++) {
+		const struct attachment *member = team->members[i];
+
+		all_confirm &= !member->runtime->confirm || member->runtime->confirm(member->state);
+	}
+	return all_confirm;
+}
+
+/* Names that a runtime does not confirm may have been freed, and are not to be trusted anyway. */
+static void end_at_first_claimed_frame(struct user_stack_trace *trace)
 {
 	for (size_t i = 0; i < trace->count; i++) {
-		if (trace->frames[i].jit_kind != JIT_UNCLAIMED) {
-			trace->frames[i].jit_name = NULL;
+		if (trace->frames[i].kind != FRAME_NATIVE) {
+			trace->frames[i].name = trace->frames[i].file = NULL;
 			trace->count = i + 1;
 			trace->truncation = TRUNCATION_RUNTIME;
 		}
 	}
 }
 
-/*
- * A thread that a sweep found asleep had its stack copied later, and that stack keeps its classes
- * loaded. The first sweep comes before any JVM has been opened.
- */
-static uint64_t time_of_stack(const struct hotspot_vm *vm, const struct event *sample)
-{
-	uint64_t opened_ns = hotspot_vm_facts(vm)->opened_ns;
-
-	return sample->sample.wait.is_swept ? MAX(sample->time_ns, opened_ns) : sample->time_ns;
-}
-
-static struct user_stack_trace walk_jvm(struct hotspot_walker walker, struct unwinder *unwinder,
-					const struct event *sample, const struct code_map *code)
-{
-	const struct runtime_stepper stepper = { hotspot_walk_step, &walker };
-	struct user_stack_trace trace;
-	bool is_confirmed = false;
-
-	hotspot_vm_begin(walker.vm, time_of_stack(walker.vm, sample));
-	unwinder_set_runtime(unwinder, &stepper);
-	for (int i = 0; i < MAX_WALKS && !is_confirmed; i++) {
-		trace = unwinder_walk(unwinder, &sample->sample, code);
-		is_confirmed = hotspot_vm_confirm(walker.vm);
-	}
-	unwinder_set_runtime(unwinder, NULL);
-	if (!is_confirmed)
-		forget_java_frames(&trace);
-	return trace;
-}
-
-static struct user_stack_trace walk_python(struct python_loops *loops, struct unwinder *unwinder,
-					   const struct event *sample, const struct code_map *code)
-{
-	const struct runtime_stepper stepper = { python_trampoline_step, loops };
-
-	unwinder_set_runtime(unwinder, &stepper);
-	struct user_stack_trace trace = unwinder_walk(unwinder, &sample->sample, code);
-	unwinder_set_runtime(unwinder, NULL);
-	return trace;
-}
-
 struct user_stack_trace runtimes_walk(struct runtimes *runtimes, struct unwinder *unwinder,
 				      struct process *process, const struct event *sample)
 {
-	struct hotspot_finding jvm = hotspot_jvms_find(runtimes->jvms, process, sample->time_ns);
+	struct attachments *attachments =
+		attachments_update(process, sample->time_ns, &runtimes->open, runtimes->builds);
 	struct process_locator locator;
 	struct code_map code = process_code_map(process, &locator);
+	struct team team = { 0 };
 
-	if (jvm.is_jvm) {
-		urge(runtimes, sample->time_ns);
-		runtimes->last_jvm_sample_ns = sample->time_ns;
+	attachments_for_each(attachment, attachments) {
+		const struct runtime *runtime = attachment->runtime;
+
+		runtimes->reads_live_memory |= runtime->confirm != NULL;
+		if (runtime->step &&
+		    (!runtime->begin || runtime->begin(attachment->state, sample, &code)))
+			team.members[team.count++] = attachment;
 	}
-	if (jvm.vm)
-		return walk_jvm((struct hotspot_walker){ jvm.vm, runtimes->wants_lines }, unwinder,
-				sample, &code);
-	if (sample->sample.python.frame_count)
-		return walk_python(runtimes->python_loops, unwinder, sample, &code);
-	return unwinder_walk(unwinder, &sample->sample, &code);
+
+	const struct runtime_stepper stepper = { step_with_team, &team };
+	struct user_stack_trace trace;
+	bool is_confirmed = false;
+
+	for (int i = 0; i < MAX_WALKS && !is_confirmed; i++) {
+		trace = unwinder_walk(unwinder, &sample->sample, &code,
+				      team.count ? &stepper : NULL);
+		is_confirmed = confirm(&team);
+	}
+	if (!is_confirmed)
+		end_at_first_claimed_frame(&trace);
+	return trace;
 }
 
-bool runtimes_are_urgent(const struct runtimes *runtimes, uint64_t time_ns)
+bool runtimes_read_live_memory(const struct runtimes *runtimes)
 {
-	return runtimes->last_jvm_sample_ns && time_ns < runtimes->last_jvm_sample_ns + URGENT_NS;
+	return runtimes->reads_live_memory;
 }
 
-void runtimes_name_frames(struct runtimes *runtimes, const struct event *sample,
-			  struct user_stack_trace *trace)
+static void count_generated_code(struct attachments *attachments, const struct event *sample,
+				 const struct user_stack_trace *trace)
 {
-	bool generated = false, named = false;
+	bool is_generated = false, is_named = false;
 
-	python_merge(runtimes->python_merger, &sample->sample, trace);
-	if (!trace->count)
-		return;
-	jit_names_apply(runtimes->jit_names, sample, trace);
 	for (size_t i = 0; i < trace->count; i++) {
-		generated |= trace->frames[i].code.kind == CODE_ANONYMOUS;
-		named |= trace->frames[i].jit_name != NULL;
+		is_generated |= trace->frames[i].code.kind == CODE_ANONYMOUS;
+		is_named |= trace->frames[i].name != NULL;
 	}
-	if (!generated)
-		return;
-
-	struct tally *tally = table_insert(&runtimes->tallies, &sample->pid, NULL);
-	*(named ? &tally->named : &tally->unnamed) += sample->sample.count;
+	if (is_generated)
+		*(is_named ? &attachments->named : &attachments->unnamed) += sample->sample.count;
 }
 
-char *runtimes_version(const struct runtimes *runtimes, const struct process *process)
+void runtimes_name_frames(struct runtimes *runtimes, struct process *process,
+			  const struct event *sample, struct user_stack_trace *trace)
 {
-	const char *version = hotspot_jvms_version(runtimes->jvms, process->pid);
+	const struct open_runtime *walker = script_runtime_of(runtimes, &sample->sample.script);
 
-	return version && version[0] ? xstrdup(version) : NULL;
+	if (walker)
+		script_merge(runtimes->script_merger, walker->runtime->script, walker->shared,
+			     &sample->sample, trace);
+	vector_for_each(open, &runtimes->open) {
+		if (trace->count && open->runtime->name_frames)
+			open->runtime->name_frames(open->shared, sample, trace);
+	}
+	count_generated_code(process->runtimes, sample, trace);
 }
 
-char *runtimes_retire(struct runtimes *runtimes, const struct process *process)
+struct runtime_remains runtimes_end_program(struct runtimes *runtimes, const struct event *event)
 {
-	enum runtime_kind kind = runtime_kind_of(process);
-	const struct tally *tally = table_find(&runtimes->tallies, &process->pid);
-	struct nameless_program *worst = &runtimes->worst[kind];
+	struct runtime_remains remains = { 0 };
 
-	if (tally && tally->unnamed > MAX(tally->named, worst->samples) &&
+	vector_for_each(open, &runtimes->open) {
+		if (open->runtime->end_program)
+			open->runtime->end_program(open->shared, event, &remains);
+	}
+	return remains;
+}
+
+static void note_if_nameless(struct nameless_program *worst, const struct process *process)
+{
+	const struct attachments *tally = process->runtimes;
+
+	if (tally->unnamed > MAX(tally->named, worst->samples) &&
 	    tally->unnamed >= MAX(NOTABLE_SAMPLES, process->samples * NOTABLE_PERCENT / 100))
 		*worst = (struct nameless_program){ process->pid, tally->unnamed };
-	table_remove(&runtimes->tallies, &process->pid);
-	hotspot_jvms_retire(runtimes->jvms, process->pid);
-
-	const char *name = runtime_kind_name(kind);
-	return name ? xstrdup(name) : NULL;
 }
 
-void runtimes_end_batch(struct runtimes *runtimes, uint64_t horizon_ns)
+/* Go's tables are a kind of CFI, so it needs no runtime here. */
+static const char *name_without_runtime(const struct process *process)
 {
-	jit_names_end_batch(runtimes->jit_names, horizon_ns);
+	struct binary *binary = process_executable_binary(process);
+
+	if (!binary)
+		return NULL;
+	return binary_go_table(binary) ? "go" : "native";
 }
 
-void runtimes_expire(struct runtimes *runtimes)
+struct runtime_description runtimes_retire(struct runtimes *runtimes, struct process *process)
 {
-	hotspot_jvms_expire(runtimes->jvms);
+	const char *version;
+
+	attachments_update(process, process->last_event_ns, &runtimes->open, runtimes->builds);
+
+	const struct runtime *runtime = attachments_principal(process, &runtimes->open, &version);
+	const char *name = runtime ? runtime->name : name_without_runtime(process);
+	struct runtime_description description = { name ? xstrdup(name) : NULL,
+						   version ? xstrdup(version) : NULL };
+
+	if (runtime)
+		note_if_nameless(&runtimes->worst[open_runtimes_find(&runtimes->open, runtime) -
+						  runtimes->open.items],
+				 process);
+	attachments_detach(process);
+	return description;
 }
 
-bool runtimes_evict(struct runtimes *runtimes, size_t bytes)
+void runtimes_tidy(struct runtimes *runtimes, uint64_t horizon_ns)
 {
-	return jit_names_evict(runtimes->jit_names, bytes) ||
-	       hotspot_jvms_evict(runtimes->jvms, bytes) ||
-	       python_codes_evict(runtimes->python_codes, bytes);
+	vector_for_each(open, &runtimes->open) {
+		if (open->runtime->tidy)
+			open->runtime->tidy(open->shared, horizon_ns);
+	}
+}
+
+static void expire_states(void *context, const struct process *process)
+{
+	attachments_for_each(attachment, process->runtimes) {
+		if (attachment->runtime->expire_state)
+			attachment->runtime->expire_state(attachment->state);
+	}
+}
+
+void runtimes_expire(const struct process_table *processes)
+{
+	process_table_for_each(processes, expire_states, NULL);
+}
+
+static void evict_states(void *context, const struct process *process)
+{
+	size_t *bytes_left = context;
+
+	attachments_for_each(attachment, process->runtimes) {
+		size_t freed = *bytes_left && attachment->runtime->evict_state
+				       ? attachment->runtime->evict_state(attachment->state)
+				       : 0;
+
+		*bytes_left -= MIN(*bytes_left, freed);
+	}
+}
+
+bool runtimes_evict(struct runtimes *runtimes, const struct process_table *processes, size_t bytes)
+{
+	size_t bytes_left = bytes;
+
+	vector_for_each(open, &runtimes->open) {
+		if (open->runtime->evict && open->runtime->evict(open->shared, bytes))
+			return true;
+	}
+	process_table_for_each(processes, evict_states, &bytes_left);
+	return bytes_left < bytes || script_codes_evict(runtimes->script_codes, bytes);
 }
 
 void runtimes_advise(const struct runtimes *runtimes)
 {
-	for (enum runtime_kind kind = 0; kind < RUNTIME_COUNT; kind++) {
-		if (runtimes->worst[kind].samples && runtime_kind_advice(kind))
+	for (size_t i = 0; i < runtimes->open.count; i++) {
+		const struct runtime *runtime = runtimes->open.items[i].runtime;
+
+		if (runtimes->worst[i].samples && runtime->advice)
 			log_info("%s process %d runs generated code that has no names; %s",
-				 runtime_kind_name(kind), runtimes->worst[kind].pid,
-				 runtime_kind_advice(kind));
+				 runtime->name, runtimes->worst[i].pid, runtime->advice);
 	}
 }

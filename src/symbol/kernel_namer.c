@@ -288,13 +288,13 @@ static enum role role_of(struct kernel_namer *namer, uint64_t address, uint64_t 
 }
 
 /* A stack that is taken at a switch ends in the tracepoint and in our own program. */
-static size_t count_tracing_frames(struct kernel_namer *namer, const struct event *event)
+static size_t count_tracing_frames(struct kernel_namer *namer, const struct kernel_stack *kernel)
 {
-	const struct call_chain *chain = &event->sample.kernel_frames;
+	const struct call_chain *chain = &kernel->chain;
 	size_t count = 0;
 
 	for (size_t i = 0; i < MIN(chain->count, MAX_TRACING_FRAMES); i++) {
-		enum role role = role_of(namer, chain->addresses[i] - 1, event->time_ns);
+		enum role role = role_of(namer, chain->addresses[i] - 1, kernel->time_ns);
 
 		if (role == ROLE_SWITCH)
 			return i;
@@ -308,48 +308,47 @@ static size_t count_tracing_frames(struct kernel_namer *namer, const struct even
  * The kernel leaves the scheduler's functions out of a swept stack. They go from the others too, so
  * that one wait has one stack, except where they name the lock or the I/O that it is for.
  */
-static size_t count_hidden_frames(struct kernel_namer *namer, const struct event *event)
+static size_t count_hidden_frames(struct kernel_namer *namer, const struct kernel_stack *kernel)
 {
-	const struct sample *sample = &event->sample;
-	const struct call_chain *chain = &sample->kernel_frames;
+	const struct call_chain *chain = &kernel->chain;
 
-	if (!sample->wait.id)
+	if (!kernel->wait.id)
 		return 0;
 
-	size_t count = sample->wait.is_swept ? 0 : count_tracing_frames(namer, event);
-	while (sample->wait.state != WAIT_UNINTERRUPTIBLE && count + 1 < chain->count &&
+	size_t count = kernel->wait.is_swept ? 0 : count_tracing_frames(namer, kernel);
+	while (kernel->wait.state != WAIT_UNINTERRUPTIBLE && count + 1 < chain->count &&
 	       kernel_text_holds(namer->scheduler, chain->addresses[count] - 1))
 		count++;
 	return count;
 }
 
-bool kernel_namer_append(struct kernel_namer *namer, const struct event *event,
+bool kernel_namer_append(struct kernel_namer *namer, const struct kernel_stack *kernel,
 			 struct frame_ids *stack)
 {
-	const struct call_chain *chain = &event->sample.kernel_frames;
+	const struct call_chain *chain = &kernel->chain;
 	bool all_named = true;
 
 	/* A module has to be seen before its first sample, so this cannot wait for one. */
-	if (event->time_ns >= namer->modules.read_ns + MIN_REREAD_INTERVAL_NS)
-		kernel_modules_catch_up(&namer->modules, event->time_ns);
+	if (kernel->time_ns >= namer->modules.read_ns + MIN_REREAD_INTERVAL_NS)
+		kernel_modules_catch_up(&namer->modules, kernel->time_ns);
 	if (!chain->count)
 		return true;
 	if (!namer->has_started)
-		start_naming(namer, event->time_ns);
+		start_naming(namer, kernel->time_ns);
 	if (!namer->lookup && !namer->kallsyms) {
 		/* Without names, a tower of frames would say no more than one does. */
 		vector_push(stack, intern(namer, NULL));
 		return false;
 	}
 
-	size_t innermost = count_hidden_frames(namer, event);
+	size_t innermost = count_hidden_frames(namer, kernel);
 
 	for (size_t i = chain->count; i-- > innermost;) {
-		bool is_return_address = i > 0 || event->sample.wait.id;
+		bool is_return_address = i > 0 || kernel->wait.id;
 		uint32_t frame_id;
 
 		all_named &= find_frame(namer, chain->addresses[i] - is_return_address,
-					event->time_ns, &frame_id);
+					kernel->time_ns, &frame_id);
 		vector_push(stack, frame_id);
 	}
 	return all_named;

@@ -31,9 +31,12 @@ void kernel_namer_set_profile(struct kernel_namer *namer, struct profile *profil
 /* Takes an EVENT_KERNEL_SYMBOL or an EVENT_GAP. */
 void kernel_namer_apply(struct kernel_namer *namer, const struct event *event);
 
-/*
- * Appends the frames of an EVENT_SAMPLE to stack, outermost first, and returns whether all have
- * a name.
- */
-bool kernel_namer_append(struct kernel_namer *namer, const struct event *event,
+struct kernel_stack {
+	struct call_chain chain;
+	uint64_t time_ns;
+	struct wait_start wait; /* the sample's */
+};
+
+/* Appends the frames to stack, outermost first, and returns whether all have a name. */
+bool kernel_namer_append(struct kernel_namer *namer, const struct kernel_stack *kernel,
 			 struct frame_ids *stack);

@@ -1,5 +1,6 @@
 #include "symbol/symbolizer.h"
 
+#include <errno.h>
 #include <limits.h>
 
 #include "base/hash.h"
@@ -33,7 +34,7 @@ struct naming {
 	bool unnamed;
 };
 
-/* A frame that a runtime named lately. Its name's address finds it, but may have been reused. */
+/* A frame that a runtime named lately, which is quicker to compare than to intern. */
 struct recent_frame {
 	const char *name, *file; /* the profile's copies */
 	uint32_t frame_id, line;
@@ -149,7 +150,7 @@ static bool add_bare_function(struct symbolizer *symbolizer, const struct code_l
 /* Returns whether the outermost has a name. An inlined function without one is left out. */
 static bool add_frames_in_binary(struct symbolizer *symbolizer, const struct code_location *code)
 {
-	uint64_t failed_reads = binary_failed_reads(code->binary);
+	READ_SCOPE(reads);
 	struct binary_function function = binary_function_at(code->binary, code->elf_vaddr);
 	AUTO(free) char *symbol = function.name ? xstrdup(function.name) : NULL;
 	struct source_frame sources[SOURCE_MAX_FRAMES], outermost = { 0 };
@@ -158,8 +159,7 @@ static bool add_frames_in_binary(struct symbolizer *symbolizer, const struct cod
 	if (symbolizer->detail.inlines || symbolizer->detail.lines)
 		count = binary_source_at(code->binary, code->elf_vaddr, sources);
 	/* After a failed read the caller takes the frames back, so none may be cached. */
-	if (!count && symbol && !symbolizer->detail.addresses &&
-	    binary_failed_reads(code->binary) == failed_reads &&
+	if (!count && symbol && !symbolizer->detail.addresses && !reads.rc &&
 	    add_bare_function(symbolizer, code, symbol))
 		return true;
 
@@ -231,10 +231,11 @@ static struct naming name_in_file(struct symbolizer *symbolizer, const struct co
 	if (symbolizer->detail.addresses)
 		note_address(symbolizer, code);
 	if (code->kind == CODE_BINARY) {
-		uint64_t failed_reads = binary_failed_reads(code->binary);
+		LOCK_SCOPE(binary_names_lock(code->binary));
+		READ_SCOPE(reads);
 
 		naming.unnamed = !add_frames_in_binary(symbolizer, code);
-		is_final = binary_failed_reads(code->binary) == failed_reads;
+		is_final = !reads.rc;
 	} else {
 		add_place(symbolizer, code->path, code->file_offset, (struct source_frame){ 0 });
 	}
@@ -257,23 +258,20 @@ static bool is_same_frame(const struct recent_frame *recent, const struct frame 
 
 static uint32_t intern_jit_frame(struct symbolizer *symbolizer, const struct user_frame *frame)
 {
-	static const enum frame_kind kinds[] = { [JIT_UNCLAIMED] = FRAME_JIT,
-						 [JIT_FUNCTION] = FRAME_JIT,
-						 [JIT_INLINED] = FRAME_INLINED,
-						 [JIT_PYTHON] = FRAME_PYTHON };
-	struct frame jit = { .name = frame->jit_name, .kind = kinds[frame->jit_kind] };
+	struct frame jit = { .name = frame->name, .kind = frame->kind };
 
-	if (symbolizer->detail.lines && frame->jit_file && frame->jit_line) {
-		jit.file = frame->jit_file;
-		jit.line = frame->jit_line;
-	} else if (jit.kind == FRAME_PYTHON) {
-		jit.file = frame->jit_file; /* a name such as "<module>" says little without it */
+	if (symbolizer->detail.lines && frame->file && frame->line) {
+		jit.file = frame->file;
+		jit.line = frame->line;
+	} else if (frame_kind_has(jit.kind, FRAME_SHOWS_FILE)) {
+		jit.file = frame->file;
 	}
 	if (!symbolizer->recent)
 		symbolizer->recent = xzalloc(RECENT_FRAMES * sizeof(*symbolizer->recent));
 
 	struct recent_frame *recent =
-		&symbolizer->recent[((uintptr_t)jit.name + jit.kind + jit.line) % RECENT_FRAMES];
+		&symbolizer->recent[(hash_bytes(jit.name, strlen(jit.name)) + jit.kind + jit.line) %
+				    RECENT_FRAMES];
 	if (!is_same_frame(recent, &jit)) {
 		uint32_t frame_id = profile_intern_frame(symbolizer->profile, jit);
 		struct frame kept = profile_frame(symbolizer->profile, frame_id);
@@ -288,7 +286,7 @@ static uint32_t intern_jit_frame(struct symbolizer *symbolizer, const struct use
 static bool append_frame(struct symbolizer *symbolizer, const struct user_frame *frame,
 			 struct frame_ids *stack)
 {
-	if (frame->jit_name) {
+	if (frame->name) {
 		vector_push(stack, intern_jit_frame(symbolizer, frame));
 		return true;
 	}
@@ -308,7 +306,7 @@ static void prefetch_names(struct symbolizer *symbolizer, const struct user_fram
 			   size_t count)
 {
 	for (size_t i = count; i-- > 0;) {
-		if (frames[i].jit_name || frames[i].code.kind != CODE_BINARY)
+		if (frames[i].name || frames[i].code.kind != CODE_BINARY)
 			continue;
 
 		struct place place = place_of(symbolizer, &frames[i].code);
@@ -316,14 +314,16 @@ static void prefetch_names(struct symbolizer *symbolizer, const struct user_fram
 	}
 }
 
-bool symbolizer_append_user(struct symbolizer *symbolizer, const struct user_frame *frames,
-			    size_t count, struct frame_ids *stack)
+struct naming_outcome symbolizer_append_user(struct symbolizer *symbolizer,
+					     const struct user_frame *frames, size_t count,
+					     struct frame_ids *stack)
 {
 	bool all_named = true;
 
+	READ_SCOPE(reads);
 	if (symbolizer->cache.count >= MIN_PREFETCHED)
 		prefetch_names(symbolizer, frames, count);
 	for (size_t i = count; i-- > 0;)
 		all_named &= append_frame(symbolizer, &frames[i], stack);
-	return all_named;
+	return (struct naming_outcome){ all_named, reads.rc == -ENOMEM };
 }

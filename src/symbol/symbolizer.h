@@ -11,8 +11,7 @@
 
 struct source_detail {
 	bool inlines, lines;
-	bool addresses; /* and mappings, both in the file's own addresses, so processes share them
-			 */
+	bool addresses; /* and mappings, in the file's own addresses so that processes share them */
 };
 
 struct symbolizer;
@@ -27,9 +26,15 @@ void symbolizer_enlarge(struct symbolizer *symbolizer, unsigned int doublings);
 /* Goes on with another profile. */
 void symbolizer_set_profile(struct symbolizer *symbolizer, struct profile *profile);
 
+struct naming_outcome {
+	bool has_all_names;
+	bool lacked_memory;
+};
+
 /*
- * Takes frames innermost first, appends them to stack outermost first, and returns whether all
- * have a name. With inlines, each is followed by the functions inlined at its address.
+ * Takes frames innermost first, and appends them to stack outermost first. With inlines, each is
+ * followed by the functions inlined at its address.
  */
-bool symbolizer_append_user(struct symbolizer *symbolizer, const struct user_frame *frames,
-			    size_t count, struct frame_ids *stack);
+struct naming_outcome symbolizer_append_user(struct symbolizer *symbolizer,
+					     const struct user_frame *frames, size_t count,
+					     struct frame_ids *stack);

@@ -154,11 +154,11 @@ const struct site_rule *rule_cache_rule(struct rule_cache *rules, const struct a
 	if (code_cache_find(&rules->rule_ids, key, &id))
 		return intern_get(&rules->rules, id).bytes;
 
-	uint64_t failed_reads = binary_failed_reads(site.binary);
+	READ_SCOPE(reads);
 	struct site_rule rule = find_rule(arch, site);
 
 	rules->miss_count++;
-	if (binary_failed_reads(site.binary) != failed_reads)
+	if (reads.rc)
 		return &unreadable;
 	id = keep_rule(rules, &rule);
 	code_cache_insert(&rules->rule_ids, key, id);
@@ -234,11 +234,11 @@ unsigned int rule_cache_traits(struct rule_cache *rules, const struct architectu
 	if (code_cache_find(&rules->traits, key, &cached))
 		return cached;
 
-	uint64_t failed_reads = binary_failed_reads(site.binary);
+	READ_SCOPE(reads);
 	unsigned int traits = find_traits(arch, site);
 
 	rules->miss_count++;
-	if (binary_failed_reads(site.binary) != failed_reads)
+	if (reads.rc)
 		return SITE_UNREADABLE;
 	code_cache_insert(&rules->traits, key, (uint16_t)traits);
 	return traits;

@@ -1,5 +1,7 @@
 #include "unwind/unwinder.h"
 
+#include <errno.h>
+
 #include "unwind/chain_walk.h"
 #include "unwind/stack_walk.h"
 
@@ -31,13 +33,9 @@ void unwinder_enlarge(struct unwinder *unwinder, unsigned int doublings)
 	rule_cache_enlarge(&unwinder->rules, doublings);
 }
 
-void unwinder_set_runtime(struct unwinder *unwinder, const struct runtime_stepper *runtime)
-{
-	unwinder->runtime = runtime;
-}
-
 struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sample *sample,
-				      const struct code_map *code)
+				      const struct code_map *code,
+				      const struct runtime_stepper *runtime)
 {
 	if (sample->abi >= ARRAY_SIZE(architectures))
 		return (struct user_stack_trace){ .truncation = TRUNCATION_NO_CFI };
@@ -46,25 +44,30 @@ struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sa
 			     .arch = architectures[sample->abi],
 			     .sample = sample,
 			     .code = code,
-			     .runtime = unwinder->runtime,
+			     .runtime = runtime,
 			     .first_miss_count = unwinder->rules.miss_count };
 
 	walk.code_address_mask =
 		walk.arch->link_register ? walk.arch->code_address_mask() : UINT64_MAX;
 	unwinder->frames.count = 0;
+
+	READ_SCOPE(reads);
 	enum truncation truncation =
 		sample->user_stack == USER_STACK_WALKED ? chain_walk(&walk) : stack_walk(&walk);
+
+	if (truncation == TRUNCATION_FILE_GONE && reads.rc == -ENOMEM)
+		truncation = TRUNCATION_MEMORY_LIMIT;
 	return (struct user_stack_trace){ .frames = unwinder->frames.items,
 					  .count = unwinder->frames.count,
 					  .truncation = truncation,
-					  .guessed = walk.guessed };
+					  .guessed = walk.guessed,
+					  .lacked_memory = reads.rc == -ENOMEM };
 }
 
 bool unwinder_may_be_caller(enum abi abi, const struct code_location *code)
 {
 	struct code_site site = { code->binary, code->elf_vaddr + 1, true };
-	uint64_t failed_reads = binary_failed_reads(code->binary);
+	READ_SCOPE(reads);
 
-	return architectures[abi]->follows_call(architectures[abi], site) ||
-	       binary_failed_reads(code->binary) != failed_reads;
+	return architectures[abi]->follows_call(architectures[abi], site) || reads.rc;
 }

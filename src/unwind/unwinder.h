@@ -8,25 +8,20 @@
 #include "event/sample.h"
 #include "process/code_location.h"
 #include "profile/account.h"
+#include "profile/frame_kind.h"
 
 #define UNWIND_MAX_FRAMES 16384
-
-enum jit_kind {
-	JIT_UNCLAIMED, /* no runtime's own walk has seen it, so a perf map may name it */
-	JIT_FUNCTION,
-	JIT_INLINED,
-	JIT_PYTHON,
-};
 
 struct user_frame {
 	/* Within the instruction that ran: a true return address has had 1 taken off. */
 	uint64_t address;
 	struct code_location code; /* of address */
 	uint64_t sp; /* at most where its part of the stack starts; 0 if that is not known */
-	const char *jit_name; /* NULL, until a runtime names anonymous code */
-	const char *jit_file; /* or NULL */
-	uint32_t jit_line; /* or 0 */
-	enum jit_kind jit_kind;
+
+	/* FRAME_NATIVE until a runtime claims it. One that has no name then is [unknown]. */
+	enum frame_kind kind;
+	uint32_t line; /* or 0 */
+	const char *name, *file; /* or NULL */
 };
 
 struct user_stack_trace {
@@ -34,6 +29,7 @@ struct user_stack_trace {
 	size_t count;
 	enum truncation truncation;
 	bool guessed; /* a step was made without unwind data */
+	bool lacked_memory; /* the budget refused something that would have added to it */
 };
 
 struct runtime_stepper;
@@ -46,12 +42,10 @@ DEFINE_AUTO(struct unwinder *, unwinder_free)
 /* Empties its cache of rules, and doubles the usual 2 MiB of that so many times. */
 void unwinder_enlarge(struct unwinder *unwinder, unsigned int doublings);
 
-/* For the walks from now on. It is borrowed, and may be NULL. */
-void unwinder_set_runtime(struct unwinder *unwinder, const struct runtime_stepper *runtime);
-
-/* For a sample with USER_STACK_COPIED or USER_STACK_WALKED. */
+/* For a sample with USER_STACK_COPIED or USER_STACK_WALKED. runtime may be NULL. */
 struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sample *sample,
-				      const struct code_map *code);
+				      const struct code_map *code,
+				      const struct runtime_stepper *runtime);
 
 /* For a caller's frame in a binary: whether a call is there, or the file cannot tell just now. */
 bool unwinder_may_be_caller(enum abi abi, const struct code_location *code);

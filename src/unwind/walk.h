@@ -8,7 +8,6 @@
 struct unwinder {
 	struct rule_cache rules;
 	VECTOR(struct user_frame) frames;
-	const struct runtime_stepper *runtime;
 };
 
 struct walk {

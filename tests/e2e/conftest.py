@@ -6,13 +6,13 @@ from contextlib import ExitStack, closing
 import pytest
 
 from harness import host
-from harness.cgroups import Cgroups
-from harness.containers import Containers
-from harness.guests import Guest, SharedGuests
 from harness.hostprof import Hostprof
-from harness.mounts import Mounts
-from harness.podman import Podman
 from harness.processes import Children
+from harness.sandboxes.cgroups import Cgroups
+from harness.sandboxes.containers import Containers
+from harness.sandboxes.guests import Guest, SharedGuests
+from harness.sandboxes.mounts import Mounts
+from harness.sandboxes.podman import Podman
 from harness.workloads import ENDLESS_MS, Workload, build
 
 OBSTACLE = host.obstacle_to_profiling()

@@ -32,12 +32,18 @@ struct replay {
 	struct profile *cut;
 
 	struct outcome outcome;
-	uint64_t drain_cpu_ns, unwind_cpu_ns, write_cpu_ns;
+	uint64_t drain_cpu_ns, write_cpu_ns;
 };
 
 static uint64_t thread_cpu_ns(void)
 {
 	return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* Unwinding, naming, and the jobs of both. */
+static uint64_t other_threads_cpu_ns(void)
+{
+	return clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - thread_cpu_ns();
 }
 
 static void *unwind(void *context)
@@ -50,7 +56,6 @@ static void *unwind(void *context)
 		pipeline_take(replay->pipeline, &batch, horizon_ns);
 		if (replay->wants_cut)
 			replay->cut = pipeline_cut(replay->pipeline, horizon_ns);
-		replay->unwind_cpu_ns = thread_cpu_ns();
 		sem_post(&replay->batch_done);
 	}
 	return NULL;
@@ -141,7 +146,7 @@ static double us_each(uint64_t ns, uint64_t count)
 static void play(struct replay *replay, struct replay_cost *cost)
 {
 	struct made_up_host *host = &replay->host;
-	uint64_t others_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - thread_cpu_ns();
+	uint64_t others_ns = other_threads_cpu_ns();
 
 	replay->batch_start_ns = host->now_ns;
 	replay->interval_end_ns = UINT64_MAX;
@@ -149,10 +154,10 @@ static void play(struct replay *replay, struct replay_cost *cost)
 		take_records(replay);
 	drain(replay);
 	hand_over(replay, host->now_ns, false);
-	others_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - thread_cpu_ns() - others_ns;
+	others_ns = other_threads_cpu_ns() - others_ns;
 	cost->start_us = us_each(replay->drain_cpu_ns + others_ns, host->other_events);
 
-	uint64_t drain_ns = replay->drain_cpu_ns, unwind_ns = replay->unwind_cpu_ns;
+	uint64_t drain_ns = replay->drain_cpu_ns, unwind_ns = other_threads_cpu_ns();
 	replay->interval_end_ns = host->now_ns + AGENT_INTERVAL_NS;
 	while (host->tally.samples < replay->options->samples) {
 		made_up_host_run(host);
@@ -160,7 +165,7 @@ static void play(struct replay *replay, struct replay_cost *cost)
 	}
 	hand_over(replay, host->now_ns, true);
 	cost->drain_us = us_each(replay->drain_cpu_ns - drain_ns, host->tally.samples);
-	cost->unwind_us = us_each(replay->unwind_cpu_ns - unwind_ns, host->tally.samples);
+	cost->unwind_us = us_each(other_threads_cpu_ns() - unwind_ns, host->tally.samples);
 	cost->write_us = us_each(replay->write_cpu_ns, host->tally.samples);
 	cost->peak_mib = (double)own_memory_peak_bytes() / MIB;
 }
@@ -186,10 +191,11 @@ static int limit_memory(struct host_shape shape, struct error *err)
 	return rc < 0 ? rc : memory_plan_apply(max_bytes, maps, err);
 }
 
-static int play_on_two_threads(struct replay *replay, struct replay_cost *cost, struct error *err)
+static int play_on_threads(struct replay *replay, struct replay_cost *cost, struct error *err)
 {
 	pthread_t thread;
-	int rc = thread_start(&thread, "replay-unwind", unwind, replay);
+	int rc = pipeline_start(replay->pipeline, replay->host.now_ns, 0)
+			 ?: thread_start(&thread, "replay-unwind", unwind, replay);
 
 	if (rc < 0)
 		return error_sys(err, rc, "start a thread");
@@ -222,7 +228,7 @@ int replay_run(const struct replay_options *options, const struct libraries *lib
 	pipeline_enlarge_caches(replay.pipeline,
 				memory_plan_cache_doublings((int)options->shape.cpus));
 
-	rc = play_on_two_threads(&replay, cost, err);
+	rc = play_on_threads(&replay, cost, err);
 
 	pipeline_free(replay.pipeline);
 	sem_destroy(&replay.batch_done);

@@ -58,7 +58,7 @@ $(LINT)/%.c.other: %.c $(LINT)/%.c.ok
 	$(call tidy,$(BASE_FLAGS) --target=$(TRIPLE_$(OTHER_ARCH)))
 	@touch $@
 
-$(LINT)/bpf/%.c.ok: bpf/%.c $(BUILD)/bpf/%.o .clang-tidy
+$(BPF_SOURCES:%=$(LINT)/%.ok): $(LINT)/%.ok: % $(SKELETONS) .clang-tidy
 	@mkdir -p $(@D)
 	$(call tidy,$(BPF_FLAGS) $(BPF_ARCH_$(ARCH)))
 	$(call tidy,$(BPF_FLAGS) $(BPF_ARCH_$(OTHER_ARCH)))

@@ -1,4 +1,4 @@
-# The whole program with sanitizers, for tools/soak. They cannot be linked statically.
+# The whole program with sanitizers, for the tests and tools/soak. They cannot be linked statically.
 
 # The shared libbpf does not export libbpf_set_memlock_rlim().
 SANITIZED_LIBS = $(LIBS:-lbpf=-l:libbpf.a)

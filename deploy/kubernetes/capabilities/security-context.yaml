@@ -1,4 +1,4 @@
-# docs/privileges.md says what each capability is for, and which hosts ask for more.
+# docs/guide/privileges.md says what each capability is for, and which hosts ask for more.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -1,6 +1,6 @@
 /*
- * A part in the form that it waits in. docs/pushes.md gives the layout; later releases must go on
- * reading version 1.
+ * A part in the form that it waits in. docs/guide/pushes.md gives the layout; later releases must
+ * go on reading version 1.
  */
 #pragma once
 

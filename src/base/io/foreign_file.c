@@ -30,10 +30,12 @@ struct foreign_file {
 	pthread_mutex_t lock;
 	struct shared_fd *descriptor; /* under lock */
 
-	uint8_t *image;
-	uint8_t *loaded; /* a bit for each piece; it comes with the image, unless that is a copy */
+	pthread_mutex_t load_lock; /* for changes to the rest, and so held while a job reads */
+	_Atomic(uint8_t *) image;
+	/* For each piece, a bit for each reader that has it. It comes with an image that is no
+	 * copy. */
+	_Atomic(uint8_t) *readers;
 	atomic_size_t loaded_count;
-	uint64_t failed_reads;
 	struct job *overdue; /* a read that may still be writing to image */
 };
 
@@ -46,6 +48,7 @@ struct read_job {
 };
 
 static _Thread_local uint64_t work_left = UINT64_MAX;
+static _Thread_local uint8_t own_reader = 1;
 
 static struct shared_fd *use_descriptor(struct foreign_file *file)
 {
@@ -144,6 +147,7 @@ static struct foreign_file *allocate(const struct file_identity *identity)
 	file->references = 1;
 	file->identity = *identity;
 	pthread_mutex_init(&file->lock, NULL);
+	pthread_mutex_init(&file->load_lock, NULL);
 	return file;
 }
 
@@ -206,9 +210,10 @@ void foreign_file_release(struct foreign_file *file)
 		free(file->image);
 	else if (file->image)
 		munmap(file->image, file->identity.size);
-	free(file->loaded);
+	free(file->readers);
 	job_release(file->overdue);
 	pthread_mutex_destroy(&file->lock);
+	pthread_mutex_destroy(&file->load_lock);
 	free(file);
 }
 
@@ -222,13 +227,17 @@ uint64_t foreign_file_size(const struct foreign_file *file)
 	return file->identity.size;
 }
 
-static size_t bitmap_bytes(const struct foreign_file *file)
+static size_t piece_count(const struct foreign_file *file)
 {
-	return file->identity.size / PIECE_BYTES / 8 + 1;
+	return file->identity.size / PIECE_BYTES + 1;
 }
 
 void *foreign_file_image(struct foreign_file *file)
 {
+	if (file->image)
+		return file->image;
+
+	LOCK_SCOPE(&file->load_lock);
 	if (file->image)
 		return file->image;
 
@@ -237,24 +246,9 @@ void *foreign_file_image(struct foreign_file *file)
 	if (image == MAP_FAILED)
 		return NULL;
 	madvise(image, file->identity.size, MADV_NOHUGEPAGE);
-	file->loaded = xzalloc(bitmap_bytes(file));
+	file->readers = xzalloc(piece_count(file));
 	file->image = image;
 	return image;
-}
-
-static bool is_loaded(const struct foreign_file *file, uint64_t piece)
-{
-	return file->loaded[piece / 8] >> piece % 8 & 1;
-}
-
-static void set_loaded(struct foreign_file *file, uint64_t first, uint64_t end, bool loaded)
-{
-	for (uint64_t piece = first; piece < end; piece++) {
-		if (is_loaded(file, piece) == loaded)
-			continue;
-		file->loaded[piece / 8] ^= 1U << piece % 8;
-		file->loaded_count += loaded ? 1 : SIZE_MAX;
-	}
 }
 
 static void run_read(struct job *job)
@@ -288,25 +282,30 @@ uint64_t foreign_file_work_left(void)
 	return work_left;
 }
 
-static bool may_spend(uint64_t work, size_t bytes)
+void foreign_file_set_reader(unsigned int number)
 {
-	if (work > work_left || !memory_budget_allows(bytes))
-		return false;
-	work_left -= work;
-	return true;
+	own_reader = (uint8_t)(1U << number);
 }
 
-static bool may_load(const struct foreign_file *file, uint64_t piece_count)
+static int spend(uint64_t work, size_t bytes)
+{
+	if (work > work_left)
+		return -EIO;
+	if (!memory_budget_allows(bytes))
+		return -ENOMEM;
+	work_left -= work;
+	return 0;
+}
+
+static int pay_for_pieces(const struct foreign_file *file, uint64_t count)
 {
 	if (file->is_for_job)
-		return (file->loaded_count + piece_count) * PIECE_BYTES <= MAX_BYTES_FOR_JOB;
-	return may_spend(piece_count * PIECE_BYTES, piece_count * PIECE_BYTES);
+		return (file->loaded_count + count) * PIECE_BYTES <= MAX_BYTES_FOR_JOB ? 0 : -EIO;
+	return spend(count * PIECE_BYTES, count * PIECE_BYTES);
 }
 
 static bool load(struct foreign_file *file, uint64_t first, uint64_t end)
 {
-	if (!may_load(file, end - first))
-		return false;
 	if (file->overdue && !CONTAINER_OF(file->overdue, struct read_job, job)->ended)
 		return false;
 
@@ -326,9 +325,27 @@ static bool load(struct foreign_file *file, uint64_t first, uint64_t end)
 		}
 		return false;
 	}
-	if (read->succeeded)
-		set_loaded(file, first, end, true);
 	return read->succeeded;
+}
+
+/* Gives this reader the piece at first. Those after it, up to end, come in the same read. */
+static int obtain(struct foreign_file *file, uint64_t first, uint64_t end)
+{
+	uint64_t run_end = first + 1;
+
+	LOCK_SCOPE(&file->load_lock);
+	if (!file->readers[first]) {
+		while (run_end < MIN(end, first + MAX_PIECES_AT_ONCE) && !file->readers[run_end])
+			run_end++;
+
+		int rc = pay_for_pieces(file, run_end - first);
+		if (rc < 0 || !load(file, first, run_end))
+			return rc ?: -EIO;
+		file->loaded_count += run_end - first;
+	}
+	for (uint64_t piece = first; piece < run_end; piece++)
+		file->readers[piece] |= own_reader;
+	return 0;
 }
 
 struct cursor foreign_file_read(struct foreign_file *file, uint64_t offset, uint64_t len)
@@ -339,57 +356,73 @@ struct cursor foreign_file_read(struct foreign_file *file, uint64_t offset, uint
 	    !foreign_file_image(file))
 		return failed;
 
-	uint64_t end = file->loaded && len ? (offset + len - 1) / PIECE_BYTES + 1 : 0;
+	uint64_t end = file->readers && len ? (offset + len - 1) / PIECE_BYTES + 1 : 0;
 	for (uint64_t piece = offset / PIECE_BYTES; piece < end; piece++) {
-		if (is_loaded(file, piece))
-			continue;
+		int rc = file->readers[piece] & own_reader ? 0 : obtain(file, piece, end);
 
-		uint64_t run_end = piece + 1;
-		while (run_end < MIN(end, piece + MAX_PIECES_AT_ONCE) && !is_loaded(file, run_end))
-			run_end++;
-		if (!load(file, piece, run_end)) {
-			file->failed_reads++;
+		if (rc < 0) {
+			read_scope_fail(rc);
 			return failed;
 		}
 	}
 	return cursor_over(file->image + offset, len);
 }
 
-bool foreign_file_may_derive(struct foreign_file *file, size_t bytes)
+bool foreign_file_may_derive(size_t bytes)
 {
-	bool allowed = may_spend(WORK_PER_DERIVED_BYTE * (uint64_t)bytes, bytes);
+	int rc = spend(WORK_PER_DERIVED_BYTE * (uint64_t)bytes, bytes);
 
-	file->failed_reads += !allowed;
-	return allowed;
+	if (rc < 0)
+		read_scope_fail(rc);
+	return rc == 0;
 }
 
-void foreign_file_discard(struct foreign_file *file, uint64_t offset, uint64_t len)
+/* Returns whether the pieces are now nobody's. */
+static bool give_up(struct foreign_file *file, uint64_t first, uint64_t count, uint8_t readers)
 {
-	if (!file->loaded || !file->image || offset > file->identity.size)
+	for (uint64_t piece = first; piece < first + count; piece++) {
+		if (file->readers[piece] & ~readers)
+			return false;
+	}
+	for (uint64_t piece = first; piece < first + count; piece++)
+		file->loaded_count -= atomic_exchange(&file->readers[piece], 0) != 0;
+	return true;
+}
+
+static void discard(struct foreign_file *file, uint64_t offset, uint64_t len, uint8_t readers)
+{
+	if (!file->image || !file->readers || offset > file->identity.size)
 		return;
 
 	/* Pages may be larger than pieces. */
 	uint64_t unit = MAX(PIECE_BYTES, (uint64_t)getpagesize());
-	uint64_t start = roundup(offset, unit);
 	uint64_t end = (offset + MIN(len, file->identity.size - offset)) / unit * unit;
 
-	if (start >= end)
-		return;
-	madvise(file->image + start, end - start, MADV_DONTNEED);
-	set_loaded(file, start / PIECE_BYTES, end / PIECE_BYTES, false);
+	LOCK_SCOPE(&file->load_lock);
+	for (uint64_t start = roundup(offset, unit), at = start; start < end; start = at += unit) {
+		while (at < end && give_up(file, at / PIECE_BYTES, unit / PIECE_BYTES, readers))
+			at += unit;
+		if (at > start)
+			madvise(file->image + start, at - start, MADV_DONTNEED);
+	}
+}
+
+void foreign_file_discard(struct foreign_file *file, uint64_t offset, uint64_t len)
+{
+	discard(file, offset, len, own_reader);
+}
+
+void foreign_file_empty(struct foreign_file *file)
+{
+	discard(file, 0, UINT64_MAX, UINT8_MAX);
 }
 
 size_t foreign_file_memory_bytes(const struct foreign_file *file)
 {
 	if (file->is_copy_of_memory)
 		return sizeof(*file) + file->identity.size;
-	return sizeof(*file) + (file->loaded ? bitmap_bytes(file) : 0) +
+	return sizeof(*file) + (file->image ? piece_count(file) : 0) +
 	       file->loaded_count * PIECE_BYTES;
-}
-
-uint64_t foreign_file_failed_reads(const struct foreign_file *file)
-{
-	return file->failed_reads;
 }
 
 void foreign_file_close(struct foreign_file *file)

@@ -4,7 +4,7 @@
  * The file may shrink, change or stall at any time, so it is never mapped: each piece is read
  * by a job with a deadline, and is kept only if the file is still the one that was opened.
  * After a change, and during a stall, the pieces read before stay good and all others fail.
- * One thread reads; any thread may call the other functions.
+ * A failed read goes to the thread's read_scope. Any thread may call these.
  */
 #pragma once
 
@@ -13,6 +13,7 @@
 
 #include "base/cleanup.h"
 #include "base/cursor.h"
+#include "base/io/read_scope.h"
 #include "base/macros.h"
 
 #define FOREIGN_FILE_MAX_BYTES (16 * GIB)
@@ -69,16 +70,19 @@ void *foreign_file_image(struct foreign_file *file);
 void foreign_file_allow_work(uint64_t work);
 uint64_t foreign_file_work_left(void);
 
-/* Asks the memory budget for a table made from the file. A refusal counts as a failed read. */
-bool foreign_file_may_derive(struct foreign_file *file, size_t bytes);
+/* Asks the memory budget for a table made from a file. A refusal counts as a failed read. */
+bool foreign_file_may_derive(size_t bytes);
+
+/* Threads that share files each take a number below 8, so that none discards what another reads. */
+void foreign_file_set_reader(unsigned int number);
 
 /* Gives back the memory of the pieces that lie wholly in the range. They can be read again. */
 void foreign_file_discard(struct foreign_file *file, uint64_t offset, uint64_t len);
 
-size_t foreign_file_memory_bytes(const struct foreign_file *file);
+/* The same for all pieces, whoever has read them. No other thread may be using any. */
+void foreign_file_empty(struct foreign_file *file);
 
-/* Counts the reads that failed for want of the file, so that callers can avoid caching those. */
-uint64_t foreign_file_failed_reads(const struct foreign_file *file);
+size_t foreign_file_memory_bytes(const struct foreign_file *file);
 
 /* Lets go of the descriptor, so that the filesystem can be unmounted. Never blocks. */
 void foreign_file_close(struct foreign_file *file);

@@ -230,7 +230,7 @@ void job_start(struct job *job)
 		pthread_cond_signal(&pool.queued);
 }
 
-int job_wait(struct job *job)
+int job_wait_until(struct job *job, uint64_t limit_ns)
 {
 	job_start(job);
 	pthread_mutex_lock(&pool.lock);
@@ -238,6 +238,7 @@ int job_wait(struct job *job)
 		uint64_t now_ns = clock_now_ns();
 		uint64_t deadline_ns = MIN(job->deadline_ns, pool.last_deadline_ns);
 
+		deadline_ns = MIN(deadline_ns, limit_ns);
 		if (now_ns >= deadline_ns ||
 		    (job->state == JOB_QUEUED && is_stalled(job->domain, now_ns)))
 			break;
@@ -251,6 +252,11 @@ int job_wait(struct job *job)
 	int rc = job->state == JOB_DONE ? 0 : -ETIMEDOUT;
 	pthread_mutex_unlock(&pool.lock);
 	return rc;
+}
+
+int job_wait(struct job *job)
+{
+	return job_wait_until(job, UINT64_MAX);
 }
 
 bool job_was_started(const struct job *job)

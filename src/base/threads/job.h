@@ -53,6 +53,7 @@ void job_start(struct job *job);
  * or -ETIMEDOUT.
  */
 int job_wait(struct job *job);
+int job_wait_until(struct job *job, uint64_t limit_ns); /* or that time, if it is earlier */
 
 bool job_was_started(const struct job *job);
 

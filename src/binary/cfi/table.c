@@ -88,8 +88,7 @@ static void build_index(struct cfi_table *table)
 		return;
 
 	/* An entry of the index, and its copy while sorting, are about as large as a small FDE. */
-	if (section->range.size &&
-	    !foreign_file_may_derive(section->elf->file, section->range.size))
+	if (section->range.size && !foreign_file_may_derive(section->range.size))
 		return;
 
 	uint64_t offset = 0;
@@ -145,8 +144,7 @@ static struct fde_position position_at(const struct cfi_table *table, size_t ind
 
 static int search(const struct cfi_table *table, uint64_t elf_vaddr, struct fde *fde)
 {
-	const struct foreign_file *file = table->section.elf->file;
-	uint64_t failed_reads = foreign_file_failed_reads(file);
+	READ_SCOPE(reads);
 	size_t low = 0;
 	size_t high = table->header_table.size / HEADER_ROW_BYTES ?: table->index.count;
 
@@ -157,7 +155,7 @@ static int search(const struct cfi_table *table, uint64_t elf_vaddr, struct fde 
 			low = middle + 1;
 		else
 			high = middle;
-		if (foreign_file_failed_reads(file) != failed_reads)
+		if (reads.rc)
 			return -EIO;
 	}
 	if (low == 0)
@@ -166,7 +164,7 @@ static int search(const struct cfi_table *table, uint64_t elf_vaddr, struct fde 
 	uint64_t next_offset;
 	int rc = cfi_read_fde(&table->section, position_at(table, low - 1).offset, fde,
 			      &next_offset);
-	if (foreign_file_failed_reads(file) != failed_reads)
+	if (reads.rc)
 		return -EIO;
 	return rc == 0 && fde->start_vaddr > elf_vaddr ? -EINVAL : rc;
 }
@@ -174,11 +172,10 @@ static int search(const struct cfi_table *table, uint64_t elf_vaddr, struct fde 
 int cfi_table_find_nearest(struct cfi_table *table, uint64_t elf_vaddr, struct fde *fde)
 {
 	if (!table->loaded) {
-		const struct foreign_file *file = table->section.elf->file;
-		uint64_t failed_reads = foreign_file_failed_reads(file);
+		READ_SCOPE(reads);
 
 		load(table);
-		if (foreign_file_failed_reads(file) != failed_reads) {
+		if (reads.rc) {
 			cfi_table_done(table);
 			return -EIO;
 		}

@@ -24,9 +24,12 @@ static uint8_t *add_section(struct dwarf_file *file, enum dwarf_section id, uint
 {
 	size_t offset = file->image_bytes;
 
-	if (size > DWARF_FILE_MAX_BYTES || offset + size > DWARF_FILE_MAX_BYTES ||
-	    !memory_budget_allows(size + MIN(size, PIECE_BYTES)))
+	if (size > DWARF_FILE_MAX_BYTES || offset + size > DWARF_FILE_MAX_BYTES)
 		return NULL;
+	if (!memory_budget_allows(size + MIN(size, PIECE_BYTES))) {
+		read_scope_fail(-ENOMEM);
+		return NULL;
+	}
 	file->sections[id] = (struct file_range){ offset, size };
 	file->image_bytes += size + GUARD_BYTES;
 	file->image = xreallocarray(file->image, file->image_bytes, 1);
@@ -121,7 +124,7 @@ static void find_code(struct dwarf_file *file, const struct elf_image *elf)
 
 int dwarf_file_init(struct dwarf_file *file, const struct elf_image *elf)
 {
-	uint64_t failed_reads = foreign_file_failed_reads(elf->file);
+	READ_SCOPE(reads);
 	int rc = 0;
 
 	*file = (struct dwarf_file){ .image = xmalloc(sizeof(struct image_head)),
@@ -143,7 +146,7 @@ int dwarf_file_init(struct dwarf_file *file, const struct elf_image *elf)
 		return 0;
 
 	dwarf_file_done(file);
-	if (foreign_file_failed_reads(elf->file) != failed_reads)
+	if (reads.rc)
 		return -EIO;
 	return rc < 0 ? rc : -EINVAL;
 }

@@ -41,6 +41,11 @@ struct go_table *go_table_open(struct elf_image *elf)
 	return go_module_find(elf, &table.module) ? xmemdup(&table, sizeof(table)) : NULL;
 }
 
+struct go_table *go_table_copy(const struct go_table *table)
+{
+	return xmemdup(table, sizeof(*table));
+}
+
 void go_table_free(struct go_table *table)
 {
 	free(table);
@@ -268,7 +273,7 @@ static bool trees_make_sense(struct go_table *table)
 static bool has_function_data(struct go_table *table)
 {
 	static bool has_warned;
-	uint64_t failed_reads = foreign_file_failed_reads(table->elf->file);
+	READ_SCOPE(reads);
 
 	for (size_t i = 0; i < GO_MODULE_DATA_PLACES && !table->has_sought_function_data; i++) {
 		table->function_data =
@@ -280,8 +285,7 @@ static bool has_function_data(struct go_table *table)
 		return table->function_data.size;
 
 	table->function_data = (struct file_range){ 0 };
-	table->has_sought_function_data =
-		foreign_file_failed_reads(table->elf->file) == failed_reads;
+	table->has_sought_function_data = !reads.rc;
 	if (table->has_sought_function_data && !has_warned) {
 		log_warning(
 			"a Go program keeps its inlined calls in a way that is not known here; they show only if it has DWARF");

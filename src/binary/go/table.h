@@ -8,6 +8,7 @@ struct go_table;
 
 /* NULL unless the file, which is borrowed, has one. Quick for other files. */
 struct go_table *go_table_open(struct elf_image *elf);
+struct go_table *go_table_copy(const struct go_table *table); /* for another thread */
 void go_table_free(struct go_table *table);
 size_t go_table_memory_bytes(const struct go_table *table);
 

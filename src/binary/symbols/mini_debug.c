@@ -18,7 +18,7 @@ static int run_decoder(struct foreign_file *file, lzma_stream *stream, uint8_t *
 				return -EFBIG;
 			capacity = MIN(capacity * 2 + 64 * KIB, MAX_UNPACKED_BYTES);
 			/* The decoder's dictionary fills too, and then the result is copied. */
-			if (!foreign_file_may_derive(file, 2 * capacity))
+			if (!foreign_file_may_derive(2 * capacity))
 				return -EIO;
 			*unpacked = xreallocarray(*unpacked, capacity, 1);
 			stream->next_out = *unpacked + stream->total_out;

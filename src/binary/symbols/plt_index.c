@@ -1,9 +1,12 @@
 #include "binary/symbols/plt_index.h"
 
+#include <stdio.h>
+
 #include "binary/symbols/plt_machine.h"
 #include "binary/symbols/symbol_tables.h"
 
 #define MAX_RELOCATIONS 8000000
+#define MAX_NAME_BYTES (4 * KIB)
 #define MAX_SLOTS 500000
 #define RELOCATIONS_AT_ONCE 32768
 
@@ -21,7 +24,6 @@ void plt_index_init(struct plt_index *index, struct elf_image *elf)
 void plt_index_done(struct plt_index *index)
 {
 	vector_done(&index->slots);
-	free(index->last_name);
 	plt_index_init(index, index->elf);
 }
 
@@ -84,7 +86,7 @@ static void load(struct plt_index *index, const struct plt_machine *machine)
 	static const char *const names[] = { ".rela.plt", ".rela.iplt", ".rela.dyn",
 					     ".rel.plt",  ".rel.iplt",	".rel.dyn" };
 	const struct elf_image *elf = index->elf;
-	uint64_t failed_reads = foreign_file_failed_reads(elf->file);
+	READ_SCOPE(reads);
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const GElf_Shdr *table = elf_image_section(elf, names[i]);
@@ -106,7 +108,7 @@ static void load(struct plt_index *index, const struct plt_machine *machine)
 	}
 	vector_sort(&index->slots, compare_slots);
 	index->loaded = true;
-	if (foreign_file_failed_reads(elf->file) != failed_reads)
+	if (reads.rc)
 		plt_index_done(index);
 }
 
@@ -155,11 +157,12 @@ static bool name_stub(struct plt_index *index, struct symbol_index *symbols, uin
 	if (!slot)
 		return false;
 
+	static _Thread_local char name[MAX_NAME_BYTES + sizeof("@plt")];
 	const char *target = target_of(index->elf, symbols, slot);
-	free(index->last_name);
-	index->last_name =
-		*target ? xasprintf("%.*s@plt", (int)strcspn(target, "@"), target) : NULL;
-	*function = (struct binary_function){ stub.start_vaddr, index->last_name };
+
+	snprintf(name, sizeof(name), "%.*s@plt", (int)MIN(strcspn(target, "@"), MAX_NAME_BYTES),
+		 target);
+	*function = (struct binary_function){ stub.start_vaddr, *target ? name : NULL };
 	return true;
 }
 

@@ -12,7 +12,6 @@ struct plt_index {
 	struct elf_image *elf;
 	bool loaded;
 	VECTOR(struct got_slot) slots;
-	char *last_name;
 };
 
 /* Reads nothing yet. The index borrows elf. */

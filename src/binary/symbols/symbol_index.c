@@ -128,12 +128,6 @@ static void drop_labels_in_functions(struct symbol_index *index)
 	index->symbols.count = kept;
 }
 
-static uint64_t count_failed_reads(const struct symbol_index *index)
-{
-	return foreign_file_failed_reads(index->elf->file) +
-	       foreign_file_failed_reads(index->symtab_elf->file);
-}
-
 /* Sorting takes as much again. */
 static size_t bytes_to_index(const struct symbol_index *index, uint64_t table_bytes)
 {
@@ -144,7 +138,7 @@ static size_t bytes_to_index(const struct symbol_index *index, uint64_t table_by
 
 static void load(struct symbol_index *index)
 {
-	uint64_t failed_reads = count_failed_reads(index);
+	READ_SCOPE(reads);
 
 	if (!symbol_tables_static(index->symtab_elf).entries.size &&
 	    mini_debug_unpack(index->elf, &index->mini_debug) == -EFBIG)
@@ -154,7 +148,6 @@ static void load(struct symbol_index *index)
 	struct symbol_table full = symbol_tables_static(holder(index, false));
 
 	if (!foreign_file_may_derive(
-		    index->elf->file,
 		    bytes_to_index(index, full.entries.size + dynamic.entries.size))) {
 		symbol_index_done(index);
 		return;
@@ -163,9 +156,9 @@ static void load(struct symbol_index *index)
 	index->static_names = full.names;
 	if (!add_table(index, full.entries, false))
 		index->has_local_functions = false;
-	if (count_failed_reads(index) == failed_reads)
+	if (!reads.rc)
 		add_table(index, dynamic.entries, true);
-	if (count_failed_reads(index) != failed_reads) {
+	if (reads.rc) {
 		symbol_index_done(index);
 		return;
 	}

@@ -138,14 +138,14 @@ static GElf_Sym find_by_search(const struct elf_image *elf, struct symbol_table 
 			       const char *name)
 {
 	uint64_t count = table.entries.size / symbol_tables_entry_size(elf);
-	uint64_t failed_reads = foreign_file_failed_reads(elf->file);
+	READ_SCOPE(reads);
 
 	for (uint64_t i = 0; i < MIN(count, MAX_SEARCHED_SYMBOLS); i++) {
 		GElf_Sym symbol = entry_at(elf, table, i);
 
 		if (defines(elf, table, &symbol, name))
 			return symbol;
-		if (foreign_file_failed_reads(elf->file) != failed_reads)
+		if (reads.rc)
 			break;
 	}
 	return (GElf_Sym){ 0 };

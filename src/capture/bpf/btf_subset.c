@@ -189,21 +189,33 @@ static struct name essential_name(const char *text)
 	return name;
 }
 
+/* Rules out nearly all of the kernel's names before their length is even known. */
+static uint8_t sieve_slot(struct cursor text)
+{
+	uint8_t first = cursor_u8(&text);
+
+	return first ? first * 31 + cursor_u8(&text) : 0;
+}
+
 static bool copy_wanted(struct copier *copier, const struct btf *wanted)
 {
 	struct table names = TABLE_OF(struct name, bool);
+	bool sieve[UINT8_MAX + 1] = { 0 };
 	bool copied = true;
 
 	for (uint32_t id = 1; id < btf__type_cnt(wanted); id++) {
 		const struct btf_type *type = btf__type_by_id(wanted, id);
 		struct name name = essential_name(btf__name_by_offset(wanted, type->name_off));
 
-		if (can_start_relocation(type))
-			table_insert(&names, &name, NULL);
+		if (!can_start_relocation(type))
+			continue;
+		table_insert(&names, &name, NULL);
+		sieve[sieve_slot(cursor_over(name.text, NAME_BYTES))] = true;
 	}
 	for (uint32_t id = 1; id < copier->types.count && copied; id++) {
 		const struct btf_type *type = copier->types.items[id];
-		if (!can_start_relocation(type))
+		if (!can_start_relocation(type) ||
+		    !sieve[sieve_slot(cursor_from(copier->strings, type->name_off))])
 			continue;
 
 		struct name name = essential_name(string_at(copier, type->name_off));

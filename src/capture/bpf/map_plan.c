@@ -21,8 +21,8 @@
 #define REPEAT_ENTRY_BYTES 96
 /* Each CPU takes so many free entries of an LRU map. Once none are left, live ones are evicted. */
 #define LRU_ENTRIES_PER_CPU 128
-#define PYTHON_FILE_BYTES (REPEAT_ENTRY_BYTES + sizeof(struct python_known_file))
-#define PYTHON_SET_BYTES ((PYTHON_SENT_SLOTS + PYTHON_THREAD_SLOTS) * sizeof(__u64))
+#define SCRIPT_FILE_BYTES (REPEAT_ENTRY_BYTES + sizeof(struct script_file))
+#define SCRIPT_SET_BYTES ((SCRIPT_SENT_SLOTS + SCRIPT_HINT_SLOTS) * sizeof(__u64))
 #define MIN_WAIT_THREADS 4096
 #define MAX_WAIT_THREADS 262144
 #define WAIT_THREAD_BYTES (REPEAT_ENTRY_BYTES + sizeof(struct wait_thread))
@@ -53,7 +53,7 @@ static int plan_filters(const struct capture_filter *filter, struct settings *se
 				 err);
 }
 
-static size_t largest_native_record(const struct settings *settings)
+size_t map_plan_native_record_bytes(const struct settings *settings)
 {
 	size_t chain = sizeof(struct section) + settings->chain_bytes;
 	size_t common =
@@ -82,7 +82,8 @@ static uint32_t ring_bytes_for(size_t wanted)
 static uint32_t ring_bytes(const struct settings *settings, uint64_t samples_per_second)
 {
 	size_t typical = settings->frame_pointers ? TYPICAL_CHAIN_BYTES : TYPICAL_COPY_BYTES;
-	size_t wanted = MAX(samples_per_second * typical / 4, 8 * largest_native_record(settings));
+	size_t wanted =
+		MAX(samples_per_second * typical / 4, 8 * map_plan_native_record_bytes(settings));
 
 	return ring_bytes_for(wanted);
 }
@@ -107,7 +108,7 @@ static void plan_waits(enum capture_mode mode, struct map_plan *plan)
 {
 	struct settings *settings = &plan->settings;
 
-	plan->has_sampler = mode != MODE_OFF_CPU;
+	plan->samples_cpu = mode != MODE_OFF_CPU;
 	plan->builder_count = plan->cpu_count;
 	plan->wait_cpu_entries = plan->wait_thread_entries = 1;
 	if (mode == MODE_CPU)
@@ -116,7 +117,7 @@ static void plan_waits(enum capture_mode mode, struct map_plan *plan)
 	settings->times_waits = true;
 	settings->own_pid = getpid();
 	settings->record_capacity += WAIT_SECTION_BYTES;
-	settings->first_switch_builder = plan->has_sampler ? plan->cpu_count : 0;
+	settings->first_switch_builder = plan->samples_cpu ? plan->cpu_count : 0;
 	settings->sweep_builder = settings->first_switch_builder + plan->cpu_count;
 	plan->builder_count = settings->sweep_builder + 1;
 	plan->wait_cpu_entries = plan->cpu_count;
@@ -140,13 +141,13 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 	settings->user_only = options->user_only;
 	settings->kernel_only = options->kernel_only;
 	settings->include_idle = options->include_idle;
-	settings->python_lines = options->python_lines;
+	settings->wants_lines = options->wants_lines;
 	settings->stack_bytes = roundup(options->stack_bytes, sizeof(__u64));
 	settings->chain_bytes = sizeof(__u64) * MAX(1, MIN(depth, MAX_CHAIN_FRAMES));
 	settings->key_seed = hash_bytes("", 0);
-	settings->record_capacity = largest_native_record(settings);
+	settings->record_capacity = map_plan_native_record_bytes(settings);
 	if (!settings->frame_pointers && !settings->kernel_only)
-		settings->record_capacity += PYTHON_RECORD_BYTES;
+		settings->record_capacity += SCRIPT_RECORD_BYTES;
 
 	plan->cpu_count = (uint32_t)cpu_count;
 	plan_waits(options->mode, plan);
@@ -154,7 +155,7 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 			      RECORD_SLACK_BYTES;
 	plan->ring_count = howmany(cpu_count, CPUS_PER_RING);
 	uint64_t stacks_per_sample =
-		plan->has_sampler + settings->times_waits * WAIT_STACKS_PER_SAMPLE;
+		plan->samples_cpu + settings->times_waits * WAIT_STACKS_PER_SAMPLE;
 	plan->ring_bytes = ring_bytes(settings, stacks_per_sample * frequency_hz *
 							MIN(cpu_count, CPUS_PER_RING));
 	settings->wake_bytes = plan->ring_bytes / 4;
@@ -163,7 +164,7 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 				       ? MIN(2 * frequency_hz * cpu_count, MAX_REPEAT_ENTRIES)
 				       : 1;
 	plan->thread_entries = 2 * options->filter.tid_count + 1;
-	plan->python_file_entries = PYTHON_MAX_FILES + LRU_ENTRIES_PER_CPU * plan->cpu_count;
+	plan->script_file_entries = SCRIPT_MAX_FILES + LRU_ENTRIES_PER_CPU * plan->cpu_count;
 	return 0;
 }
 
@@ -176,5 +177,5 @@ size_t map_plan_bytes(const struct map_plan *plan)
 	       (size_t)plan->ring_count * plan->ring_bytes + plan->lifecycle_ring_bytes +
 	       2 * (size_t)plan->repeat_entries * REPEAT_ENTRY_BYTES +
 	       (size_t)(1 + plan->settings.by_pid) * PID_LIMIT / 8 +
-	       plan->python_file_entries * PYTHON_FILE_BYTES + PYTHON_SET_BYTES;
+	       plan->script_file_entries * SCRIPT_FILE_BYTES + SCRIPT_SET_BYTES;
 }

@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "capture/bpf/programs_state.h"
-#include "capture/python_key.h"
 
 #define PID_SET_BYTES (PID_LIMIT / 8)
 #define MAX_RUN_NS (100 * NS_PER_MS)
@@ -131,34 +130,28 @@ void programs_note_new_mapping(struct programs *programs, pid_t pid)
 			   1, __ATOMIC_RELAXED);
 }
 
-int programs_add_python_file(struct programs *programs, const struct python_file *file)
+int programs_add_script_file(struct programs *programs, const struct script_file_key *key,
+			     const struct script_file *file, sampler_object *object)
 {
-	int map_fd = bpf_map__fd(programs->skeleton->maps.python_files);
-	struct python_known_file known, other;
-	struct python_file_key key = { 0 };
+	const struct settings *settings = &programs->plan.settings;
+	int map_fd = bpf_map__fd(programs->skeleton->maps.script_files);
+	struct script_file known;
 
-	if (!python_key_make(file, &key.shape, &known))
-		return -ENOEXEC;
-	__atomic_store_n(&programs->skeleton->bss->python_sieve[key.shape % PYTHON_SIEVE_SLOTS], 1,
+	if (settings->frame_pointers || settings->kernel_only)
+		return 0;
+	samplers_want(programs->samplers, (unsigned int)file->sampler, object);
+	__atomic_store_n(&programs->skeleton->bss->script_sieve[key->shape % SCRIPT_SIEVE_SLOTS], 1,
 			 __ATOMIC_RELAXED);
-	for (; key.variant < PYTHON_VARIANTS; key.variant++) {
-		/* An update that fails may still evict, so it is not tried first. */
-		if (bpf_map_lookup_elem(map_fd, &key, &other) < 0) {
-			int rc = bpf_map_update_elem(map_fd, &key, &known, BPF_NOEXIST);
-
-			/* Another thread may have been quicker. */
-			if (rc != -EEXIST || bpf_map_lookup_elem(map_fd, &key, &other) < 0)
-				return rc;
-		}
-		if (memcmp(&known, &other, sizeof(known)) == 0)
-			return 0;
-	}
-	return -ENOSPC;
+	/* Even an update that changes nothing may evict another. */
+	if (bpf_map_lookup_elem(map_fd, key, &known) == 0 &&
+	    memcmp(&known, file, sizeof(known)) == 0)
+		return 0;
+	return bpf_map_update_elem(map_fd, key, file, BPF_ANY);
 }
 
-void programs_forget_python_code(struct programs *programs, uint64_t key)
+void programs_forget_script_code(struct programs *programs, uint64_t key)
 {
-	__atomic_store_n(&programs->skeleton->bss->python_sent_codes[key % PYTHON_SENT_SLOTS], 0,
+	__atomic_store_n(&programs->skeleton->bss->script_sent_codes[key % SCRIPT_SENT_SLOTS], 0,
 			 __ATOMIC_RELAXED);
 }
 

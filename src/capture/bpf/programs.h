@@ -8,13 +8,16 @@
 #include "base/error.h"
 #include "bpf/records.h"
 #include "capture/options.h"
-#include "capture/python_file.h"
+#include "event/source.h"
 
 struct programs;
 
 int programs_load(const struct capture_options *options, struct programs **out, struct error *err);
 void programs_free(struct programs *programs);
 DEFINE_AUTO(struct programs *, programs_free)
+
+/* Before recording: those of the script files so far. Later ones are loaded as they come. */
+int programs_load_samplers(struct programs *programs, struct error *err);
 
 /* Starts all programs on tracepoints. The sampler is attached by opening its events. */
 int programs_attach_lifecycle(struct programs *programs, struct error *err);
@@ -45,8 +48,9 @@ uint64_t programs_lifecycle_losses(const struct programs *programs);
 bool programs_choose_process(struct programs *programs, pid_t pid);
 int programs_choose_thread(struct programs *programs, pid_t tid, pid_t owner);
 
-/* Whether the process passes the filters on pids and tids, which never change their answer. */
 void programs_exclude_cgroup(struct programs *programs, const char *name);
+
+/* Whether the process passes the filters on pids and tids, which never change their answer. */
 bool programs_is_candidate(const struct programs *programs, pid_t pid);
 
 /* Whether it passed all filters at its last fork, exec or discovery. */
@@ -58,9 +62,10 @@ void programs_unfollow_all(struct programs *programs);
 /* Keeps the process's later samples from being counted as repeats of earlier ones. */
 void programs_note_new_mapping(struct programs *programs, pid_t pid);
 
-/* As their namesakes in capture/capture.h. */
-int programs_add_python_file(struct programs *programs, const struct python_file *file);
-void programs_forget_python_code(struct programs *programs, uint64_t key);
+/* As their namesakes in event/source.h. */
+int programs_add_script_file(struct programs *programs, const struct script_file_key *key,
+			     const struct script_file *file, sampler_object *object);
+void programs_forget_script_code(struct programs *programs, uint64_t key);
 
 int programs_lifecycle_ring_fd(const struct programs *programs);
 size_t programs_lifecycle_ring_bytes(const struct programs *programs);

@@ -24,7 +24,6 @@ static int configure(struct hostprof_bpf *skeleton, const struct map_plan *plan)
 	} sizes[] = {
 		{ skeleton->maps.counters, plan->cpu_count },
 		{ skeleton->maps.record_builders, plan->builder_count },
-		{ skeleton->maps.go_threads, plan->builder_count },
 		{ skeleton->maps.wait_cpus, plan->wait_cpu_entries },
 		{ skeleton->maps.wait_threads, plan->wait_thread_entries },
 		{ skeleton->maps.sample_rings, plan->ring_count },
@@ -32,7 +31,7 @@ static int configure(struct hostprof_bpf *skeleton, const struct map_plan *plan)
 		{ skeleton->maps.even_repeats, plan->repeat_entries },
 		{ skeleton->maps.odd_repeats, plan->repeat_entries },
 		{ skeleton->maps.chosen_threads, plan->thread_entries },
-		{ skeleton->maps.python_files, plan->python_file_entries },
+		{ skeleton->maps.script_files, plan->script_file_entries },
 		{ skeleton->maps.chosen_pids, plan->settings.by_pid ? PID_LIMIT / 64 : 1 },
 	};
 
@@ -57,7 +56,7 @@ static void choose_programs(struct hostprof_bpf *skeleton, const struct map_plan
 	bool times_waits = plan->settings.times_waits;
 
 	bpf_program__set_autoload(skeleton->progs.btf_check, has_btf_file);
-	bpf_program__set_autoload(skeleton->progs.on_sample, plan->has_sampler);
+	bpf_program__set_autoload(skeleton->progs.on_sample, plan->samples_cpu);
 	bpf_program__set_autoload(skeleton->progs.on_switch, times_waits);
 	bpf_program__set_autoload(skeleton->progs.on_wakeup, times_waits);
 	bpf_map__set_autocreate(skeleton->maps.wait_threads, times_waits);
@@ -118,25 +117,32 @@ static struct hostprof_bpf *open_with_btf(const char *btf_path)
 	return hostprof_bpf__open_opts(&options);
 }
 
-/* libbpf takes only a path, and reads it when it loads. So subset_fd must stay open until then. */
-static struct hostprof_bpf *open_with_own_btf(int subset_fd)
+/* libbpf takes only a path, and reads it whenever it loads an object. */
+static struct hostprof_bpf *open_with_own_btf(struct programs *programs)
 {
-	AUTO(free) char *path = xasprintf("/proc/self/fd/%d", subset_fd);
-	struct hostprof_bpf *skeleton = access(path, R_OK) == 0 ? open_with_btf(path) : NULL;
+	programs->btf_subset_fd = memfd_create("btf", MFD_CLOEXEC);
+	programs->btf_path = xasprintf("/proc/self/fd/%d", programs->btf_subset_fd);
 
-	if (skeleton &&
-	    btf_subset_write(KERNEL_BTF_PATH, bpf_object__btf(skeleton->obj), subset_fd))
+	struct hostprof_bpf *skeleton =
+		access(programs->btf_path, R_OK) == 0 ? open_with_btf(programs->btf_path) : NULL;
+
+	if (skeleton && btf_subset_write(KERNEL_BTF_PATH, bpf_object__btf(skeleton->obj),
+					 programs->btf_subset_fd))
 		return skeleton;
 	log_verbose("relocating against all of the kernel's BTF");
 	hostprof_bpf__destroy(skeleton);
-	return open_with_btf(KERNEL_BTF_PATH);
+	free(programs->btf_path);
+	programs->btf_path = xstrdup(KERNEL_BTF_PATH);
+	return open_with_btf(programs->btf_path);
 }
 
 static int load(struct programs *programs, const char *btf_path)
 {
-	AUTO(close) int subset_fd = memfd_create("btf", MFD_CLOEXEC);
+	programs->has_btf_file = btf_path != NULL;
+	programs->btf_path = btf_path ? xstrdup(btf_path) : NULL;
+
 	struct hostprof_bpf *skeleton = programs->skeleton =
-		btf_path ? open_with_btf(btf_path) : open_with_own_btf(subset_fd);
+		btf_path ? open_with_btf(btf_path) : open_with_own_btf(programs);
 	if (!skeleton)
 		return -errno;
 
@@ -151,6 +157,7 @@ static int load(struct programs *programs, const char *btf_path)
 	if (rc < 0)
 		return rc;
 
+	programs->samplers = samplers_new(skeleton, programs->btf_path);
 	programs->counters = map_array(skeleton->maps.counters);
 	programs->chosen_pids = map_array(skeleton->maps.chosen_pids);
 	programs->followed_pids = map_array(skeleton->maps.followed_pids);
@@ -189,6 +196,7 @@ int programs_load(const struct capture_options *options, struct programs **out, 
 	AUTO(programs_free) struct programs *programs = xzalloc(sizeof(*programs));
 
 	programs->thread_roles = TABLE_OF(pid_t, uint32_t);
+	programs->btf_subset_fd = -1;
 	host_prepare();
 
 	int rc = map_plan_make(options, cpus_possible(), &programs->plan, err);
@@ -212,10 +220,21 @@ int programs_load(const struct capture_options *options, struct programs **out, 
 	return 0;
 }
 
+int programs_load_samplers(struct programs *programs, struct error *err)
+{
+	int rc = samplers_start(programs->samplers, programs->plan.settings.frame_pointers);
+
+	return rc < 0 ? explain_load_failure(rc, programs->has_btf_file ? programs->btf_path : NULL,
+					     err)
+		      : 0;
+}
+
 void programs_free(struct programs *programs)
 {
 	struct hostprof_bpf *skeleton = programs->skeleton;
 
+	if (programs->samplers)
+		samplers_free(programs->samplers);
 	if (skeleton) {
 		unmap_array(programs->counters, skeleton->maps.counters);
 		unmap_array(programs->wait_cpus, skeleton->maps.wait_cpus);
@@ -226,6 +245,8 @@ void programs_free(struct programs *programs)
 	for (uint32_t i = 0; i < programs->open_rings; i++)
 		close(programs->ring_fds[i]);
 	free(programs->ring_fds);
+	free(programs->btf_path);
+	auto_close(&programs->btf_subset_fd);
 	table_done(&programs->thread_roles);
 	free(programs);
 }

@@ -4,10 +4,15 @@
 #include "base/table.h"
 #include "capture/bpf/map_plan.h"
 #include "capture/bpf/programs.h"
+#include "capture/bpf/samplers.h"
 #include "hostprof.skel.h"
 
 struct programs {
 	struct hostprof_bpf *skeleton;
+	struct samplers *samplers;
+	char *btf_path; /* that the programs are relocated by */
+	bool has_btf_file; /* of the user's */
+	int btf_subset_fd;
 	struct map_plan plan;
 	int *ring_fds;
 	uint32_t open_rings;

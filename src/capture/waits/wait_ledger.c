@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "bpf/wait_records.h"
+#include "bpf/waits/records.h"
 
 #define FORGOTTEN_NS (60 * NS_PER_S)
 

@@ -365,7 +365,7 @@ struct recorder_options sampling_settings_resolve(const struct sampling_settings
 		.cgroup_path_count = settings->cgroup_paths.count,
 		.containers_only = container_filter_is_set(&options.containers),
 	};
-	options.capture.python_lines = options.detail.lines;
+	options.capture.wants_lines = options.detail.lines;
 	return options;
 }
 

@@ -19,11 +19,12 @@ void dropped_waits_done(struct dropped_waits *waits)
 	table_done(&waits->threads);
 }
 
-void dropped_waits_open(struct dropped_waits *waits, const struct sample *sample)
+void dropped_waits_open(struct dropped_waits *waits, const struct traced_sample *sample)
 {
 	struct dropped_wait *wait = table_insert(&waits->threads, &sample->wait.thread, NULL);
 
-	*wait = (struct dropped_wait){ sample->wait.id, sample->wait.since_ns, sample->tid, false };
+	*wait = (struct dropped_wait){ sample->wait.id, sample->wait.since_ns, sample->origin.tid,
+				       false };
 }
 
 void dropped_waits_forget(struct dropped_waits *waits, uint64_t thread)

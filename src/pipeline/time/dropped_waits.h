@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "event/event.h"
+#include "pipeline/traced_sample.h"
 
 struct dropped_waits {
 	struct table threads; /* by wait.thread */
@@ -15,7 +15,7 @@ struct dropped_waits {
 void dropped_waits_init(struct dropped_waits *waits);
 void dropped_waits_done(struct dropped_waits *waits);
 
-void dropped_waits_open(struct dropped_waits *waits, const struct sample *sample);
+void dropped_waits_open(struct dropped_waits *waits, const struct traced_sample *sample);
 
 /* These three are as their namesakes in wait_time.h. */
 void dropped_waits_report(struct dropped_waits *waits, const struct wait_report *report,

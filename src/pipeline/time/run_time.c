@@ -9,18 +9,17 @@
 #define THREAD_BYTES 512 /* with its place in the table, which is never full */
 
 struct held_sample {
-	struct untimed_stack stack;
+	struct traced_sample stack;
 	uint64_t weight; /* 0 if it has had its share, and only stands by for want of another */
 };
 
 struct runner {
 	VECTOR(struct held_sample) samples;
-	size_t awaited_stacks;
 	uint64_t reported_ns, written_ns; /* of time on a CPU */
 	uint64_t report_time_ns, last_event_ns;
 	uint64_t sampled_ns; /* the periods of the samples since that report */
 	uint64_t left_cpu_ns; /* if a wait is known to be open */
-	bool is_missing, is_gone;
+	bool is_missing;
 };
 
 void run_time_init(struct run_time *runs, struct untimed_stacks *stacks)
@@ -47,7 +46,7 @@ static struct runner *runner_of(struct run_time *runs, pid_t tid, uint64_t time_
 {
 	struct runner *runner = table_find(&runs->threads, &tid);
 
-	if (!runner && tid && !untimed_stacks_is_full(runs->stacks)) {
+	if (!runner && tid && !untimed_stacks_are_full(runs->stacks)) {
 		runner = table_insert(&runs->threads, &tid, NULL);
 		runner->report_time_ns = runs->start_ns;
 		runs->stacks->bytes += THREAD_BYTES;
@@ -59,32 +58,10 @@ static struct runner *runner_of(struct run_time *runs, pid_t tid, uint64_t time_
 	return runner;
 }
 
-static uint64_t weight_of(const struct event *sample)
+static void hold(struct runner *runner, struct traced_sample stack, uint64_t weight)
 {
-	return sample->sample.count * MAX(1, sample->sample.weight);
-}
+	const struct held_sample held = { stack, weight };
 
-void run_time_see_sample(struct run_time *runs, const struct event *sample)
-{
-	struct runner *runner = runner_of(runs, sample->sample.tid, sample->time_ns);
-
-	if (!runner)
-		return;
-	runner->awaited_stacks++;
-	runner->left_cpu_ns = 0;
-	if (!runner->is_gone)
-		runner->sampled_ns += weight_of(sample) * runs->period_ns;
-}
-
-static void hold(struct run_time *runs, struct runner *runner, const struct event *sample,
-		 const struct frame_ids *frames, struct stack_quality quality)
-{
-	bool is_of_cpu = !sample->sample.wait.id;
-	struct held_sample held = { .weight = is_of_cpu ? weight_of(sample) : 0 };
-
-	untimed_stack_init(runs->stacks, &held.stack, sample);
-	untimed_stack_set_frames(runs->stacks, &held.stack, frames, quality,
-				 is_of_cpu ? sample->sample.count : 0);
 	/* Most threads only ever have one. */
 	if (!runner->samples.items) {
 		runner->samples.items = xmalloc(sizeof(held));
@@ -120,7 +97,7 @@ static void share_out(struct run_time *runs, struct runner *runner, uint64_t due
 	vector_for_each(sample, &runner->samples) {
 		uint64_t share = sample == last ? us : us * sample->weight / MAX(weight, 1);
 
-		untimed_stack_write(runs->stacks, &sample->stack, MARKER_COUNT, share);
+		untimed_stack_write(runs->stacks, &sample->stack, ACTIVITY_RUNNING, share);
 		us -= share;
 		weight -= sample->weight;
 		if (sample != last)
@@ -132,30 +109,26 @@ static void share_out(struct run_time *runs, struct runner *runner, uint64_t due
 	runner->samples.capacity = 1;
 }
 
-void run_time_see_wait(struct run_time *runs, const struct event *sample)
+void run_time_see_wait(struct run_time *runs, const struct traced_sample *sample)
 {
-	struct runner *runner = runner_of(runs, sample->sample.tid, sample->time_ns);
+	struct runner *runner = runner_of(runs, sample->origin.tid, sample->time_ns);
 
 	if (!runner)
 		return;
-	runner->left_cpu_ns = sample->sample.wait.since_ns;
-	if (!sample->sample.count)
+	runner->left_cpu_ns = sample->wait.since_ns;
+	if (!sample->count)
 		return; /* it was dropped, and has no names */
 
 	/* After an exec or a change of name, what only stands by would give time to the old one. */
 	const struct held_sample *held = runner->samples.items;
-	if (runner->samples.count == 1 && !held->weight && !runner->awaited_stacks &&
-	    !untimed_stack_has_names_of(&held->stack, &sample->sample)) {
+	if (runner->samples.count == 1 && !held->weight &&
+	    !untimed_stack_has_names_of(&held->stack, sample)) {
 		share_out(runs, runner, time_due(runner, runner->report_time_ns));
 		drop_samples(runs, runner);
 	}
-	if (runner->samples.count)
-		return;
-
 	/* Where the time goes if the thread is never caught running. */
-	uint32_t marker = profile_marker(runs->stacks->profile, MARKER_UNKNOWN);
-	hold(runs, runner, sample, &(struct frame_ids){ &marker, 1, 1 },
-	     (struct stack_quality){ 0 });
+	if (!runner->samples.count)
+		hold(runner, untimed_stack_of_thread(runs->stacks, sample), 0);
 }
 
 static void retire(struct run_time *runs, pid_t tid, struct runner *runner)
@@ -166,24 +139,21 @@ static void retire(struct run_time *runs, pid_t tid, struct runner *runner)
 	runs->stacks->bytes -= THREAD_BYTES;
 }
 
-void run_time_add_stack(struct run_time *runs, const struct event *sample,
-			const struct frame_ids *frames, struct stack_quality quality)
+void run_time_add_sample(struct run_time *runs, const struct traced_sample *sample)
 {
-	struct runner *runner = table_find(&runs->threads, &sample->sample.tid);
+	struct runner *runner = runner_of(runs, sample->origin.tid, sample->time_ns);
+	uint64_t sampled_ns = sample->value * runs->period_ns;
 
 	if (!runner) {
-		attribution_add(runs->stacks->attribution, runs->stacks->profile, sample, frames,
-				quality, weight_of(sample) * runs->period_ns / NS_PER_US);
+		struct traced_sample timed = *sample;
+
+		untimed_stack_write(runs->stacks, &timed, ACTIVITY_RUNNING, sampled_ns / NS_PER_US);
 		return;
 	}
-	hold(runs, runner, sample, frames, quality);
-	runner->awaited_stacks -= MIN(runner->awaited_stacks, 1);
-	if (runner->awaited_stacks)
-		return;
-	if (runner->is_gone)
-		retire(runs, sample->sample.tid, runner);
-	else if (runner->samples.count > SAMPLES_PER_SHARING ||
-		 untimed_stacks_is_short(runs->stacks))
+	runner->left_cpu_ns = 0;
+	runner->sampled_ns += sampled_ns;
+	hold(runner, untimed_stack_keep(runs->stacks, sample), sample->value);
+	if (runner->samples.count > SAMPLES_PER_SHARING || untimed_stacks_are_short(runs->stacks))
 		share_out(runs, runner, time_due(runner, runner->last_event_ns));
 }
 
@@ -197,10 +167,9 @@ void run_time_report(struct run_time *runs, const struct event *report, uint64_t
 	runner->reported_ns += report_part_before(report, times->ran_ns, limit_ns);
 	runner->report_time_ns = report->time_ns;
 	runner->sampled_ns = 0;
-	runner->is_gone = times->is_last;
 	if (times->ended_id)
 		runner->left_cpu_ns = 0;
-	if (runner->is_gone && !runner->awaited_stacks)
+	if (times->is_last)
 		retire(runs, times->tid, runner);
 }
 

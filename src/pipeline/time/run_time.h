@@ -18,16 +18,12 @@ struct run_time {
 void run_time_init(struct run_time *runs, struct untimed_stacks *stacks);
 void run_time_done(struct run_time *runs);
 
-/* Each takes its kind of event: a CPU sample, the sample of a wait, and a report. */
-void run_time_see_sample(struct run_time *runs, const struct event *sample);
-void run_time_see_wait(struct run_time *runs, const struct event *sample);
+/* Each takes its kind: a sample of the CPU, that of a wait, and a report. */
+void run_time_add_sample(struct run_time *runs, const struct traced_sample *sample);
+void run_time_see_wait(struct run_time *runs, const struct traced_sample *sample);
 void run_time_report(struct run_time *runs, const struct event *report, uint64_t limit_ns);
 
-/* The frames of a CPU sample. They may come after later events. */
-void run_time_add_stack(struct run_time *runs, const struct event *sample,
-			const struct frame_ids *frames, struct stack_quality quality);
-
-/* Writes all time up to end_ns. Every sample must have its frames. */
+/* Writes all time up to end_ns. */
 void run_time_settle(struct run_time *runs, uint64_t end_ns);
 
 /* As wait_time_forget_gone(). A thread that never left its CPU has no last report either. */

@@ -49,40 +49,31 @@ void time_attribution_stop(struct time_attribution *time, uint64_t end_ns)
 	time->end_ns = end_ns;
 }
 
-void time_attribution_see(struct time_attribution *time, const struct event *event)
+void time_attribution_add(struct time_attribution *time, const struct traced_sample *sample)
 {
-	bool is_wall = time->options.quantity == QUANTITY_WALL_TIME;
-
-	if (event->type == EVENT_WAIT_REPORT) {
-		wait_time_report(&time->waits, event, time->end_ns);
-		if (is_wall)
-			run_time_report(&time->runs, event, time->end_ns);
-	} else if (event->sample.wait.id) {
-		wait_time_open(&time->waits, event);
-		if (is_wall)
-			run_time_see_wait(&time->runs, event);
-	} else {
-		run_time_see_sample(&time->runs, event);
+	if (!sample->wait.id) {
+		run_time_add_sample(&time->runs, sample);
+		return;
 	}
+	wait_time_open(&time->waits, sample);
+	if (time->options.quantity == QUANTITY_WALL_TIME)
+		run_time_see_wait(&time->runs, sample);
 }
 
-void time_attribution_add_stack(struct time_attribution *time, const struct event *sample,
-				const struct frame_ids *frames, struct stack_quality quality)
+void time_attribution_report(struct time_attribution *time, const struct event *report)
 {
-	if (sample->sample.wait.id)
-		wait_time_set_frames(&time->waits, sample, frames, quality);
-	else
-		run_time_add_stack(&time->runs, sample, frames, quality);
+	wait_time_report(&time->waits, report, time->end_ns);
+	if (time->options.quantity == QUANTITY_WALL_TIME)
+		run_time_report(&time->runs, report, time->end_ns);
 }
 
-void time_attribution_end_batch(struct time_attribution *time, uint64_t horizon_ns)
+void time_attribution_tidy(struct time_attribution *time, uint64_t horizon_ns)
 {
 	if (horizon_ns < time->next_roll_call_ns)
 		return;
 	wait_time_forget_gone(&time->waits);
 	run_time_forget_gone(&time->runs);
-	/* By the clock, so that the next one has seen all events of a thread that this one missed.
-	 */
+	/* By the clock, so that the next has seen all events of a thread that this one missed. */
 	time->next_roll_call_ns = MAX(horizon_ns, clock_now_ns()) + ROLL_CALL_INTERVAL_NS;
 }
 

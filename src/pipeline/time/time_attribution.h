@@ -1,6 +1,6 @@
 /*
  * Stands between named stacks and the profile when that counts time: it holds each stack until its
- * time is known, and keeps the summary's figures of lost time. It belongs to the pipeline's thread.
+ * time is known, and keeps the summary's figures of lost time. It belongs to the naming thread.
  */
 #pragma once
 
@@ -25,13 +25,11 @@ void time_attribution_start(struct time_attribution *time, uint64_t start_ns, ui
 /* No time after end_ns counts. From any thread. */
 void time_attribution_stop(struct time_attribution *time, uint64_t end_ns);
 
-/* Takes samples and reports, in order. A sample that has a count must be given its stack later. */
-void time_attribution_see(struct time_attribution *time, const struct event *event);
-void time_attribution_add_stack(struct time_attribution *time, const struct event *sample,
-				const struct frame_ids *frames, struct stack_quality quality);
+/* Named samples and EVENT_WAIT_REPORTs, in the order of time. */
+void time_attribution_add(struct time_attribution *time, const struct traced_sample *sample);
+void time_attribution_report(struct time_attribution *time, const struct event *report);
 
-/* For the next three, every sample must have its stack. */
-void time_attribution_end_batch(struct time_attribution *time, uint64_t horizon_ns);
+void time_attribution_tidy(struct time_attribution *time, uint64_t horizon_ns);
 
 /* Writes all time up to end_ns, or up to the stop if that is earlier. */
 void time_attribution_settle(struct time_attribution *time, uint64_t end_ns);

@@ -11,8 +11,8 @@ struct wait {
 	uint64_t id; /* 0 stands for the thread's waits without a stack */
 	enum wait_state state;
 	uint64_t ns[WAIT_STATE_COUNT]; /* not written yet */
-	bool has_frames, is_lost, is_forgotten;
-	struct untimed_stack stack;
+	bool is_lost, is_forgotten;
+	struct traced_sample stack;
 };
 
 struct waiter {
@@ -54,7 +54,7 @@ static struct waiter *waiter_of(struct wait_time *waits, uint64_t thread, pid_t 
 {
 	struct waiter *waiter = table_find(&waits->threads, &thread);
 
-	if (!waiter && !untimed_stacks_is_full(waits->stacks)) {
+	if (!waiter && !untimed_stacks_are_full(waits->stacks)) {
 		waiter = table_insert(&waits->threads, &thread, NULL);
 		waits->stacks->bytes += THREAD_BYTES;
 	}
@@ -74,34 +74,19 @@ static struct wait *find_wait(const struct waiter *waiter, uint64_t id)
 	return wait;
 }
 
-static struct wait *add_wait(struct wait_time *waits, struct waiter *waiter, uint64_t id,
-			     const struct event *sample)
+static struct wait *add_wait(struct waiter *waiter, uint64_t id, struct traced_sample stack)
 {
-	struct wait *wait = xzalloc(sizeof(*wait));
+	struct wait *wait = xmalloc(sizeof(*wait));
 
-	wait->id = id;
-	wait->next = waiter->waits;
-	waiter->waits = wait;
-	untimed_stack_init(waits->stacks, &wait->stack, sample);
-	return wait;
-}
-
-static void add_stackless(struct wait_time *waits, struct waiter *waiter,
-			  const struct event *sample)
-{
-	struct wait *wait = add_wait(waits, waiter, 0, sample);
-	uint32_t marker = profile_marker(waits->stacks->profile, MARKER_UNKNOWN);
-
-	untimed_stack_set_frames(waits->stacks, &wait->stack, &(struct frame_ids){ &marker, 1, 1 },
-				 (struct stack_quality){ 0 }, 0);
-	wait->has_frames = true;
+	*wait = (struct wait){ .next = waiter->waits, .id = id, .stack = stack };
+	return waiter->waits = wait;
 }
 
 static void write_wait(struct wait_time *waits, struct wait *wait)
 {
-	static const enum marker leaves[] = { [WAIT_SLEEP] = MARKER_SLEEP,
-					      [WAIT_UNINTERRUPTIBLE] = MARKER_IO_WAIT,
-					      [WAIT_RUNNABLE] = MARKER_RUNNABLE };
+	static const enum activity activities[] = { [WAIT_SLEEP] = ACTIVITY_SLEEP,
+						    [WAIT_UNINTERRUPTIBLE] = ACTIVITY_IO_WAIT,
+						    [WAIT_RUNNABLE] = ACTIVITY_RUNNABLE };
 
 	for (size_t i = 0; i < WAIT_STATE_COUNT; i++) {
 		uint64_t us = wait->ns[i] / NS_PER_US;
@@ -109,7 +94,7 @@ static void write_wait(struct wait_time *waits, struct wait *wait)
 		if (wait->is_lost)
 			waits->lost_ns += us * NS_PER_US;
 		else
-			untimed_stack_write(waits->stacks, &wait->stack, leaves[i], us);
+			untimed_stack_write(waits->stacks, &wait->stack, activities[i], us);
 		wait->ns[i] %= NS_PER_US;
 	}
 }
@@ -126,7 +111,7 @@ static void hand_over_stackless(struct wait_time *waits, struct waiter *waiter)
 
 /* After an exec or a change of name, later time belongs under the new one. */
 static void drop_misnamed_stackless(struct wait_time *waits, struct waiter *waiter,
-				    const struct sample *sample)
+				    const struct traced_sample *sample)
 {
 	struct wait **link = &waiter->waits;
 
@@ -139,29 +124,39 @@ static void drop_misnamed_stackless(struct wait_time *waits, struct waiter *wait
 	drop_wait(waits, link);
 }
 
-void wait_time_open(struct wait_time *waits, const struct event *sample)
+/* Its time is lost, but it was taken, and so enters the account. */
+static void open_without_room(struct wait_time *waits, const struct traced_sample *sample)
 {
-	const struct wait_start *start = &sample->sample.wait;
-	struct waiter *waiter = waiter_of(waits, start->thread, sample->sample.tid);
+	struct traced_sample bare = { .origin = sample->origin,
+				      .count = sample->count,
+				      .quality.truncation = TRUNCATION_MEMORY_LIMIT };
+
+	dropped_waits_open(&waits->dropped, sample);
+	untimed_stack_write(waits->stacks, &bare, ACTIVITY_RUNNING, 0);
+}
+
+void wait_time_open(struct wait_time *waits, const struct traced_sample *sample)
+{
+	const struct wait_start *start = &sample->wait;
+	struct waiter *waiter = waiter_of(waits, start->thread, sample->origin.tid);
 
 	/* If one is open, its end was lost, and what came after it may have been work. */
 	dropped_waits_forget(&waits->dropped, start->thread);
 	if (waiter)
 		waiter->open = NULL;
-	if (!waiter || untimed_stacks_is_full(waits->stacks)) {
-		dropped_waits_open(&waits->dropped, &sample->sample);
+	if (!waiter || untimed_stacks_are_full(waits->stacks)) {
+		open_without_room(waits, sample);
 		return;
 	}
-	/* A dropped sample has no names. */
-	if (sample->sample.count) {
-		drop_misnamed_stackless(waits, waiter, &sample->sample);
+	if (sample->count) {
+		drop_misnamed_stackless(waits, waiter, sample);
 		if (!find_wait(waiter, 0))
-			add_stackless(waits, waiter, sample);
+			add_wait(waiter, 0, untimed_stack_of_thread(waits->stacks, sample));
 	}
 
-	waiter->open = add_wait(waits, waiter, start->id, sample);
+	waiter->open = add_wait(waiter, start->id, untimed_stack_keep(waits->stacks, sample));
 	waiter->open->state = start->state;
-	waiter->open->has_frames = waiter->open->is_lost = !sample->sample.count;
+	waiter->open->is_lost = !sample->count;
 	waiter->counted_ns = start->since_ns;
 }
 
@@ -173,35 +168,17 @@ static void release(struct wait_time *waits, uint64_t thread, struct waiter *wai
 		hand_over_stackless(waits, waiter);
 	}
 	for (struct wait **link = &waiter->waits; *link;) {
-		if ((*link)->has_frames && ((*link)->is_forgotten || waiter->is_gone)) {
+		if ((*link)->is_forgotten || waiter->is_gone) {
 			write_wait(waits, *link);
 			drop_wait(waits, link);
 		} else {
 			link = &(*link)->next;
 		}
 	}
-	if (waiter->is_gone && !waiter->waits) {
+	if (waiter->is_gone) {
 		table_remove(&waits->threads, &thread);
 		waits->stacks->bytes -= THREAD_BYTES;
 	}
-}
-
-void wait_time_set_frames(struct wait_time *waits, const struct event *sample,
-			  const struct frame_ids *frames, struct stack_quality quality)
-{
-	const struct wait_start *start = &sample->sample.wait;
-	struct waiter *waiter = table_find(&waits->threads, &start->thread);
-	struct wait *wait = find_wait(waiter, start->id);
-
-	if (!wait || wait->has_frames) {
-		attribution_add(waits->stacks->attribution, waits->stacks->profile, sample, frames,
-				(struct stack_quality){ .truncation = TRUNCATION_MEMORY_LIMIT }, 0);
-		return;
-	}
-	untimed_stack_set_frames(waits->stacks, &wait->stack, frames, quality,
-				 sample->sample.count);
-	wait->has_frames = true;
-	release(waits, start->thread, waiter);
 }
 
 static void count_open(struct waiter *waiter, enum wait_state state, uint64_t until_ns)

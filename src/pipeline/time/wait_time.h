@@ -1,6 +1,4 @@
-/*
- * Gives the stacks of waits their time, as event/wait.h describes. Events come in the order of
- * time, but a stack's frames may come after its wait has ended.
+/* Gives the stacks of waits their time, as event/wait.h describes. All comes in the order of time.
  */
 #pragma once
 
@@ -19,21 +17,16 @@ struct wait_time {
 void wait_time_init(struct wait_time *waits, struct untimed_stacks *stacks);
 void wait_time_done(struct wait_time *waits);
 
-/* A sample whose count is 0 was dropped on its way. Any other must get its frames. */
-void wait_time_open(struct wait_time *waits, const struct event *sample);
-void wait_time_set_frames(struct wait_time *waits, const struct event *sample,
-			  const struct frame_ids *frames, struct stack_quality quality);
+/* A sample whose count is 0 was dropped on its way, and has neither names nor frames. */
+void wait_time_open(struct wait_time *waits, const struct traced_sample *sample);
 
 /* No time after limit_ns counts. */
 void wait_time_report(struct wait_time *waits, const struct event *event, uint64_t limit_ns);
 
-/* Writes all time up to end_ns, that of open waits too. Every stack must have its frames. */
+/* Writes all time up to end_ns, that of open waits too. */
 void wait_time_settle(struct wait_time *waits, uint64_t end_ns);
 
-/*
- * For threads whose last report was lost: drops those that the previous call found missing. Every
- * stack must have its frames.
- */
+/* For threads whose last report was lost: drops those that the previous call found missing. */
 void wait_time_forget_gone(struct wait_time *waits);
 
 void wait_time_move(struct wait_time *waits, struct copier *copier);

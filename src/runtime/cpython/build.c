@@ -157,15 +157,9 @@ static bool read_abi(const struct elf_image *elf, unsigned int minor, struct pyt
 	return is_known && abi->runtime_vaddr;
 }
 
-static bool is_program(const struct elf_image *elf)
-{
-	return elf->header.e_type == ET_EXEC || elf_image_segment(elf, PT_INTERP) ||
-	       (elf_image_dynamic(elf, DT_FLAGS_1) & DF_1_PIE);
-}
-
 struct python_build python_build_of(const struct elf_image *elf)
 {
-	struct python_build build = { .is_library = !is_program(elf) };
+	struct python_build build = { 0 };
 	struct version version = read_version(elf, build.version);
 
 	if (version.major != 3 || version.minor < PYTHON_OLDEST_MINOR ||

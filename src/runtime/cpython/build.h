@@ -5,7 +5,7 @@
 #pragma once
 
 #include "binary/elf_image.h"
-#include "event/python_abi.h"
+#include "runtime/cpython/abi.h"
 
 #define PYTHON_VERSION_SIZE 24
 
@@ -13,7 +13,6 @@ struct python_build {
 	char version[PYTHON_VERSION_SIZE]; /* such as "3.11.2"; shorter where the file tells less */
 	const char *obstacle; /* why its frames cannot be walked, or NULL */
 	struct python_abi abi; /* if there is no obstacle */
-	bool is_library;
 };
 
 /* One or two lookups in the table of exports. */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "event/python_abi.h"
+#include "runtime/cpython/abi.h"
 
 #define PYTHON_OLDEST_MINOR 9
 #define PYTHON_NEWEST_MINOR 15

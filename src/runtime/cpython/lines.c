@@ -21,7 +21,7 @@ enum location_form {
 };
 
 /* Each pair gives the distance to where a line starts. The last line runs to the code's end. */
-static int64_t line_in_lnotab(struct python_line_table table, uint32_t code_offset)
+static int64_t line_in_lnotab(struct script_lines table, uint32_t code_offset)
 {
 	int64_t line = table.first_line;
 	uint64_t start = 0;
@@ -36,7 +36,7 @@ static int64_t line_in_lnotab(struct python_line_table table, uint32_t code_offs
 }
 
 /* Each pair gives the length of a range of code, and its line. */
-static int64_t line_in_ranges(struct python_line_table table, uint32_t code_offset)
+static int64_t line_in_ranges(struct script_lines table, uint32_t code_offset)
 {
 	int64_t line = table.first_line;
 	uint64_t end = 0;
@@ -68,7 +68,7 @@ static int64_t read_signed_varint(struct cursor *bytes)
 	return 0;
 }
 
-static int64_t line_in_locations(struct python_line_table table, uint32_t code_offset)
+static int64_t line_in_locations(struct script_lines table, uint32_t code_offset)
 {
 	int64_t line = table.first_line;
 	uint64_t end = 0;
@@ -90,13 +90,13 @@ static int64_t line_in_locations(struct python_line_table table, uint32_t code_o
 	return NO_LINE;
 }
 
-uint32_t python_line_at(struct python_line_table table, uint32_t code_offset)
+uint32_t python_line_at(struct script_lines table, uint32_t code_offset)
 {
 	int64_t line;
 
-	if (table.minor_version >= 11)
+	if (table.version >= 11)
 		line = line_in_locations(table, code_offset);
-	else if (table.minor_version == 10)
+	else if (table.version == 10)
 		line = line_in_ranges(table, code_offset);
 	else
 		line = line_in_lnotab(table, code_offset);

@@ -25,7 +25,7 @@ struct loop_file {
 
 struct site {
 	uint64_t binary_id, elf_vaddr;
-	enum python_role role;
+	enum loop_role role;
 };
 
 struct python_loops {
@@ -113,47 +113,47 @@ static void find_parts(struct loop_file *file, struct binary *binary, enum abi a
 	file->was_scanned = true;
 }
 
-static enum python_role role_in_file(struct loop_file *file, const struct code_location *code,
-				     enum abi abi)
+static enum loop_role role_in_file(struct loop_file *file, const struct code_location *code,
+				   enum abi abi)
 {
 	struct binary_function function = binary_function_at(code->binary, code->elf_vaddr);
 
 	if (function.start_vaddr == file->loop_vaddr)
-		return PYTHON_ROLE_LOOP;
+		return LOOP_ROLE_LOOP;
 	if (function.name && starts_with(function.name, LOOP_SYMBOL "."))
-		return PYTHON_ROLE_LOOP;
+		return LOOP_ROLE_LOOP;
 	if (function.name)
-		return starts_with(function.name, HANDLER_PREFIX) ? PYTHON_ROLE_HANDLER
-								  : PYTHON_ROLE_OTHER;
+		return starts_with(function.name, HANDLER_PREFIX) ? LOOP_ROLE_HANDLER
+								  : LOOP_ROLE_OTHER;
 	if (!file->was_scanned)
 		find_parts(file, code->binary, abi);
 	for (size_t i = 0; i < file->part_count; i++) {
 		if (file->part_vaddrs[i] == function.start_vaddr)
-			return PYTHON_ROLE_LOOP;
+			return LOOP_ROLE_LOOP;
 	}
-	return PYTHON_ROLE_OTHER;
+	return LOOP_ROLE_OTHER;
 }
 
-enum python_role python_loops_role(struct python_loops *loops, const struct code_location *code,
-				   enum abi abi)
+enum loop_role python_loops_role(struct python_loops *loops, const struct code_location *code,
+				 enum abi abi)
 {
 	if (code->kind != CODE_BINARY)
-		return PYTHON_ROLE_NONE;
+		return LOOP_ROLE_NONE;
 
 	uint64_t id = binary_id(code->binary);
 	struct site *site = &loops->sites[(code->elf_vaddr + id) % CACHED_SITES];
 	if (site->binary_id == id && site->elf_vaddr == code->elf_vaddr)
 		return site->role;
 
-	uint64_t failed_reads = binary_failed_reads(code->binary);
+	READ_SCOPE(reads);
 	struct loop_file *file = &loops->files[id % CACHED_FILES];
 	if (file->binary_id != id)
 		*file = (struct loop_file){ .binary_id = id,
 					    .loop_vaddr = binary_export_vaddr(code->binary,
 									      LOOP_SYMBOL) };
 
-	enum python_role role = file->loop_vaddr ? role_in_file(file, code, abi) : PYTHON_ROLE_NONE;
-	if (binary_failed_reads(code->binary) == failed_reads)
+	enum loop_role role = file->loop_vaddr ? role_in_file(file, code, abi) : LOOP_ROLE_NONE;
+	if (!reads.rc)
 		*site = (struct site){ id, code->elf_vaddr, role };
 	else
 		file->binary_id = 0;

@@ -31,7 +31,7 @@ static size_t encode(uint32_t point, uint8_t *out)
 	return len;
 }
 
-char *python_text_to_utf8(struct python_string string)
+char *python_text_to_utf8(struct script_string string)
 {
 	struct cursor chars = cursor_over(string.bytes, string.size);
 	bool has_width = string.char_bytes == 1 || string.char_bytes == 2 || string.char_bytes == 4;

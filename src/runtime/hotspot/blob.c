@@ -75,7 +75,7 @@ static void read_nmethod(struct hotspot_vm *vm, uint64_t address, struct hotspot
 {
 	struct hotspot_code *code = &blob->code;
 
-	hotspot_witness_field(vm, &blob->entry, address, HS_NM_COMPILE_ID);
+	live_witness_field(vm, &blob->entry, address, HS_NM_COMPILE_ID);
 	blob->method_address = hotspot_field(vm, address, HS_NM_METHOD);
 	code->entry = if_within(code, place(vm, address, HS_NM_ENTRY, code->start));
 	code->verified_entry =
@@ -111,18 +111,18 @@ struct hotspot_blob *hotspot_blob_read(struct hotspot_vm *vm, uint64_t block, ui
 	char name[NAME_BYTES];
 
 	vm->reader.failed = false;
-	if (!hotspot_witness_field(vm, &head.entry, block, HS_BLOCK_USED))
+	if (!live_witness_field(vm, &head.entry, block, HS_BLOCK_USED))
 		return NULL;
 
-	uint64_t size = hotspot_witness_field(vm, &head.entry, address, HS_BLOB_BYTES);
-	uint64_t name_address = hotspot_witness_field(vm, &head.entry, address, HS_BLOB_NAME);
+	uint64_t size = live_witness_field(vm, &head.entry, address, HS_BLOB_BYTES);
+	uint64_t name_address = live_witness_field(vm, &head.entry, address, HS_BLOB_NAME);
 	code->start = place(vm, address, HS_BLOB_CODE, address);
 	code->end = place(vm, address, HS_BLOB_DATA, address);
 	if (size > MAX_BLOB_BYTES || code->start <= address || code->start >= code->end ||
 	    code->end - address > size)
 		return NULL;
 
-	hotspot_reader_string(&vm->reader, name_address, name, sizeof(name));
+	live_reader_string(&vm->reader, name_address, name, sizeof(name));
 	utf8_make_printable(name, strlen(name));
 	code->kind = kind_of(name);
 	read_frame(vm, address, code);
@@ -138,7 +138,7 @@ struct hotspot_blob *hotspot_blob_read(struct hotspot_vm *vm, uint64_t block, ui
 		return NULL;
 
 	size_t name_size = strlen(name) + 1;
-	struct hotspot_blob *blob = hotspot_cache_alloc(&vm->cache, sizeof(*blob) + name_size);
+	struct hotspot_blob *blob = live_cache_alloc(&vm->cache, sizeof(*blob) + name_size);
 	if (blob) {
 		*blob = head;
 		blob->code.name = memcpy(blob + 1, name, name_size);

@@ -1,12 +1,12 @@
 #include "runtime/hotspot/census.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/threads/job.h"
 #include "proc/maps.h"
 #include "proc/procfs.h"
-#include "runtime/runtime_kind.h"
 
 /* /proc/PID/task has two links, and one more for each thread. */
 #define LINKS_OF_ONE_THREAD 3
@@ -19,23 +19,30 @@ struct search {
 	pid_t pids[HOTSPOT_CENSUS_MAX];
 };
 
+bool hotspot_is_libjvm(const char *path)
+{
+	size_t len = maps_path_len(path), name_len = strlen("/" HOTSPOT_LIBRARY);
+
+	return len >= name_len && memcmp(path + len - name_len, "/" HOTSPOT_LIBRARY, name_len) == 0;
+}
+
 static bool look_for_libjvm(void *context, const struct mapping_event *mapping)
 {
 	bool *found = context;
 
-	*found = runtime_kind_of_path(mapping->path) == RUNTIME_JVM;
+	*found = hotspot_is_libjvm(mapping->path);
 	return !*found;
 }
 
-int hotspot_census_check(pid_t pid)
+static bool is_jvm(pid_t pid)
 {
 	bool found = false;
-	int rc = maps_read(pid, look_for_libjvm, &found);
 
-	return rc < 0 ? rc : found;
+	return maps_read(pid, look_for_libjvm, &found) >= 0 && found;
 }
 
-bool hotspot_census_may_be_jvm(pid_t pid)
+/* As any JVM has. */
+static bool has_several_threads(pid_t pid)
 {
 	char path[32];
 	struct stat st;
@@ -55,18 +62,18 @@ static bool is_denied(pid_t pid)
 static void run_search(struct job *job)
 {
 	struct search *search = CONTAINER_OF(job, struct search, job);
-	struct parentage_list processes = { 0 };
+	struct pid_list processes = { 0 };
 
-	procfs_list_processes(&processes);
-	vector_for_each(process, &processes) {
+	procfs_list_pids(&processes);
+	vector_for_each(pid, &processes) {
 		if (search->is_abandoned || search->count == HOTSPOT_CENSUS_MAX)
 			break;
-		if (!hotspot_census_may_be_jvm(process->pid))
+		if (!has_several_threads(*pid))
 			continue;
-		if (is_denied(process->pid)) {
+		if (is_denied(*pid)) {
 			search->denied++;
-		} else if (hotspot_census_check(process->pid) == 1) {
-			search->pids[search->count] = process->pid;
+		} else if (is_jvm(*pid)) {
+			search->pids[search->count] = *pid;
 			search->count++;
 		}
 	}

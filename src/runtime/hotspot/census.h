@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#define HOTSPOT_LIBRARY "libjvm.so"
 #define HOTSPOT_CENSUS_MAX 4096
 
 struct hotspot_census {
@@ -14,11 +15,7 @@ struct hotspot_census {
 	bool is_partial; /* there were too many, or the search did not end in time */
 };
 
-/* Whether it has several threads, as any JVM does. Cheap, and never blocks. */
-bool hotspot_census_may_be_jvm(pid_t pid);
-
-/* 1 for a JVM, 0 for another process, or -errno. Blocks: call it from a job. */
-int hotspot_census_check(pid_t pid);
+bool hotspot_is_libjvm(const char *path);
 
 /* Of all that /proc shows. Waits up to a job's deadline. The caller calls vector_done(). */
 struct hotspot_census hotspot_census_take(void);

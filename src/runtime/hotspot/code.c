@@ -34,7 +34,7 @@ static uint64_t find_block(struct hotspot_vm *vm, uint64_t pc)
 	uint64_t segment = (pc - heap->low) >> heap->segment_shift;
 	vm->reader.failed = false;
 	for (size_t hops = 0; hops < MAX_HOPS; hops++) {
-		uint64_t back = hotspot_reader_uint(&vm->reader, heap->segment_map + segment, 1);
+		uint64_t back = live_reader_uint(&vm->reader, heap->segment_map + segment, 1);
 
 		if (vm->reader.failed || back == FREE_SEGMENT || back > segment)
 			break;
@@ -91,7 +91,7 @@ static struct hotspot_blob **recent_slot(const struct hotspot_vm *vm, uint64_t p
 static struct hotspot_blob *known_blob(struct hotspot_vm *vm, uint64_t pc)
 {
 	if (!vm->recent_blobs && vm->blobs.count)
-		vm->recent_blobs = hotspot_cache_alloc(&vm->cache, RECENT_SLOTS * sizeof(void *));
+		vm->recent_blobs = live_cache_alloc(&vm->cache, RECENT_SLOTS * sizeof(void *));
 	if (!vm->recent_blobs)
 		return search(vm, pc);
 
@@ -126,7 +126,7 @@ void hotspot_code_foresee(struct hotspot_vm *vm, const uint64_t *pcs, size_t cou
 			continue;
 		__builtin_prefetch(blob->scopes);
 		__builtin_prefetch(blob->code.method);
-		hotspot_cache_recheck(&vm->cache, &blob->entry);
+		live_cache_recheck(&vm->cache, &blob->entry);
 	}
 }
 
@@ -144,10 +144,10 @@ const struct hotspot_code *hotspot_code_at(struct hotspot_vm *vm, uint64_t pc)
 
 	struct hotspot_blob *known = known_blob(vm, pc);
 	if (known) {
-		enum hotspot_verdict verdict = hotspot_cache_consult(&vm->cache, &known->entry);
+		enum live_verdict verdict = live_cache_consult(&vm->cache, &known->entry);
 
-		if (verdict != HOTSPOT_READ_AGAIN)
-			return verdict == HOTSPOT_USE ? with_method(vm, known) : NULL;
+		if (verdict != LIVE_READ_AGAIN)
+			return verdict == LIVE_USE ? with_method(vm, known) : NULL;
 	}
 
 	uint64_t block = find_block(vm, pc);
@@ -164,20 +164,20 @@ static const uint8_t *excerpt_at(struct hotspot_vm *vm, const struct hotspot_cod
 				 uint64_t address)
 {
 	if (!vm->excerpts)
-		vm->excerpts = hotspot_cache_alloc(&vm->cache, EXCERPT_SLOTS * sizeof(void *));
+		vm->excerpts = live_cache_alloc(&vm->cache, EXCERPT_SLOTS * sizeof(void *));
 	if (!vm->excerpts)
 		return NULL;
 
 	struct hotspot_excerpt **slot = &vm->excerpts[address / EXCERPT_BYTES % EXCERPT_SLOTS];
 	if (!*slot)
-		*slot = hotspot_cache_alloc(&vm->cache, sizeof(**slot));
+		*slot = live_cache_alloc(&vm->cache, sizeof(**slot));
 
 	struct hotspot_excerpt *excerpt = *slot;
 	if (!excerpt)
 		return NULL;
 	if (excerpt->code != code || excerpt->address != address) {
 		vm->reader.failed = false;
-		hotspot_reader_copy(&vm->reader, address, excerpt->bytes, EXCERPT_BYTES);
+		live_reader_copy(&vm->reader, address, excerpt->bytes, EXCERPT_BYTES);
 		excerpt->code = vm->reader.failed ? NULL : code;
 		excerpt->address = address;
 	}
@@ -230,8 +230,7 @@ static uint64_t next_block(struct hotspot_vm *vm, const struct hotspot_heap *hea
 	while (*segment < count && !vm->reader.failed) {
 		uint64_t at = (*segment)++;
 
-		if (!hotspot_reader_uint(&vm->reader, heap->segment_map + at, 1) &&
-		    !vm->reader.failed)
+		if (!live_reader_uint(&vm->reader, heap->segment_map + at, 1) && !vm->reader.failed)
 			return heap->low + (at << heap->segment_shift);
 	}
 	return 0;

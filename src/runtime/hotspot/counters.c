@@ -29,25 +29,25 @@ struct addresses {
 	size_t count, capacity;
 };
 
-static bool reads_as(struct hotspot_reader *reader, uint64_t address, const char *name)
+static bool reads_as(struct live_reader *reader, uint64_t address, const char *name)
 {
 	char text[NAME_BYTES];
 
-	hotspot_reader_string(reader, address, text, sizeof(text));
+	live_reader_string(reader, address, text, sizeof(text));
 	return !reader->failed && strcmp(text, name) == 0;
 }
 
-static uint64_t value_if_named(struct hotspot_reader *reader, uint64_t entry, const char *name)
+static uint64_t value_if_named(struct live_reader *reader, uint64_t entry, const char *name)
 {
-	uint64_t value = entry + hotspot_reader_uint(reader, entry + ENTRY_DATA, 4);
-	uint64_t text = entry + hotspot_reader_uint(reader, entry + ENTRY_NAME, 4);
+	uint64_t value = entry + live_reader_uint(reader, entry + ENTRY_DATA, 4);
+	uint64_t text = entry + live_reader_uint(reader, entry + ENTRY_NAME, 4);
 
 	return reads_as(reader, text, name) ? value : 0;
 }
 
 uint64_t hotspot_counter_in_perf_data(struct hotspot_vm *vm, const char *name)
 {
-	struct hotspot_reader *reader = &vm->reader;
+	struct live_reader *reader = &vm->reader;
 
 	reader->failed = false;
 
@@ -55,14 +55,14 @@ uint64_t hotspot_counter_in_perf_data(struct hotspot_vm *vm, const char *name)
 	if (!prologue)
 		return 0;
 
-	uint64_t entry = prologue + hotspot_reader_uint(reader, prologue + PROLOGUE_FIRST_ENTRY, 4);
-	uint64_t count = hotspot_reader_uint(reader, prologue + PROLOGUE_ENTRY_COUNT, 4);
+	uint64_t entry = prologue + live_reader_uint(reader, prologue + PROLOGUE_FIRST_ENTRY, 4);
+	uint64_t count = live_reader_uint(reader, prologue + PROLOGUE_ENTRY_COUNT, 4);
 	for (size_t i = 0; i < MIN(count, MAX_COUNTERS) && !reader->failed; i++) {
 		uint64_t value = value_if_named(reader, entry, name);
 
 		if (value)
 			return value;
-		entry += hotspot_reader_uint(reader, entry + ENTRY_LENGTH, 4);
+		entry += live_reader_uint(reader, entry + ENTRY_LENGTH, 4);
 	}
 	return 0;
 }
@@ -97,7 +97,7 @@ static struct addresses objects_of_variables(struct hotspot_vm *vm)
 		uint64_t words[PAGE_BYTES / WORD];
 
 		vm->reader.failed = false;
-		hotspot_reader_copy(&vm->reader, page * PAGE_BYTES, words, sizeof(words));
+		live_reader_copy(&vm->reader, page * PAGE_BYTES, words, sizeof(words));
 		for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
 			if (may_be_object(vm, words[i]))
 				vector_push(&objects, words[i]);
@@ -107,17 +107,17 @@ static struct addresses objects_of_variables(struct hotspot_vm *vm)
 	return objects;
 }
 
-static uint64_t value_of_object(struct hotspot_reader *reader, uint64_t object, const char *name)
+static uint64_t value_of_object(struct live_reader *reader, uint64_t object, const char *name)
 {
-	if (!reads_as(reader, hotspot_reader_word(reader, object + OBJECT_NAME), name))
+	if (!reads_as(reader, live_reader_word(reader, object + OBJECT_NAME), name))
 		return 0;
 	for (uint64_t at = OBJECT_NAME + WORD; at < OBJECT_WORDS * WORD; at += WORD) {
 		reader->failed = false;
 
-		uint64_t entry = hotspot_reader_word(reader, object + at);
+		uint64_t entry = live_reader_word(reader, object + at);
 		uint64_t value = value_if_named(reader, entry, name);
 		/* The object has the value's address too, which rules out a chance match. */
-		if (value && hotspot_reader_word(reader, object + at + WORD) == value)
+		if (value && live_reader_word(reader, object + at + WORD) == value)
 			return value;
 	}
 	return 0;
@@ -126,7 +126,7 @@ static uint64_t value_of_object(struct hotspot_reader *reader, uint64_t object, 
 /* Neither the JVM's tables nor a stripped library tell which variable leads to it. */
 uint64_t hotspot_counter_on_heap(struct hotspot_vm *vm, const char *name)
 {
-	struct hotspot_reader *reader = &vm->reader;
+	struct live_reader *reader = &vm->reader;
 	struct addresses objects = objects_of_variables(vm);
 	uint64_t value = 0, unreadable_page = 0;
 
@@ -137,7 +137,7 @@ uint64_t hotspot_counter_on_heap(struct hotspot_vm *vm, const char *name)
 			continue;
 		reader->failed = false;
 
-		uint64_t vtable = hotspot_reader_word(reader, object);
+		uint64_t vtable = live_reader_word(reader, object);
 		if (reader->failed)
 			unreadable_page = object / PAGE_BYTES;
 		else if (is_within(vtable, vm->layout.value[HS_CALL_STUB_RETURN],

@@ -12,7 +12,6 @@
 #include "proc/in_root.h"
 #include "proc/inner_view.h"
 #include "proc/procfs.h"
-#include "runtime/hotspot/census.h"
 
 #define ERROR_FILE_OPTION "-XX:ErrorFile="
 #define DEFAULT_NAME "hs_err_pid%p.log"
@@ -30,9 +29,7 @@ struct place {
 struct hotspot_crash_site {
 	struct job look;
 	pid_t pid;
-	atomic_bool is_other; /* than a JVM */
 
-	bool is_jvm;
 	char container_id[CONTAINER_ID_SIZE];
 	uint64_t started_unix_ns;
 	struct place places[3]; /* in HotSpot's order: -XX:ErrorFile, working directory, /tmp */
@@ -134,9 +131,7 @@ static void run_look(struct job *job)
 	struct hotspot_crash_site *site = CONTAINER_OF(job, struct hotspot_crash_site, look);
 	struct inner_view view;
 
-	site->is_jvm = hotspot_census_check(site->pid) == 1;
-	site->is_other = !site->is_jvm;
-	if (!site->is_jvm || inner_view_open(site->pid, &view) < 0)
+	if (inner_view_open(site->pid, &view) < 0)
 		return;
 
 	AUTO(close) int root_fd = view.root_fd;
@@ -179,11 +174,6 @@ void hotspot_crash_site_free(struct hotspot_crash_site *site)
 		job_release(&site->look);
 }
 
-bool hotspot_crash_site_may_be_jvm(const struct hotspot_crash_site *site)
-{
-	return !site->is_other;
-}
-
 /* A container's JVM has the same pid each time, so an older report may well be there. */
 static bool holds_new_report(const struct place *place, uint64_t started_unix_ns)
 {
@@ -217,14 +207,11 @@ static void destroy_examination(struct job *job)
 	free(examination);
 }
 
-struct hotspot_remains hotspot_crash_site_examine(struct hotspot_crash_site *site)
+void hotspot_crash_site_examine(struct hotspot_crash_site *site, struct runtime_remains *remains)
 {
-	struct hotspot_remains remains = { 0 };
-
-	if (job_wait(&site->look) < 0 || !site->is_jvm)
-		return remains;
-	remains.was_jvm = true;
-	memcpy(remains.container_id, site->container_id, CONTAINER_ID_SIZE);
+	if (job_wait(&site->look) < 0)
+		return;
+	memcpy(remains->container_id, site->container_id, CONTAINER_ID_SIZE);
 
 	struct examination *examination = xzalloc(sizeof(*examination));
 	AUTO(job_release) struct job *job = &examination->job;
@@ -233,6 +220,5 @@ struct hotspot_remains hotspot_crash_site_examine(struct hotspot_crash_site *sit
 	job_hold(&site->look);
 	job_init(job, DOMAIN_OF(site->pid), run_examination, destroy_examination);
 	if (job_wait(job) == 0 && examination->found)
-		remains.report_path = xstrdup(examination->found->path);
-	return remains;
+		remains->report_path = xstrdup(examination->found->path);
 }

@@ -19,7 +19,7 @@ static const struct {
 
 struct tables {
 	struct hotspot_layout *layout;
-	struct hotspot_reader *reader;
+	struct live_reader *reader;
 	struct hotspot_exports exports;
 	bool lacks_export;
 };
@@ -37,7 +37,7 @@ static uint64_t exported(struct tables *tables, const char *table, const char *s
 
 	uint64_t address = tables->exports.find(tables->exports.context, name);
 	tables->lacks_export |= !address;
-	return hotspot_reader_word(tables->reader, address);
+	return live_reader_word(tables->reader, address);
 }
 
 static struct entries find_entries(struct tables *tables, const char *table, const char *name)
@@ -53,11 +53,11 @@ static struct entries find_entries(struct tables *tables, const char *table, con
 
 static bool read_name(struct tables *tables, uint64_t pointer, char name[NAME_BYTES])
 {
-	uint64_t address = hotspot_reader_word(tables->reader, pointer);
+	uint64_t address = live_reader_word(tables->reader, pointer);
 
 	name[0] = '\0';
 	if (address)
-		hotspot_reader_string(tables->reader, address, name, NAME_BYTES);
+		live_reader_string(tables->reader, address, name, NAME_BYTES);
 	return name[0];
 }
 
@@ -120,9 +120,9 @@ static void read_fields(struct tables *tables)
 	uint64_t entry;
 
 	for (size_t i = 0; (entry = read_entry(tables, entries, i, name)); i++) {
-		bool is_static = hotspot_reader_uint(tables->reader, entry + is_static_at, 4);
-		uint64_t value = hotspot_reader_word(tables->reader,
-						     entry + (is_static ? address_at : offset_at));
+		bool is_static = live_reader_uint(tables->reader, entry + is_static_at, 4);
+		uint64_t value = live_reader_word(tables->reader,
+						  entry + (is_static ? address_at : offset_at));
 
 		if (is_static && value)
 			note_variable(tables->layout, value);
@@ -147,13 +147,12 @@ static void read_numbers(struct tables *tables, struct entries entries, uint64_t
 
 		if (item < 0)
 			continue;
-		tables->layout->value[item] =
-			hotspot_reader_uint(tables->reader, entry + value_at, 4);
+		tables->layout->value[item] = live_reader_uint(tables->reader, entry + value_at, 4);
 		tables->layout->width[item] = 4;
 	}
 }
 
-int hotspot_layout_read(struct hotspot_layout *layout, struct hotspot_reader *reader,
+int hotspot_layout_read(struct hotspot_layout *layout, struct live_reader *reader,
 			struct hotspot_exports exports)
 {
 	struct tables tables = { layout, reader, .exports = exports };

@@ -1,8 +1,8 @@
 /* Where one build of HotSpot keeps what we read, by its gHotSpotVM* tables. */
 #pragma once
 
-#include "runtime/hotspot/reader.h"
 #include "runtime/hotspot/vm.h"
+#include "runtime/live/reader.h"
 
 /*
  * X(our name, whether every JVM that we know has it, its names between spaces). A name is a
@@ -103,7 +103,7 @@ struct hotspot_layout {
 };
 
 /* Returns -ENOTSUP if there are no tables, or -EAGAIN if they cannot be read yet. */
-int hotspot_layout_read(struct hotspot_layout *layout, struct hotspot_reader *reader,
+int hotspot_layout_read(struct hotspot_layout *layout, struct live_reader *reader,
 			struct hotspot_exports exports);
 
 bool hotspot_layout_is_complete(const struct hotspot_layout *layout);

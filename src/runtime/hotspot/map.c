@@ -9,8 +9,8 @@
 #include "binary/binary.h"
 #include "files/mapped_file.h"
 #include "proc/maps.h"
+#include "runtime/hotspot/census.h"
 #include "runtime/hotspot/code.h"
-#include "runtime/runtime_kind.h"
 
 #define MAX_NAME_BYTES 1024
 #define MAX_MAP_BYTES (256 * MIB)
@@ -32,7 +32,7 @@ static bool find_libjvm(void *context, const struct mapping_event *mapping)
 {
 	struct libjvm *libjvm = context;
 
-	if (runtime_kind_of_path(mapping->path) != RUNTIME_JVM)
+	if (!hotspot_is_libjvm(mapping->path))
 		return true;
 	libjvm->mapping = *mapping;
 	libjvm->mapping.path = libjvm->path = xstrdup(mapping->path);

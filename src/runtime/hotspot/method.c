@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/utf8.h"
 #include "runtime/hotspot/state.h"
+#include "runtime/hotspot/unsigned5.h"
 
 #define SYMBOL_BYTES 512
 #define MAX_LINE_TABLE_BYTES (32 * KIB)
@@ -15,7 +16,7 @@
 
 struct cached_method {
 	struct hotspot_method method;
-	struct hotspot_entry entry;
+	struct live_entry entry;
 	int major;
 	uint32_t line_table_bytes;
 	uint8_t line_table[]; /* as the JVM codes it; the strings follow */
@@ -51,7 +52,7 @@ static void read_symbol(struct hotspot_vm *vm, uint64_t symbol, char text[SYMBOL
 	size_t len = hotspot_field(vm, symbol, HS_SYMBOL_LENGTH);
 
 	len = MIN(len, SYMBOL_BYTES - 1);
-	hotspot_reader_copy(&vm->reader, symbol + vm->layout.value[HS_SYMBOL_BODY], text, len);
+	live_reader_copy(&vm->reader, symbol + vm->layout.value[HS_SYMBOL_BODY], text, len);
 	if (!len || memchr(text, 0, len))
 		vm->reader.failed = true;
 	len = join_surrogates((uint8_t *)text, len);
@@ -116,7 +117,7 @@ static size_t read_line_table(struct hotspot_vm *vm, uint64_t constant, uint64_t
 	struct cursor rest = cursor_over(table, len);
 	uint32_t bci = 0, line = 0;
 
-	hotspot_reader_copy(&vm->reader, address, table, len);
+	live_reader_copy(&vm->reader, address, table, len);
 	while (next_line(&rest, vm->facts.major, &bci, &line))
 		continue;
 	return len - rest.left;
@@ -133,18 +134,18 @@ struct names {
 	char file[SYMBOL_BYTES]; /* may be empty */
 };
 
-static void read_names(struct hotspot_vm *vm, struct hotspot_entry *entry, uint64_t constant,
+static void read_names(struct hotspot_vm *vm, struct live_entry *entry, uint64_t constant,
 		       struct names *names)
 {
-	struct hotspot_reader *reader = &vm->reader;
-	uint64_t pool = hotspot_witness_field(vm, entry, constant, HS_CONST_POOL);
-	uint64_t name_index = hotspot_witness_field(vm, entry, constant, HS_CONST_NAME);
-	uint64_t klass = hotspot_witness_field(vm, entry, pool, HS_POOL_HOLDER);
-	uint64_t name = hotspot_entry_witness(entry, reader, pool_slot(vm, pool, name_index), WORD);
-	uint64_t class_name = hotspot_witness_field(vm, entry, klass, HS_KLASS_NAME);
+	struct live_reader *reader = &vm->reader;
+	uint64_t pool = live_witness_field(vm, entry, constant, HS_CONST_POOL);
+	uint64_t name_index = live_witness_field(vm, entry, constant, HS_CONST_NAME);
+	uint64_t klass = live_witness_field(vm, entry, pool, HS_POOL_HOLDER);
+	uint64_t name = live_entry_witness(entry, reader, pool_slot(vm, pool, name_index), WORD);
+	uint64_t class_name = live_witness_field(vm, entry, klass, HS_KLASS_NAME);
 
 	/* Even a Symbol's address is used again, but each has a random hash. */
-	hotspot_entry_witness(entry, reader, class_name + symbol_hash_offset(vm), 2);
+	live_entry_witness(entry, reader, class_name + symbol_hash_offset(vm), 2);
 	read_symbol(vm, class_name, names->method);
 	tidy_class_name(names->method);
 
@@ -158,7 +159,7 @@ static void read_names(struct hotspot_vm *vm, struct hotspot_entry *entry, uint6
 	if (reader->failed || !file_index)
 		return;
 	/* The pool of a method that the JVM made up lacks the name. */
-	read_symbol(vm, hotspot_reader_word(reader, pool_slot(vm, pool, file_index)), names->file);
+	read_symbol(vm, live_reader_word(reader, pool_slot(vm, pool, file_index)), names->file);
 	if (reader->failed)
 		names->file[0] = '\0';
 	reader->failed = false;
@@ -173,7 +174,7 @@ static struct cached_method *read_method(struct hotspot_vm *vm, uint64_t address
 
 	vm->reader.failed = address % WORD;
 
-	uint64_t constant = hotspot_witness_field(vm, &head.entry, address, HS_METHOD_CONST);
+	uint64_t constant = live_witness_field(vm, &head.entry, address, HS_METHOD_CONST);
 	read_names(vm, &head.entry, constant, &names);
 	head.method.bytecodes = constant + vm->layout.value[HS_CONST_SIZEOF];
 	head.method.bytecode_count = (uint16_t)hotspot_field(vm, constant, HS_CONST_CODE_BYTES);
@@ -183,7 +184,7 @@ static struct cached_method *read_method(struct hotspot_vm *vm, uint64_t address
 		return NULL;
 
 	size_t name_size = strlen(names.method) + 1, file_size = strlen(names.file) + 1;
-	struct cached_method *cached = hotspot_cache_alloc(
+	struct cached_method *cached = live_cache_alloc(
 		&vm->cache, sizeof(head) + head.line_table_bytes + name_size + file_size);
 	if (!cached)
 		return NULL;
@@ -200,7 +201,7 @@ static struct cached_method *read_method(struct hotspot_vm *vm, uint64_t address
  * Whether the JVM is known to have unloaded nothing since the method last ran. That it passed a
  * check since is not enough: an unloaded method does too, until its memory is used again.
  */
-static bool needs_no_check(const struct hotspot_vm *vm, const struct hotspot_entry *entry)
+static bool needs_no_check(const struct hotspot_vm *vm, const struct live_entry *entry)
 {
 	return vm->unloads.counter_count && !vm->cache.is_unloading &&
 	       vm->unloads.polled_ns >= vm->cache.sample_ns &&
@@ -215,10 +216,10 @@ const struct hotspot_method *hotspot_method_at(struct hotspot_vm *vm, uint64_t a
 	if (slot && needs_no_check(vm, &(*slot)->entry))
 		return &(*slot)->method;
 	if (slot) {
-		enum hotspot_verdict verdict = hotspot_cache_consult(&vm->cache, &(*slot)->entry);
+		enum live_verdict verdict = live_cache_consult(&vm->cache, &(*slot)->entry);
 
-		if (verdict != HOTSPOT_READ_AGAIN)
-			return verdict == HOTSPOT_USE ? &(*slot)->method : NULL;
+		if (verdict != LIVE_READ_AGAIN)
+			return verdict == LIVE_USE ? &(*slot)->method : NULL;
 	}
 
 	struct cached_method *cached = read_method(vm, address);

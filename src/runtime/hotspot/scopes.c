@@ -3,6 +3,7 @@
  * read once and boiled down, so that a new pc in known code costs no read.
  */
 #include "runtime/hotspot/state.h"
+#include "runtime/hotspot/unsigned5.h"
 
 #define MAX_TABLE_BYTES (2 * MIB)
 #define MAX_NODES 131072
@@ -122,7 +123,7 @@ static struct hotspot_scope_table *pack(struct hotspot_vm *vm, struct builder *b
 	size_t callee_bytes = builder->callees.count * sizeof(struct callee);
 	size_t site_bytes = builder->sites.count * sizeof(struct site);
 	size_t node_bytes = builder->nodes.count * sizeof(struct node);
-	struct hotspot_scope_table *table = hotspot_cache_alloc(
+	struct hotspot_scope_table *table = live_cache_alloc(
 		&vm->cache, sizeof(*table) + callee_bytes + site_bytes + node_bytes);
 	if (!table)
 		return NULL;
@@ -148,7 +149,7 @@ static struct hotspot_scope_table *read_table(struct hotspot_vm *vm,
 	}
 
 	AUTO(free) uint8_t *bytes = xmalloc(len);
-	if (hotspot_reader_fetch(&vm->reader, spans, ARRAY_SIZE(spans), bytes) < 0)
+	if (live_reader_fetch(&vm->reader, spans, ARRAY_SIZE(spans), bytes) < 0)
 		return NULL;
 
 	struct cursor all = cursor_over(bytes, len);
@@ -218,7 +219,7 @@ size_t hotspot_code_scopes(struct hotspot_vm *vm, const struct hotspot_code *cod
 	if (!blob->scopes && !blob->entry.stale_ns && !vm->cache.is_full) {
 		blob->scopes = read_table(vm, blob);
 		if (blob->scopes && blob->entry.checked_ns != vm->cache.now_ns)
-			hotspot_cache_recheck(&vm->cache, &blob->entry);
+			live_cache_recheck(&vm->cache, &blob->entry);
 	}
 
 	/* A record is at the end of the instructions that it describes. */

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/table.h"
-#include "runtime/hotspot/cache.h"
 #include "runtime/hotspot/code.h"
 #include "runtime/hotspot/layout.h"
 #include "runtime/hotspot/unloads.h"
+#include "runtime/live/cache.h"
 
 #define HOTSPOT_MAX_HEAPS 8
 
@@ -22,7 +22,7 @@ struct hotspot_blob {
 	uint64_t method_address;
 	struct hotspot_scope_table *scopes; /* read when first needed */
 	struct hotspot_code code;
-	struct hotspot_entry entry;
+	struct live_entry entry;
 	struct remote_span pcs, scope_data, metadata;
 	struct hotspot_stub_table *stubs; /* read when first needed */
 };
@@ -34,7 +34,7 @@ struct hotspot_blob_place {
 };
 
 struct hotspot_vm {
-	struct hotspot_reader reader;
+	struct live_reader reader;
 	struct hotspot_layout layout;
 	struct hotspot_facts facts;
 	struct hotspot_heap heaps[HOTSPOT_MAX_HEAPS];
@@ -43,7 +43,7 @@ struct hotspot_vm {
 	bool has_sought_stub_list;
 	struct hotspot_unloads unloads;
 
-	struct hotspot_cache cache; /* owns all that the following point to */
+	struct live_cache cache; /* owns all that the following point to */
 	VECTOR(struct hotspot_blob_place) blobs; /* by address, and none overlaps another */
 	struct hotspot_blob **recent_blobs; /* by a hash of the pc, to save the search */
 	struct table methods; /* by address */
@@ -58,15 +58,15 @@ static inline bool hotspot_has(const struct hotspot_vm *vm, enum hotspot_item it
 /* A field of the object at that address, which is 0 for a static one. 0 if the JVM lacks it. */
 static inline uint64_t hotspot_field(struct hotspot_vm *vm, uint64_t object, enum hotspot_item item)
 {
-	return hotspot_reader_uint(&vm->reader, object + vm->layout.value[item],
-				   vm->layout.width[item]);
+	return live_reader_uint(&vm->reader, object + vm->layout.value[item],
+				vm->layout.width[item]);
 }
 
-static inline uint64_t hotspot_witness_field(struct hotspot_vm *vm, struct hotspot_entry *entry,
-					     uint64_t object, enum hotspot_item item)
+static inline uint64_t live_witness_field(struct hotspot_vm *vm, struct live_entry *entry,
+					  uint64_t object, enum hotspot_item item)
 {
-	return hotspot_entry_witness(entry, &vm->reader, object + vm->layout.value[item],
-				     vm->layout.width[item]);
+	return live_entry_witness(entry, &vm->reader, object + vm->layout.value[item],
+				  vm->layout.width[item]);
 }
 
 /* Reads the blob in the heap's block at that address. NULL unless it holds pc, or pc is 0. */

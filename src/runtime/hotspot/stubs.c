@@ -36,14 +36,14 @@ static bool read_stub(struct hotspot_vm *vm, uint64_t *desc, struct stub *stub)
 	if (!*desc || *desc % WORD || is_generated(vm, *desc))
 		return false;
 	vm->reader.failed = false;
-	stub->start = hotspot_reader_word(&vm->reader, bounds);
-	stub->end = hotspot_reader_word(&vm->reader, bounds + WORD);
+	stub->start = live_reader_word(&vm->reader, bounds);
+	stub->end = live_reader_word(&vm->reader, bounds + WORD);
 	if (!is_generated(vm, stub->start))
 		return false;
-	hotspot_reader_string(&vm->reader, hotspot_reader_word(&vm->reader, *desc + DESC_NAME),
-			      stub->name, sizeof(stub->name));
+	live_reader_string(&vm->reader, live_reader_word(&vm->reader, *desc + DESC_NAME),
+			   stub->name, sizeof(stub->name));
 	utf8_make_printable(stub->name, strlen(stub->name));
-	*desc = hotspot_reader_word(&vm->reader, *desc);
+	*desc = live_reader_word(&vm->reader, *desc);
 	return !vm->reader.failed;
 }
 
@@ -63,7 +63,7 @@ static uint64_t find_list(struct hotspot_vm *vm)
 		struct stub stub;
 
 		vm->reader.failed = false;
-		for (uint64_t desc = hotspot_reader_word(&vm->reader, variable);
+		for (uint64_t desc = live_reader_word(&vm->reader, variable);
 		     allowance && read_stub(vm, &desc, &stub); allowance--) {
 			if (holds(&stub, vm->facts.call_stub_return) &&
 			    strcmp(stub.name, "call_stub") == 0)
@@ -83,14 +83,14 @@ static struct hotspot_stub_table *read_table(struct hotspot_vm *vm, const struct
 	vm->has_sought_stub_list = true;
 	vm->reader.failed = false;
 
-	uint64_t desc = hotspot_reader_word(&vm->reader, vm->stub_list);
+	uint64_t desc = live_reader_word(&vm->reader, vm->stub_list);
 	for (size_t i = 0; i < MAX_STUBS && read_stub(vm, &desc, &stub); i++) {
 		if (stub.start >= code->start && stub.start < code->end && stub.name[0])
 			vector_push(&stubs, stub);
 	}
 
 	struct hotspot_stub_table *table =
-		hotspot_cache_alloc(&vm->cache, sizeof(*table) + stubs.count * sizeof(stub));
+		live_cache_alloc(&vm->cache, sizeof(*table) + stubs.count * sizeof(stub));
 	for (size_t i = 0; table && i < stubs.count; i++)
 		table->stubs[table->count++] = stubs.items[i];
 	vector_done(&stubs);

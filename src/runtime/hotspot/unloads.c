@@ -40,7 +40,7 @@ static void add_collections(struct hotspot_vm *vm)
 }
 
 /* Whoever asks about the present is not to find it in doubt for the time that the asking took. */
-static uint64_t time_of_change(const struct hotspot_cache *cache)
+static uint64_t time_of_change(const struct live_cache *cache)
 {
 	return cache->sample_ns == cache->now_ns ? cache->now_ns : clock_now_ns();
 }
@@ -52,8 +52,8 @@ static void read_counters(struct hotspot_vm *vm)
 	int rc = -ENOENT;
 
 	if (unloads->counter_count)
-		rc = hotspot_reader_fetch(&vm->reader, unloads->counters, unloads->counter_count,
-					  counts);
+		rc = live_reader_fetch(&vm->reader, unloads->counters, unloads->counter_count,
+				       counts);
 	if (rc == -ESRCH)
 		return;
 
@@ -73,7 +73,7 @@ void hotspot_unloads_init(struct hotspot_vm *vm)
 
 	if (add_counter(&vm->unloads, classes, sizeof(uint64_t)))
 		add_collections(vm);
-	hotspot_cache_begin(&vm->cache, &vm->reader, UINT64_MAX);
+	live_cache_begin(&vm->cache, &vm->reader, UINT64_MAX);
 	read_counters(vm);
 	vm->facts.opened_ns = vm->cache.now_ns;
 }

@@ -29,9 +29,8 @@ static void read_version(struct hotspot_vm *vm)
 	char text[256];
 
 	vm->facts.major = is_jdk8 && major ? 8 : (int)MIN(major, 1000);
-	hotspot_reader_string(&vm->reader,
-			      hotspot_field(vm, 0, is_jdk8 ? HS_VM_INFO : HS_VM_RELEASE), text,
-			      sizeof(text));
+	live_reader_string(&vm->reader, hotspot_field(vm, 0, is_jdk8 ? HS_VM_INFO : HS_VM_RELEASE),
+			   text, sizeof(text));
 
 	const char *version = is_jdk8 ? strstr(text, "1.8.0") ?: "1.8.0" : text;
 	for (size_t i = 0; i + 1 < sizeof(vm->facts.version); i++) {
@@ -69,7 +68,7 @@ static bool read_heaps(struct hotspot_vm *vm)
 	if (!count || count > HOTSPOT_MAX_HEAPS)
 		return false;
 	for (uint64_t i = 0; i < count; i++) {
-		if (!add_heap(vm, hotspot_reader_word(&vm->reader, data + i * WORD)))
+		if (!add_heap(vm, live_reader_word(&vm->reader, data + i * WORD)))
 			return false;
 	}
 	return true;
@@ -131,7 +130,7 @@ int hotspot_vm_open_memory(struct remote_memory *memory, struct hotspot_exports 
 {
 	AUTO(hotspot_vm_free) struct hotspot_vm *vm = xzalloc(sizeof(*vm));
 
-	hotspot_reader_init(&vm->reader, memory);
+	live_reader_init(&vm->reader, memory);
 	vm->methods = TABLE_OF(uint64_t, void *);
 
 	int rc = hotspot_layout_read(&vm->layout, &vm->reader, exports) ?: read_facts(vm);
@@ -161,19 +160,19 @@ static uint64_t find_export(void *context, const char *name)
 int hotspot_vm_open(pid_t pid, struct binary *libjvm, uint64_t load_bias, struct hotspot_vm **out)
 {
 	struct library library = { libjvm, load_bias };
-	uint64_t failed_reads = binary_failed_reads(libjvm);
+	READ_SCOPE(reads);
 	struct remote_memory *memory;
 
 	int rc = remote_memory_open(pid, &memory);
 	if (rc < 0)
 		return rc;
 	rc = hotspot_vm_open_memory(memory, (struct hotspot_exports){ find_export, &library }, out);
-	return rc == -ENOTSUP && binary_failed_reads(libjvm) != failed_reads ? -EAGAIN : rc;
+	return rc == -ENOTSUP && reads.rc ? -EAGAIN : rc;
 }
 
 static void forget(struct hotspot_vm *vm)
 {
-	hotspot_cache_clear(&vm->cache);
+	live_cache_clear(&vm->cache);
 	vector_done(&vm->blobs);
 	table_done(&vm->methods);
 	vm->excerpts = NULL;
@@ -185,7 +184,7 @@ void hotspot_vm_free(struct hotspot_vm *vm)
 	if (!vm)
 		return;
 	forget(vm);
-	hotspot_reader_done(&vm->reader);
+	live_reader_done(&vm->reader);
 	free(vm);
 }
 
@@ -198,19 +197,19 @@ void hotspot_vm_begin(struct hotspot_vm *vm, uint64_t sample_time_ns)
 {
 	if (vm->cache.is_full)
 		hotspot_vm_evict(vm);
-	hotspot_cache_begin(&vm->cache, &vm->reader, sample_time_ns);
+	live_cache_begin(&vm->cache, &vm->reader, sample_time_ns);
 	hotspot_unloads_follow(vm);
 }
 
 bool hotspot_vm_confirm(struct hotspot_vm *vm)
 {
-	return hotspot_cache_confirm(&vm->cache, &vm->reader);
+	return live_cache_confirm(&vm->cache, &vm->reader);
 }
 
 void hotspot_vm_check_foreseen(struct hotspot_vm *vm)
 {
 	if (vm->cache.unchecked.count)
-		hotspot_cache_check_ahead(&vm->cache, &vm->reader);
+		live_cache_check_ahead(&vm->cache, &vm->reader);
 }
 
 bool hotspot_vm_has_ended(const struct hotspot_vm *vm)
@@ -220,7 +219,7 @@ bool hotspot_vm_has_ended(const struct hotspot_vm *vm)
 
 size_t hotspot_vm_memory_bytes(const struct hotspot_vm *vm)
 {
-	return sizeof(*vm) + hotspot_reader_memory_bytes() + vm->cache.bytes +
+	return sizeof(*vm) + live_reader_memory_bytes() + vm->cache.bytes +
 	       vm->blobs.capacity * sizeof(*vm->blobs.items) + table_memory_bytes(&vm->methods);
 }
 

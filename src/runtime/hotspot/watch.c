@@ -2,20 +2,20 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/table.h"
 #include "base/threads/thread.h"
 #include "runtime/hotspot/census.h"
-#include "runtime/runtime_kind.h"
+#include "runtime/hotspot/crash.h"
 
 #define SWEEP_INTERVAL_NS NS_PER_S
 
 struct watched {
 	struct hotspot_crash_site *site; /* NULL if there were no descriptors to spare */
-	bool is_certain; /* to be a JVM, even if it is gone before it can be looked at */
+	pid_t pid;
+	uint64_t address; /* of libjvm.so, which tells one program of a pid from the next */
 	uint64_t alive_ns;
 	uint64_t gone_ns; /* when it was first missed, or 0 */
 };
@@ -53,44 +53,21 @@ static size_t max_sites(void)
 	return descriptors.rlim_cur / 32;
 }
 
-static void add(struct hotspot_watch *watch, pid_t pid, uint64_t alive_ns, bool is_certain)
+void hotspot_watch_add(struct hotspot_watch *watch, const struct runtime_target *target)
 {
 	LOCK_SCOPE(&watch->lock);
 	if (watch->by_pid.count >= HOTSPOT_CENSUS_MAX)
 		return;
 
-	bool is_new;
-	struct watched *watched = table_insert(&watch->by_pid, &pid, &is_new);
-	if (!is_new && !is_certain)
+	struct watched *watched = table_insert(&watch->by_pid, &target->pid, NULL);
+	if (watched->address == target->address)
 		return;
 	hotspot_crash_site_free(watched->site);
-	*watched = (struct watched){ .is_certain = is_certain, .alive_ns = alive_ns };
+	*watched = (struct watched){ .pid = target->pid,
+				     .address = target->address,
+				     .alive_ns = target->time_ns };
 	if (watch->by_pid.count <= max_sites())
-		watched->site = hotspot_crash_site_new(pid);
-}
-
-void hotspot_watch_see(struct hotspot_watch *watch, const struct event *event)
-{
-	/* The first test is the cheaper by far, and there are many mappings. */
-	if (event->type == EVENT_MAPPING && strstr(event->mapping.path, "jvm") &&
-	    runtime_kind_of_path(event->mapping.path) == RUNTIME_JVM)
-		add(watch, event->pid, event->time_ns, true);
-}
-
-void hotspot_watch_consider(struct hotspot_watch *watch, pid_t pid)
-{
-	if (hotspot_census_may_be_jvm(pid))
-		add(watch, pid, clock_now_ns(), false);
-}
-
-void hotspot_watch_consider_all(struct hotspot_watch *watch)
-{
-	uint64_t now_ns = clock_now_ns();
-	struct hotspot_census census = hotspot_census_take();
-
-	vector_for_each(pid, &census)
-		add(watch, *pid, now_ns, true);
-	vector_done(&census);
+		watched->site = hotspot_crash_site_new(target->pid);
 }
 
 static struct watched take(struct hotspot_watch *watch, const struct event *event)
@@ -107,49 +84,36 @@ static struct watched take(struct hotspot_watch *watch, const struct event *even
 	return watched;
 }
 
-struct hotspot_remains hotspot_watch_end(struct hotspot_watch *watch, const struct event *event)
+void hotspot_watch_end(struct hotspot_watch *watch, const struct event *event,
+		       struct runtime_remains *remains)
 {
 	struct watched watched = take(watch, event);
-	struct hotspot_remains remains = { 0 };
 
-	if (event->type == EVENT_EXIT && event->lifecycle.wait_status &&
+	if (watched.pid && event->type == EVENT_EXIT && event->lifecycle.wait_status &&
 	    event->lifecycle.start_time_ns <= watched.alive_ns) {
+		remains->is_notable = true;
 		if (watched.site)
-			remains = hotspot_crash_site_examine(watched.site);
-		remains.was_jvm |= watched.is_certain;
+			hotspot_crash_site_examine(watched.site, remains);
 	}
 	hotspot_crash_site_free(watched.site);
-	return remains;
 }
 
-static bool is_obsolete(struct watched *watched, pid_t pid, uint64_t horizon_ns)
+static bool keep_if_alive(void *horizon_ns, void *value)
 {
-	if (!watched->is_certain &&
-	    !(watched->site && hotspot_crash_site_may_be_jvm(watched->site)))
-		return true;
-	if (!watched->gone_ns && kill(pid, 0) < 0 && errno == ESRCH)
+	struct watched *watched = value;
+
+	if (!watched->gone_ns && kill(watched->pid, 0) < 0 && errno == ESRCH)
 		watched->gone_ns = clock_now_ns();
-	return watched->gone_ns && watched->gone_ns < horizon_ns;
+	if (!watched->gone_ns || watched->gone_ns >= *(const uint64_t *)horizon_ns)
+		return true;
+	hotspot_crash_site_free(watched->site);
+	return false;
 }
 
-void hotspot_watch_end_batch(struct hotspot_watch *watch, uint64_t horizon_ns)
+void hotspot_watch_tidy(struct hotspot_watch *watch, uint64_t horizon_ns)
 {
-	VECTOR(pid_t) obsolete = { 0 };
-
-	LOCK_SCOPE(&watch->lock);
 	if (horizon_ns < watch->next_sweep_ns)
 		return;
 	watch->next_sweep_ns = horizon_ns + SWEEP_INTERVAL_NS;
-
-	table_for_each(struct watched, watched, &watch->by_pid) {
-		pid_t pid = *(const pid_t *)table_key_of(&watch->by_pid, watched);
-
-		if (!is_obsolete(watched, pid, horizon_ns))
-			continue;
-		hotspot_crash_site_free(watched->site);
-		vector_push(&obsolete, pid);
-	}
-	vector_for_each(pid, &obsolete)
-		table_remove(&watch->by_pid, pid);
-	vector_done(&obsolete);
+	table_sweep(&watch->by_pid, &watch->lock, keep_if_alive, &horizon_ns);
 }

@@ -352,7 +352,7 @@ static void run_look(struct job *job)
 	look(file);
 }
 
-static void destroy_errand(struct job *job)
+static void destroy_file_job(struct job *job)
 {
 	struct early_job *early_job = CONTAINER_OF(job, struct early_job, job);
 
@@ -363,11 +363,11 @@ static void destroy_errand(struct job *job)
 	free(early_job);
 }
 
-static struct early_job *errand_new(struct perf_map_file *file, void (*run)(struct job *))
+static struct early_job *file_job_new(struct perf_map_file *file, void (*run)(struct job *))
 {
 	struct early_job *early_job = xzalloc(sizeof(*early_job));
 
-	job_init(&early_job->job, DOMAIN_OF(file->writer.pid), run, destroy_errand);
+	job_init(&early_job->job, DOMAIN_OF(file->writer.pid), run, destroy_file_job);
 	early_job->file = file;
 	file->references++;
 	return early_job;
@@ -439,7 +439,7 @@ void perf_map_file_look(struct perf_map_file *file)
 	if (atomic_exchange(&file->looking, true))
 		return;
 
-	AUTO(job_release) struct job *job = &errand_new(file, run_look)->job;
+	AUTO(job_release) struct job *job = &file_job_new(file, run_look)->job;
 	job_start(job);
 }
 
@@ -463,7 +463,7 @@ int perf_map_file_read(struct perf_map_file *file, struct perf_map *map, bool fr
 	uint64_t deadline_ns = clock_now_ns() + JOB_DEADLINE_NS;
 
 	for (size_t chunks = 0;; chunks++) {
-		struct early_job *early_job = errand_new(file, run_read);
+		struct early_job *early_job = file_job_new(file, run_read);
 		AUTO(job_release) struct job *job = &early_job->job;
 
 		early_job->looks = chunks == 0;

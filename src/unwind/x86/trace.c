@@ -212,13 +212,12 @@ static enum confidence run_trace(const struct architecture *arch, struct code_si
 	struct path first = { .elf_vaddr = from.elf_vaddr,
 			      .frame = X86_FRAME_INIT,
 			      .first_pushed = X86_NO_REGISTER };
-	uint64_t failed_reads = binary_failed_reads(from.binary);
+	READ_SCOPE(reads);
 
 	if (from.is_return)
 		note_call(&first);
 	postpone(&trace, &first);
-	while (trace.pending_count && trace.confidence != CONFIDENCE_HIGH &&
-	       binary_failed_reads(from.binary) == failed_reads)
+	while (trace.pending_count && trace.confidence != CONFIDENCE_HIGH && !reads.rc)
 		follow_path(&trace, take_best_path(&trace));
 	*found = trace.found;
 	return trace.confidence;

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.cgroups import enter
+from harness.sandboxes.cgroups import enter
 from harness.stacks import Stacks
 from harness.times import US_PER_S, assert_time
 from harness.waiting import wait_until

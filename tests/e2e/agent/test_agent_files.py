@@ -11,7 +11,7 @@ import stat
 
 import pytest
 
-from harness.mounts import need_filesystem
+from harness.sandboxes.mounts import need_filesystem
 from harness.stacks import Stacks
 from harness.stores import Store
 from harness.waiting import wait_until

@@ -11,9 +11,9 @@ import subprocess
 import pytest
 
 from harness import debian
-from harness.go import DEBIAN_GO
-from harness.networks import private_network
+from harness.languages.go import DEBIAN_GO
 from harness.processes import NOBODY, as_user
+from harness.sandboxes.networks import private_network
 from harness.stacks import Stacks
 from harness.waiting import PATIENCE_S, wait_until
 

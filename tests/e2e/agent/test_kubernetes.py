@@ -8,9 +8,9 @@ import pytest
 from guests.kernels import busybox
 from guests.programs import NATIVE
 
-from harness import kubernetes
-from harness.kubernetes import NODE_NAME, VARIANTS, manifests, program
 from harness.paths import TREE
+from harness.sandboxes import kubernetes
+from harness.sandboxes.kubernetes import NODE_NAME, VARIANTS, manifests, program
 from harness.stacks import Stacks
 from harness.waiting import wait_until
 from harness.workloads import twin
@@ -66,7 +66,7 @@ def test_api_server_accepts_the_manifests(kubectl):
 def test_overlay_of_the_manual_adds_to_the_manifest(kubectl, tmp_path):
     overlay = tmp_path / "overlay"
     shutil.copytree(TREE / "deploy", overlay / "hostprof/deploy")
-    example = re.search(r"```yaml\n(.*?)```", (TREE / "docs/deploy.md").read_text(), re.S)[1]
+    example = re.search(r"```yaml\n(.*?)```", (TREE / "docs/guide/deploy.md").read_text(), re.S)[1]
     (overlay / "kustomization.yaml").write_text(example)
     applied = kubectl("apply", "--kustomize", overlay, "--output=yaml")
     assert applied.returncode == 0, applied.stderr

@@ -60,7 +60,7 @@ def test_findings_cannot_be_written(hostprof):
 
 
 def test_help(hostprof):
-    page = (TREE / "docs/usage.md").read_text()
+    page = (TREE / "docs/reference/options.md").read_text()
     offered = re.findall(r"--[a-z][a-z-]+", hostprof.run("check", "--help").stdout)
 
     assert "--btf" in offered and all(option in page for option in offered)

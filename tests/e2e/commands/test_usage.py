@@ -14,7 +14,7 @@ OPTIONS = ["--duration", "--frequency", "--event", "--period", "--no-verify", "-
 
 def test_help_and_usage_page_have_every_option(hostprof):
     outcome = hostprof.run("record", "--help")
-    page = (TREE / "docs/usage.md").read_text()
+    page = (TREE / "docs/reference/options.md").read_text()
 
     assert (outcome.status, outcome.log) == (0, "")
     offered = set(re.findall(r"--[a-z][a-z-]+", outcome.stdout))

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from harness.go import DEBIAN_GO, build_go
+from harness.languages.go import DEBIAN_GO, build_go
 from harness.paths import HOSTPROF
 from harness.workloads import build, build_id
 

@@ -1,4 +1,4 @@
-"""async-profiler's fdtransfer protocol, spoken through tests/workloads/kernel/fdtransfer_client.c."""
+"""async-profiler's fdtransfer protocol, spoken through the workload fdtransfer_client.c."""
 
 import struct
 import subprocess

@@ -8,8 +8,8 @@ import pytest
 from guests.programs import NATIVE
 
 from harness.checking import assert_both_refuse, check
-from harness.guests import Guest
 from harness.processes import LEAST_PRIVILEGE, NOBODY, as_user, with_only_capabilities
+from harness.sandboxes.guests import Guest
 
 WITHOUT_BTF = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs none /sys/kernel/btf; exec "$@"', "sh"]
 

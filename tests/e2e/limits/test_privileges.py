@@ -1,4 +1,4 @@
-"""Without root, on the capabilities of docs/privileges.md."""
+"""Without root, on the capabilities of docs/guide/privileges.md."""
 
 import re
 import shutil
@@ -40,7 +40,7 @@ def deleted_program(prepare, tmp_path):
 
 
 def test_the_page_gives_the_tested_set():
-    lists = re.findall(r"caps=(\+[a-z_,+]+)", (TREE / "docs/privileges.md").read_text())
+    lists = re.findall(r"caps=(\+[a-z_,+]+)", (TREE / "docs/guide/privileges.md").read_text())
 
     assert set(lists) == {",".join(f"+{name}" for name in LEAST_PRIVILEGE)}
 

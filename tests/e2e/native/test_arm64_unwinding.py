@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from harness.go import STRIPPED, build_go
-from harness.guests import FIRST_IN_LINE
+from harness.languages.go import STRIPPED, build_go
+from harness.sandboxes.guests import FIRST_IN_LINE
 from harness.stacks import TRUNCATED, has_run, user_frames
 from harness.workloads import SOURCES
 

@@ -13,8 +13,8 @@ import urllib.request
 import pytest
 
 from harness import debian
-from harness.networks import private_network
 from harness.processes import let_work
+from harness.sandboxes.networks import private_network
 from harness.stacks import Stacks
 from harness.waiting import PATIENCE_S, wait_until
 from harness.workloads import ENDLESS_MS, build, build_id, twin

@@ -5,7 +5,7 @@ import functools
 import pytest
 
 from harness import conda
-from harness.go import DEBIAN_GO, STRIPPED, build_go
+from harness.languages.go import DEBIAN_GO, STRIPPED, build_go
 from harness.stacks import TRUNCATED, has_run, user_frames
 from harness.workloads import SOURCES
 

@@ -73,7 +73,8 @@ def test_fifo_in_place_of_the_shared_part(hostprof, prepare, tmp_path):
 
 
 def test_fifo_in_place_of_a_split_unit(hostprof, prepare, tmp_path):
-    run(tmp_path, "gcc", "-O1", "-g", "-gsplit-dwarf", SOURCES / "stacks/inlined.c", "-o", "inlined")
+    run(tmp_path, "gcc", "-O1", "-g", "-gsplit-dwarf", SOURCES / "stacks/inlined.c",
+        "-o", "inlined")
     split, = tmp_path.glob("*.dwo")
     split.unlink()
     os.mkfifo(split)

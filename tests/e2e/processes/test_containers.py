@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from harness.cgroups import own_folder
 from harness.hostprof import UNNAMED
+from harness.sandboxes.cgroups import own_folder
 from harness.stacks import UNKNOWN
 from harness.workloads import build, build_id, twin
 

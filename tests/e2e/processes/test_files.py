@@ -10,8 +10,8 @@ import pytest
 
 from harness import debian
 from harness.host import lacks
-from harness.mounts import need_filesystem
 from harness.processes import NOBODY, as_user, let_work
+from harness.sandboxes.mounts import need_filesystem
 from harness.waiting import comes_true, wait_until
 from harness.workloads import ENDLESS_MS, build, build_id, twin
 

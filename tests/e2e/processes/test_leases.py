@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from harness.guests import MATRIX
 from harness.processes import let_work
+from harness.sandboxes.guests import MATRIX
 from harness.waiting import PATIENCE_S
 from harness.workloads import ENDLESS_MS, build
 from native.test_native_names import SPIN, WITH_ID, split

@@ -4,7 +4,7 @@ import re
 
 from harness.paths import TREE
 
-PAGES = [TREE / "README.md", *sorted((TREE / "docs").glob("*.md"))]
+PAGES = [TREE / "README.md", *sorted((TREE / "docs").rglob("*.md"))]
 
 
 def prose(page):

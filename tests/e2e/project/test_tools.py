@@ -57,9 +57,14 @@ def test_quickstart_profiles_the_host_for_10_s(hostprof, busy):
     ("format", "event/event.h", False),
     ("unwind", "unwind/../cli/options.h", False),
     ("unlisted", "base/log.h", False),
+    ("runtime/ruby", "runtime/script/script.h", True),
+    ("runtime/ruby", "runtime/ruby/layout.h", True),
+    ("runtime/ruby", "runtime/toy/layout.h", False),
+    ("pipeline", "runtime/toy/toy.h", False),
+    ("pipeline", "base/python_names.h", False),
 ])
 def test_include_check(tmp_path, folder, header, is_allowed):
-    (tmp_path / folder).mkdir()
+    (tmp_path / folder).mkdir(parents=True)
     (tmp_path / folder / "module.c").write_text(f'#include "{header}"\n')
 
     result = subprocess.run([TREE / "tools/check-includes", tmp_path])

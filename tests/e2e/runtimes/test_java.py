@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from harness.java import JAVA_SOURCES, every_jdk, is_java, java_command, java_container, methods
+from harness.languages.java import (JAVA_SOURCES, every_jdk, is_java, java_command, java_container,
+                                    methods)
 from harness.stacks import TRUNCATED, UNKNOWN, has_run
 
 

@@ -8,7 +8,7 @@ from guests.packages import Unavailable, unpacked
 from guests.programs import COMPILERS, libraries_of
 
 from harness.host import lacks
-from harness.java import JAVA_SOURCES, build_java, java_home, methods
+from harness.languages.java import JAVA_SOURCES, build_java, java_home, methods
 from harness.workloads import FLAGS
 from runtimes.test_java import CALLED_BACK, MODES, PLAIN, assert_chains, is_whole, of_main_thread
 

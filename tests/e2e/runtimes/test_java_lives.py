@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness.java import build_java, every_jdk, java_command, java_home, methods
+from harness.languages.java import build_java, every_jdk, java_command, java_home, methods
 from harness.processes import let_work, with_private_mounts
 from harness.stacks import UNKNOWN
 from harness.workloads import ENDLESS_MS

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.java import every_jdk, java_command, methods
+from harness.languages.java import every_jdk, java_command, methods
 from harness.processes import let_work
 from harness.stacks import TRUNCATED, UNKNOWN
 

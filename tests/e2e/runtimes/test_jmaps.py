@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import host
-from harness.java import every_jdk, java_command, java_container, java_home
+from harness.languages.java import every_jdk, java_command, java_container, java_home
 from harness.workloads import ENDLESS_MS
 
 COMPILED = ("-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:-Inline")

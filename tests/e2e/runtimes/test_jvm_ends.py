@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness.java import every_jdk, java_command, java_container, java_home
+from harness.languages.java import every_jdk, java_command, java_container, java_home
 
 QUICK = ("-Xint", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:-CreateCoredumpOnCrash")
 # Once in 1,000 s of CPU time.

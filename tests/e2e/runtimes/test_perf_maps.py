@@ -241,12 +241,13 @@ def test_dotnet(hostprof, prepare, tmp_path, enabled):
     settings = ["env", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", "DOTNET_EnableDiagnostics_IPC=0"]
     references = [f"-r:{dll}" for dll in root.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll")]
     subprocess.run([*settings, root / "dotnet", next(root.glob("sdk/*/Roslyn/bincore/csc.dll")),
-                    "-optimize", f"-out:{tmp_path}/Chain.dll", *references, SOURCES / "jit/Chain.cs"],
+                    "-optimize", f"-out:{tmp_path}/Chain.dll", *references,
+                    SOURCES / "jit/Chain.cs"],
                    check=True)
     (tmp_path / "Chain.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
         "framework": {"name": framework.parent.name, "version": framework.name}}}))
     mounts = with_private_mounts(f"mount --bind {tmp_path} /tmp")
-    # A method that is replaced on the stack hides its caller: see docs/runtimes.md.
+    # A method that is replaced on the stack hides its caller: see docs/languages/perf-maps.md.
     workload = prepare(*settings, f"DOTNET_PerfMapEnabled={enabled}", *mounts,
                        "env", "DOTNET_TC_QuickJitForLoops=0", root / "dotnet",
                        "/tmp/Chain.dll", 600)

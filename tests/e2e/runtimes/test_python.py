@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from harness.containers import HOST_PROGRAMS
-from harness.python import (PYTHON_SOURCES, every_python, frame, functions, interpreter, is_whole,
-                            libpython, python_command, python_frames, python_prefix, running,
-                            script, shows_eval_loop, version_of)
+from harness.languages.python import (PYTHON_SOURCES, every_python, frame, functions, interpreter,
+                                      is_whole, libpython, python_command, python_frames,
+                                      python_prefix, running, script, shows_eval_loop, version_of)
+from harness.sandboxes.containers import HOST_PROGRAMS
 from harness.stacks import has_run, is_kernel
 from harness.workloads import build
 

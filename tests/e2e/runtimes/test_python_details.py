@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.languages.python import (OTHER_PYTHONS, functions, interpreter, python_command,
+                                      python_frames, python_prefix, running, script, version_of)
 from harness.paths import BUILD
-from harness.python import (OTHER_PYTHONS, functions, interpreter, python_command, python_frames,
-                            python_prefix, running, script, version_of)
 
 pytestmark = pytest.mark.slow
 

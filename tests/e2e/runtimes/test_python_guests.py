@@ -8,7 +8,7 @@ import pytest
 from guests.packages import Unavailable, unpacked
 
 from harness.host import lacks
-from harness.python import OPTIONS, PYTHON_SOURCES
+from harness.languages.python import OPTIONS, PYTHON_SOURCES
 from harness.workloads import ENDLESS_MS
 from runtimes.test_python import assert_interleaved
 

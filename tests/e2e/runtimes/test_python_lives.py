@@ -7,9 +7,9 @@ from collections import Counter
 import pytest
 
 from harness import conda
+from harness.languages.python import (every_python, frame, functions, interpreter, is_whole,
+                                      python_command, python_frames, running, shows_eval_loop)
 from harness.processes import let_work
-from harness.python import (every_python, frame, functions, interpreter, is_whole, python_command,
-                            python_frames, running, shows_eval_loop)
 from harness.stacks import user_frames
 from harness.waiting import PATIENCE_S
 

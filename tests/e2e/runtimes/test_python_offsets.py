@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
+from harness.languages.python import (every_python, interpreter, python_command, python_frames,
+                                      python_prefix, version_of)
 from harness.paths import TREE
-from harness.python import (every_python, interpreter, python_command, python_frames,
-                            python_prefix, version_of)
 from harness.workloads import SOURCES
 
 PRINT_RUNTIME = """

@@ -3,8 +3,8 @@
 import pytest
 
 from harness import host
-from harness.cgroups import enter, own_folder
 from harness.processes import let_work, thread_ids
+from harness.sandboxes.cgroups import enter, own_folder
 from harness.stacks import is_kernel
 from harness.waiting import comes_true
 from harness.workloads import build

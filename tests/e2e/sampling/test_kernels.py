@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness.go import STRIPPED, build_go
-from harness.guests import FIRST_IN_LINE, MATRIX
 from harness.hostprof import Recording
+from harness.languages.go import STRIPPED, build_go
+from harness.sandboxes.guests import FIRST_IN_LINE, MATRIX
 from harness.stacks import TRUNCATED, UNKNOWN, has_run, is_kernel, user_frames
 from harness.workloads import FRAME_POINTERS, build_id, twin
 

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from harness.cgroups import enter
 from harness.checking import assert_both_refuse, check
 from harness.paths import HOSTPROF
 from harness.processes import NOBODY, as_user, with_private_mounts, without_capabilities
+from harness.sandboxes.cgroups import enter
 from harness.workloads import build
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from harness.cgroups import enter, own_folder
 from harness.paths import BUILD
 from harness.processes import stat_fields, thread_ids
+from harness.sandboxes.cgroups import enter, own_folder
 from harness.stacks import TRUNCATED, has_run, is_kernel
-from harness.times import (IO_WAIT, RUNNABLE, SLEEP, US_PER_S, WAITS, assert_time,
-                           assert_whole_run, ending_in, on_cpu, read_stopwatches)
+from harness.times import (IO_WAIT, RUNNABLE, SLEEP, US_PER_S, WAITS, assert_time, assert_whole_run,
+                           ending_in, on_cpu, read_stopwatches)
 from harness.waiting import wait_until
 from harness.workloads import ENDLESS_MS, build, twin
 from agent.test_agent import profiles, stacks_of, start, stop, summary_of, wait_for_profiles
@@ -35,6 +35,15 @@ def assert_waits(stacks, leaf, caller, function):
         lambda stack: TRUNCATED not in stack and has_run(stack, (caller, function))
         and stack.index(caller) > 2 and is_kernel(stack[-2])
         and not any("bpf" in frame or "traceiter" in frame for frame in stack))
+
+
+@pytest.fixture
+def awake_cpus(children):
+    """A thread's CPU clock starts at its wake-up, and so takes in the time that an idle CPU needs
+    to resume. In a VM, that can be a fifth of a short wait."""
+    for cpu in os.sched_getaffinity(0):
+        children.start(["chrt", "--idle", "0", "taskset", "-c", cpu, "sh", "-c",
+                        "while :; do :; done"])
 
 
 def fall_asleep(workload):
@@ -107,13 +116,15 @@ def test_leaves_tell_the_kinds_of_wait_apart(hostprof, prepare):
 
 
 def test_ping_pong_as_fast_as_it_goes(hostprof, prepare):
-    stacks, truth = play(hostprof, prepare(build("ping_pong"), 1000), *OFF_CPU)
+    """That is on one CPU, where the two CPU clocks also leave no time to a wake-up."""
+    pinned = ("taskset", "-c", min(os.sched_getaffinity(0)))
+    stacks, truth = play(hostprof, prepare(*pinned, build("ping_pong"), 1000), *OFF_CPU)
 
     for side in ("ping", "pong"):
         assert_time(stacks.holding(side), truth[side].off_cpu_us)
 
 
-def test_many_short_waits_beside_rare_long_ones(hostprof, prepare):
+def test_many_short_waits_beside_rare_long_ones(hostprof, prepare, awake_cpus):
     stacks, truth = play(hostprof, prepare(build("waits"), "lengths"), *OFF_CPU)
 
     for function in ("many_short", "rare_long"):
@@ -134,6 +145,17 @@ def test_sleep_from_before_the_run_to_after_it(hostprof, prepare, unwind):
                                 and any("pipe_read" in frame for frame in stack))
     assert_whole_run(recording.stacks, recording)
     assert times_switched(sleeper.pid) == switches
+
+
+def test_a_thread_that_is_already_asleep_on_an_alternate_signal_stack(hostprof, prepare):
+    sleeper = prepare(build("signal_handler"), "alternate", "sleeps").release()
+    wait_until(lambda: "pause" in Path(f"/proc/{sleeper.pid}/wchan").read_text(), "it sleeps")
+
+    stacks = hostprof.record(*OFF_CPU, "-p", sleeper.pid, "-d", "200ms").stacks
+
+    stacks.assert_all(lambda stack: TRUNCATED not in stack
+                      and has_run(stack, ("main", "interrupted", "trap_at_entry"))
+                      and has_run(stack, ("handler", "in_handler")))
 
 
 def test_only_the_part_of_a_sleep_inside_the_run_counts(hostprof, prepare):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.guests import FIRST_IN_LINE, MATRIX
+from harness.sandboxes.guests import FIRST_IN_LINE, MATRIX
 from harness.stacks import is_kernel
 from harness.times import (IO_WAIT, SLEEP, assert_time, assert_whole_run, ending_in, on_cpu,
                            read_stopwatches)

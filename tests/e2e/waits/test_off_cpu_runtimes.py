@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from harness import java
-from harness.go import STRIPPED, build_go
-from harness.python import every_python, functions, is_whole, python_command, running
+from harness.languages import java
+from harness.languages.go import STRIPPED, build_go
+from harness.languages.python import every_python, functions, is_whole, python_command, running
 from harness.stacks import TRUNCATED, has_run
 from harness.times import SLEEP, US_PER_S, assert_time, assert_whole_run, ending_in
 from harness.workloads import ENDLESS_MS

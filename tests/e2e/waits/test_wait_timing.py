@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.python import python_command
+from harness.languages.python import python_command
 from harness.times import SLEEP, assert_time, ending_in
 
 OFF_CPU = ("--mode", "off-cpu")

@@ -95,7 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	sample.user_frames = (struct call_chain){ stack, count, sample.capped };
 
 	struct user_stack_trace trace =
-		unwinder_walk(unwinder, &sample, &(struct code_map){ .locate = locate });
+		unwinder_walk(unwinder, &sample, &(struct code_map){ .locate = locate }, NULL);
 	FUZZ_CHECK(trace.count <= UNWIND_MAX_FRAMES);
 	fuzz_touch(trace.frames, trace.count * sizeof(trace.frames[0]));
 	return 0;

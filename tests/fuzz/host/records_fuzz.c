@@ -8,17 +8,22 @@
 
 #define MAX_THREADS 4
 
-static void check_python(const struct python_stack *stack)
+static void check_string(struct script_string string)
+{
+	fuzz_touch(string.bytes, string.size);
+	FUZZ_CHECK(!string.size || (uintptr_t)string.bytes % string.char_bytes == 0);
+}
+
+static void check_script(const struct script_stack *stack)
 {
 	fuzz_touch(stack->frames, stack->frame_count * sizeof(*stack->frames));
 	for (size_t i = 0; i < stack->code_count; i++) {
-		const struct python_code *code = &stack->codes[i];
+		const struct script_code *code = &stack->codes[i];
 
-		fuzz_touch(code->name.bytes, code->name.size);
-		fuzz_touch(code->filename.bytes, code->filename.size);
-		fuzz_touch(code->line_table, code->line_table_size);
-		FUZZ_CHECK((uintptr_t)code->name.bytes % code->name.char_bytes == 0);
-		FUZZ_CHECK((uintptr_t)code->filename.bytes % code->filename.char_bytes == 0);
+		check_string(code->name);
+		check_string(code->file);
+		check_string(code->owner);
+		fuzz_touch(code->lines.bytes, code->lines.size);
 	}
 }
 
@@ -35,7 +40,7 @@ static void check_sample(const struct sample *sample)
 		FUZZ_CHECK(!i || (piece->address > piece[-1].address &&
 				  piece->address - piece[-1].address >= piece[-1].size));
 	}
-	check_python(&sample->python);
+	check_script(&sample->script);
 }
 
 static void check(const struct event *event)

@@ -2,8 +2,8 @@
  * A small JVM whose memory the input overwrites, before it is opened and between lookups.
  * Short run: 500 inputs
  */
+#include "../../unit/runtime/hotspot/fake_jvm.h"
 #include "../fuzz.h"
-#include "../unit/runtime/fake_jvm.h"
 #include "base/cursor.h"
 
 #define MAX_ROUNDS 4

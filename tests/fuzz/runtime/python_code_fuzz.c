@@ -3,14 +3,15 @@
 #include "base/cursor.h"
 #include "base/macros.h"
 #include "base/utf8.h"
-#include "runtime/cpython/codes.h"
+#include "runtime/cpython/cpython.h"
+#include "runtime/script/codes.h"
 
-static struct python_string take_string(struct cursor *input)
+static struct script_string take_string(struct cursor *input)
 {
 	uint8_t form = cursor_u8(input);
 	struct cursor bytes = cursor_take(input, cursor_u8(input) % 32);
 
-	return (struct python_string){ bytes.pos, bytes.left, form % 8, form & 8 };
+	return (struct script_string){ bytes.pos, bytes.left, form % 8, form & 8 };
 }
 
 static void check_utf8(const char *text)
@@ -24,18 +25,18 @@ static void check_utf8(const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor input = cursor_over(data, size);
-	struct python_codes *codes = python_codes_new((struct python_forgetter){ 0 }, MIB);
-	struct python_code code = { .key = 1, .minor_version = 9 + cursor_u8(&input) % 3 };
-	struct python_frame frame = { .code_key = 1, .instruction = (int16_t)cursor_u16(&input) };
+	struct script_codes *codes = script_codes_new(event_source_none, MIB);
+	struct script_code code = { .key = 1, .version = 9 + cursor_u8(&input) % 3 };
+	struct script_frame frame = { .code_key = 1, .position = (int16_t)cursor_u16(&input) };
 
 	code.first_line = (int32_t)cursor_u32(&input);
 	code.name = take_string(&input);
-	code.filename = take_string(&input);
-	code.line_table = input.pos;
-	code.line_table_size = input.left;
-	python_codes_learn(codes, &(struct python_stack){ .codes = &code, .code_count = 1 });
+	code.file = take_string(&input);
+	code.lines = (struct script_string){ input.pos, input.left, 1, false };
+	script_codes_learn(codes, cpython_runtime.script,
+			   &(struct script_stack){ .codes = &code, .code_count = 1 });
 
-	struct python_place whole = python_codes_find(codes, &frame);
+	struct script_source whole = script_codes_find(codes, &frame);
 	fuzz_touch_string(whole.name);
 	fuzz_touch_string(whole.file);
 	if (whole.name && code.name.char_bytes == 1)
@@ -43,12 +44,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	/* Half of a table gives the same line, or none. */
 	code.key = frame.code_key = 2;
-	code.line_table_size /= 2;
-	code.line_table_cut = true;
-	python_codes_learn(codes, &(struct python_stack){ .codes = &code, .code_count = 1 });
+	code.lines.size /= 2;
+	code.lines.cut = true;
+	script_codes_learn(codes, cpython_runtime.script,
+			   &(struct script_stack){ .codes = &code, .code_count = 1 });
 
-	uint32_t line = python_codes_find(codes, &frame).line;
+	uint32_t line = script_codes_find(codes, &frame).line;
 	FUZZ_CHECK(!line || line == whole.line);
-	python_codes_free(codes);
+	script_codes_free(codes);
 	return 0;
 }

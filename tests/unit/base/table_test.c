@@ -47,11 +47,33 @@ static void is_usable_after_done(void **state)
 	table_done(&table);
 }
 
+static bool keep_if_odd(void *visits, void *value)
+{
+	++*(size_t *)visits;
+	return *(int *)value % 2;
+}
+
+static void a_sweep_removes_what_is_not_kept(void **state)
+{
+	struct table table = TABLE_OF(int, int);
+	pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	size_t visits = 0;
+
+	for (int key = 0; key < 5000; key++)
+		*(int *)table_insert(&table, &key, NULL) = key;
+	table_sweep(&table, &lock, keep_if_odd, &visits);
+	assert_in_range(visits, 5000, 5100);
+	for (int key = 0; key < 5000; key++)
+		assert_int_equal(table_find(&table, &key) != NULL, key % 2);
+	table_done(&table);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(agrees_with_an_array),
 		cmocka_unit_test(is_usable_after_done),
+		cmocka_unit_test(a_sweep_removes_what_is_not_kept),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

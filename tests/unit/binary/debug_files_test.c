@@ -140,9 +140,10 @@ static void accounts_for_the_debug_file(void **state)
 	assert_int_equal(binary_offer_debug_file(binary, file), 0);
 	assert_true(binary_memory_bytes(binary) >= before + foreign_file_memory_bytes(file));
 
+	READ_SCOPE(reads);
 	foreign_file_close(file);
 	assert_string_equal(name_at(binary, "hidden"), "");
-	assert_int_not_equal(binary_failed_reads(binary), 0);
+	assert_int_not_equal(reads.rc, 0);
 	foreign_file_adopt(file, twin);
 	assert_string_equal(name_at(binary, "hidden"), "hidden");
 }

@@ -104,9 +104,9 @@ static void a_wait_comes_with_its_start_and_its_sleeper(void **state)
 		assert_int_equal(wait->since_ns, 5);
 		assert_int_equal(wait->state, WAIT_UNINTERRUPTIBLE);
 		assert_int_equal(wait->is_swept, is_swept);
-		assert_int_equal(wait->sleeper.switch_count, is_swept ? 9 : 0);
-		assert_int_equal(wait->sleeper.exe_bytes, is_swept ? 10 : 0);
-		assert_int_equal(wait->sleeper.is_only_thread, is_swept);
+		assert_int_equal(event->sample.sleeper.switch_count, is_swept ? 9 : 0);
+		assert_int_equal(event->sample.sleeper.exe_bytes, is_swept ? 10 : 0);
+		assert_int_equal(event->sample.sleeper.is_only_thread, is_swept);
 		event_release(event);
 	}
 }

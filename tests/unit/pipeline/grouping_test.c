@@ -2,9 +2,8 @@
 
 #include "unit.h"
 
-static const struct event sample = {
-	.pid = 41,
-	.sample = { .tid = 42, .cpu = 3, .comm = "server", .thread_comm = "worker" },
+static const struct sample_origin sample = {
+	.pid = 41, .tid = 42, .cpu = 3, .comm = "server", .thread_comm = "worker"
 };
 
 static void roots_follow_the_order_of_the_keys(void **state)
@@ -41,9 +40,9 @@ static void endless_roots_stay_within_the_limit(void **state)
 	const struct grouping grouping = { { GROUP_PID }, 1 };
 	struct frame_ids stack = { 0 };
 
-	for (struct event event = sample; event.pid < 100000; event.pid++) {
+	for (struct sample_origin origin = sample; origin.pid < 100000; origin.pid++) {
 		stack.count = 0;
-		grouping_append_roots(&grouping, &event, NULL, profile, &stack);
+		grouping_append_roots(&grouping, &origin, NULL, profile, &stack);
 		profile_add(profile, &stack, 1);
 	}
 	assert_string_equal(profile_frame(profile, stack.items[0]).name, "[other]");

@@ -15,7 +15,7 @@
 #define X86_64_SP 7
 
 struct rig {
-	struct sleepers *sleepers;
+	struct sleepers sleepers;
 	pthread_t thread;
 	int pipe_ends[2];
 	_Atomic(pid_t) tid;
@@ -70,7 +70,7 @@ static int set_up(void **state)
 {
 	struct rig *rig = *state = xzalloc(sizeof(*rig));
 
-	rig->sleepers = sleepers_new(64 * KIB, false);
+	rig->sleepers = (struct sleepers){ script_files_new(event_source_none), 64 * KIB, false };
 	if (pipe(rig->pipe_ends) < 0 || pthread_create(&rig->thread, NULL, sleep_in_reads, rig))
 		return -1;
 	await_read(rig, 1);
@@ -85,7 +85,7 @@ static int tear_down(void **state)
 	pthread_join(rig->thread, NULL);
 	close(rig->pipe_ends[0]);
 	event_list_done(&rig->batch);
-	sleepers_free(rig->sleepers);
+	script_files_close(rig->sleepers.script_files);
 	free(rig);
 	return 0;
 }
@@ -101,11 +101,9 @@ static struct event *sweep(struct rig *rig)
 		.user_stack = USER_STACK_COPIED,
 		.abi = ABI_X86_64,
 		.registers = { [X86_64_SP] = rig->mark_address & ~UINT64_C(15) },
-		.wait = { .id = 1,
-			  .thread = 1,
-			  .is_swept = true,
-			  .sleeper = { .switch_count = switch_count(rig->tid),
-				       .thread_pointer = rig->mark_address + 256 } },
+		.wait = { .id = 1, .thread = 1, .is_swept = true },
+		.sleeper = { .switch_count = switch_count(rig->tid),
+			     .thread_pointer = rig->mark_address + 256 },
 	};
 	vector_push(&rig->batch, event);
 	return event;
@@ -121,13 +119,13 @@ static void end_wait_at(struct rig *rig, uint64_t end_ns)
 
 static void copy_early(struct rig *rig, struct event *event)
 {
-	sleepers_see(rig->sleepers, event);
+	sleepers_see(&rig->sleepers, event);
 	assert_int_equal(job_wait(event->early_job), 0);
 }
 
 static bool gets_mark(struct rig *rig, struct event *event)
 {
-	sleepers_complete(rig->sleepers, event, &rig->batch);
+	sleepers_complete(&rig->sleepers, event, &rig->batch);
 	for (size_t i = 0; i < event->sample.piece_count; i++) {
 		const struct stack_piece *piece = &event->sample.pieces[i];
 		uint64_t offset = rig->mark_address - piece->address;
@@ -145,7 +143,7 @@ static void a_sleeper_is_copied_and_left_asleep(void **state)
 
 	assert_true(sleepers_is_sleeper(event));
 	assert_true(gets_mark(rig, event));
-	assert_int_equal(switch_count(rig->tid), event->sample.wait.sleeper.switch_count);
+	assert_int_equal(switch_count(rig->tid), event->sample.sleeper.switch_count);
 }
 
 static void an_early_copy_outlasts_the_sleep(void **state)
@@ -175,7 +173,7 @@ static void the_end_of_the_wait_vouches_where_proc_does_not(void **state)
 	struct rig *rig = *state;
 	struct event *event = sweep(rig);
 
-	event->sample.wait.sleeper.switch_count--;
+	event->sample.sleeper.switch_count--;
 	copy_early(rig, event);
 	assert_false(gets_mark(rig, event));
 	end_wait_at(rig, clock_now_ns() + 1);

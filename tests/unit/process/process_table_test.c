@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "process/unmap_watch.h"
-#include "runtime/hotspot/jvms.h"
 #include "unit.h"
 
 #define MADE_UP_PID 5000001 /* above the kernel's limit */
@@ -19,13 +18,24 @@ struct rig {
 	struct lookahead *lookahead;
 	struct process_table *table;
 	struct event_list events;
+	bool refuses_to_wait;
+	struct event *held_back; /* as by a capture that polls: shown only when it is awaited */
 };
+
+static bool await(void *context, uint64_t time_ns)
+{
+	struct rig *rig = context;
+
+	if (rig->held_back && !rig->refuses_to_wait)
+		lookahead_see(rig->lookahead, TAKE(rig->held_back), false);
+	return !rig->refuses_to_wait;
+}
 
 static void ignore_exit(void *context, const struct process *process, const struct event *exit)
 {
 }
 
-static void ignore_retirement(void *context, const struct process *process)
+static void ignore_retirement(void *context, struct process *process)
 {
 }
 
@@ -34,7 +44,8 @@ static int set_up(void **state)
 	struct rig *rig = *state = xzalloc(sizeof(*rig));
 
 	rig->store = file_store_new(MIB, (struct debug_folders){ 0 }, false);
-	rig->lookahead = lookahead_new(rig->store);
+	rig->lookahead =
+		lookahead_new(rig->store, (struct event_source){ .context = rig, .await = await });
 	rig->table = process_table_new(
 		rig->store, rig->lookahead,
 		(struct process_listener){ ignore_exit, ignore_retirement, NULL });
@@ -114,23 +125,6 @@ static void urgency_is_judged_again_only_after_a_change(void **state)
 	assert_true(unmap_watch_is_urgent(process));
 }
 
-static void a_jvm_is_sought_again_only_after_a_new_mapping(void **state)
-{
-	struct rig *rig = *state;
-	struct hotspot_jvms *jvms = hotspot_jvms_new();
-	const struct event *library = map(rig, MADE_UP_PID, 0x1000, "/libxyz.so");
-	struct file_claim *claim = CONTAINER_OF(library->early_job, struct file_claim, job);
-	struct process *process = process_of(rig, MADE_UP_PID);
-
-	assert_false(hotspot_jvms_find(jvms, process, 100 * NS_PER_S).is_jvm);
-	/* Only a second search could notice this. */
-	memcpy(claim->path, "/libjvm.so", sizeof("/libjvm.so"));
-	assert_false(hotspot_jvms_find(jvms, process, 200 * NS_PER_S).is_jvm);
-	map(rig, MADE_UP_PID, 0x2000, "//anon");
-	assert_true(hotspot_jvms_find(jvms, process, 300 * NS_PER_S).is_jvm);
-	hotspot_jvms_free(jvms);
-}
-
 static pid_t start_child(void)
 {
 	pid_t pid = fork();
@@ -180,34 +174,15 @@ static void forgotten_processes_are_read_together_and_never_too_early(void **sta
 	assert_null(process_table_sample(rig->table, later)->space);
 }
 
-static bool refuse_to_wait(void *context, uint64_t time_ns)
-{
-	return false;
-}
-
 static void preloading_waits_for_no_events(void **state)
 {
 	struct rig *rig = *state;
 	pid_t pid = start_child();
 
-	lookahead_set_source(rig->lookahead, (struct lookahead_source){ refuse_to_wait, NULL });
+	rig->refuses_to_wait = true;
 	process_table_preload(rig->table, pid);
 	end_child(pid);
 	assert_non_null(address_space_find(process_of(rig, pid)->space, (uintptr_t)start_child));
-}
-
-/* As a capture that polls: it shows what it has held back only when it is awaited. */
-struct held_back {
-	struct lookahead *lookahead;
-	struct event *event;
-};
-
-static bool show_held_back(void *context, uint64_t time_ns)
-{
-	const struct held_back *held = context;
-
-	lookahead_see(held->lookahead, held->event, false);
-	return true;
 }
 
 static void a_snapshot_is_rewound_past_events_that_were_held_back(void **state)
@@ -216,16 +191,16 @@ static void a_snapshot_is_rewound_past_events_that_were_held_back(void **state)
 	pid_t pid = start_child();
 	uint64_t code = (uintptr_t)start_child, sampled_ns = clock_now_ns();
 	const struct mapping_event later = { .start = code, .end = code + 1, .path = "//anon" };
-	struct held_back held = { rig->lookahead, event_new_mapping(pid, sampled_ns + 1, &later) };
 	struct snapshot *snapshot = snapshot_start(rig->store, pid);
 	AUTO(job_release) struct job *job = &snapshot->job;
 
-	vector_push(&rig->events, held.event);
+	rig->held_back = event_new_mapping(pid, sampled_ns + 1, &later);
+	vector_push(&rig->events, rig->held_back);
 	assert_int_equal(job_wait(job), 0);
 	end_child(pid);
-	lookahead_set_source(rig->lookahead, (struct lookahead_source){ refuse_to_wait, NULL });
+	rig->refuses_to_wait = true;
 	assert_true(lookahead_rewind(rig->lookahead, snapshot, sampled_ns) > sampled_ns);
-	lookahead_set_source(rig->lookahead, (struct lookahead_source){ show_held_back, &held });
+	rig->refuses_to_wait = false;
 	assert_int_equal(lookahead_rewind(rig->lookahead, snapshot, sampled_ns), 0);
 	assert_true(snapshot->regions.count > 1);
 	vector_for_each(region, &snapshot->regions)
@@ -239,7 +214,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_remapping_is_seen_past_the_changes_of_other_processes),
 		TEST(urgency_is_judged_again_only_after_a_change),
-		TEST(a_jvm_is_sought_again_only_after_a_new_mapping),
 		TEST(forgotten_processes_are_read_together_and_never_too_early),
 		TEST(preloading_waits_for_no_events),
 		TEST(a_snapshot_is_rewound_past_events_that_were_held_back),

@@ -33,7 +33,8 @@ static void append(struct slice *sum, const char *type, uint64_t period, uint64_
 	uint32_t id = profile_marker(next.profile, MARKER_UNKNOWN);
 
 	profile_set_info(next.profile,
-			 &(struct profile_info){ .weighed = { type, "unit" }, .period = period });
+			 &(struct profile_info){ .weighed = { .type = type, .unit = "unit" },
+						 .period = period });
 	profile_add(next.profile, &(struct frame_ids){ &id, 1, 1 }, count);
 	slice_append(sum, &next, SIZE_MAX);
 	slice_done(&next);

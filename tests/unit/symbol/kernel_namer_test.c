@@ -39,9 +39,9 @@ static int finish(void **state)
 
 static const char *name_then(uint64_t address, uint64_t time_ns)
 {
-	struct event event = { .time_ns = time_ns, .sample.kernel_frames = { &address, 1, false } };
+	struct kernel_stack kernel = { .time_ns = time_ns, .chain = { &address, 1, false } };
 	struct frame_ids stack = { 0 };
-	bool named = kernel_namer_append(namer, &event, &stack);
+	bool named = kernel_namer_append(namer, &kernel, &stack);
 	struct frame frame = profile_frame(profile, stack.items[0]);
 
 	assert_int_equal(named, !frame.unnamed);
@@ -65,12 +65,12 @@ static void announce(uint64_t address, uint64_t size, const char *name, bool rem
 static void a_return_address_belongs_to_its_call(void **state)
 {
 	const uint64_t addresses[] = { TEXT + 0x100, TEXT + 0x100 };
-	struct event event = { .sample.kernel_frames = { addresses, 2, false } };
+	struct kernel_stack kernel = { .chain = { addresses, 2, false } };
 	struct frame_ids stack = { 0 };
 
 	start(CORE_SYMBOLS, "");
 	for (size_t round = 0; round < 2; round++) {
-		assert_true(kernel_namer_append(namer, &event, &stack));
+		assert_true(kernel_namer_append(namer, &kernel, &stack));
 		assert_string_equal(profile_frame(profile, stack.items[2 * round]).name, "first");
 		assert_string_equal(profile_frame(profile, stack.items[2 * round + 1]).name,
 				    "second");
@@ -104,13 +104,12 @@ static void a_switch_loses_the_frames_of_its_tracing(void **state)
 	start("1000000 T bpf_trace_run4\n1000100 t __schedule\n1000200 T caller\n1000300 T _etext\n",
 	      "");
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct event event = { .sample = {
-					       .kernel_frames = { cases[i].addresses, 4, false },
-					       .wait.id = 1 } };
+		struct kernel_stack kernel = { .chain = { cases[i].addresses, 4, false },
+					       .wait.id = 1 };
 		struct frame_ids stack = { 0 };
 
 		print_message("%s\n", cases[i].name);
-		assert_true(kernel_namer_append(namer, &event, &stack));
+		assert_true(kernel_namer_append(namer, &kernel, &stack));
 		assert_int_equal(stack.count, cases[i].depth);
 		assert_string_equal(profile_frame(profile, stack.items[stack.count - 1]).name,
 				    cases[i].leaf);
@@ -137,11 +136,11 @@ static void only_an_uninterruptible_wait_keeps_its_way_into_the_scheduler(void *
 	      "1000400 T _etext\n",
 	      "");
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct event event = { .sample = { .kernel_frames = { addresses, 4, false },
-						   .wait = cases[i].wait } };
+		struct kernel_stack kernel = { .chain = { addresses, 4, false },
+					       .wait = cases[i].wait };
 		struct frame_ids stack = { 0 };
 
-		assert_true(kernel_namer_append(namer, &event, &stack));
+		assert_true(kernel_namer_append(namer, &kernel, &stack));
 		assert_string_equal(profile_frame(profile, stack.items[stack.count - 1]).name,
 				    cases[i].leaf);
 		vector_done(&stack);

@@ -52,10 +52,11 @@ static void names_user_frames_outermost_first(void **state)
 		{ .code = { .kind = CODE_ANONYMOUS } },
 	};
 
-	assert_false(symbolizer_append_user(symbolizer, frames, ARRAY_SIZE(frames), &stack));
+	assert_false(symbolizer_append_user(symbolizer, frames, ARRAY_SIZE(frames), &stack)
+			     .has_all_names);
 	assert_stack(profile, &stack, "[unknown];gone+0x42;self+0x7fff0000;take_load_bias;");
-	assert_true(symbolizer_append_user(symbolizer, frames, 1, &stack));
-	assert_false(symbolizer_append_user(symbolizer, frames + 1, 1, &stack));
+	assert_true(symbolizer_append_user(symbolizer, frames, 1, &stack).has_all_names);
+	assert_false(symbolizer_append_user(symbolizer, frames + 1, 1, &stack).has_all_names);
 	assert_stack(profile, &stack, "take_load_bias;self+0x7fff0000;");
 }
 
@@ -113,7 +114,8 @@ static void gives_as_much_detail_as_is_asked_for(void **state)
 		struct frame_ids stack = { 0 };
 
 		for (int round = 0; round < 2; round++) {
-			assert_true(symbolizer_append_user(symbolizer, &frame, 1, &stack));
+			assert_true(symbolizer_append_user(symbolizer, &frame, 1, &stack)
+					    .has_all_names);
 			assert_stack(profile, &stack, cases[i].want);
 		}
 	}
@@ -152,17 +154,18 @@ static void a_python_frame_keeps_its_file(void **state)
 		AUTO(symbolizer_free)
 		struct symbolizer *symbolizer =
 			symbolizer_new(profile, (struct source_detail){ .lines = lines });
-		struct user_frame frame = { .jit_name = "<module>", .jit_kind = JIT_PYTHON };
+		struct user_frame frame = { .name = "<module>", .kind = FRAME_PYTHON };
 		struct frame_ids stack = { 0 };
 
 		for (uint32_t i = 0; i < ARRAY_SIZE(files); i++) {
-			frame.jit_file = files[i];
-			frame.jit_line = i + 1;
-			assert_true(symbolizer_append_user(symbolizer, &frame, 1, &stack));
+			frame.file = files[i];
+			frame.line = i + 1;
+			assert_true(symbolizer_append_user(symbolizer, &frame, 1, &stack)
+					    .has_all_names);
 			assert_string_equal(profile_frame(profile, stack.items[i]).file, files[i]);
 		}
-		frame.jit_name = NULL;
-		assert_false(symbolizer_append_user(symbolizer, &frame, 1, &stack));
+		frame.name = NULL;
+		assert_false(symbolizer_append_user(symbolizer, &frame, 1, &stack).has_all_names);
 		assert_stack(profile, &stack,
 			     lines ? "<module>:1;<module>:2;<module>:3;[unknown];"
 				   : "<module>:;<module>:;<module>:;[unknown];");

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "profile/waits.h"
 #include "top/history.h"
 #include "top/keys.h"
 #include "top/render.h"
@@ -35,9 +36,10 @@ static struct slice a_second(uint64_t db_count)
 {
 	struct profile *profile = profile_new(MIB);
 
-	profile_set_info(profile, &(struct profile_info){ .duration_ns = NS_PER_S,
-							  .weighed = { "cpu", "nanoseconds" },
-							  .period = 10 * NS_PER_MS });
+	profile_set_info(profile, &(struct profile_info){
+					  .duration_ns = NS_PER_S,
+					  .weighed = { .type = "cpu", .unit = "nanoseconds" },
+					  .period = 10 * NS_PER_MS });
 	add(profile, 1, "shop", "web;main;parse;copy", 30);
 	add(profile, 1, "shop", "web;main;send;copy", 10);
 	add(profile, 1, "shop", "web;main;parse", 20);
@@ -231,6 +233,7 @@ static void figures_are_time(void **state)
 	add(wall, 1, NULL, "web;main;save;[io-wait]", 400000);
 	add(wall, 1, NULL, "web;main;[runnable]", 200000);
 	add(wall, 1, NULL, "web;main", 500000);
+	waits_recount(wall, QUANTITY_WALL_TIME);
 	assert_table((struct slice){ .profile = wall }, 4,
 		     "    2.00  100.0%   75.0%   20.0%   10.0%       1  web");
 }

@@ -159,8 +159,8 @@ static void check_walk(struct unwinder *unwinder, struct binary *binary,
 
 	/* The second time, from the cache. */
 	for (int round = 0; round < 2; round++) {
-		struct user_stack_trace got =
-			unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary });
+		struct user_stack_trace got = unwinder_walk(
+			unwinder, &sample, &(struct code_map){ locate, binary }, NULL);
 
 		if (got.count != caller_count + 1 || got.truncation != row->truncation ||
 		    got.guessed != row->guessed)
@@ -197,7 +197,7 @@ static struct user_stack_trace walk_words(struct unwinder *unwinder, struct bina
 				 .pieces = &piece,
 				 .piece_count = 1 };
 
-	return unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary });
+	return unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary }, NULL);
 }
 
 static void recursion_is_complete_up_to_the_limit(void **state)

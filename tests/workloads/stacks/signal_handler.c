@@ -1,5 +1,6 @@
 /*
- * signal_handler [alternate]: main > interrupted > trap_at_entry, and in its handler > in_handler.
+ * signal_handler [alternate [sleeps]]: main > interrupted > trap_at_entry, and in its handler >
+ * in_handler, which works or sleeps.
  *
  * The signal comes at the first byte of trap_at_entry. That is no return address: an unwinder that
  * takes 1 off it lands in the function before.
@@ -8,8 +9,12 @@
 
 #include "../workload.h"
 
+static int sleeps;
+
 FRAME void in_handler(void)
 {
+	if (sleeps)
+		pause();
 	burn_ms(200);
 }
 
@@ -38,6 +43,7 @@ int main(int argc, char **argv)
 	if (sigaltstack(&alternate, NULL) || sigaction(SIGILL, &action, NULL) ||
 	    sigaction(SIGTRAP, &action, NULL))
 		abort();
+	sleeps = argc > 2;
 	wait_for_start();
 	interrupted();
 	return 1;

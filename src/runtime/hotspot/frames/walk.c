@@ -23,24 +23,24 @@ static enum runtime_outcome stop(struct java_step *java, enum truncation truncat
 }
 
 /* Without a name it is [unknown]. */
-static void add_frame(struct java_step *java, enum jit_kind kind, const char *name,
+static void add_frame(struct java_step *java, enum frame_kind kind, const char *name,
 		      const char *file, uint32_t line)
 {
 	struct position position = java->step->position;
 
-	position.frame.jit_kind = kind;
-	position.frame.jit_name = name;
-	position.frame.jit_file = file;
-	position.frame.jit_line = line;
+	position.frame.kind = kind;
+	position.frame.name = name;
+	position.frame.file = file;
+	position.frame.line = line;
 	java->is_full |= !walk_add_frame(java->step->walk, &position);
 }
 
 static void add_stub(struct java_step *java, const char *name)
 {
-	add_frame(java, JIT_FUNCTION, name, NULL, 0);
+	add_frame(java, FRAME_JIT, name, NULL, 0);
 }
 
-static void add_method(struct java_step *java, enum jit_kind kind, struct hotspot_scope scope)
+static void add_method(struct java_step *java, enum frame_kind kind, struct hotspot_scope scope)
 {
 	if (scope.method)
 		add_frame(java, kind, scope.method->name, scope.method->file,
@@ -61,7 +61,7 @@ static void add_compiled(struct java_step *java, uint64_t pc, bool is_return)
 	if (!count)
 		scopes[count++] = (struct hotspot_scope){ code->method, -1 };
 	for (size_t i = 0; i < count; i++)
-		add_method(java, i + 1 < count ? JIT_INLINED : JIT_FUNCTION, scopes[i]);
+		add_method(java, i + 1 < count ? FRAME_INLINED : FRAME_JIT, scopes[i]);
 }
 
 static bool is_returned_to(const struct java_step *java, uint64_t pc)
@@ -126,7 +126,7 @@ static enum runtime_outcome step_interpreted(struct java_step *java)
 	if (!activation.scope.method && ran_past_cap(java))
 		return give_up(java);
 	if (!activation.has_left)
-		add_method(java, JIT_FUNCTION, activation.scope);
+		add_method(java, FRAME_JIT, activation.scope);
 	return leave_method(java, found);
 }
 

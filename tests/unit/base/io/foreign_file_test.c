@@ -1,5 +1,6 @@
 #include "base/io/foreign_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -44,12 +45,13 @@ static void reads_only_what_is_asked_for(void **state)
 {
 	AUTO(foreign_file_release) struct foreign_file *file = create_file();
 
+	READ_SCOPE(reads);
 	assert_reads(file, 32 * KIB - 5, 10);
 	assert_reads(file, FILE_BYTES - 7, 7);
 	assert_in_range(foreign_file_memory_bytes(file), 1, FILE_BYTES / 4);
 	assert_true(foreign_file_read(file, FILE_BYTES - 7, 8).failed);
 	assert_true(foreign_file_read(file, 8, UINT64_MAX).failed);
-	assert_int_equal(foreign_file_failed_reads(file), 0);
+	assert_int_equal(reads.rc, 0);
 }
 
 static void discarded_pieces_come_back(void **state)
@@ -69,8 +71,10 @@ static void a_shrunken_file_keeps_what_was_read(void **state)
 	assert_reads(file, FAR, 100);
 	assert_int_equal(truncate("file", 10), 0);
 	assert_reads(file, FAR, 100);
+
+	READ_SCOPE(reads);
 	assert_true(foreign_file_read(file, 0, 5).failed);
-	assert_int_equal(foreign_file_failed_reads(file), 1);
+	assert_int_equal(reads.rc, -EIO);
 }
 
 static void new_contents_are_never_mixed_in(void **state)

@@ -12,7 +12,7 @@ static void interpreters_fit_beside_the_free_entries_of_every_cpu(void **state)
 		struct error err;
 
 		assert_int_equal(map_plan_make(&options, cpu_count, &plan, &err), 0);
-		assert_true(plan.python_file_entries >= PYTHON_MAX_FILES + 128U * cpu_count);
+		assert_true(plan.script_file_entries >= SCRIPT_MAX_FILES + 128U * cpu_count);
 	}
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "bpf/wait_records.h"
+#include "bpf/waits/records.h"
 #include "unit.h"
 
 /* Plays BPF's part for one thread. */

@@ -32,6 +32,7 @@ static int set_up(void **state, enum quantity quantity)
 	rig->profile = profile_new(SIZE_MAX);
 	rig->attribution =
 		attribution_new(&(struct attribution_options){ .grouping = GROUPING_DEFAULT,
+							       .source = event_source_none,
 							       .time = &rig->summary.time },
 				&rig->summary.samples);
 	rig->time = time_attribution_new(&(struct time_attribution_options){
@@ -77,13 +78,21 @@ static struct event sample_at(const struct rig *rig, uint64_t ms, uint64_t id,
 						     .state = state } } };
 }
 
-static void name(struct rig *rig, const struct event *sample, const char *function)
+static void add_dropped(struct rig *rig, const struct event *event)
 {
+	struct traced_sample sample = traced_sample_of(event);
+
+	time_attribution_add(rig->time, &sample);
+}
+
+static void name(struct rig *rig, const struct event *event, const char *function)
+{
+	struct traced_sample sample = traced_sample_of(event);
 	uint32_t id = profile_intern_frame(
 		rig->profile, (struct frame){ .name = function, .kind = FRAME_NATIVE });
 
-	time_attribution_add_stack(rig->time, sample, &(struct frame_ids){ &id, 1, 1 },
-				   (struct stack_quality){ .truncation = TRUNCATION_NONE });
+	sample.frames = (struct frame_ids){ &id, 1, 1 };
+	time_attribution_add(rig->time, &sample);
 }
 
 static void wait_in(struct rig *rig, const char *function, uint64_t ms, uint64_t id,
@@ -91,7 +100,6 @@ static void wait_in(struct rig *rig, const char *function, uint64_t ms, uint64_t
 {
 	struct event sample = sample_at(rig, ms, id, state);
 
-	time_attribution_see(rig->time, &sample);
 	name(rig, &sample, function);
 }
 
@@ -105,9 +113,9 @@ static void report(struct rig *rig, uint64_t ms, struct wait_report fields)
 	fields.thread = rig->thread;
 	fields.tid = rig->tid;
 	fields.end_ns = AT(ms);
-	time_attribution_see(rig->time, &(struct event){ .type = EVENT_WAIT_REPORT,
-							 .time_ns = AT(ms),
-							 .wait_report = fields });
+	time_attribution_report(rig->time, &(struct event){ .type = EVENT_WAIT_REPORT,
+							    .time_ns = AT(ms),
+							    .wait_report = fields });
 }
 
 /* Of the stacks of that function that end in leaf, which for work is the function itself. */
@@ -151,14 +159,12 @@ static void a_wait_is_split_at_its_wake_up(void **state)
 	assert_int_equal(rig->summary.samples.written, 1);
 }
 
-static void frames_may_come_after_the_thread_has_gone(void **state)
+static void a_wait_that_ends_with_its_thread_is_written(void **state)
 {
 	struct rig *rig = *state;
-	struct event sample = sample_at(rig, 10, 1, WAIT_SLEEP);
 
-	time_attribution_see(rig->time, &sample);
+	wait_in(rig, "nap", 10, 1, WAIT_SLEEP);
 	report(rig, 30, (struct wait_report){ .ended_id = 1, .is_last = true });
-	name(rig, &sample, "nap");
 
 	assert_int_equal(us_in(rig, "nap", "[sleep]"), 20000);
 }
@@ -227,7 +233,7 @@ static void the_time_of_a_dropped_sample_is_lost(void **state)
 	struct event sample = sample_at(rig, 10, 1, WAIT_SLEEP);
 
 	sample.sample.count = 0;
-	time_attribution_see(rig->time, &sample);
+	add_dropped(rig, &sample);
 	report(rig, 35, (struct wait_report){ .ended_id = 1 });
 	time_attribution_settle(rig->time, AT(100));
 
@@ -245,9 +251,9 @@ static void a_thread_that_vanished_stops_waiting(void **state)
 	rig->tid = GONE_TID;
 	wait_in(rig, "vanishes", 0, 1, WAIT_SLEEP);
 	/* Its last report may still be on its way. */
-	time_attribution_end_batch(rig->time, later_ns);
+	time_attribution_tidy(rig->time, later_ns);
 	time_attribution_settle(rig->time, AT(10));
-	time_attribution_end_batch(rig->time, later_ns + 10 * NS_PER_S);
+	time_attribution_tidy(rig->time, later_ns + 10 * NS_PER_S);
 	time_attribution_settle(rig->time, AT(500));
 
 	assert_int_equal(us_in(rig, "lives", "[sleep]"), 500000);
@@ -315,7 +321,7 @@ static void a_dropped_sample_names_no_thread(void **state)
 
 	dropped.sample.count = 0;
 	dropped.sample.comm[0] = '\0';
-	time_attribution_see(rig->time, &dropped);
+	add_dropped(rig, &dropped);
 	report(rig, 11,
 	       (struct wait_report){ .ended_id = 1,
 				     .shares = &share,
@@ -352,7 +358,6 @@ static void unknown_time_follows_an_exec(void **state)
 	wait_in(rig, "nap", 10, 1, WAIT_SLEEP);
 	report(rig, 11, news);
 	strcpy(renamed.sample.comm, "next");
-	time_attribution_see(rig->time, &renamed);
 	name(rig, &renamed, "nap");
 	news.ended_id = 2;
 	report(rig, 50, news);
@@ -400,7 +405,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		OFF_CPU(a_wait_is_split_at_its_wake_up),
-		OFF_CPU(frames_may_come_after_the_thread_has_gone),
+		OFF_CPU(a_wait_that_ends_with_its_thread_is_written),
 		OFF_CPU(each_profile_gets_its_part_of_a_long_wait),
 		OFF_CPU(waits_without_a_stack_go_to_their_stand_in),
 		OFF_CPU(nothing_counts_after_the_stop),

@@ -37,8 +37,8 @@ static void agrees_with_the_interpreter(void **state)
 	while (fread(head, sizeof(head), 1, output) == 1) {
 		size_t size = (size_t)head[2];
 		AUTO(free) uint8_t *bytes = xmalloc(size + 1);
-		struct python_line_table table = { (unsigned int)head[0], head[1],
-						   cursor_over(bytes, size), false };
+		struct script_lines table = { (unsigned int)head[0], head[1],
+					      cursor_over(bytes, size), false };
 
 		assert_int_equal(fread(bytes, 1, size, output), size);
 		for (uint32_t unit = 0, want; unit < (uint32_t)head[3]; unit++, checked++) {
@@ -75,9 +75,9 @@ static void reads_each_format(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct python_line_table table = { cases[i].minor, 10,
-						   cursor_over(cases[i].bytes, cases[i].size),
-						   cases[i].is_cut };
+		struct script_lines table = { cases[i].minor, 10,
+					      cursor_over(cases[i].bytes, cases[i].size),
+					      cases[i].is_cut };
 		uint32_t line = python_line_at(table, cases[i].offset);
 
 		if (line != cases[i].want)

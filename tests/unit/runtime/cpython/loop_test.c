@@ -1,6 +1,7 @@
 #include "runtime/cpython/loop.h"
 
 #include "binary/fixture.h"
+#include "runtime/cpython/cpython.h"
 
 #ifdef __aarch64__
 #define HOST_ABI ABI_ARM64
@@ -30,13 +31,13 @@ static const char source[] = ".macro begin name\n"
 			     ".rept 64; nop; .endr\n"
 			     "end _PyEval_EvalFrameDefault.cold\n";
 
-static enum python_role role_of(struct python_loops *loops, const char *path, const char *symbol)
+static enum loop_role role_of(struct python_loops *loops, const char *path, const char *symbol)
 {
 	AUTO(binary_free) struct binary *binary = fixture_open(path);
 	struct code_location code = { .kind = CODE_BINARY,
 				      .binary = binary,
 				      .elf_vaddr = fixture_symbol("full.so", symbol) + 1 };
-	enum python_role role = python_loops_role(loops, &code, HOST_ABI);
+	enum loop_role role = python_loops_role(loops, &code, HOST_ABI);
 
 	assert_int_equal(python_loops_role(loops, &code, HOST_ABI), role);
 	return role;
@@ -46,16 +47,16 @@ static void knows_the_loop_with_and_without_symbols(void **state)
 {
 	static const struct {
 		const char *path, *symbol;
-		enum python_role want;
+		enum loop_role want;
 	} cases[] = {
-		{ "full.so", "_PyEval_EvalFrameDefault", PYTHON_ROLE_LOOP },
-		{ "full.so", "_PyEval_EvalFrameDefault.cold", PYTHON_ROLE_LOOP },
-		{ "full.so", "_TAIL_CALL_NOP", PYTHON_ROLE_HANDLER },
-		{ "full.so", "other", PYTHON_ROLE_OTHER },
-		{ "stripped.so", "_PyEval_EvalFrameDefault", PYTHON_ROLE_LOOP },
-		{ "stripped.so", "_PyEval_EvalFrameDefault.cold", PYTHON_ROLE_LOOP },
-		{ "stripped.so", "other", PYTHON_ROLE_OTHER },
-		{ "/proc/self/exe", "other", PYTHON_ROLE_NONE },
+		{ "full.so", "_PyEval_EvalFrameDefault", LOOP_ROLE_LOOP },
+		{ "full.so", "_PyEval_EvalFrameDefault.cold", LOOP_ROLE_LOOP },
+		{ "full.so", "_TAIL_CALL_NOP", LOOP_ROLE_HANDLER },
+		{ "full.so", "other", LOOP_ROLE_OTHER },
+		{ "stripped.so", "_PyEval_EvalFrameDefault", LOOP_ROLE_LOOP },
+		{ "stripped.so", "_PyEval_EvalFrameDefault.cold", LOOP_ROLE_LOOP },
+		{ "stripped.so", "other", LOOP_ROLE_OTHER },
+		{ "/proc/self/exe", "other", LOOP_ROLE_NONE },
 	};
 	struct python_loops *loops = python_loops_new();
 
@@ -68,9 +69,51 @@ static void knows_the_loop_with_and_without_symbols(void **state)
 	python_loops_free(loops);
 }
 
+static void trampolines_and_handlers_go_by_the_version(void **state)
+{
+	static const struct {
+		const char *name;
+		uint16_t minor;
+		size_t index;
+		enum loop_role want;
+	} cases[] = {
+		{ "a handler", 14, 0, LOOP_ROLE_HANDLER },
+		{ "before there were any", 13, 0, LOOP_ROLE_OTHER },
+		{ "generated code that a loop calls", 12, 1, LOOP_ROLE_NONE },
+		{ "generated code that calls a loop", 12, 3, LOOP_ROLE_TRAMPOLINE },
+		{ "before -X perf", 11, 3, LOOP_ROLE_NONE },
+	};
+	struct python_loops *loops = python_loops_new();
+
+	scratch_write("loop.s", source);
+	run_command("cc -shared -nostdlib -o full.so loop.s");
+
+	AUTO(binary_free) struct binary *binary = fixture_open("full.so");
+	const struct user_frame frames[] = {
+		{ .code = { CODE_BINARY, binary,
+			    .elf_vaddr = fixture_symbol("full.so", "_TAIL_CALL_NOP") } },
+		{ .code.kind = CODE_ANONYMOUS },
+		{ .code = { CODE_BINARY, binary,
+			    .elf_vaddr = fixture_symbol("full.so", "_PyEval_EvalFrameDefault") } },
+		{ .code.kind = CODE_ANONYMOUS },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct sample sample = { .abi = HOST_ABI, .script.version = cases[i].minor };
+
+		if (cpython_runtime.script->role(loops, &sample, frames, cases[i].index) !=
+		    cases[i].want)
+			fail_msg("%s", cases[i].name);
+	}
+	python_loops_free(loops);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { SCRATCH_TEST(knows_the_loop_with_and_without_symbols) };
+	const struct CMUnitTest tests[] = {
+		SCRATCH_TEST(knows_the_loop_with_and_without_symbols),
+		SCRATCH_TEST(trampolines_and_handlers_go_by_the_version),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

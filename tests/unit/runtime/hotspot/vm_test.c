@@ -290,7 +290,7 @@ static void only_a_cache_that_keeps_growing_expires(void **state)
 		hotspot_vm_expire(vm);
 	assert_int_equal(vm->cache.bytes, working_bytes);
 
-	assert_non_null(hotspot_cache_alloc(&vm->cache, working_bytes));
+	assert_non_null(live_cache_alloc(&vm->cache, working_bytes));
 	hotspot_vm_expire(vm);
 	assert_int_equal(vm->cache.bytes, 0);
 	assert_string_equal(look_up(FAKE_INLINED_CALL, true), HASH_IN_PUT);

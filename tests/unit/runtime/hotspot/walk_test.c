@@ -209,7 +209,6 @@ static void frames_are_found_at_every_stage_of_a_call(void **state)
 	AUTO(unwinder_free) struct unwinder *unwinder = unwinder_new();
 	const struct runtime_stepper stepper = { hotspot_walk_step, &(struct hotspot_walker){ 0 } };
 
-	unwinder_set_runtime(unwinder, &stepper);
 	for (const struct walk_case *row = cases; row < cases + ARRAY_SIZE(cases); row++) {
 		struct stack_piece piece = { SP, sizeof(row->words), (const uint8_t *)row->words };
 		struct sample sample = { .user_stack = USER_STACK_COPIED,
@@ -220,14 +219,14 @@ static void frames_are_found_at_every_stage_of_a_call(void **state)
 		memcpy(sample.registers, row->registers, sizeof(sample.registers));
 		sample.registers[RSP] = SP;
 
-		struct user_stack_trace trace =
-			unwinder_walk(unwinder, &sample, &(struct code_map){ .locate = locate });
+		struct user_stack_trace trace = unwinder_walk(
+			unwinder, &sample, &(struct code_map){ .locate = locate }, &stepper);
 		for (size_t i = 0; i < trace.count; i++) {
 			const struct user_frame *frame = &trace.frames[i];
 
 			snprintf(got + strlen(got), sizeof(got) - strlen(got), "%s%s%s",
-				 i ? " " : "", frame->jit_name ? frame->jit_name : "?",
-				 frame->jit_kind == JIT_INLINED ? "*" : "");
+				 i ? " " : "", frame->name ? frame->name : "?",
+				 frame->kind == FRAME_INLINED ? "*" : "");
 		}
 		if (strcmp(got, row->want) != 0)
 			fail_msg("%s: got \"%s\"", row->name, got);

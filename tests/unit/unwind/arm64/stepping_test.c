@@ -161,7 +161,7 @@ static struct user_stack_trace unwind(struct unwinder *unwinder, struct binary *
 
 	sample.pieces = &piece;
 	sample.piece_count = 1;
-	return unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary });
+	return unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary }, NULL);
 }
 
 static bool is_right(const struct tracee *tracee, struct user_stack_trace trace)

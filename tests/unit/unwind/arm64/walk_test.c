@@ -133,7 +133,7 @@ static void check_walk(struct unwinder *unwinder, struct binary *binary,
 		.piece_count = 1,
 	};
 	struct user_stack_trace got =
-		unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary });
+		unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary }, NULL);
 
 	if (got.count != caller_count + 1 || got.truncation != row->truncation ||
 	    got.guessed != row->guessed)
@@ -179,7 +179,7 @@ static void a_signal_keeps_the_link_register_of_the_leaf_that_it_interrupts(void
 		.piece_count = 1,
 	};
 	struct user_stack_trace got =
-		unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary });
+		unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary }, NULL);
 
 	assert_int_equal(got.truncation, TRUNCATION_NONE);
 	assert_int_equal(got.count, 4);

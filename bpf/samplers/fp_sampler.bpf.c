@@ -1,0 +1,3 @@
+/* The sampler for --unwind fp. */
+#define BY_FRAME_POINTERS true
+#include "bpf/samplers/programs.h"

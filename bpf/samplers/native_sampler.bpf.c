@@ -1,0 +1,2 @@
+/* The sampler for a host without interpreters. */
+#include "bpf/samplers/programs.h"

@@ -1,0 +1,215 @@
+/*
+ * Goes through all threads, and describes those that wait without a stack. It writes to its reader
+ * and not to a ring, so any number of them fit. Each record follows its size.
+ */
+#pragma once
+
+#include "bpf/waits/timing.h"
+
+/* From this age a wait is taken whatever the allowance. */
+#define OVERDUE_WAIT_NS SECOND_NS
+#define YOUNG_WAIT_NS 50000000ULL
+
+/* Not static: clang would split them into fields, and the kernel refuse the object's BTF. */
+struct demand young_demand = {}, old_demand = {};
+/* Counts the waits that were left to a later sweep. */
+__u64 sweep_leftovers = 0;
+
+static __always_inline __u64 switch_count(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+}
+
+static __always_inline bool is_on_cpu(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->on_cpu))
+		return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu); /* an int, or later a byte */
+	return task == current_task();
+}
+
+static __always_inline __u32 last_cpu(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->wake_cpu) ? BPF_CORE_READ(task, wake_cpu) : 0;
+}
+
+/* Starts to time a thread that was waiting before we began, or before the filters took it in. */
+VERIFIED_ONCE int adopt(__u64 address, __u64 now_ns)
+{
+	struct task_struct *task = (struct task_struct *)address;
+	struct wait_cpu *cpu = own_wait_cpu();
+	__u32 last = last_cpu(task);
+	struct wait_cpu *own = bpf_map_lookup_elem(&wait_cpus, &last);
+
+	if (!cpu || !own || own->is_left_out || !is_wait_candidate(address) ||
+	    BPF_CORE_READ(task, flags) & PF_EXITING || !passes_changing_filters(address))
+		return false;
+
+	__u64 switches = switch_count(task);
+	__u64 since_ns = wait_controls.start_ns ?: now_ns;
+	if (since_ns < BPF_CORE_READ(task, start_time))
+		since_ns = BPF_CORE_READ(task, start_time);
+
+	struct wait_thread *thread = add_thread(address, since_ns);
+	if (!thread) {
+		/* A wait that began later was counted at its switch. */
+		cpu->untracked += wait_controls.start_ns != 0;
+		return false;
+	}
+
+	/* If it has come to its end meanwhile, nothing else would remove the entry. */
+	__u32 state = task_state(task);
+	if (state & TASK_DEAD) {
+		bpf_map_delete_elem(&wait_threads, &address);
+		return false;
+	}
+	thread->is_selected = true;
+	if (is_on_cpu(task) || thread->since_ns || switches != switch_count(task))
+		return false;
+	thread->id++;
+	thread->state = wait_state_of(state);
+	thread->woken_ns = 0;
+	thread->epoch = wait_controls.epoch - WAIT_EPOCHS;
+	thread->since_ns = since_ns;
+	return true;
+}
+
+VERIFIED_ONCE int add_sleeper(__u64 address)
+{
+	struct task_struct *task = (struct task_struct *)address;
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+	struct record_builder *builder = own_builder();
+	struct section *section = builder ? next_section(builder) : NULL;
+	if (!section)
+		return 0;
+
+	struct sleeper_record *sleeper = (void *)(section + 1);
+	sleeper->switch_count = switch_count(task);
+	sleeper->thread_pointer = thread_pointer(task);
+	sleeper->start_stack = BPF_CORE_READ(mm, start_stack);
+	sleeper->signal_stack = BPF_CORE_READ(task, sas_ss_sp);
+	sleeper->signal_stack_bytes = BPF_CORE_READ(task, sas_ss_size);
+	sleeper->start_code = BPF_CORE_READ(mm, start_code);
+	sleeper->end_code = BPF_CORE_READ(mm, end_code);
+	sleeper->start_data = BPF_CORE_READ(mm, start_data);
+	sleeper->end_data = BPF_CORE_READ(mm, end_data);
+	sleeper->exe_bytes = BPF_CORE_READ(mm, exe_file, f_inode, i_size);
+	sleeper->is_only_thread = BPF_CORE_READ(task, signal, live.counter) == 1;
+	end_section(builder, section, SECTION_SLEEPER, sizeof(*sleeper));
+	builder->record.cpu = last_cpu(task);
+	return 0;
+}
+
+/* If the reader's buffer is full, the kernel runs the program on this thread again. */
+static __always_inline bool write_record(struct seq_file *reader, struct record_builder *builder)
+{
+	__u64 size = builder->used;
+
+	barrier_var(size);
+	return size <= settings.record_capacity + RECORD_SLACK_BYTES &&
+	       !bpf_seq_write(reader, &builder->used, sizeof(builder->used)) &&
+	       !bpf_seq_write(reader, &builder->record, size);
+}
+
+static __always_inline bool write_report(struct seq_file *reader, struct record_builder *builder,
+					 struct wait_thread *thread, __u64 now_ns)
+{
+	struct wait_report_record *report = record_at(builder, 0);
+	bool owes_end = thread->owes_end;
+	if (!report)
+		return false;
+
+	bpf_probe_read_kernel(report, sizeof(*report), &thread->report);
+	report->time_ns = now_ns;
+	/* Read after the copy, since a switch clears it before it adds the turn. */
+	__u64 running_since_ns = *(volatile __u64 *)&thread->running_since_ns;
+	if (running_since_ns && running_since_ns < now_ns && thread->is_selected)
+		report->ran_ns += now_ns - running_since_ns;
+	/* The thread may be running, and so be ahead of this report's time. */
+	if (!owes_end || report->ended.end_ns > now_ns)
+		report->ended.id = 0;
+	builder->used = sizeof(*report);
+	return !report->is_last && write_record(reader, builder);
+}
+
+static __always_inline bool is_worth_sweeping(const struct wait_thread *thread, __u64 task,
+					      __u64 since_ns, __u64 now_ns)
+{
+	if (wait_controls.sweeps_all || now_ns >= since_ns + OVERDUE_WAIT_NS)
+		return true;
+	if (now_ns < since_ns + MIN_SWEPT_WAIT_NS)
+		return false;
+	/* The copy may well come too late, and a stand-in from the same place will do. */
+	if (now_ns < since_ns + YOUNG_WAIT_NS)
+		return thread->report.ended.site != (__u32)wait_site(task) &&
+		       draw(&young_demand, wait_controls.sweep_allowance / 4, now_ns);
+	if (draw(&old_demand, wait_controls.sweep_allowance, now_ns))
+		return true;
+	sweep_leftovers++;
+	return false;
+}
+
+static __always_inline void add_task_chain(struct record_builder *builder, struct task_struct *task)
+{
+	struct section *section = next_section(builder);
+	if (!section)
+		return;
+
+	long size = bpf_get_task_stack(task, section + 1, settings.chain_bytes, 0);
+	if (size > 0)
+		end_section(builder, section, SECTION_KERNEL_FRAMES, size);
+}
+
+SEC("iter/task")
+int sweep(struct bpf_iter__task *context)
+{
+	struct seq_file *reader = context->meta->seq;
+	struct task_struct *task = context->task;
+	struct wait_cpu *cpu = own_wait_cpu();
+	if (!task || !cpu)
+		return 0;
+
+	cpu->builder = settings.sweep_builder;
+	struct record_builder *builder = own_builder();
+	if (!builder)
+		return 0;
+
+	/* By way of the map the pointer becomes a number, which global functions can take. */
+	*(volatile __u64 *)&builder->address = (__u64)task;
+	__u64 address = *(volatile __u64 *)&builder->address;
+	struct wait_thread *thread = find_thread(address);
+	if (thread && thread->since_ns && !thread->owes_end &&
+	    (thread->captured_id == thread->id || thread->swept_id == thread->id))
+		return 0;
+
+	__u64 now_ns = bpf_ktime_get_ns();
+	bool is_adopted = (!thread || !thread->is_selected) && adopt(address, now_ns);
+	thread = find_thread(address);
+	if (!thread)
+		return 0;
+
+	volatile struct wait_thread *live = thread;
+	__u64 id = live->id, since_ns = live->since_ns, earlier_mark = live->swept_id;
+	/* The switch that began the wait may still be taking its stack. */
+	bool is_wanted = since_ns && !is_on_cpu((struct task_struct *)address) &&
+			 live->captured_id != id && earlier_mark != id &&
+			 (is_adopted || is_worth_sweeping(thread, address, since_ns, now_ns));
+
+	if ((thread->owes_end || (thread->has_news && (is_wanted || wait_controls.sweeps_all))) &&
+	    !write_report(reader, builder, thread, now_ns))
+		return 0;
+	if (!is_wanted || !start_wait_record(address, id, since_ns))
+		return 0;
+	add_sleeper(address);
+	if (!settings.user_only)
+		add_task_chain(builder, task);
+	builder->record.user_stack = add_user_registers(address);
+	builder->record.time_ns = bpf_ktime_get_ns();
+
+	/* Atomic for its order: see end_wait(). */
+	__sync_fetch_and_add(&thread->swept_id, id - earlier_mark);
+	if (live->since_ns != since_ns || live->id != id)
+		return 0;
+	if (!write_record(reader, builder))
+		live->swept_id = earlier_mark;
+	return 0;
+}

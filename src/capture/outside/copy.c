@@ -1,0 +1,65 @@
+#include "capture/outside/copy.h"
+
+#include "base/cleanup.h"
+#include "base/hash.h"
+#include "capture/bpf/map_plan.h"
+#include "capture/decode.h"
+
+/* Last, since it takes over the word "settings". */
+#include "bpf/go_stack.h"
+
+/* No sample follows that would describe the rest. */
+#define SCRIPT_BYTES (4 * SCRIPT_RECORD_BYTES)
+#define ARM64_GO_G_REGISTER 28
+
+_Thread_local struct outside_work *outside_work;
+
+/* By DWARF's numbers. */
+static const struct {
+	unsigned int sp, fp;
+} machines[] = { [ABI_X86_64] = { 7, 6 }, [ABI_I386] = { 4, 5 }, [ABI_ARM64] = { 31, 29 } };
+
+uint64_t outside_program_shape(const struct sleeper *sleeper)
+{
+	const struct program_extent extent = { sleeper->start_code, sleeper->end_code,
+					       sleeper->start_data, sleeper->end_data };
+
+	return program_shape(sleeper->exe_bytes, &extent);
+}
+
+static void build_record(const struct outside_thread *thread, struct record_builder *builder)
+{
+	const struct sample *sample = thread->sample;
+	uint64_t sp = sample->registers[machines[sample->abi].sp];
+
+	memset(builder, 0, sizeof(*builder));
+	builder->used = sizeof(builder->record);
+	builder->record.is_32_bit = sample->abi == ABI_I386;
+	add_stacks(builder, sp, sample->registers[machines[sample->abi].fp],
+		   sample->abi == ABI_ARM64 ? sample->registers[ARM64_GO_G_REGISTER] : 0);
+	if (thread->walk && !builder->record.is_32_bit)
+		thread->walk(thread->sampler, outside_program_shape(&sample->sleeper),
+			     sample->sleeper.start_code, sp);
+}
+
+struct event *outside_copy(const struct outside_thread *thread)
+{
+	struct outside_work work = { .thread = thread };
+	struct stack_key key;
+
+	outside_work = &work;
+	settings.stack_bytes = roundup(thread->stack_bytes, sizeof(__u64));
+	settings.record_capacity =
+		map_plan_native_record_bytes(&settings) + (thread->walk ? SCRIPT_BYTES : 0);
+	settings.wants_lines = thread->wants_lines;
+	settings.key_seed = hash_bytes("", 0); /* the sampler's, so that a code has one key */
+
+	AUTO(free)
+	struct record_builder *builder =
+		xmalloc(sizeof(*builder) + settings.record_capacity + RECORD_SLACK_BYTES);
+
+	work.builder = builder;
+	build_record(thread, builder);
+	outside_work = NULL;
+	return decode_sample(cursor_over(&builder->record, builder->used), 1, &key);
+}

@@ -1,0 +1,25 @@
+#include "event/source.h"
+
+static bool await_nothing(void *context, uint64_t time_ns)
+{
+	return true;
+}
+
+static void ignore_number(void *context, uint64_t number)
+{
+}
+
+static void ignore_name(void *context, const char *name)
+{
+}
+
+static void ignore_file(void *context, const struct script_file_key *key,
+			const struct script_file *file, sampler_object *object)
+{
+}
+
+const struct event_source event_source_none = { .await = await_nothing,
+						.be_prompt = ignore_number,
+						.exclude_cgroup = ignore_name,
+						.add_script_file = ignore_file,
+						.forget_script_code = ignore_number };

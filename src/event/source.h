@@ -1,0 +1,44 @@
+/*
+ * What the later stages may ask of the one that makes the events. The capture is one, and a test
+ * that makes its own events takes what it needs from event_source_none. Any thread may call these.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct script_file;
+struct script_file_key;
+
+/* Gives the ELF bytes of a sampler's BPF object. */
+typedef const void *sampler_object(size_t *size);
+
+struct event_source {
+	void *context;
+
+	/*
+	 * Returns once all that was reported by that time, which has passed, has had its first
+	 * look. False if that takes more than a second.
+	 */
+	bool (*await)(void *context, uint64_t time_ns);
+
+	/* Makes batches short until then, for samples that need their process alive. */
+	void (*be_prompt)(void *context, uint64_t until_ns);
+
+	/* Under a filter on containers: takes no more samples with this cgroup_name. */
+	void (*exclude_cgroup)(void *context, const char *name);
+
+	/*
+	 * Has the sampler walk the frames of the processes that run this file, and starts to load
+	 * it if it is new. Telling a file again does no harm.
+	 */
+	void (*add_script_file)(void *context, const struct script_file_key *key,
+				const struct script_file *file, sampler_object *object);
+
+	/* Has the next sample that runs this code describe it again. */
+	void (*forget_script_code)(void *context, uint64_t key);
+};
+
+/* Holds nothing back, and ignores every request. */
+extern const struct event_source event_source_none;

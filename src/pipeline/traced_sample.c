@@ -1,0 +1,45 @@
+#include "pipeline/traced_sample.h"
+
+#include <string.h>
+
+struct traced_sample traced_sample_of(const struct event *event)
+{
+	const struct sample *from = &event->sample;
+	struct traced_sample sample = {
+		.origin = { .pid = event->pid, .tid = from->tid, .cpu = from->cpu },
+		.time_ns = event->time_ns,
+		.wait = from->wait,
+		.count = from->count,
+		.value = from->count * MAX(1, from->weight),
+		.quality.truncation = TRUNCATION_NONE
+	};
+
+	memcpy(sample.origin.comm, from->comm, COMM_SIZE);
+	memcpy(sample.origin.thread_comm, from->thread_comm, COMM_SIZE);
+	if (from->cgroup_name)
+		container_id_of_cgroup(from->cgroup_name, sample.origin.container_id);
+	return sample;
+}
+
+struct traced_sample traced_sample_copy(const struct traced_sample *sample)
+{
+	struct traced_sample copy = *sample;
+	size_t count = sample->frames.count;
+
+	copy.frames = (struct frame_ids){ 0 };
+	if (count)
+		copy.frames =
+			(struct frame_ids){ xmemdup(sample->frames.items, count * sizeof(uint32_t)),
+					    count, count };
+	return copy;
+}
+
+size_t traced_sample_bytes(const struct traced_sample *sample)
+{
+	return sizeof(*sample) + sample->frames.capacity * sizeof(*sample->frames.items);
+}
+
+void traced_sample_done(struct traced_sample *sample)
+{
+	vector_done(&sample->frames);
+}

@@ -1,0 +1,3 @@
+#include "runtime/cpython/bpf/walk.h"
+
+#include "bpf/script/sampler.h"

@@ -1,0 +1,39 @@
+/*
+ * Small reads of a process's memory, a page at a time. As with a cursor, the first bad read sets
+ * `failed` and later ones give zero, so a chain of pointers is followed through and checked once.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "proc/remote_memory.h"
+
+struct live_reader {
+	struct remote_memory *memory;
+	struct live_pages *pages;
+	unsigned int page_reads; /* since the last refresh */
+	bool failed;
+	int outage; /* -ESRCH for good, or -ETIMEDOUT if that is what the last read met */
+};
+
+/* Takes memory over. */
+void live_reader_init(struct live_reader *reader, struct remote_memory *memory);
+void live_reader_done(struct live_reader *reader);
+size_t live_reader_memory_bytes(void);
+
+/* Later reads see the process as it is from now on. Only so many pages are read between two. */
+void live_reader_refresh(struct live_reader *reader);
+
+/* Goes past the pages and past `failed`. Returns 0 or -errno. */
+int live_reader_fetch(struct live_reader *reader, const struct remote_span *spans, size_t count,
+		      void *out);
+
+void live_reader_copy(struct live_reader *reader, uint64_t address, void *out, size_t len);
+uint64_t live_reader_uint(struct live_reader *reader, uint64_t address, size_t size);
+
+static inline uint64_t live_reader_word(struct live_reader *reader, uint64_t address)
+{
+	return live_reader_uint(reader, address, sizeof(uint64_t));
+}
+
+/* Cut to fit. */
+void live_reader_string(struct live_reader *reader, uint64_t address, char *out, size_t size);

@@ -1,0 +1,187 @@
+#include "runtime/script/merge.h"
+
+#include "base/vector.h"
+
+#define NOWHERE SIZE_MAX
+/* Before its frame is linked and after it is unlinked, a loop calls no deeper than this. */
+#define MAX_IDLE_LOOP_DEPTH 2
+
+struct script_merger {
+	struct script_codes *codes;
+	VECTOR(struct user_frame) frames;
+};
+
+/* Both stacks are taken from the innermost frame on. */
+struct merge {
+	struct script_merger *merger;
+	const struct script_runtime *runtime;
+	void *shared;
+	const struct sample *sample;
+	const struct user_stack_trace *native;
+	size_t next_native, next_script;
+};
+
+struct script_merger *script_merger_new(struct script_codes *codes)
+{
+	struct script_merger *merger = xmalloc(sizeof(*merger));
+
+	*merger = (struct script_merger){ .codes = codes };
+	return merger;
+}
+
+void script_merger_free(struct script_merger *merger)
+{
+	vector_done(&merger->frames);
+	free(merger);
+}
+
+static enum loop_role role_at(const struct merge *merge, size_t index)
+{
+	return merge->runtime->role(merge->shared, merge->sample, merge->native->frames, index);
+}
+
+/* Only generated code can be one, which spares all other frames the question. */
+static bool is_trampoline(const struct merge *merge, size_t index)
+{
+	return merge->native->frames[index].code.kind == CODE_ANONYMOUS &&
+	       role_at(merge, index) == LOOP_ROLE_TRAMPOLINE;
+}
+
+static size_t find_loop(const struct merge *merge, size_t from)
+{
+	for (size_t i = from; i < merge->native->count; i++) {
+		if (role_at(merge, i) == LOOP_ROLE_LOOP)
+			return i;
+	}
+	return NOWHERE;
+}
+
+static size_t find_loop_that_holds(const struct merge *merge, uint64_t stack_address)
+{
+	const struct user_frame *frames = merge->native->frames;
+
+	for (size_t i = merge->next_native; i < merge->native->count; i++) {
+		if (!frames[i].sp || stack_address < frames[i].sp)
+			continue;
+		/* Where the last frame ends is not known. */
+		if (i + 1 == merge->native->count)
+			return role_at(merge, i) == LOOP_ROLE_LOOP ? i : NOWHERE;
+		/* A signal's frame may seem to span the gap between two stacks. */
+		if (stack_address < frames[i + 1].sp && role_at(merge, i) != LOOP_ROLE_NONE &&
+		    !is_trampoline(merge, i))
+			return i;
+	}
+	return NOWHERE;
+}
+
+static void keep_native_until(struct merge *merge, size_t end)
+{
+	for (; merge->next_native < end; merge->next_native++) {
+		if (!is_trampoline(merge, merge->next_native))
+			vector_push(&merge->merger->frames,
+				    merge->native->frames[merge->next_native]);
+	}
+}
+
+static size_t end_of_run(const struct merge *merge)
+{
+	const struct script_stack *script = &merge->sample->script;
+	size_t last = merge->next_script;
+
+	while (last + 1 < script->frame_count && !script->frames[last].is_entry)
+		last++;
+	return last + 1;
+}
+
+/*
+ * Without addresses, only the counts show that the innermost loop is just starting or ending.
+ * Returns false if a truncated stack leaves that open, so that no run has a certain place.
+ */
+static bool pass_idle_loop(struct merge *merge)
+{
+	const struct script_stack *script = &merge->sample->script;
+	size_t first = find_loop(merge, 0), loops = 0, runs = 0;
+
+	if (first > MAX_IDLE_LOOP_DEPTH || script->walk != SCRIPT_WALK_WHOLE)
+		return true;
+	for (size_t i = first; i != NOWHERE; i = find_loop(merge, i + 1))
+		loops++;
+	for (size_t i = 0; i < script->frame_count; i++)
+		runs += script->frames[i].is_entry;
+
+	bool is_idle = loops == runs + 1;
+	bool is_open = !is_idle && merge->native->truncation != TRUNCATION_NONE;
+
+	if (is_idle || is_open)
+		keep_native_until(merge, first + 1);
+	return !is_open;
+}
+
+static void add_script_until(struct merge *merge, size_t end)
+{
+	for (; merge->next_script < end; merge->next_script++) {
+		struct script_source place = script_codes_find(
+			merge->merger->codes, &merge->sample->script.frames[merge->next_script]);
+
+		if (!place.is_hidden)
+			vector_push(&merge->merger->frames,
+				    (struct user_frame){ .name = place.name,
+							 .file = place.file,
+							 .line = place.line,
+							 .kind = merge->runtime->kind });
+	}
+}
+
+/* False if the native stack has no loop for the next run. */
+static bool place_run(struct merge *merge)
+{
+	size_t end = end_of_run(merge);
+	const struct script_frame *outermost = &merge->sample->script.frames[end - 1];
+	size_t loop = outermost->is_entry && outermost->stack_address
+			      ? find_loop_that_holds(merge, outermost->stack_address)
+			      : find_loop(merge, merge->next_native);
+
+	if (loop == NOWHERE)
+		return false;
+
+	bool is_in_handler =
+		loop > merge->next_native && role_at(merge, loop - 1) == LOOP_ROLE_HANDLER;
+	keep_native_until(merge, loop - is_in_handler);
+	add_script_until(merge, end);
+	merge->next_native = loop + 1;
+	return true;
+}
+
+void script_merge(struct script_merger *merger, const struct script_runtime *runtime, void *shared,
+		  const struct sample *sample, struct user_stack_trace *trace)
+{
+	const struct script_stack *script = &sample->script;
+	struct merge merge = { merger, runtime, shared, sample, .native = trace };
+
+	if (!script->frame_count) {
+		if (script->walk != SCRIPT_WALK_NONE && script->walk != SCRIPT_WALK_WHOLE &&
+		    trace->truncation == TRUNCATION_NONE && find_loop(&merge, 0) != NOWHERE)
+			trace->truncation = TRUNCATION_RUNTIME;
+		return;
+	}
+
+	merger->frames.count = 0;
+	if (!script->frames[end_of_run(&merge) - 1].stack_address && !pass_idle_loop(&merge))
+		merge.next_native = trace->count;
+	while (merge.next_script < script->frame_count && place_run(&merge))
+		;
+
+	bool is_all_placed = merge.next_script == script->frame_count;
+	/* Past the last script frame that is known, the native ones would hide a gap. */
+	if (script->walk == SCRIPT_WALK_WHOLE || !is_all_placed)
+		keep_native_until(&merge, trace->count);
+	add_script_until(&merge, script->frame_count);
+
+	if (script->walk == SCRIPT_WALK_CUT)
+		trace->truncation = TRUNCATION_DEPTH_LIMIT;
+	else if (script->walk != SCRIPT_WALK_WHOLE ||
+		 (!is_all_placed && trace->truncation == TRUNCATION_NONE))
+		trace->truncation = TRUNCATION_RUNTIME;
+	trace->frames = merger->frames.items;
+	trace->count = merger->frames.count;
+}

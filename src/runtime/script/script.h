@@ -1,0 +1,45 @@
+/*
+ * Runtimes whose frames lie on the heap, and may be gone a moment after the sample. BPF walks them
+ * (bpf/script/), gives each the key of its code, and describes a code once. This folder keeps the
+ * descriptions, and merges the frames with the native ones.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "capture/outside/copy.h"
+#include "event/source.h"
+#include "unwind/unwinder.h"
+
+enum loop_role {
+	LOOP_ROLE_NONE, /* not in an interpreter's file */
+	LOOP_ROLE_OTHER,
+	LOOP_ROLE_LOOP, /* the function that executes a run, or a part that was split off it */
+	LOOP_ROLE_HANDLER, /* of one instruction; if a loop has called it, the run replaces both */
+	LOOP_ROLE_TRAMPOLINE, /* only there to call a loop, and left out */
+};
+
+/* Both from malloc(), in UTF-8 as far as the runtime has that. */
+struct script_names {
+	char *name, *file;
+};
+
+struct script_lines {
+	unsigned int version;
+	int32_t first_line;
+	struct cursor bytes;
+	bool is_cut;
+};
+
+struct script_runtime {
+	enum frame_kind kind;
+	sampler_object *sampler; /* its walk, compiled for BPF */
+	outside_walk *walk_outside; /* the same, for sleeping threads */
+
+	/* False for a code of the interpreter's own, which its tracebacks would not show. */
+	bool (*describe)(const struct script_code *code, struct script_names *out);
+	/* The line at a frame's position, or 0. May be NULL if the position is the line. */
+	uint32_t (*line_at)(struct script_lines lines, uint32_t position);
+	/* Of a native frame. Those before it in the array are inside it. */
+	enum loop_role (*role)(void *shared, const struct sample *sample,
+			       const struct user_frame *frames, size_t index);
+};

@@ -1,0 +1,1 @@
+"""The compilers and runtimes that workloads are made with."""
