@@ -1,4 +1,4 @@
-"""Measures hostprof beside other profilers. docs/performance.md has the method."""
+"""Measures hostprof beside other profilers. docs/reference/performance.md has the method."""
 
 from pathlib import Path
 

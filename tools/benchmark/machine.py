@@ -11,8 +11,9 @@ from pathlib import Path
 from benchmark.processes import Command, in_pid_namespace, own_cgroup
 from benchmark.workloads import NGINX
 
-ALWAYS_NEEDED = ["gcc", "pgrep", "taskset", "time"]
+ALWAYS_NEEDED = ["gcc", "pgrep", "taskset", "time", "nsenter"]
 NEEDED = {"perf-dwarf": ["perf"], "perf-fp": ["perf"], "bpftrace": ["bpftrace"],
+          "py-spy": ["py-spy"], "offcputime": ["offcputime"],
           "redis": ["redis-check-rdb", "redis-benchmark"], "javac": ["java", "javac"],
           "nginx": ["wrk", shutil.which("nginx") or str(NGINX)]}
 
@@ -42,14 +43,15 @@ def obstacles(hostprof: Path, chosen: list[str]) -> Iterator[str]:
         yield "the profilers need root; run it with sudo"
     elif not cgroup or not os.access(cgroup, os.W_OK):
         yield "cgroup2 is not mounted, or read-only; the workloads need a cgroup of their own"
-    if "bpftrace" in chosen and in_pid_namespace():
-        yield ("in a PID namespace bpftrace would take names from the wrong processes; "
-               "leave it out of --profilers")
+    for name in ("bpftrace", "offcputime"):
+        if name in chosen and in_pid_namespace():
+            yield (f"in a PID namespace {name} would look at the wrong processes; "
+                   "leave it out of --profilers")
 
 
 def describe(hostprof: Path, chosen: list[str]) -> dict[str, str]:
     models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    programs = [str(hostprof), *(name for name in ("perf", "bpftrace")
+    programs = [str(hostprof), *(name for name in ("perf", "bpftrace", "py-spy")
                                  if any(name in NEEDED.get(one, []) for one in chosen))]
     return {"CPUs": f"{len(os.sched_getaffinity(0))} of {models[0] if models else 'no name'}, "
                     f"{platform.machine()}",

@@ -12,12 +12,18 @@ from benchmark import stacks
 from benchmark.processes import Command
 
 HOSTPROF = "hostprof"
+BASELINE = "baseline"
+BUILDS = (HOSTPROF, BASELINE)
 PERF_DWARF = "perf-dwarf"
 PERF_FP = "perf-fp"
 BARE_TIMER = "bare-timer"
 BARE_LISTENER = "bare-listener"
 FLOORS = [BARE_TIMER, BARE_LISTENER]
-NAMES = [HOSTPROF, "hostprof-fp", PERF_DWARF, PERF_FP, "bpftrace"]
+PY_SPY = "py-spy"
+OFFCPUTIME = "offcputime"
+# These two take part only in what they are made for.
+SPECIALISTS = [PY_SPY, OFFCPUTIME]
+NAMES = [HOSTPROF, "hostprof-fp", PERF_DWARF, PERF_FP, "bpftrace", *SPECIALISTS]
 
 
 class Subject(NamedTuple):
@@ -37,6 +43,7 @@ class Profiler:
     parse: Callable[[Iterable[str]], stacks.Profile]
     second_step: Command = ()
     stdin: bytes = b""
+    program: Path = Path()
     environment: dict[str, str] = field(default_factory=dict)
 
 
@@ -45,7 +52,7 @@ def hostprof(name: str, program: Path, unwind: str) -> Profiler:
         return [program, "-e", "cpu-clock", "-F", str(hz), "--unwind", unwind,
                 "-p", subject.pid_list()]
 
-    return Profiler(name, record, b"sampling", stacks.parse_collapsed)
+    return Profiler(name, record, b"sampling", stacks.parse_collapsed, program=program)
 
 
 def perf(name: str, call_graph: str) -> Profiler:
@@ -70,6 +77,19 @@ def bpftrace() -> Profiler:
         "__BPFTRACE_NOTIFY_PROBES_ATTACHED": "1"})
 
 
+def py_spy() -> Profiler:
+    def record(subject: Subject, hz: int) -> Command:
+        return ["sh", "-c", 'exec "$@" >&2', "sh", "py-spy", "record", "--format", "raw",
+                "-r", str(hz), "-p", subject.pid_list(), "-o", "profile"]
+
+    return Profiler(PY_SPY, record, b"Sampling", stacks.parse_collapsed)
+
+
+def offcputime() -> Profiler:
+    return Profiler(OFFCPUTIME, lambda subject, hz: [OFFCPUTIME, "-p", str(subject.pids[0])], b"",
+                    stacks.parse_collapsed)
+
+
 def bare_timer(program: Path) -> Profiler:
     return Profiler(BARE_TIMER, lambda subject, hz: [program, subject.pid_list(), str(hz)],
                     b"sampling", stacks.parse_collapsed)
@@ -80,7 +100,8 @@ def bare_listener(program: Path) -> Profiler:
                     stacks.parse_collapsed)
 
 
-def choose(names: list[str], program: Path) -> list[Profiler]:
+def choose(names: list[str], program: Path, baseline: Path | None) -> list[Profiler]:
     known = [hostprof(HOSTPROF, program, "full"), hostprof("hostprof-fp", program, "fp"),
-             perf(PERF_DWARF, "dwarf"), perf(PERF_FP, "fp"), bpftrace()]
-    return [profiler for profiler in known if profiler.name in names]
+             perf(PERF_DWARF, "dwarf"), perf(PERF_FP, "fp"), bpftrace(), py_spy(), offcputime()]
+    return [*(profiler for profiler in known if profiler.name in names),
+            *([hostprof(BASELINE, baseline, "full")] if baseline else [])]

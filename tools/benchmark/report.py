@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from benchmark import profilers
 from benchmark.estimates import Estimate, median_and_range
 from benchmark.results import Results
-from benchmark.targets import Target, lost_in_pairs
+from benchmark.targets import Target, against, lost_in_pairs
 
+ROW_ORDER = [*profilers.NAMES, profilers.BASELINE, *profilers.FLOORS]
 # For each measurement: its title, what its cases are, and each figure's heading and layout.
 TABLES = {
     "cost": ("Cost and stacks", "Workload", {
@@ -18,8 +19,16 @@ TABLES = {
     "gaps": ("Time taken by a sample", "Stack", {
         "gap_us": ("Median gap, µs", ".2f"), "gap_p90_us": ("90th percentile, µs", ".2f"),
         "gaps": ("Gaps", ".0f")}),
-    "start": ("Time to the first sample", "Workload", {
-        "first_sample_ms": ("From launch, ms", ".0f")}),
+    "start": ("The start", "Workload", {
+        "first_sample_ms": ("From launch to the first sample, ms", ".0f"),
+        "cpu_ms": ("Own CPU without samples, ms", ".0f")}),
+    "warm": ("Once it is warm", "Workload", {
+        "sample_us": ("Own CPU for a sample, µs", ".1f"), "peak_mb": ("Peak memory, MB", ".1f")}),
+    "waits": ("Round trips in off-CPU mode", "Workload", {
+        "bare": ("A second, bare", ".0f"), "profiled": ("A second, profiled", ".0f")}),
+    "agent": ("The agent", "Workload", {
+        "peak_mb": ("Peak memory, MB", ".1f"), "own_percent": ("Share of all CPUs, %", ".3f"),
+        "start_s": ("Own CPU to the first file, s", ".2f")}),
     "throughput": ("Throughput, without hostprof's threads", "Workload", {
         "bare": ("A second, bare", ".0f"), "profiled": ("A second, profiled", ".0f")}),
     "share": ("hostprof's threads, once it has settled", "Workload", {
@@ -43,16 +52,27 @@ def table(title: str, rows: list[list[str]]) -> str:
 
 def figure_rows(results: Results, measurement: str) -> Iterator[list[str]]:
     _, kind, columns = TABLES[measurement]
-    has_pairs = measurement == "throughput"
+    has_pairs = "bare" in columns
     yield [kind, "Profiler", "Rounds", *(heading for heading, _ in columns.values()),
            *(["Lost, %"] if has_pairs else [])]
     for case, by_profiler in results.figures[measurement].items():
-        for name in filter(by_profiler.__contains__, [*profilers.NAMES, *profilers.FLOORS]):
+        for name in filter(by_profiler.__contains__, ROW_ORDER):
             rounds = by_profiler[name].values()
             yield [case, name, str(len(rounds)),
                    *(cell(median_and_range([figures[key] for figures in rounds]), layout)
                      for key, (_, layout) in columns.items()),
-                   *([cell(lost_in_pairs(results, case, name), ".2f")] if has_pairs else [])]
+                   *([cell(lost_in_pairs(results, measurement, case, name), ".2f")]
+                     if has_pairs else [])]
+
+
+def baseline_rows(results: Results) -> Iterator[list[str]]:
+    for measurement, cases in results.figures.items():
+        for case in cases:
+            for key, (heading, _) in TABLES[measurement][2].items():
+                theirs = results.series(measurement, case, profilers.BASELINE, key)
+                if theirs and all(theirs.values()):
+                    ratio = against(profilers.BASELINE, results, measurement, case, key)
+                    yield [measurement, case, heading, cell(ratio, ".2f")]
 
 
 def target_rows(targets: list[Target]) -> Iterator[list[str]]:
@@ -67,6 +87,9 @@ def as_markdown(machine: dict[str, str], results: Results, targets: list[Target]
     parts = [table("Machine", [["What", "Which"], *([*row] for row in machine.items())])]
     parts += [table(TABLES[measurement][0], list(figure_rows(results, measurement)))
               for measurement in results.figures]
+    if rows := list(baseline_rows(results)):
+        headings = ["Measurement", "Case", "Figure", "Ratio"]
+        parts += [table("Against the baseline", [headings, *rows])]
     if results.failures:
         parts += ["### Failures", "\n".join(f"- {' '.join(failure.split())}"
                                             for failure in results.failures)]

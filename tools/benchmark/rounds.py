@@ -9,7 +9,7 @@ from pathlib import Path
 from subprocess import CalledProcessError
 
 from benchmark import Failure
-from benchmark.profilers import Profiler
+from benchmark.profilers import SPECIALISTS, Profiler
 from benchmark.results import Figures, Results
 
 SETTLE_S = 0.15
@@ -25,6 +25,12 @@ class Plan:
     pairs: int | None
     folder: Path
 
+    def named(self, *names: str) -> list[Profiler]:
+        return [profiler for profiler in self.profilers if profiler.name in names]
+
+    def general(self) -> list[Profiler]:
+        return [profiler for profiler in self.profilers if profiler.name not in SPECIALISTS]
+
 
 @contextmanager
 def noting_failure(results: Results, what: str) -> Iterator[None]:
@@ -39,7 +45,7 @@ def noting_failure(results: Results, what: str) -> Iterator[None]:
 def take_turns(results: Results, measurement: str, case: str, rivals: list[Profiler],
                rounds: range, measure: Callable[[Profiler, int], Figures]) -> None:
     began = time.monotonic()
-    for number in rounds:
+    for number in rounds if rivals else []:
         first = number % len(rivals)
         for profiler in rivals[first:] + rivals[:first]:
             with noting_failure(results, f"{measurement}, {case}, {profiler.name}"):

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from benchmark.estimates import LEAST_PAIRS, Estimate, median_and_range, percent_lost, ratio
-from benchmark.measurements import HEADLINE, USUAL_STACK
-from benchmark.profilers import HOSTPROF, PERF_DWARF, PERF_FP
+from benchmark.measurements import agent, waits
+from benchmark.measurements.sampling import HEADLINE, USUAL_STACK
+from benchmark.profilers import HOSTPROF, OFFCPUTIME, PERF_DWARF, PERF_FP, PY_SPY
 from benchmark.results import Results
-from benchmark.workloads import PROFILED
+from benchmark.workloads import PROFILED, PYTHONS
 
 MET, MISSED, UNRESOLVED, NOT_MEASURED = "met", "missed", "unresolved", "not measured"
 MOST_PERCENT_LOST = {"redis": 1, "execs": 3}
@@ -52,29 +53,31 @@ def by_round(compare: Callable[[float, float], float], ours: dict[int, float],
                    for number in ours if number in theirs})
 
 
-def against_perf(results: Results, measurement: str, case: str, key: str) -> Estimate | None:
+def against(rival: str, results: Results, measurement: str, case: str, key: str) -> Estimate | None:
     """A few rounds give their range, and many a confidence interval."""
-    ours, theirs = (results.series(measurement, case, name, key) for name in (HOSTPROF, PERF_DWARF))
+    ours, theirs = (results.series(measurement, case, name, key) for name in (HOSTPROF, rival))
     rounds = [number for number in ours if number in theirs]
     if len(rounds) < LEAST_PAIRS:
         return by_round(operator.truediv, ours, theirs)
     return ratio([ours[number] for number in rounds], [theirs[number] for number in rounds])
 
 
-def ceiling(name: str, measured: Estimate | None, layout: str, must: float, aim: float) -> Target:
+def ceiling(name: str, measured: Estimate | None, layout: str, must: float,
+            aim: float | None = None) -> Target:
+    aim = aim or must
     return Target(name, measured, layout, f"{must:g}", at_most(measured, must),
                   f"{aim:g}", at_most(measured, aim))
 
 
-def lost_in_pairs(results: Results, workload: str, profiler: str = HOSTPROF) -> Estimate | None:
-    bare, profiled = (list(results.series("throughput", workload, profiler, key).values())
+def lost_in_pairs(results: Results, measurement: str, case: str, profiler: str) -> Estimate | None:
+    bare, profiled = (list(results.series(measurement, case, profiler, key).values())
                       for key in ("bare", "profiled"))
     return percent_lost(bare, profiled) if bare else None
 
 
 def throughput_lost(results: Results, workload: str) -> Estimate | None:
     """hostprof's threads take their share of the CPU, and the workload is slower in the rest."""
-    in_pairs = lost_in_pairs(results, workload)
+    in_pairs = lost_in_pairs(results, "throughput", workload, HOSTPROF)
     share = spread(results.series("share", workload, HOSTPROF, "own_percent"))
     if not in_pairs or not share:
         return None
@@ -94,14 +97,30 @@ def completeness(results: Results, workload: str) -> Target:
 
 def judge(results: Results) -> Iterator[Target]:
     yield ceiling("Own CPU on python, against perf-dwarf",
-                  against_perf(results, "cost", HEADLINE, "cpu_s"), ".3f", 0.2, 0.1)
+                  against(PERF_DWARF, results, "cost", HEADLINE, "cpu_s"), ".3f", 0.2, 0.1)
     yield ceiling("Time taken by a sample, against perf-dwarf",
-                  against_perf(results, "gaps", USUAL_STACK, "gap_us"), ".2f", 1.25, 1)
+                  against(PERF_DWARF, results, "gaps", USUAL_STACK, "gap_us"), ".2f", 1.25, 1)
     yield ceiling("Peak memory on python, MB",
                   spread(results.series("cost", HEADLINE, HOSTPROF, "peak_mb")), ".1f", 40, 20)
     for workload, must in MOST_PERCENT_LOST.items():
         lost = throughput_lost(results, workload)
         yield Target(f"Throughput lost by {workload}, %", lost, ".2f", str(must),
                      at_most(lost, must), "within noise", within_noise(lost, must))
+    for workload in PYTHONS:
+        yield ceiling(f"Own CPU on {workload}, against py-spy",
+                      against(PY_SPY, results, "cost", workload, "cpu_s"), ".3f", 0.1)
+    javac, shell = (results.series("warm", case, HOSTPROF, "peak_mb")
+                    for case in ("javac", "shell"))
+    yield ceiling("Own CPU for a sample of javac, µs",
+                  spread(results.series("warm", "javac", HOSTPROF, "sample_us")), ".0f", 50)
+    yield ceiling("More memory on javac than on a shell, MB",
+                  by_round(operator.sub, javac, shell), ".1f", 16)
+    waits_kept = against(OFFCPUTIME, results, "waits", waits.CASE, "profiled")
+    yield Target("Round trips in off-CPU mode, against offcputime", waits_kept, ".2f",
+                 "1", at_least(waits_kept, 1), "1", at_least(waits_kept, 1))
+    peak, share = (spread(results.series("agent", agent.CASE, HOSTPROF, key))
+                   for key in ("peak_mb", "own_percent"))
+    yield ceiling("Peak memory of the agent, MB", peak, ".1f", 64)
+    yield ceiling("The agent's share of all CPUs, %", share, ".3f", 0.3)
     for workload in PROFILED:
         yield completeness(results, workload)

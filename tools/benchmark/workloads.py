@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from benchmark import SOURCES, TREE, Failure
@@ -83,9 +84,14 @@ def await_listener(stage: Stage, port: int) -> None:
     wait_until(is_listening, "the server listens")
 
 
-def python(stage: Stage) -> None:
-    release(stage.work.prepare([sys.executable, "-S", "-B", SOURCES / "python/mix.py", ENDLESS_MS]))
+def python(script: str, arguments: list[str], stage: Stage) -> None:
+    release(stage.work.prepare([sys.executable, "-S", "-B", SOURCES / "python" / script, ENDLESS_MS,
+                                *arguments]))
     stage.warm_up(0.2)
+
+
+def shell(stage: Stage) -> None:
+    stage.work.start(["sh", "-c", "while :; do :; done"])
 
 
 def redis(stage: Stage) -> Progress:
@@ -130,15 +136,16 @@ def gcc(stage: Stage) -> None:
     stage.warm_up(0.3)
 
 
-def build_javac_loop(folder: Path) -> list[str]:
-    """The arguments of java that run it."""
-    subprocess.run(["javac", "--release", "8", "-d", folder, SOURCES / "java/shop/Compile.java",
-                    SOURCES / "java/shop/Workload.java"], check=True)
-    return ["-XX:-UsePerfData", "-cp", str(folder), "shop.Compile", ENDLESS_MS]
+def cold_javac(stage: Stage) -> None:
+    subprocess.run(["javac", "--release", "8", "-d", stage.folder,
+                    SOURCES / "java/shop/Compile.java", SOURCES / "java/shop/Workload.java"],
+                   check=True)
+    release(stage.work.prepare(["java", "-XX:-UsePerfData", "-cp", stage.folder, "shop.Compile",
+                                ENDLESS_MS]))
 
 
 def javac(stage: Stage) -> None:
-    release(stage.work.prepare(["java", *build_javac_loop(stage.folder)]))
+    cold_javac(stage)
     stage.warm_up(10)
 
 
@@ -151,7 +158,10 @@ def execs(stage: Stage) -> Progress:
     return lambda: dots.stat().st_size
 
 
+PYTHONS = {"python": partial(python, "mix.py", []),
+           "deep-python": partial(python, "deep.py", ["47"])}
+COLD = {"shell": shell, "javac": cold_javac}
 PROFILED: dict[str, Callable[[Stage], object]] = {
-    "python": python, "redis": redis, "nginx": nginx, "gcc": gcc, "javac": javac}
+    **PYTHONS, "redis": redis, "nginx": nginx, "gcc": gcc, "javac": javac}
 COUNTED: dict[str, Callable[[Stage], Progress]] = {"redis": redis, "execs": execs}
 NAMES = list(PROFILED | COUNTED)

@@ -15,7 +15,8 @@ TEST_PACKAGES=(clang-format clang-tidy shellcheck flake8 mypy eslint
 	debian-archive-keyring device-tree-compiler qemu-system-arm qemu-system-x86 qemu-user)
 
 # libc6-dbg names the outermost frames, by which the benchmark knows a complete stack.
-BENCH_PACKAGES=(bpftrace libc6-dbg linux-perf procps python3 redis-tools time util-linux wrk)
+BENCH_PACKAGES=(bpftrace libbpf-tools libc6-dbg linux-perf procps python3 redis-tools time
+	util-linux wrk)
 
 is_installed() {
 	dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from benchmark import Failure, clocks, estimates, quality, report, stacks, targets, usage
-from benchmark.measurements import USUAL_STACK
+from benchmark.measurements.sampling import USUAL_STACK
 from benchmark.processes import own_cgroup
 from benchmark.results import Results
 from benchmark.stacks import Profile, Stack
@@ -210,6 +210,14 @@ def test_lost_throughput_includes_the_profilers_threads(noise, own_percent, expe
                     {"hostprof": [own_percent]}, results) == expected
 
 
+def test_a_baseline_gives_a_ratio_for_each_figure():
+    results = Results()
+    for profiler, cpu_ms in {"hostprof": 30, "baseline": 60}.items():
+        results.add("start", "clock", profiler, 0, {"first_sample_ms": 50, "cpu_ms": cpu_ms})
+
+    assert [row[-1] for row in report.baseline_rows(results)] == ["1.00", "0.50"]
+
+
 def test_a_cell_has_the_median_and_the_range():
     assert report.cell(estimates.median_and_range([3, 1, 10]), ".1f") == "3.0 (1.0 to 10.0)"
 
@@ -251,7 +259,8 @@ def test_a_short_run_of_every_measurement(hostprof, tmp_path):
 
     written = json.loads((tmp_path / "out.json").read_text())
     assert not written["failures"]
-    assert list(written["rounds"]) == ["cost", "gaps", "start", "throughput", "share"]
+    assert list(written["rounds"]) == ["cost", "gaps", "start", "throughput", "share", "waits",
+                                       "agent"]
     python = {name: rounds["0"] for name, rounds in written["rounds"]["cost"]["python"].items()}
     assert python["hostprof"]["complete"] > 95 and python["perf-dwarf"]["complete"] > 95
     assert all(figures["cpu_s"] > 0 and figures["peak_mb"] > 1 for figures in python.values())

@@ -98,12 +98,8 @@ def share_once(stage: Stage, pid: int, seconds: float, _: Profiler, number: int)
     return {"own_percent": 100 * own / (own + theirs)}
 
 
-def measure_one(plan: Plan, results: Results, name: str, stage: Stage, ours: Profiler) -> None:
-    progress = workloads.COUNTED[name](stage)
-    if name not in SWITCHED:
-        floor = profilers.bare_listener(build("bare_listener", plan.folder))
-        take_turns(results, "throughput", name, [ours, floor], range(plan.pairs or PAIRS),
-                   partial(restarted_pair, stage, progress))
+def in_one_recording(plan: Plan, results: Results, name: str, stage: Stage, progress: Progress,
+                     ours: Profiler) -> None:
     with record_all(stage, ours) as recording:
         pid, began = recording.pid(), time.monotonic()
         time.sleep(STEADY_AFTER_S)
@@ -119,8 +115,14 @@ def measure_one(plan: Plan, results: Results, name: str, stage: Stage, ours: Pro
 
 
 def measure(plan: Plan, results: Results) -> None:
-    ours = [profiler for profiler in plan.profilers if profiler.name == profilers.HOSTPROF]
-    for name in [name for name in plan.workloads if name in workloads.COUNTED and ours]:
+    builds = plan.named(*profilers.BUILDS)
+    for name in [name for name in plan.workloads if name in workloads.COUNTED and builds]:
         with (noting_failure(results, f"throughput, {name}"),
               new_stage(plan.folder, on_cpu(-1)) as stage):
-            measure_one(plan, results, name, stage, ours[0])
+            progress = workloads.COUNTED[name](stage)
+            if name not in SWITCHED:
+                floor = profilers.bare_listener(build("bare_listener", plan.folder))
+                take_turns(results, "throughput", name, [*builds, floor],
+                           range(plan.pairs or PAIRS), partial(restarted_pair, stage, progress))
+            for ours in builds:
+                in_one_recording(plan, results, name, stage, progress, ours)
