@@ -109,23 +109,37 @@ static int compare_symbols(const void *a, const void *b)
 
 	return COMPARE(left->start_vaddr, right->start_vaddr)
 		       ?: COMPARE(right->is_local, left->is_local)
+		       ?: COMPARE((bool)left->is_dynamic, (bool)right->is_dynamic)
 		       ?: COMPARE(left->name_offset, right->name_offset);
 }
 
-/* They name nothing, and on Arm one function can hold more than a search looks back over. */
-static void drop_labels_in_functions(struct symbol_index *index)
+/* Reading its name too would bring a second table of names into memory. */
+static bool repeats_static(const struct symbol_index *index, const struct indexed_symbol *symbol,
+			   const struct indexed_symbol *last_static)
 {
+	return symbol->is_dynamic && !index->mini_debug.file && !last_static->is_local &&
+	       last_static->start_vaddr == symbol->start_vaddr && last_static->size == symbol->size;
+}
+
+/* Labels in a function name nothing, and on Arm can be more than a search looks back over. */
+static void drop_needless(struct symbol_index *index)
+{
+	struct indexed_symbol last_static = { .is_local = true };
 	uint64_t end_vaddr = 0;
 	size_t kept = 0;
 
 	vector_for_each(symbol, &index->symbols) {
-		if (!symbol->size && symbol->start_vaddr < end_vaddr)
+		if ((!symbol->size && symbol->start_vaddr < end_vaddr) ||
+		    repeats_static(index, symbol, &last_static))
 			continue;
+		if (!symbol->is_dynamic)
+			last_static = *symbol;
 		if (symbol->size)
 			end_vaddr = symbol->start_vaddr + symbol->size;
 		index->symbols.items[kept++] = *symbol;
 	}
-	index->symbols.count = kept;
+	index->symbols.count = index->symbols.capacity = kept;
+	index->symbols.items = xreallocarray(index->symbols.items, kept, sizeof(last_static));
 }
 
 /* Sorting takes as much again. */
@@ -163,7 +177,7 @@ static void load(struct symbol_index *index)
 		return;
 	}
 	vector_sort(&index->symbols, compare_symbols);
-	drop_labels_in_functions(index);
+	drop_needless(index);
 	index->loaded = true;
 }
 
