@@ -71,7 +71,7 @@ def test_50000_distinct_stacks_counted_in_bpf(hostprof, prepare):
 
 def test_overflow_is_counted_with_frame_pointers(hostprof, prepare):
     workload = prepare(build("many_stacks", *FRAME_POINTERS), ENDLESS_MS)
-    recording = record_while_stalled(hostprof, workload, 2, "-F", 19997, "--unwind", "fp")
+    recording = record_while_stalled(hostprof, workload, 5, "-F", 19997, "--unwind", "fp")
 
     assert sum(recording.account["lost"].values()) > 0
     assert_frame_pointer_paths(recording.stacks)
