@@ -59,6 +59,17 @@ volatile __u8 script_sieve[SCRIPT_SIEVE_SLOTS] = {};
 volatile __u64 script_sent_codes[SCRIPT_SENT_SLOTS] = {};
 __u64 script_hints[SCRIPT_HINT_SLOTS] = {};
 
+/*
+ * One program, such as a web server, may host another runtime in each of its processes. So when a
+ * sampler finds nothing, the process's next sample goes to that of the next variant.
+ */
+__u8 script_variant_turns[SCRIPT_HINT_SLOTS] = {};
+
+static __always_inline __u8 *script_variant_turn(void)
+{
+	return &script_variant_turns[(bpf_get_current_pid_tgid() >> 32) % SCRIPT_HINT_SLOTS];
+}
+
 static __always_inline bool read_user(void *to, __u64 size, __u64 address)
 {
 	return bpf_probe_read_user(to, size, (void *)address) == 0;

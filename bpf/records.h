@@ -196,6 +196,7 @@ struct go_g {
 
 /* Where one CPU builds its record: far too large for the BPF stack, or for a per-CPU map. */
 struct record_builder {
+	__u64 skipped_start, skipped_bytes; /* of the machine stack: an interpreter's own stack */
 	__u64 used; /* bytes of the record */
 	__u64 open_section; /* where the last memory section starts */
 	__u64 open_end; /* the address that would continue it */

@@ -27,6 +27,11 @@ VERIFIED_ONCE int copy_step(void)
 	    !builder->holes_left)
 		return false;
 
+	if (builder->address - builder->skipped_start < builder->skipped_bytes) {
+		builder->address = builder->skipped_start + builder->skipped_bytes;
+		return true;
+	}
+
 	__u64 size = COPY_STEP_BYTES - builder->address % COPY_STEP_BYTES;
 	if (size > builder->end - builder->address)
 		size = builder->end - builder->address;

@@ -28,8 +28,11 @@ static __always_inline void run_sampler(void *context, void *samplers)
 {
 	__u64 start_code;
 	__u64 shape = has_several_samplers ? current_program_shape(&start_code) : 0;
-	const struct script_file *file = shape ? script_known_file(shape, 0) : NULL;
+	const struct script_file *file = NULL;
 
+	if (shape)
+		file = script_known_file(shape, *script_variant_turn() % SCRIPT_VARIANTS)
+			       ?: script_known_file(shape, 0);
 	if (file)
 		bpf_tail_call(context, samplers, file->sampler);
 	/* In this form the kernel makes a direct jump of it. */

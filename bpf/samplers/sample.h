@@ -34,7 +34,12 @@ struct {
 #endif
 
 #ifndef WALKS_SCRIPTS
-static __always_inline void add_script_frames(__u64 sp)
+static __always_inline bool find_script_thread(__u64 sp, __u64 fp, __u64 last_saved)
+{
+	return false;
+}
+
+static __always_inline void script_add_frames(void)
 {
 }
 
@@ -127,8 +132,13 @@ add_user_stack(void *context, struct record_builder *builder, struct task_struct
 			add_link(builder, link);
 		return RECORD_STACK_WALKED;
 	}
+	builder->skipped_bytes = 0;
+
+	bool may_have_script =
+		find_script_thread(registers->sp, registers->fp, LAST_SAVED_REGISTER(registers));
 	add_stacks(builder, registers->sp, registers->fp, GO_G_REGISTER(registers));
-	add_script_frames(registers->sp);
+	if (may_have_script)
+		script_add_frames();
 	return RECORD_STACK_COPIED;
 }
 

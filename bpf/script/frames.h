@@ -3,7 +3,8 @@
  *
  * A frame has the key of its code, and a code is described once. The key is a hash of the
  * description, made anew at each sample: addresses say nothing, since a program that compiles and
- * drops functions reuses those of the code, the name and the file alike.
+ * drops functions reuses those of the code, the name and the file alike. A runtime that has a
+ * cheaper way to tell codes apart for certain gives its own key to script_know_code().
  */
 #pragma once
 
@@ -24,6 +25,40 @@ static __always_inline struct script_walker *script_walker(void)
 	struct record_builder *builder = own_builder();
 
 	return builder ? &builder->script : NULL;
+}
+
+/* Lays struct NAME_walker over it, with a struct NAME_layout and those members as its state. */
+#define SCRIPT_WALKER(name, layout_member, ...)                                          \
+	struct name##_walker {                                                           \
+		union {                                                                  \
+			struct script_walker script;                                     \
+			struct {                                                         \
+				union {                                                  \
+					struct name##_##layout_member layout_member;     \
+					struct script_layout any_layout;                 \
+				};                                                       \
+				struct __VA_ARGS__;                                      \
+				__u64 end_of_state;                                      \
+			};                                                               \
+		};                                                                       \
+	};                                                                               \
+	static __always_inline struct name##_walker *name##_walker(void)                 \
+	{                                                                                \
+		return (struct name##_walker *)script_walker();                          \
+	}                                                                                \
+	_Static_assert(__builtin_offsetof(struct name##_walker, end_of_state) <=         \
+			       __builtin_offsetof(struct script_walker, thread_pointer), \
+		       "it fits")
+
+/* While the thread is sought: no native frame lies there, so the stack's copy may leave it out. */
+static __always_inline void script_skip_in_stack(__u64 start, __u64 end)
+{
+	struct record_builder *builder = own_builder();
+
+	if (builder) {
+		builder->skipped_start = start;
+		builder->skipped_bytes = (end - start) & ~7ULL;
+	}
 }
 
 /* RECORD_SLACK_BYTES, so far past the record's end, or NULL. */
@@ -69,11 +104,33 @@ static __always_inline __u64 script_field(const struct script_walker *walker, __
 	return walker->head[index] >> offset % 8 * 8;
 }
 
+/* For a few words of a stack, whose neighbours will be wanted next. size is a constant. */
+static __always_inline bool script_read_near(struct script_window *window, void *to, __u64 size,
+					     __u64 address)
+{
+	__u64 offset = address % SCRIPT_WINDOW_BYTES & ~7ULL, start = address - offset;
+
+	if (start % 8 || !start || offset > SCRIPT_WINDOW_BYTES - size)
+		return read_user(to, size, address);
+	if (start != window->start) {
+		window->start = read_user(window->words, SCRIPT_WINDOW_BYTES, start) ? start : 0;
+		if (!window->start)
+			return read_user(to, size, address);
+	}
+	barrier_var(offset);
+	if (offset > SCRIPT_WINDOW_BYTES - size)
+		return false;
+	barrier_var(offset);
+	for (__u64 i = 0; i < size / 8; i++)
+		((__u64 *)to)[i] = ((const __u64 *)((const char *)window->words + offset))[i];
+	return true;
+}
+
 /* Starts a description, which lies past the end of the record until it proves to be new. */
 static __always_inline void script_begin_code(struct script_walker *walker, __s32 first_line)
 {
 	walker->code = (struct script_code_record){ .first_line = first_line,
-						    .sampler = (__u16)walker->sampler,
+						    .sampler = (__u8)walker->sampler,
 						    .version = (__u16)walker->version };
 	walker->code_bytes = sizeof(struct section) + sizeof(walker->code);
 }
@@ -96,9 +153,8 @@ VERIFIED_ONCE int script_copy_bytes(__u64 address, __u64 size)
 }
 
 /* Parts must come in their order. A long file loses its beginning, and the others their end. */
-static __always_inline bool script_add_part(struct script_walker *walker,
-					    enum record_script_part index, __u64 address,
-					    __u64 size, __u64 char_bytes)
+static __always_inline bool script_add_part(struct script_walker *walker, __u64 index,
+					    __u64 address, __u64 size, __u64 char_bytes)
 {
 	__u64 limit = index == RECORD_PART_LINES  ? SCRIPT_MAX_LINES_BYTES
 		      : index == RECORD_PART_FILE ? SCRIPT_MAX_FILE_BYTES
@@ -112,6 +168,16 @@ static __always_inline bool script_add_part(struct script_walker *walker,
 					     .char_bytes = (__u8)char_bytes,
 					     .cut = !is_copied || kept < size };
 	return is_copied;
+}
+
+/* The same, for a name, file or owner that is kept as bytes. */
+static __always_inline bool script_add_text(__u64 part, __u64 address, __u64 size)
+{
+	struct script_walker *walker = script_walker();
+
+	barrier_var(part);
+	return walker && part < RECORD_PART_LINES &&
+	       script_add_part(walker, part, address, size, 1);
 }
 
 /* Returns whether to go on. */
@@ -148,24 +214,47 @@ static __always_inline void script_describe_if_new(struct script_walker *walker)
 	}
 }
 
-static __always_inline struct script_recent_code *script_recent(struct script_walker *walker,
-								__u64 address)
+static __always_inline struct script_recent *script_recent(struct script_walker *walker,
+							   __u64 address)
 {
 	return &walker->recent[script_mix(0, address) % SCRIPT_RECENT_SLOTS];
+}
+
+/* Keeps what has been worked out for the object at that address, for this walk at most. */
+static __always_inline void script_remember(struct script_walker *walker, __u64 address,
+					    __u64 value)
+{
+	*script_recent(walker, address) = (struct script_recent){ walker->serial, address, value };
+}
+
+/* 0 if it has not been kept. */
+static __always_inline __u64 script_recall(struct script_walker *walker, __u64 address)
+{
+	const struct script_recent *recent = script_recent(walker, address);
+
+	return recent->serial == walker->serial && recent->address == address ? recent->value : 0;
 }
 
 /* Sets walker->code.key, if this walk has met the code at that address before. */
 static __always_inline bool script_recall_code(struct script_walker *walker, __u64 address)
 {
-	const struct script_recent_code *recent = script_recent(walker, address);
-
-	walker->code.key =
-		recent->serial == walker->serial && recent->address == address ? recent->key : 0;
+	walker->code.key = script_recall(walker, address);
 	return walker->code.key;
 }
 
-/* Ends the description, and sets walker->code.key. */
-static __always_inline void script_end_code(struct script_walker *walker, __u64 address)
+/* Sets walker->code.key from that hash. Returns whether its description has been sent. */
+static __always_inline bool script_know_code(struct script_walker *walker, __u64 address,
+					     __u64 hash)
+{
+	walker->code.key = hash | 1ULL << 63;
+	if (*script_sent_slot(walker->code.key) != walker->code.key)
+		return false;
+	script_remember(walker, address, walker->code.key);
+	return true;
+}
+
+/* Ends the description, and sets walker->code.key: to key, or if that is 0, to the hash. */
+static __always_inline void script_end_code(struct script_walker *walker, __u64 address, __u64 key)
 {
 	struct section *section = script_room(0);
 	if (!section)
@@ -173,15 +262,14 @@ static __always_inline void script_end_code(struct script_walker *walker, __u64 
 
 	struct script_code_record *record = (void *)(section + 1);
 	*record = walker->code;
-	walker->code.key = settings.key_seed;
+	walker->code.key = key ?: settings.key_seed;
 	walker->hashed_bytes = sizeof(*section);
-	for (__u64 i = 0; i < SCRIPT_HASH_CALLS && script_hash_words(); i++)
+	for (__u64 i = 0; !key && i < SCRIPT_HASH_CALLS && script_hash_words(); i++)
 		;
 	walker->code.key |= 1ULL << 63;
 	record->key = walker->code.key;
 	script_describe_if_new(walker);
-	*script_recent(walker, address) =
-		(struct script_recent_code){ walker->serial, address, walker->code.key };
+	script_remember(walker, address, walker->code.key);
 }
 
 /* Ask before a frame's code is described. If there is no room, the walk is cut. */
@@ -193,18 +281,23 @@ static __always_inline bool script_has_room(struct script_walker *walker)
 	return false;
 }
 
-/* Of walker->code.key, which is 0 if the code could not be read. */
-static __always_inline void script_add_frame(struct script_walker *walker, __s32 position)
+static __always_inline void script_add_record(struct script_walker *walker,
+					      struct script_frame_record frame)
 {
 	struct section *section = script_room(0);
 	if (!section)
 		return;
 
-	*(struct script_frame_record *)(section + 1) =
-		(struct script_frame_record){ .code_key = walker->code.key, .position = position };
-	script_add_section(SECTION_SCRIPT_FRAME, sizeof(struct script_frame_record));
+	*(struct script_frame_record *)(section + 1) = frame;
+	script_add_section(SECTION_SCRIPT_FRAME, sizeof(frame));
 	walker->depth++;
 	walker->in_run = true;
+}
+
+/* Of walker->code.key, which is 0 if the code could not be read. */
+static __always_inline void script_add_frame(struct script_walker *walker, __s32 position)
+{
+	script_add_record(walker, (struct script_frame_record){ walker->code.key, position, 0 });
 }
 
 /* Ends the frames of one call of the interpreter's loop. The address is in that call, or 0. */
@@ -223,4 +316,15 @@ static __always_inline void script_discard_run(struct script_walker *walker)
 {
 	script_add_section(SECTION_SCRIPT_DISCARD, 0);
 	walker->in_run = false;
+}
+
+/* Frames that are left over have no call of the loop, as C functions at a thread's start. */
+static __always_inline void script_end_frames(struct script_walker *walker, bool has_more)
+{
+	if (walker->outcome != RECORD_SCRIPT_WHOLE)
+		return;
+	if (has_more)
+		walker->outcome = RECORD_SCRIPT_CUT;
+	else if (walker->in_run)
+		script_discard_run(walker);
 }

@@ -15,15 +15,17 @@
 /* These sets have one slot for a key. A collision only costs the work that the set would save. */
 #define SCRIPT_SENT_SLOTS 8192
 #define SCRIPT_HINT_SLOTS 2048
-#define SCRIPT_RECENT_SLOTS 64
+#define SCRIPT_RECENT_SLOTS 256
 /* An executable's shape and the size of its code give the same slot. */
 #define SCRIPT_SIEVE_SLOTS 2048
 
-#define SCRIPT_HEAD_BYTES 160
+#define SCRIPT_HEAD_BYTES 192
+#define SCRIPT_WINDOW_BYTES 2048
 #define SCRIPT_MAX_NEW_CODES 128
 #define SCRIPT_LAYOUT_WORDS 20
 #define SCRIPT_STATE_WORDS 20
 
+/* Start with a hash of 0: two plain numbers would cancel out. */
 static inline __u64 script_mix(__u64 hash, __u64 word)
 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
@@ -55,6 +57,28 @@ struct script_layout {
 	__u64 words[SCRIPT_LAYOUT_WORDS];
 };
 
+enum script_tls_kind {
+	SCRIPT_TLS_FIXED, /* at the offset from the thread pointer, as in an executable */
+	/* The loader has put into the slot: */
+	SCRIPT_TLS_OFFSET, /* a variable's distance from the thread pointer */
+	SCRIPT_TLS_MODULE, /* the file's index in each thread's vector of blocks */
+	SCRIPT_TLS_DESCRIPTOR, /* a function, and then one of those two */
+};
+
+/* Where a file's block of thread-local variables is. See bpf/script/tls.h. */
+struct script_tls {
+	__u64 slot_vaddr;
+	__s64 offset; /* from that variable to the block's start */
+	__u32 bytes;
+	__u16 kind;
+	__u16 is_musl;
+};
+
+/* Those that an interpreter may keep its state in. The last is r15, or x28. */
+struct script_registers {
+	__u64 sp, fp, last_saved;
+};
+
 struct script_file {
 	__u64 sampler; /* its runtime's, from 1 */
 	__u64 code_vaddr; /* of an executable: its start_code, less the bias */
@@ -72,7 +96,7 @@ enum record_script_walk {
 struct script_frame_record {
 	__u64 code_key;
 	__s32 position;
-	__u32 unused;
+	__u32 detail; /* the runtime's own */
 };
 
 struct script_part_record {
@@ -92,8 +116,16 @@ enum record_script_part {
 struct script_code_record {
 	__u64 key; /* the hash of all the rest */
 	__s32 first_line;
-	__u16 sampler, version;
+	__u8 sampler;
+	__u8 traits; /* the runtime's own */
+	__u16 version;
 	struct script_part_record parts[RECORD_PART_COUNT];
+};
+
+/* A copy of an aligned block of a stack. */
+struct script_window {
+	__u64 start; /* 0 without one */
+	__u64 words[SCRIPT_WINDOW_BYTES / 8];
 };
 
 /* The state of one walk. */
@@ -103,7 +135,9 @@ struct script_walker {
 	__u64 state[SCRIPT_STATE_WORDS];
 
 	__u64 thread_pointer, is_only_thread;
-	__u64 sp, stack_bytes; /* from sp to the top of the stack, or 0 if that is not known */
+	struct script_registers registers;
+	__u64 program; /* a hash of the process and its number of execs */
+	__u64 stack_bytes; /* from sp to the top of the stack, or 0 if that is not known */
 
 	__u64 link; /* where the search of the loader's list is */
 	__u64 sampler, version, is_found;
@@ -112,6 +146,7 @@ struct script_walker {
 
 	/* The start of the object in hand. */
 	__u64 object, head_bytes, head[SCRIPT_HEAD_BYTES / 8];
+	struct script_window windows[2];
 
 	struct script_code_record code;
 	__u64 code_bytes, hashed_bytes, described_bytes;
@@ -119,7 +154,7 @@ struct script_walker {
 
 	/* While a thread stands still, none of its frames' code can be freed. */
 	__u64 serial;
-	struct script_recent_code {
-		__u64 serial, address, key;
+	struct script_recent {
+		__u64 serial, address, value;
 	} recent[SCRIPT_RECENT_SLOTS];
 };

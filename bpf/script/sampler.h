@@ -6,16 +6,20 @@
 /* The loader sets it. Unlike the variables in .bss and .rodata, it is not shared. */
 const volatile __u64 own_sampler SEC(".rodata.own") = 0;
 
-VERIFIED_ONCE int add_script_frames(__u64 sp)
+VERIFIED_ONCE int find_script_thread(__u64 sp, __u64 fp, __u64 last_saved)
 {
 	struct record_builder *builder = own_builder();
 	__u64 start_code = 0;
 	__u64 shape =
 		builder && !builder->record.is_32_bit ? current_program_shape(&start_code) : 0;
 
-	if (shape && script_known_file(shape, 0))
-		script_walk(builder, own_sampler, shape, start_code, sp);
-	return 0;
+	if (!shape || !script_known_file(shape, 0))
+		return false;
+	builder->script.registers = (struct script_registers){ sp, fp, last_saved };
+	script_find_thread(builder, own_sampler, shape, start_code);
+	if (!builder->script.is_found && script_known_file(shape, 1))
+		++*script_variant_turn();
+	return true;
 }
 
 #define WALKS_SCRIPTS

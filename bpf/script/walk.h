@@ -25,6 +25,9 @@ VERIFIED_ONCE int script_search_file(__u64 shape, __u64 variant, __u64 bias)
 	if (!walker || !file || file->sampler != walker->sampler)
 		return false;
 
+	/* Callers would not set an argument that a runtime leaves unused, and the verifier minds.
+	 */
+	barrier_var(bias);
 	walker->layout = file->layout;
 	runtime_find_thread(walker, bias);
 	return walker->is_found != 0;
@@ -80,35 +83,57 @@ VERIFIED_ONCE int script_search_program(__u64 shape, __u64 variant, __u64 start_
 	return !walker->is_found;
 }
 
-/* sampler is this runtime's number, and shape that of the executable. */
-static __always_inline void script_walk(struct record_builder *builder, __u64 sampler, __u64 shape,
-					__u64 start_code, __u64 sp)
+/* sampler is this runtime's number, and shape that of the executable. Set the registers first. */
+static __always_inline void script_find_thread(struct record_builder *builder, __u64 sampler,
+					       __u64 shape, __u64 start_code)
 {
 	struct script_walker *walker = &builder->script;
+	const struct sample_record *record = &builder->record;
+	__u64 sp = walker->registers.sp;
 
+	walker->program = script_mix(script_mix(settings.key_seed, record->start_time_ns),
+				     (__u64)record->pid << 32 | record->exec_count);
 	walker->thread_pointer = thread_tls();
 	walker->is_only_thread = thread_is_alone();
 
 	__u64 to_main_top = thread_main_stack_top() - sp,
 	      to_thread_top = walker->thread_pointer - sp;
 	__u64 to_top = to_main_top < to_thread_top ? to_main_top : to_thread_top;
-	walker->sp = sp;
 	walker->stack_bytes = to_top < MAX_STACK_SPAN ? to_top : 0;
 
 	walker->serial++;
 	walker->sampler = sampler;
 	walker->outcome = RECORD_SCRIPT_WHOLE;
 	walker->is_found = walker->depth = walker->in_run = 0;
+	walker->windows[0].start = walker->windows[1].start = 0;
 	walker->described_bytes = walker->new_code_count = 0;
 	for (int i = 0; i < SCRIPT_VARIANTS && script_search_program(shape, i, start_code); i++)
 		;
+}
+
+VERIFIED_ONCE int script_add_frames(void)
+{
+	struct record_builder *builder = own_builder();
+	if (!builder)
+		return 0;
+
+	struct script_walker *walker = &builder->script;
 	if (walker->is_found && walker->outcome == RECORD_SCRIPT_WHOLE)
 		runtime_add_frames(walker);
 	if (walker->outcome == RECORD_SCRIPT_WHOLE && !walker->depth)
-		return;
+		return 0;
 	builder->record.script_walk = (__u8)walker->outcome;
-	builder->record.script_sampler = (__u8)sampler;
+	builder->record.script_sampler = (__u8)walker->sampler;
 	builder->record.script_version = (__u16)walker->version;
+	return 0;
+}
+
+/* The sampler copies the stack between the two. */
+static __always_inline void script_walk(struct record_builder *builder, __u64 sampler, __u64 shape,
+					__u64 start_code)
+{
+	script_find_thread(builder, sampler, shape, start_code);
+	script_add_frames();
 }
 
 /* Once the record is in a ring. */

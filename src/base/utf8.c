@@ -58,3 +58,17 @@ void utf8_make_printable(char *text, size_t len)
 		at += step;
 	}
 }
+
+size_t utf8_put(uint32_t code, char *out)
+{
+	static const uint8_t first_byte_marks[] = { [2] = 0xc0, [3] = 0xe0, [4] = 0xf0 };
+
+	if (!code || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+		code = 0xfffd;
+
+	size_t len = 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+	for (size_t i = len - 1; i > 0; i--, code >>= 6)
+		out[i] = (char)(0x80 | (code & 0x3f));
+	out[0] = (char)(first_byte_marks[len] | code);
+	return len;
+}

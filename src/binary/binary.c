@@ -22,13 +22,17 @@ struct binary {
 	struct elf_image elf;
 	struct go_table *go_frames;
 
-	pthread_mutex_t names_lock; /* is taken first */
+	/* The locks are taken in this order. */
+	pthread_mutex_t names_lock;
 	struct debug_files debug_files;
-	struct symbol_index symbols;
-	struct plt_index plt;
 	struct go_table *go;
 	struct dwarf_source *dwarf;
 	bool has_no_dwarf;
+
+	/* The unwinder needs a symbol now and then, and must not wait while DWARF is loaded. */
+	pthread_mutex_t symbols_lock;
+	struct symbol_index symbols;
+	struct plt_index plt;
 
 	pthread_mutex_t cfi_lock;
 	struct cfi_table eh_frame, debug_frame;
@@ -80,7 +84,7 @@ int binary_open(struct foreign_file *file, struct binary **out)
 	READ_SCOPE(reads);
 
 	binary->names_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-	binary->cfi_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	binary->symbols_lock = binary->cfi_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 
 	int rc = elf_image_init(&binary->elf, file);
 	if (rc < 0)
@@ -115,6 +119,7 @@ void binary_free(struct binary *binary)
 	cfi_table_done(&binary->eh_frame);
 	elf_image_done(&binary->elf);
 	pthread_mutex_destroy(&binary->names_lock);
+	pthread_mutex_destroy(&binary->symbols_lock);
 	pthread_mutex_destroy(&binary->cfi_lock);
 	free(binary);
 }
@@ -132,6 +137,18 @@ const char *binary_build_id(const struct binary *binary)
 uint64_t binary_export_vaddr(struct binary *binary, const char *name)
 {
 	return symbol_tables_find_export(&binary->elf, name).st_value;
+}
+
+struct cursor binary_constant(struct binary *binary, const char *name, uint64_t least_bytes,
+			      uint64_t most_bytes)
+{
+	GElf_Sym symbol = symbol_tables_find_any(&binary->elf, name,
+						 (struct size_range){ least_bytes, most_bytes });
+
+	if (!symbol.st_value)
+		return (struct cursor){ .failed = true };
+	return elf_image_read(&binary->elf, elf_image_range_from(&binary->elf, symbol.st_value), 0,
+			      MIN(symbol.st_size, most_bytes));
 }
 
 /* Segments may share a page of the file, so the byte's own offset decides, not its mapping's. */
@@ -172,6 +189,14 @@ static int find_fde(struct binary *binary, uint64_t elf_vaddr, struct fde *fde, 
 	return result;
 }
 
+uint64_t binary_cfi_gap_at(struct binary *binary, uint64_t elf_vaddr)
+{
+	struct fde fde;
+	uint64_t gap_vaddr;
+
+	return find_fde(binary, elf_vaddr, &fde, &gap_vaddr) == -ENOENT ? gap_vaddr : 0;
+}
+
 int binary_cfi_at(struct binary *binary, uint64_t elf_vaddr, struct cfi_row *row)
 {
 	struct fde fde;
@@ -202,9 +227,13 @@ struct binary_function binary_function_at(struct binary *binary, uint64_t elf_va
 {
 	struct binary_function found;
 
-	LOCK_SCOPE(&binary->names_lock);
-	if (binary->go && go_table_function_at(binary->go, elf_vaddr, &found))
-		return found;
+	if (binary->go) {
+		LOCK_SCOPE(&binary->names_lock);
+		if (go_table_function_at(binary->go, elf_vaddr, &found))
+			return found;
+	}
+
+	LOCK_SCOPE(&binary->symbols_lock);
 	if (plt_index_find(&binary->plt, &binary->symbols, elf_vaddr, &found))
 		return found;
 
@@ -266,10 +295,12 @@ int binary_offer_debug_file(struct binary *binary, struct foreign_file *file)
 
 	if (rc < 0)
 		return rc;
+	pthread_mutex_lock(&binary->symbols_lock);
 	pthread_mutex_lock(&binary->cfi_lock);
 	free_debug_tables(binary);
 	init_debug_tables(binary);
 	pthread_mutex_unlock(&binary->cfi_lock);
+	pthread_mutex_unlock(&binary->symbols_lock);
 	return 0;
 }
 

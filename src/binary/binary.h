@@ -34,9 +34,13 @@ const char *binary_build_id(const struct binary *binary);
 /* False if no loaded segment holds the offset. */
 bool binary_vaddr_of_offset(const struct binary *binary, uint64_t file_offset, uint64_t *elf_vaddr);
 
-/* Where the symbol that it exports under that name is, or 0. A search, and so not for each sample.
- */
+/* Where the symbol that it exports under that name is, or 0. A search: not for each sample. */
 uint64_t binary_export_vaddr(struct binary *binary, const char *name);
+
+/* A variable's bytes. Unless the file is stripped it need not be exported, but then this is slow.
+ */
+struct cursor binary_constant(struct binary *binary, const char *name, uint64_t least_bytes,
+			      uint64_t most_bytes);
 
 /* Another thread holds this while it uses the names of its queries. It is recursive. */
 pthread_mutex_t *binary_names_lock(struct binary *binary);
@@ -57,6 +61,9 @@ struct binary_function binary_function_at(struct binary *binary, uint64_t elf_va
  * covers it, -EINVAL if they are malformed, and -EIO if the file is not to be had just now.
  */
 int binary_cfi_at(struct binary *binary, uint64_t elf_vaddr, struct cfi_row *row);
+
+/* Where the stretch of code without unwind rules begins that holds elf_vaddr; or 0. */
+uint64_t binary_cfi_gap_at(struct binary *binary, uint64_t elf_vaddr);
 
 /*
  * The inlined calls at elf_vaddr, innermost first, and last the function that holds them. Returns

@@ -45,6 +45,7 @@ static bool decode_code(struct script_decoder *decoder, struct cursor section)
 	code->key = record.key;
 	code->first_line = record.first_line;
 	code->version = record.version;
+	code->traits = record.traits;
 
 	struct script_string *parts[RECORD_PART_COUNT] = { &code->name, &code->file, &code->owner,
 							   &code->lines };
@@ -70,6 +71,7 @@ bool script_decode_section(struct script_decoder *decoder, uint32_t type, struct
 		decoder->frames[(*count)++] = (struct script_frame){
 			.code_key = record.code_key,
 			.position = record.position,
+			.detail = record.detail,
 		};
 	} else if (type == SECTION_SCRIPT_ENTRY) {
 		if (!*count)

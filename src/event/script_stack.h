@@ -22,6 +22,7 @@ struct script_frame {
 	uint64_t stack_address;
 	/* In the code, as its runtime counts. Negative before the start, or without lines. */
 	int32_t position;
+	uint32_t detail; /* the runtime's own */
 	bool is_entry; /* the outermost frame of a run */
 };
 
@@ -40,6 +41,7 @@ struct script_code {
 	struct script_string lines; /* the runtime's table from positions; only with lines */
 	int32_t first_line;
 	uint16_t version;
+	uint8_t traits; /* the runtime's own */
 };
 
 struct script_stack {

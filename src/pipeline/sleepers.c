@@ -78,10 +78,12 @@ static bool find_file(void *context, const struct script_file_key *key, struct s
 				 out);
 }
 
-static outside_walk *walk_for(const struct fetch *fetch, uint64_t *sampler)
+static struct outside_walker walker_for(const struct fetch *fetch, uint64_t variant)
 {
-	return script_files_walk(fetch->sleepers.script_files,
-				 outside_program_shape(&fetch->sample.sleeper), sampler);
+	const struct script_file_key key = { outside_program_shape(&fetch->sample.sleeper),
+					     variant };
+
+	return script_files_walker(fetch->sleepers.script_files, &key);
 }
 
 static void run_fetch(struct job *job)
@@ -104,9 +106,10 @@ static void run_fetch(struct job *job)
 	cache->fetch = fetch;
 	for (size_t i = 0; i < CACHED_LINES; i++)
 		cache->lines[i].address = 0;
-	thread.walk = walk_for(fetch, &thread.sampler);
+	for (size_t i = 0; i < SCRIPT_VARIANTS; i++)
+		thread.walkers[i] = walker_for(fetch, i);
 	fetch->was_tried = true;
-	fetch->had_walk = thread.walk != NULL;
+	fetch->had_walk = thread.walkers[0].walk != NULL;
 	fetch->copy = outside_copy(&thread);
 	held_bytes += fetch->copy ? fetch->copy->size : 0;
 	fetch->copied_ns = clock_now_ns();
@@ -157,7 +160,7 @@ static const struct fetch *result_of(struct job *job)
 static bool is_worth_repeating(const struct fetch *early)
 {
 	return !early || !early->was_tried ||
-	       (early->still_slept && !early->had_walk && walk_for(early, &(uint64_t){ 0 }));
+	       (early->still_slept && !early->had_walk && walker_for(early, 0).walk);
 }
 
 /* /proc cannot tell a thread that waits for a CPU from one that has it, but the wait's end can. */

@@ -50,11 +50,16 @@ static bool has_bytes_of_file(const struct sample *sample, const struct user_fra
 	return true;
 }
 
+static size_t frames_to_check(const struct user_stack_trace *trace)
+{
+	return trace->count + trace->has_refused_frame;
+}
+
 /* Signals leave frames that no call precedes, so one frame in the mapping is enough. */
 static bool has_any_call(const struct sample *sample, const struct user_stack_trace *trace,
 			 size_t first)
 {
-	for (size_t i = first; i < trace->count; i++) {
+	for (size_t i = first; i < frames_to_check(trace); i++) {
 		const struct code_location *code = &trace->frames[i].code;
 
 		if (code->kind == CODE_BINARY &&
@@ -82,11 +87,11 @@ struct stale_finding stale_code_find(struct stale_code *stale, const struct proc
 				     const struct sample *sample,
 				     const struct user_stack_trace *trace)
 {
-	struct stale_finding finding = { .sound_frames = trace->count };
+	struct stale_finding finding = { .sound_frames = SIZE_MAX };
 
 	if (!may_lack_code(process, sample))
 		return finding;
-	for (size_t i = 0; i < trace->count; i++) {
+	for (size_t i = 0; i < frames_to_check(trace); i++) {
 		const struct user_frame *frame = &trace->frames[i];
 
 		if ((i && frame->code.mapping_start == frame[-1].code.mapping_start) ||
@@ -111,7 +116,7 @@ struct stale_finding stale_code_find(struct stale_code *stale, const struct proc
 void stale_code_trust(struct stale_code *stale, const struct process *process,
 		      const struct sample *sample, const struct user_stack_trace *trace)
 {
-	for (size_t i = 0; i < trace->count; i++) {
+	for (size_t i = 0; i < frames_to_check(trace); i++) {
 		if (is_in_library(process, &trace->frames[i].code))
 			keep_proof(stale, proof_of(process, sample, &trace->frames[i].code, false));
 	}

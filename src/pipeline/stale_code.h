@@ -19,7 +19,7 @@ struct stale_code {
 };
 
 struct stale_finding {
-	size_t sound_frames; /* those inside the first that is known to be wrong; else all */
+	size_t sound_frames; /* those inside the first that is known to be wrong; else SIZE_MAX */
 	bool has_doubt; /* so the mappings are worth reading again */
 };
 

@@ -129,7 +129,7 @@ static struct user_stack_trace unwind(struct walker *walker, struct process *pro
 		stale_code_trust(&walker->stale_code, process, sample, &trace);
 		stale = stale_code_find(&walker->stale_code, process, sample, &trace);
 	}
-	if (stale.sound_frames < trace.count) {
+	if (stale.sound_frames != SIZE_MAX) {
 		trace.frames[stale.sound_frames].code =
 			(struct code_location){ .kind = CODE_UNMAPPED };
 		trace.count = stale.sound_frames + 1;

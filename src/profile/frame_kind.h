@@ -10,8 +10,7 @@
 enum frame_trait {
 	FRAME_HAS_SUFFIX = 1, /* collapsed stacks end its name in "_[TAG]" */
 	FRAME_OF_RUNTIME = 2, /* a language's runtime has named it */
-	FRAME_SHOWS_FILE =
-		4, /* even without --lines: a name such as "<module>" says little alone */
+	FRAME_SHOWS_FILE = 4, /* even without --lines: "<module>" says little alone */
 };
 
 #define FRAME_OF_SCRIPT (FRAME_HAS_SUFFIX | FRAME_OF_RUNTIME | FRAME_SHOWS_FILE)
@@ -26,6 +25,9 @@ enum frame_trait {
 	X(JIT,     "j", "JIT",     NULL,        FRAME_HAS_SUFFIX | FRAME_OF_RUNTIME, 92, 132, 52, 57) \
 	X(INLINED, "i", "inlined", NULL,        FRAME_HAS_SUFFIX, 168, 184, 50, 56)            \
 	X(PYTHON,  "p", "Python",  "cpython",   FRAME_OF_SCRIPT, 206, 226, 78, 68)             \
+	X(JS,      "js", "JavaScript", "v8js",  FRAME_OF_SCRIPT, 56, 76, 66, 52)               \
+	X(RUBY,    "rb", "Ruby",   "ruby",      FRAME_OF_SCRIPT, 330, 350, 72, 72)             \
+	X(PHP,     "php", "PHP",   "php",       FRAME_OF_SCRIPT, 188, 202, 62, 62)             \
 	X(MARKER,  "m", "marker",  NULL,        0, 220, 220, 7, 80)
 /* clang-format on */
 

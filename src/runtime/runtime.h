@@ -90,6 +90,7 @@ struct runtime {
 	/* Returns whether to take part. */
 	bool (*begin)(void *state, const struct event *sample, const struct code_map *code);
 	enum runtime_outcome (*step)(void *state, struct runtime_step *step);
+	bool steps_in_files; /* it is offered all frames, and not only those of generated code */
 	bool (*confirm)(void *state); /* false if what the steps read has changed: walk again */
 
 	/* For frames on the heap, which BPF walks. */

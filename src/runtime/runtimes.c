@@ -95,15 +95,16 @@ void runtimes_see(struct runtimes *runtimes, const struct event *event, bool sel
 	}
 }
 
-/* NULL unless one has walked the sample. */
+/* NULL unless one has walked the sample, for frames that are to be merged. */
 static const struct open_runtime *script_runtime_of(const struct runtimes *runtimes,
 						    const struct script_stack *stack)
 {
 	size_t index = (size_t)stack->sampler - 1;
 
-	return index < runtimes->open.count && runtimes->open.items[index].runtime->script
-		       ? &runtimes->open.items[index]
-		       : NULL;
+	const struct script_runtime *script =
+		index < runtimes->open.count ? runtimes->open.items[index].runtime->script : NULL;
+
+	return script && script->describe ? &runtimes->open.items[index] : NULL;
 }
 
 void runtimes_learn(struct runtimes *runtimes, const struct event *sample)
@@ -142,8 +143,13 @@ static enum runtime_outcome step_with_team(void *context, struct runtime_step *s
 	const struct team *team = context;
 	enum runtime_outcome outcome = RUNTIME_DECLINED;
 
-	for (size_t i = 0; i < team->count && outcome == RUNTIME_DECLINED; i++)
-		outcome = team->members[i]->runtime->step(team->members[i]->state, step);
+	for (size_t i = 0; i < team->count && outcome == RUNTIME_DECLINED; i++) {
+		const struct attachment *member = team->members[i];
+
+		if (member->runtime->steps_in_files ||
+		    step->position.frame.code.kind == CODE_ANONYMOUS)
+			outcome = member->runtime->step(member->state, step);
+	}
 	return outcome;
 }
 
@@ -166,6 +172,7 @@ static void end_at_first_claimed_frame(struct user_stack_trace *trace)
 		if (trace->frames[i].kind != FRAME_NATIVE) {
 			trace->frames[i].name = trace->frames[i].file = NULL;
 			trace->count = i + 1;
+			trace->has_refused_frame = false;
 			trace->truncation = TRUNCATION_RUNTIME;
 		}
 	}
@@ -179,6 +186,7 @@ struct user_stack_trace runtimes_walk(struct runtimes *runtimes, struct unwinder
 	struct process_locator locator;
 	struct code_map code = process_code_map(process, &locator);
 	struct team team = { 0 };
+	struct runtime_stepper stepper = { step_with_team, .context = &team };
 
 	attachments_for_each(attachment, attachments) {
 		const struct runtime *runtime = attachment->runtime;
@@ -187,9 +195,9 @@ struct user_stack_trace runtimes_walk(struct runtimes *runtimes, struct unwinder
 		if (runtime->step &&
 		    (!runtime->begin || runtime->begin(attachment->state, sample, &code)))
 			team.members[team.count++] = attachment;
+		stepper.steps_in_files |= runtime->steps_in_files;
 	}
 
-	const struct runtime_stepper stepper = { step_with_team, &team };
 	struct user_stack_trace trace;
 	bool is_confirmed = false;
 

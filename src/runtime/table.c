@@ -4,10 +4,15 @@
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/perf_map/perf_map.h"
 #include "runtime/perf_map/writers.h"
+#include "runtime/php/php.h"
+#include "runtime/ruby/ruby.h"
+#include "runtime/v8/v8.h"
 
 const struct runtime *const runtime_table[] = {
 	&cpython_runtime,
-	&node_runtime,
+	&ruby_runtime,
+	&php_runtime,
+	&v8_runtime,
 	&dotnet_runtime,
 	&hotspot_runtime,
 	&perf_map_runtime, /* last, since it names only what the others have left */

@@ -263,7 +263,7 @@ static uint32_t intern_jit_frame(struct symbolizer *symbolizer, const struct use
 	if (symbolizer->detail.lines && frame->file && frame->line) {
 		jit.file = frame->file;
 		jit.line = frame->line;
-	} else if (frame_kind_has(jit.kind, FRAME_SHOWS_FILE)) {
+	} else if (frame->shows_file || frame_kind_has(jit.kind, FRAME_SHOWS_FILE)) {
 		jit.file = frame->file;
 	}
 	if (!symbolizer->recent)
@@ -286,7 +286,8 @@ static uint32_t intern_jit_frame(struct symbolizer *symbolizer, const struct use
 static bool append_frame(struct symbolizer *symbolizer, const struct user_frame *frame,
 			 struct frame_ids *stack)
 {
-	if (frame->name) {
+	if (frame->name && (!frame->is_vague || frame->code.kind != CODE_BINARY ||
+			    name_in_file(symbolizer, &frame->code).unnamed)) {
 		vector_push(stack, intern_jit_frame(symbolizer, frame));
 		return true;
 	}

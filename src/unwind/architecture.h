@@ -62,6 +62,9 @@ struct architecture {
 
 	enum clone_side (*clone_side)(const struct architecture *arch, struct code_site site);
 
+	/* Whether it is where Boost's fibers, and those made like them, would return to. */
+	bool (*is_fiber_exit)(struct code_site site);
+
 	/* The rules at the code that signal handlers return to. False for any other code. */
 	bool (*sigreturn_rules)(const struct architecture *arch, struct code_site site,
 				struct cfi_row *row);

@@ -62,8 +62,11 @@ enum truncation chain_walk(struct walk *walk)
 		if (i > 0 && !(traits & SITE_RETURNED_TO)) {
 			if (reached_start)
 				return TRUNCATION_NONE;
-			return traits & SITE_UNREADABLE ? TRUNCATION_FILE_GONE
-							: TRUNCATION_FRAME_POINTERS;
+			if (traits & SITE_UNREADABLE)
+				return TRUNCATION_FILE_GONE;
+			walk->has_refused_frame = position.frame.code.kind == CODE_BINARY &&
+						  walk_add_frame(walk, &position);
+			return TRUNCATION_FRAME_POINTERS;
 		}
 
 		struct runtime_step offer = { .walk = walk, .position = position };

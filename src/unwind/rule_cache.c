@@ -100,7 +100,8 @@ static enum rule_kind find_known_rule(const struct architecture *arch, struct co
 
 	struct binary_function function = binary_function_at(site.binary, instruction);
 	if (is_one_of(function.name, entry_functions, ARRAY_SIZE(entry_functions)) ||
-	    arch->clone_side(arch, site) == CLONE_SIDE_CHILD)
+	    arch->clone_side(arch, site) == CLONE_SIDE_CHILD ||
+	    (site.is_return && arch->is_fiber_exit(site)))
 		return RULE_OUTERMOST;
 	if (entry_vaddr && (function.start_vaddr == entry_vaddr ||
 			    arch->runs_straight_to(arch, entry_vaddr, site)))

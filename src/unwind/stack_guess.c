@@ -134,6 +134,19 @@ bool stack_guess_by_frame_pointer(struct stack_walk *state, enum truncation othe
 	return end(state, otherwise);
 }
 
+bool stack_guess_by_known_record(struct stack_walk *state)
+{
+	bool had_guessed = state->walk->guessed;
+
+	state->stack.missed_address = 0;
+	if (!try_frame_pointer(state))
+		return end(state, state->stack.missed_address
+					  ? stack_memory_miss_reason(&state->stack)
+					  : TRUNCATION_RUNTIME);
+	state->walk->guessed = had_guessed;
+	return true;
+}
+
 /*
  * Code that cannot be read may have left the frame pointer to one of its callers. No frame can be
  * dropped if nothing below the record could be a return address.
@@ -165,7 +178,7 @@ static bool leads_to_entry(struct stack_walk *state, const struct compact_rule *
 	struct registers caller = state->registers;
 
 	return frame_rule_apply_compact(state->arch, rule, &state->stack, &caller) == 0 &&
-	       is_cleared_by_entry(state->walk, &caller);
+	       is_cleared_by_entry(state, &caller);
 }
 
 /* rule is a copy, since checking a guess may evict the original. */

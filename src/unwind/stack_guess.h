@@ -8,5 +8,7 @@
 #include "unwind/stack_state.h"
 
 bool stack_guess_by_frame_pointer(struct stack_walk *state, enum truncation otherwise);
+/* A runtime has vouched for the frame pointer, so this does not count as a guess. */
+bool stack_guess_by_known_record(struct stack_walk *state);
 bool stack_guess_without_file(struct stack_walk *state);
 bool stack_guess_without_cfi(struct stack_walk *state, struct site_rule rule);

@@ -37,12 +37,18 @@ static inline bool makes_progress(const struct stack_walk *state, uint64_t old_s
 	return sp > old_sp || (sp == old_sp && !state->position.is_return);
 }
 
-/* An entry point on arm64 may clear both and jump, so that it is in no stack, as musl's does. */
-static inline bool is_cleared_by_entry(const struct walk *walk, const struct registers *caller)
+/*
+ * A fiber may start with both cleared. So may a program on arm64, by a jump from its entry. On x86
+ * a function that has pushed a 0 without saying so looks alike, but not at an aligned call.
+ */
+static inline bool is_cleared_by_entry(const struct stack_walk *state,
+				       const struct registers *caller)
 {
-	const struct architecture *arch = walk->arch;
+	const struct architecture *arch = state->arch;
 	uint64_t fp;
 
-	return arch->link_register && (caller->values[arch->pc] & walk->code_address_mask) == 0 &&
-	       registers_get(caller, arch->fp, &fp) && fp == 0;
+	return (caller->values[arch->pc] & state->walk->code_address_mask) == 0 &&
+	       registers_get(caller, arch->fp, &fp) && fp == 0 &&
+	       (arch->link_register ||
+		(state->position.is_return && caller->values[arch->sp] % 16 == 0));
 }

@@ -30,7 +30,7 @@ static bool finish_cfi_step(struct stack_walk *state, int rc, uint64_t old_sp, b
 	bool moved_link = state->arch->link_register && sp == old_sp &&
 			  pc - 1 != state->position.frame.address;
 
-	if (!is_signal_frame && is_cleared_by_entry(state->walk, &state->registers))
+	if (!is_signal_frame && is_cleared_by_entry(state, &state->registers))
 		return end(state, TRUNCATION_NONE);
 
 	/* A handler may run on a stack of its own. */
@@ -192,6 +192,8 @@ static bool add_frame_and_step(struct stack_walk *state)
 	case RUNTIME_STEPPED:
 		return_from_runtime(state, offer.caller_is_generated);
 		return true;
+	case RUNTIME_HAS_RECORD:
+		return stack_guess_by_known_record(state);
 	case RUNTIME_STOPPED:
 		return end(state, offer.truncation);
 	default:

@@ -58,7 +58,8 @@ struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sa
 	if (truncation == TRUNCATION_FILE_GONE && reads.rc == -ENOMEM)
 		truncation = TRUNCATION_MEMORY_LIMIT;
 	return (struct user_stack_trace){ .frames = unwinder->frames.items,
-					  .count = unwinder->frames.count,
+					  .count = unwinder->frames.count - walk.has_refused_frame,
+					  .has_refused_frame = walk.has_refused_frame,
 					  .truncation = truncation,
 					  .guessed = walk.guessed,
 					  .lacked_memory = reads.rc == -ENOMEM };

@@ -22,11 +22,14 @@ struct user_frame {
 	enum frame_kind kind;
 	uint32_t line; /* or 0 */
 	const char *name, *file; /* or NULL */
+	bool shows_file; /* even without --lines, as all frames of some kinds do */
+	bool is_vague; /* the name is only a kind, so a symbol's or a perf map's is better */
 };
 
 struct user_stack_trace {
 	struct user_frame *frames; /* innermost first; good until the next walk */
 	size_t count;
+	bool has_refused_frame; /* one more lies past them, in a file where no call precedes it */
 	enum truncation truncation;
 	bool guessed; /* a step was made without unwind data */
 	bool lacked_memory; /* the budget refused something that would have added to it */

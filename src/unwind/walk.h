@@ -18,7 +18,7 @@ struct walk {
 	const struct runtime_stepper *runtime; /* or NULL */
 	uint64_t code_address_mask;
 	uint64_t first_miss_count;
-	bool guessed;
+	bool guessed, has_refused_frame;
 };
 
 /* A frame, and whether its address is a return address less 1. */

@@ -5,18 +5,23 @@ LIBRARY_PACKAGES=(libbpf-dev libbz2-dev libdw-dev libelf-dev libevent-dev libibe
 	libjansson-dev liblzma-dev libprotobuf-c-dev libssl-dev libxxhash-dev libzstd-dev zlib1g-dev)
 BUILD_PACKAGES=(make gcc libc6-dev clang pkgconf protobuf-c-compiler scdoc "${LIBRARY_PACKAGES[@]}")
 
+# Node, Ruby and PHP, each with what a real program needs.
+SCRIPT_PACKAGES=(nodejs node-typescript ruby rubocop php-cli php-intl php-mbstring php-sqlite3
+	php-xml)
+
 # None of these may start a service. redis-tools has the server's binary, without its unit; other
 # servers are unpacked by tests/e2e/harness/debian.py, and never installed.
 TEST_PACKAGES=(clang-format clang-tidy shellcheck flake8 mypy eslint
 	libclang-rt-dev libcmocka-dev libfuse3-dev python3 python3-dev python3-pytest
-	binutils dwz g++ golang-go lld llvm mold musl-tools nodejs redis-tools runc rustc
+	binutils dwz g++ golang-go lld llvm mold musl-tools redis-tools runc rustc
 	libxml2-utils openssl protobuf-compiler procps strace time tmux util-linux wrk xz-utils
 	ca-certificates e2fsprogs git python3-yaml
+	"${SCRIPT_PACKAGES[@]}" php-excimer ruby-stackprof
 	debian-archive-keyring device-tree-compiler qemu-system-arm qemu-system-x86 qemu-user)
 
 # libc6-dbg names the outermost frames, by which the benchmark knows a complete stack.
-BENCH_PACKAGES=(bpftrace libbpf-tools libc6-dbg linux-perf procps python3 redis-tools time
-	util-linux wrk)
+BENCH_PACKAGES=(bpftrace libapparmor1 libbpf-tools libc6-dbg linux-perf procps python3 redis-tools
+	time util-linux wrk "${SCRIPT_PACKAGES[@]}")
 
 is_installed() {
 	dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
@@ -78,14 +83,20 @@ install_jdk() {
 	install_missing openjdk-17-jdk-headless || install_missing default-jdk-headless
 }
 
-# nginx is only unpacked, where the tests have it, since installing it would start a service.
-install_bench_packages() {
-	local nginx=${HOSTPROF_TEST_CACHE:-/var/cache/hostprof-tests}/debian/nginx
+# For packages that would start a service. They go where the tests have them.
+unpack_missing() {
+	local folder
 
-	install_missing "${BENCH_PACKAGES[@]}" && install_jdk || return
-	[[ ! -x $nginx/usr/sbin/nginx ]] || return 0
-	mkdir -p "$nginx" && (cd "$nginx" && apt-get download -q nginx >&2 &&
-		dpkg-deb --extract nginx_*.deb . && rm nginx_*.deb)
+	folder=${HOSTPROF_TEST_CACHE:-/var/cache/hostprof-tests}/debian/$(IFS=+ && echo "$*")
+	[[ ! -d $folder/usr ]] || return 0
+	mkdir -p "$folder" && (cd "$folder" && apt-get download -q "$@" >&2 &&
+		printf '%s\n' ./*.deb | xargs -I{} dpkg-deb --extract {} . && rm ./*.deb)
+}
+
+install_bench_packages() {
+	install_missing "${BENCH_PACKAGES[@]}" && install_jdk && unpack_missing nginx &&
+		unpack_missing mediawiki mediawiki-classes &&
+		unpack_missing "php$(php -r 'echo PHP_MAJOR_VERSION, ".", PHP_MINOR_VERSION;')-fpm"
 }
 
 install_test_packages() {

@@ -135,7 +135,7 @@ static GElf_Sym entry_at(const struct elf_image *elf, struct symbol_table table,
 }
 
 static GElf_Sym find_by_search(const struct elf_image *elf, struct symbol_table table,
-			       const char *name)
+			       const char *name, struct size_range sizes)
 {
 	uint64_t count = table.entries.size / symbol_tables_entry_size(elf);
 	READ_SCOPE(reads);
@@ -143,7 +143,8 @@ static GElf_Sym find_by_search(const struct elf_image *elf, struct symbol_table 
 	for (uint64_t i = 0; i < MIN(count, MAX_SEARCHED_SYMBOLS); i++) {
 		GElf_Sym symbol = entry_at(elf, table, i);
 
-		if (defines(elf, table, &symbol, name))
+		if (symbol.st_size >= sizes.least && symbol.st_size <= sizes.most &&
+		    defines(elf, table, &symbol, name))
 			return symbol;
 		if (reads.rc)
 			break;
@@ -194,5 +195,29 @@ GElf_Sym symbol_tables_find_export(const struct elf_image *elf, const char *name
 	struct file_range hash = dynamic_range(elf, DT_GNU_HASH);
 
 	return hash.size ? find_by_gnu_hash(elf, hash, name)
-			 : find_by_search(elf, symbol_tables_dynamic(elf), name);
+			 : find_by_search(elf, symbol_tables_dynamic(elf), name,
+					  (struct size_range){ 0, UINT64_MAX });
+}
+
+GElf_Sym symbol_tables_find_any(const struct elf_image *elf, const char *name,
+				struct size_range sizes)
+{
+	GElf_Sym symbol = symbol_tables_find_export(elf, name);
+	struct symbol_table table = symbol_tables_static(elf);
+
+	if (symbol.st_value || !table.entries.size)
+		return symbol;
+	symbol = find_by_search(elf, table, name, sizes);
+	foreign_file_discard(elf->file, table.entries.offset, table.entries.size);
+	return symbol;
+}
+
+struct cursor symbol_tables_export_bytes(const struct elf_image *elf, const char *name,
+					 uint64_t offset, uint64_t len)
+{
+	uint64_t elf_vaddr = symbol_tables_find_export(elf, name).st_value;
+
+	if (!elf_vaddr)
+		return (struct cursor){ .failed = true };
+	return elf_image_read(elf, elf_image_range_from(elf, elf_vaddr), offset, len);
 }

@@ -22,3 +22,15 @@ const char *symbol_tables_read_name(const struct elf_image *elf, struct file_ran
 
 /* The dynamic symbol that is defined with that name, or zeros. A search, without a GNU hash. */
 GElf_Sym symbol_tables_find_export(const struct elf_image *elf, const char *name);
+
+struct size_range {
+	uint64_t least, most;
+};
+
+/* The same, or else a static one. That takes milliseconds; sizes spares it reading most names. */
+GElf_Sym symbol_tables_find_any(const struct elf_image *elf, const char *name,
+				struct size_range sizes);
+
+/* What an exported variable starts out with. */
+struct cursor symbol_tables_export_bytes(const struct elf_image *elf, const char *name,
+					 uint64_t offset, uint64_t len);

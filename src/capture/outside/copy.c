@@ -10,14 +10,17 @@
 
 /* No sample follows that would describe the rest. */
 #define SCRIPT_BYTES (4 * SCRIPT_RECORD_BYTES)
-#define ARM64_GO_G_REGISTER 28
 
 _Thread_local struct outside_work *outside_work;
 
 /* By DWARF's numbers. */
 static const struct {
-	unsigned int sp, fp;
-} machines[] = { [ABI_X86_64] = { 7, 6 }, [ABI_I386] = { 4, 5 }, [ABI_ARM64] = { 31, 29 } };
+	unsigned int sp, fp, last_saved;
+} machines[] = {
+	[ABI_X86_64] = { 7, 6, 15 },
+	[ABI_I386] = { 4, 5, 7 },
+	[ABI_ARM64] = { 31, 29, 28 },
+};
 
 uint64_t outside_program_shape(const struct sleeper *sleeper)
 {
@@ -30,16 +33,30 @@ uint64_t outside_program_shape(const struct sleeper *sleeper)
 static void build_record(const struct outside_thread *thread, struct record_builder *builder)
 {
 	const struct sample *sample = thread->sample;
-	uint64_t sp = sample->registers[machines[sample->abi].sp];
+	const struct script_registers registers = {
+		sample->registers[machines[sample->abi].sp],
+		sample->registers[machines[sample->abi].fp],
+		sample->registers[machines[sample->abi].last_saved],
+	};
 
 	memset(builder, 0, sizeof(*builder));
 	builder->used = sizeof(builder->record);
-	builder->record.is_32_bit = sample->abi == ABI_I386;
-	add_stacks(builder, sp, sample->registers[machines[sample->abi].fp],
-		   sample->abi == ABI_ARM64 ? sample->registers[ARM64_GO_G_REGISTER] : 0);
-	if (thread->walk && !builder->record.is_32_bit)
-		thread->walk(thread->sampler, outside_program_shape(&sample->sleeper),
-			     sample->sleeper.start_code, sp);
+	builder->record = (struct sample_record){ .start_time_ns = sample->start_time_ns,
+						  .pid = (__u32)thread->pid,
+						  .exec_count = sample->exec_count,
+						  .is_32_bit = sample->abi == ABI_I386 };
+	builder->script.registers = registers;
+	for (size_t i = 0; i < SCRIPT_VARIANTS && !builder->script.is_found; i++) {
+		const struct outside_walker *walker = &thread->walkers[i];
+
+		if (walker->walk && !builder->record.is_32_bit)
+			walker->walk(walker->sampler, outside_program_shape(&sample->sleeper),
+				     sample->sleeper.start_code);
+	}
+	settings.record_capacity = builder->used + map_plan_native_record_bytes(&settings);
+	/* On arm64, Go has g there. */
+	add_stacks(builder, registers.sp, registers.fp,
+		   sample->abi == ABI_ARM64 ? registers.last_saved : 0);
 }
 
 struct event *outside_copy(const struct outside_thread *thread)
@@ -49,14 +66,14 @@ struct event *outside_copy(const struct outside_thread *thread)
 
 	outside_work = &work;
 	settings.stack_bytes = roundup(thread->stack_bytes, sizeof(__u64));
-	settings.record_capacity =
-		map_plan_native_record_bytes(&settings) + (thread->walk ? SCRIPT_BYTES : 0);
+	settings.record_capacity = thread->walkers[0].walk ? SCRIPT_BYTES : 0;
 	settings.wants_lines = thread->wants_lines;
 	settings.key_seed = hash_bytes("", 0); /* the sampler's, so that a code has one key */
 
 	AUTO(free)
 	struct record_builder *builder =
-		xmalloc(sizeof(*builder) + settings.record_capacity + RECORD_SLACK_BYTES);
+		xmalloc(sizeof(*builder) + sizeof(builder->record) + settings.record_capacity +
+			map_plan_native_record_bytes(&settings) + 2 * RECORD_SLACK_BYTES);
 
 	work.builder = builder;
 	build_record(thread, builder);

@@ -8,7 +8,12 @@
 #include "event/event.h"
 
 /* A runtime's script_walk(), compiled for user space. */
-typedef void outside_walk(uint64_t sampler, uint64_t shape, uint64_t start_code, uint64_t sp);
+typedef void outside_walk(uint64_t sampler, uint64_t shape, uint64_t start_code);
+
+struct outside_walker {
+	outside_walk *walk; /* or NULL */
+	uint64_t sampler; /* the number of its runtime */
+};
 
 struct outside_thread {
 	pid_t pid;
@@ -21,8 +26,7 @@ struct outside_thread {
 			  struct script_file *out);
 	void *context;
 
-	outside_walk *walk; /* or NULL */
-	uint64_t sampler; /* the number of that walk's runtime */
+	struct outside_walker walkers[SCRIPT_VARIANTS]; /* tried in turn */
 	/* As BPF's sets, or NULL. Without the first, each code is described. */
 	__u64 *sent_codes, *hints;
 };

@@ -25,17 +25,6 @@ static uint64_t export_vaddr(const struct elf_image *elf, const char *name)
 	return symbol_tables_find_export(elf, name).st_value;
 }
 
-/* What an exported variable starts out with. */
-static struct cursor export_bytes(const struct elf_image *elf, const char *name, uint64_t offset,
-				  uint64_t len)
-{
-	uint64_t elf_vaddr = export_vaddr(elf, name);
-
-	if (!elf_vaddr)
-		return (struct cursor){ .failed = true };
-	return elf_image_read(elf, elf_image_range_from(elf, elf_vaddr), offset, len);
-}
-
 bool python_build_is_in(const struct elf_image *elf)
 {
 	return export_vaddr(elf, "_PyEval_EvalFrameDefault") ||
@@ -125,7 +114,7 @@ static void complete_version(const struct elf_image *elf, char text[PYTHON_VERSI
 
 static struct version read_version(const struct elf_image *elf, char text[PYTHON_VERSION_SIZE])
 {
-	struct cursor exported = export_bytes(elf, "Py_Version", 0, sizeof(uint32_t));
+	struct cursor exported = symbol_tables_export_bytes(elf, "Py_Version", 0, sizeof(uint32_t));
 
 	if (!exported.failed)
 		return decode_version(cursor_u32(&exported), text);
@@ -146,10 +135,13 @@ static bool read_abi(const struct elf_image *elf, unsigned int minor, struct pyt
 
 	if (minor >= PYTHON_FIRST_MINOR_WITH_DEBUG_OFFSETS) {
 		is_known = python_layout_from_debug_offsets(
-			minor, export_bytes(elf, "_PyRuntime", 0, PYTHON_DEBUG_OFFSETS_BYTES), abi);
+			minor,
+			symbol_tables_export_bytes(elf, "_PyRuntime", 0,
+						   PYTHON_DEBUG_OFFSETS_BYTES),
+			abi);
 	} else {
-		struct cursor code_size =
-			export_bytes(elf, "PyCode_Type", TYPE_BASIC_SIZE_OFFSET, sizeof(uint64_t));
+		struct cursor code_size = symbol_tables_export_bytes(
+			elf, "PyCode_Type", TYPE_BASIC_SIZE_OFFSET, sizeof(uint64_t));
 
 		is_known = python_layout_from_table(minor, cursor_u64(&code_size), abi);
 	}

@@ -3,10 +3,10 @@
 #include "cpython_sampler.object.h"
 #include "runtime/cpython/build.h"
 #include "runtime/cpython/lines.h"
-#include "runtime/cpython/loop.h"
 #include "runtime/cpython/outside.h"
 #include "runtime/cpython/text.h"
 #include "runtime/cpython/trampoline.h"
+#include "runtime/script/loops.h"
 
 static bool probe(const struct elf_image *elf, const char *path, struct runtime_build *out)
 {
@@ -23,12 +23,10 @@ static bool probe(const struct elf_image *elf, const char *path, struct runtime_
 
 static void *open_loops(const struct runtime_host *host)
 {
-	return python_loops_new();
-}
+	static const struct loop_recipe recipe = { "_PyEval_EvalFrameDefault",
+						   .handler_prefix = "_TAIL_CALL_" };
 
-static void close_loops(void *loops)
-{
-	python_loops_free(loops);
+	return script_loops_new(&recipe);
 }
 
 static bool has_frames(void *loops, const struct event *sample, const struct code_map *code)
@@ -49,12 +47,12 @@ static enum loop_role role_of(void *loops, const struct sample *sample,
 {
 	const struct user_frame *frame = &frames[index];
 	unsigned int minor = sample->script.version;
-	enum loop_role role = python_loops_role(loops, &frame->code, sample->abi);
+	enum loop_role role = script_loops_role(loops, &frame->code, sample->abi);
 
 	/* Under `-X perf`, each call of the loop comes from generated code of the same name. */
 	if (minor >= 12 && index && frame->code.kind == CODE_ANONYMOUS &&
 	    frame->kind == FRAME_NATIVE &&
-	    python_loops_role(loops, &frame[-1].code, sample->abi) == LOOP_ROLE_LOOP)
+	    script_loops_role(loops, &frame[-1].code, sample->abi) == LOOP_ROLE_LOOP)
 		return LOOP_ROLE_TRAMPOLINE;
 	return role == LOOP_ROLE_HANDLER && minor < 14 ? LOOP_ROLE_OTHER : role;
 }
@@ -74,7 +72,7 @@ const struct runtime cpython_runtime = {
 	.file_names = { "python", "python[23]", "python[23].[0-9]*", "libpython[23]*.so*" },
 	.probe = probe,
 	.open = open_loops,
-	.close = close_loops,
+	.close = script_loops_free,
 	.begin = has_frames,
 	.step = python_trampoline_step,
 	.script = &script,

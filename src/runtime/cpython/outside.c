@@ -49,7 +49,7 @@ static void python_pass_thread(__u64 interpreter, __u64 thread, __u64 id_offset)
 #define PYTHON_HAS_OWN_HINTS
 #include "runtime/cpython/bpf/walk.h"
 
-void python_walk_outside(uint64_t sampler, uint64_t shape, uint64_t start_code, uint64_t sp)
+void python_walk_outside(uint64_t sampler, uint64_t shape, uint64_t start_code)
 {
-	script_walk(own_builder(), sampler, shape, start_code, sp);
+	script_walk(own_builder(), sampler, shape, start_code);
 }

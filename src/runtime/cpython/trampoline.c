@@ -1,15 +1,15 @@
 #include "runtime/cpython/trampoline.h"
 
-#include "runtime/cpython/loop.h"
+#include "runtime/script/loops.h"
 
 /* Either kind of trampoline has one word below its return address: padding, or the saved fp. */
 #define FRAME_BYTES 16
 
-static bool has_called_loop(struct python_loops *loops, const struct walk *walk)
+static bool has_called_loop(struct script_loops *loops, const struct walk *walk)
 {
 	size_t count = walk->unwinder->frames.count;
 
-	return count && python_loops_role(loops, &walk->unwinder->frames.items[count - 1].code,
+	return count && script_loops_role(loops, &walk->unwinder->frames.items[count - 1].code,
 					  walk->arch->abi) == LOOP_ROLE_LOOP;
 }
 
@@ -28,7 +28,7 @@ enum runtime_outcome python_trampoline_step(void *loops, struct runtime_step *st
 
 	struct position caller = walk_locate(walk, pc, true);
 	step->position.frame.sp = sp;
-	if (python_loops_role(loops, &caller.frame.code, arch->abi) == LOOP_ROLE_NONE ||
+	if (script_loops_role(loops, &caller.frame.code, arch->abi) == LOOP_ROLE_NONE ||
 	    !(walk_traits(walk, &caller) & SITE_RETURNED_TO) ||
 	    !walk_add_frame(walk, &step->position))
 		return RUNTIME_DECLINED;

@@ -11,7 +11,6 @@
 #include "binary/binary.h"
 #include "proc/maps.h"
 #include "runtime/perf_map/file.h"
-#include "runtime/perf_map/writers.h"
 
 #define MAX_PROGRAMS 32768
 #define MAX_MAP_BYTES memory_budget_share(6, 12 * MIB)
@@ -379,10 +378,18 @@ static struct lineage lineage_of(struct jit_names *names, const struct event *sa
  * V8 lists its builtins, which are in its binary and may have been stripped. Any other library may
  * have been loaded where generated code lay.
  */
-static bool may_be_builtin(const struct code_location *code)
+static bool may_be_builtin(const struct user_frame *frame)
 {
-	return (binary_entry_vaddr(code->binary) || perf_map_is_writer(code->path)) &&
+	const struct code_location *code = &frame->code;
+
+	return (frame->is_vague || binary_entry_vaddr(code->binary) ||
+		strstr(code->path, "/libnode.so")) &&
 	       !binary_function_at(code->binary, code->elf_vaddr).name;
+}
+
+static bool lacks_name(const struct user_frame *frame)
+{
+	return frame->kind == FRAME_NATIVE || frame->is_vague;
 }
 
 static void name_frames(void *shared, const struct event *sample, struct user_stack_trace *trace)
@@ -393,7 +400,7 @@ static void name_frames(void *shared, const struct event *sample, struct user_st
 	/* What a runtime's own unwinder has claimed is no reason to look for a map. */
 	for (size_t i = 0; i < trace->count; i++)
 		has_generated_code |= trace->frames[i].code.kind == CODE_ANONYMOUS &&
-				      trace->frames[i].kind == FRAME_NATIVE;
+				      lacks_name(&trace->frames[i]);
 
 	struct lineage lineage = lineage_of(names, sample, has_generated_code);
 	for (size_t i = 0; i < lineage.count; i++)
@@ -407,14 +414,15 @@ static void name_frames(void *shared, const struct event *sample, struct user_st
 		struct user_frame *frame = &trace->frames[i];
 		const struct code_location *code = &frame->code;
 
-		if (frame->kind != FRAME_NATIVE ||
+		if (!lacks_name(frame) ||
 		    (code->kind != CODE_ANONYMOUS && code->kind != CODE_BINARY))
 			continue;
 
 		const char *name = name_at(&lineage, frame->address);
-		if (name && (code->kind == CODE_ANONYMOUS || may_be_builtin(code))) {
+		if (name && (code->kind == CODE_ANONYMOUS || may_be_builtin(frame))) {
 			frame->name = name;
 			frame->kind = FRAME_JIT;
+			frame->is_vague = false;
 		}
 	}
 }

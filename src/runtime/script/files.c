@@ -180,12 +180,14 @@ bool script_files_find(struct script_files *files, const struct script_file_key 
 	return file != NULL;
 }
 
-outside_walk *script_files_walk(struct script_files *files, uint64_t shape, uint64_t *sampler)
+struct outside_walker script_files_walker(struct script_files *files,
+					  const struct script_file_key *key)
 {
 	LOCK_SCOPE(&files->lock);
-	const struct script_file *file =
-		table_find(&files->known, &(struct script_file_key){ .shape = shape });
+	const struct script_file *file = table_find(&files->known, key);
 
-	*sampler = file ? file->sampler : 0;
-	return file ? files->runtimes[file->sampler]->walk_outside : NULL;
+	if (!file)
+		return (struct outside_walker){ 0 };
+	return (struct outside_walker){ files->runtimes[file->sampler]->walk_outside,
+					file->sampler };
 }

@@ -28,5 +28,6 @@ void script_files_wait(struct script_files *files, uint64_t limit_ns);
 bool script_files_find(struct script_files *files, const struct script_file_key *key,
 		       struct script_file *out);
 
-/* The walk for the processes of the program of that shape, or NULL. */
-outside_walk *script_files_walk(struct script_files *files, uint64_t shape, uint64_t *sampler);
+/* For the processes of that program. */
+struct outside_walker script_files_walker(struct script_files *files,
+					  const struct script_file_key *key);

@@ -40,11 +40,16 @@ static enum loop_role role_at(const struct merge *merge, size_t index)
 	return merge->runtime->role(merge->shared, merge->sample, merge->native->frames, index);
 }
 
-/* Only generated code can be one, which spares all other frames the question. */
-static bool is_trampoline(const struct merge *merge, size_t index)
+/* The question is spared all other frames. */
+static enum loop_role role_if_generated(const struct merge *merge, size_t index)
 {
-	return merge->native->frames[index].code.kind == CODE_ANONYMOUS &&
-	       role_at(merge, index) == LOOP_ROLE_TRAMPOLINE;
+	return merge->native->frames[index].code.kind == CODE_ANONYMOUS ? role_at(merge, index)
+									: LOOP_ROLE_NONE;
+}
+
+static bool is_left_out(const struct merge *merge, size_t index)
+{
+	return role_if_generated(merge, index) >= LOOP_ROLE_TRAMPOLINE;
 }
 
 static size_t find_loop(const struct merge *merge, size_t from)
@@ -68,7 +73,7 @@ static size_t find_loop_that_holds(const struct merge *merge, uint64_t stack_add
 			return role_at(merge, i) == LOOP_ROLE_LOOP ? i : NOWHERE;
 		/* A signal's frame may seem to span the gap between two stacks. */
 		if (stack_address < frames[i + 1].sp && role_at(merge, i) != LOOP_ROLE_NONE &&
-		    !is_trampoline(merge, i))
+		    !is_left_out(merge, i))
 			return i;
 	}
 	return NOWHERE;
@@ -77,7 +82,7 @@ static size_t find_loop_that_holds(const struct merge *merge, uint64_t stack_add
 static void keep_native_until(struct merge *merge, size_t end)
 {
 	for (; merge->next_native < end; merge->next_native++) {
-		if (!is_trampoline(merge, merge->next_native))
+		if (!is_left_out(merge, merge->next_native))
 			vector_push(&merge->merger->frames,
 				    merge->native->frames[merge->next_native]);
 	}
@@ -93,28 +98,53 @@ static size_t end_of_run(const struct merge *merge)
 	return last + 1;
 }
 
-/*
- * Without addresses, only the counts show that the innermost loop is just starting or ending.
- * Returns false if a truncated stack leaves that open, so that no run has a certain place.
- */
-static bool pass_idle_loop(struct merge *merge)
+/* By how many the calls of the loop outnumber the runs. */
+static ssize_t count_spare_loops(const struct merge *merge)
 {
 	const struct script_stack *script = &merge->sample->script;
-	size_t first = find_loop(merge, 0), loops = 0, runs = 0;
+	ssize_t spare = 0;
 
-	if (first > MAX_IDLE_LOOP_DEPTH || script->walk != SCRIPT_WALK_WHOLE)
-		return true;
-	for (size_t i = first; i != NOWHERE; i = find_loop(merge, i + 1))
-		loops++;
+	for (size_t i = find_loop(merge, 0); i != NOWHERE; i = find_loop(merge, i + 1))
+		spare++;
 	for (size_t i = 0; i < script->frame_count; i++)
-		runs += script->frames[i].is_entry;
+		spare -= script->frames[i].is_entry;
+	return spare;
+}
 
-	bool is_idle = loops == runs + 1;
-	bool is_open = !is_idle && merge->native->truncation != TRUNCATION_NONE;
+/*
+ * Without addresses, only the counts show that the innermost loop or run is just starting or
+ * ending. Returns false if they leave it open, so that no run has a certain place.
+ */
+static bool pair_by_count(struct merge *merge)
+{
+	const struct script_stack *script = &merge->sample->script;
+	size_t first = find_loop(merge, 0);
+	bool is_exact = merge->runtime->has_run_for_each_loop;
+	bool is_whole = merge->native->truncation == TRUNCATION_NONE;
 
-	if (is_idle || is_open)
+	if ((first > MAX_IDLE_LOOP_DEPTH && !(is_exact && is_whole)) ||
+	    script->walk != SCRIPT_WALK_WHOLE)
+		return true;
+
+	ssize_t spare = count_spare_loops(merge);
+	if (is_exact && is_whole && spare == -1) {
+		merge->next_script = end_of_run(merge);
+		return true;
+	}
+
+	bool is_open = spare != 1 && (!is_whole || (is_exact && spare));
+	if (first != NOWHERE && (spare == 1 || is_open))
 		keep_native_until(merge, first + 1);
 	return !is_open;
+}
+
+static bool is_in_compiled_code(const struct merge *merge, size_t loop)
+{
+	for (size_t i = 0; i < loop; i++) {
+		if (role_if_generated(merge, i) == LOOP_ROLE_COMPILED)
+			return true;
+	}
+	return false;
 }
 
 static void add_script_until(struct merge *merge, size_t end)
@@ -147,7 +177,12 @@ static bool place_run(struct merge *merge)
 	bool is_in_handler =
 		loop > merge->next_native && role_at(merge, loop - 1) == LOOP_ROLE_HANDLER;
 	keep_native_until(merge, loop - is_in_handler);
+
+	size_t innermost = merge->merger->frames.count;
+	bool is_top = merge->next_script == 0;
 	add_script_until(merge, end);
+	if (is_top && innermost < merge->merger->frames.count && is_in_compiled_code(merge, loop))
+		merge->merger->frames.items[innermost].line = 0;
 	merge->next_native = loop + 1;
 	return true;
 }
@@ -166,7 +201,7 @@ void script_merge(struct script_merger *merger, const struct script_runtime *run
 	}
 
 	merger->frames.count = 0;
-	if (!script->frames[end_of_run(&merge) - 1].stack_address && !pass_idle_loop(&merge))
+	if (!script->frames[end_of_run(&merge) - 1].stack_address && !pair_by_count(&merge))
 		merge.next_native = trace->count;
 	while (merge.next_script < script->frame_count && place_run(&merge))
 		;

@@ -16,6 +16,7 @@ enum loop_role {
 	LOOP_ROLE_LOOP, /* the function that executes a run, or a part that was split off it */
 	LOOP_ROLE_HANDLER, /* of one instruction; if a loop has called it, the run replaces both */
 	LOOP_ROLE_TRAMPOLINE, /* only there to call a loop, and left out */
+	LOOP_ROLE_COMPILED, /* by a JIT that keeps the frames up, but not their lines; left out */
 };
 
 /* Both from malloc(), in UTF-8 as far as the runtime has that. */
@@ -34,6 +35,11 @@ struct script_runtime {
 	enum frame_kind kind;
 	sampler_object *sampler; /* its walk, compiled for BPF */
 	outside_walk *walk_outside; /* the same, for sleeping threads */
+
+	/* For runs without addresses: each loop of a whole stack has one, as no fiber shares it. */
+	bool has_run_for_each_loop;
+
+	/* Without these, the frames are only notes for the runtime's steps, and are not merged. */
 
 	/* False for a code of the interpreter's own, which its tracebacks would not show. */
 	bool (*describe)(const struct script_code *code, struct script_names *out);

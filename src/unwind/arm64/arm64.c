@@ -198,6 +198,14 @@ static enum clone_side clone_side(const struct architecture *arch, struct code_s
 	return CLONE_SIDE_NONE;
 }
 
+/* After a ret: mov x0, #0; bl _exit. */
+static bool is_fiber_exit(struct code_site site)
+{
+	return bits_at(site.binary, site.elf_vaddr - STEP) == 0xd65f03c0 &&
+	       bits_at(site.binary, site.elf_vaddr) == 0xd2800000 &&
+	       bits_at(site.binary, site.elf_vaddr + STEP) >> 26 == 37;
+}
+
 static bool is_trampoline(struct binary *binary, uint64_t elf_vaddr)
 {
 	return bits_at(binary, elf_vaddr) == MOV_X8(SYSCALL_RT_SIGRETURN) &&
@@ -254,6 +262,7 @@ const struct architecture architecture_arm64 = {
 	.calls_function = calls_function,
 	.runs_straight_to = runs_straight_to,
 	.clone_side = clone_side,
+	.is_fiber_exit = is_fiber_exit,
 	.sigreturn_rules = sigreturn_rules,
 	.infer_rules = arm64_infer_rules,
 	.leave_go_frame = arm64_leave_go_frame,

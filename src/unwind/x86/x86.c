@@ -112,6 +112,17 @@ static bool starts_with_tested_syscall(struct cursor code)
 	       starts_with(code, CODE("\xcd\x80\x85\xc0"));
 }
 
+/* Perhaps endbr64; xor %rdi, %rdi; call _exit; hlt. */
+static bool is_fiber_exit(struct code_site site)
+{
+	struct cursor code = binary_code_from(site.binary, site.elf_vaddr, 13);
+
+	if (code.left == 13 && memcmp(code.pos, CODE("\xf3\x0f\x1e\xfa")) == 0)
+		cursor_skip(&code, 4);
+	return code.left >= 9 && memcmp(code.pos, CODE("\x48\x31\xff\xe8")) == 0 &&
+	       code.pos[8] == 0xf4;
+}
+
 /* In glibc and in musl the child's first act is to clear its frame pointer. */
 static enum clone_side clone_side(const struct architecture *arch, struct code_site site)
 {
@@ -212,6 +223,7 @@ const struct architecture architecture_x86_64 = {
 	.calls_function = calls_function,
 	.runs_straight_to = runs_straight_to,
 	.clone_side = clone_side,
+	.is_fiber_exit = is_fiber_exit,
 	.sigreturn_rules = sigreturn_rules,
 	.infer_rules = x86_infer_rules,
 	.leave_go_frame = x86_leave_go_frame,
@@ -231,6 +243,7 @@ const struct architecture architecture_i386 = {
 	.calls_function = calls_function,
 	.runs_straight_to = runs_straight_to,
 	.clone_side = clone_side,
+	.is_fiber_exit = is_fiber_exit,
 	.sigreturn_rules = sigreturn_rules,
 	.infer_rules = x86_infer_rules,
 	.leave_go_frame = x86_leave_go_frame,

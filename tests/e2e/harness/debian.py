@@ -37,7 +37,7 @@ def missing_libraries(*packages):
 
 def unpacked(*packages):
     """The folder with their files, and those of the libraries that they lack. Made once."""
-    folder = CACHE / "debian" / "+".join(packages)
+    folder = CACHE / "debian" / "+".join(packages).replace("=", "_")
     if not (folder / "complete").exists():
         libraries = missing_libraries(*packages)
         folder.mkdir(parents=True, exist_ok=True)

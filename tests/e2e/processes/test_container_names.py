@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.languages.node import IMAGE, POD_UID, SECRET, Node
 from harness.sandboxes.cgroups import own_folder
+from harness.sandboxes.engine_state import IMAGE, POD_UID, SECRET, Node
 from harness.stacks import Stacks
 from harness.waiting import wait_until
 from harness.workloads import ENDLESS_MS, build, twin

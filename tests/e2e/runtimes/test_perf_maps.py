@@ -203,30 +203,6 @@ def in_order(stack, *patterns):
     return all(any(re.search(pattern, frame) for frame in frames) for pattern in patterns)
 
 
-def node(prepare, *flags):
-    return prepare(*OWN_TMP, "env", "-C", "/tmp", "node", "--no-turbo-inlining", *flags,
-                   "-e", (SOURCES / "jit/chain.js").read_text(), 600)
-
-
-def test_node(hostprof, prepare):
-    workload = node(prepare, "--perf-basic-prof", "--interpreted-frames-native-stack")
-
-    recording = hostprof.follow(workload)
-
-    stacks = recording.stacks.where(lambda stack: in_order(stack, "jsLeaf"))
-    chain = ("^_start$", "node::Start", r"jsOuter .*_\[j\]", "JsonParse", "Execution::Call",
-             r"jsReviver .*_\[j\]", r"jsLeaf .*_\[j\]")
-    stacks.assert_most(lambda stack: in_order(stack, *chain), 0.95, at_least=200)
-    assert recording.process(workload.pid)["runtime"] == "node"
-    assert not recording.lines("--perf-basic-prof")
-
-
-def test_node_without_the_flag_gets_one_hint(hostprof, prepare):
-    recording = hostprof.watch([node(prepare), node(prepare)])
-
-    assert len(recording.lines("--perf-basic-prof")) == 1
-
-
 def test_python_is_recognized(hostprof, prepare):
     workload = prepare("python3", "-uc", "print('ready'); open(0).read(); sum(range(10**7))")
 

@@ -73,6 +73,6 @@ VERIFIED_ONCE int python_identify_code(__u64 code)
 	if (settings.wants_lines)
 		script_add_part(script, RECORD_PART_LINES, table + abi->bytes_data,
 				table ? read_user_word(table + abi->bytes_size) : 1, 1);
-	script_end_code(script, code);
+	script_end_code(script, code, 0);
 	return true;
 }

@@ -13,30 +13,11 @@
 /* A pthread_t is the thread pointer on x86, and lies just below it on arm64. */
 #define PYTHON_PTHREAD_REACH 4096
 
-/* Lies over the script_walker. */
-struct python_walker {
-	union {
-		struct script_walker script;
-		struct {
-			struct python_abi abi;
-			__u8 rest_of_layout[sizeof(struct script_layout) -
-					    sizeof(struct python_abi)];
-
-			__u64 interpreter, next_interpreter, thread; /* where the search is */
-			__u64 thread_states[PYTHON_MAX_THREAD_STATES], thread_state_count;
-			__u64 frame, cframe, may_skip_run, string_type;
-		};
-	};
-};
-
-_Static_assert(__builtin_offsetof(struct python_walker, string_type) <
-		       __builtin_offsetof(struct script_walker, thread_pointer),
-	       "it fits the state");
-
-static __always_inline struct python_walker *python_walker(void)
-{
-	return (struct python_walker *)script_walker();
-}
+SCRIPT_WALKER(python, abi, {
+	__u64 interpreter, next_interpreter, thread; /* where the search is */
+	__u64 thread_states[PYTHON_MAX_THREAD_STATES], thread_state_count;
+	__u64 frame, cframe, may_skip_run, string_type;
+});
 
 /* Where to look first. From outside each step is a system call, so there more is remembered. */
 #ifndef PYTHON_HAS_OWN_HINTS
@@ -75,7 +56,7 @@ static __always_inline bool python_runs_on_thread(const struct python_walker *wa
 
 	/* Before 3.13, any thread may run a subinterpreter in the state of the one that made it. */
 	if (walker->next_interpreter && abi->thread_cframe && walker->script.stack_bytes)
-		return read_user_word(thread + abi->thread_cframe) - walker->script.sp <
+		return read_user_word(thread + abi->thread_cframe) - walker->script.registers.sp <
 		       walker->script.stack_bytes;
 
 	__u64 id = read_user_word(thread + abi->thread_id);

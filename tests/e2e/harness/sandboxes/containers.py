@@ -7,8 +7,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness.languages.node import hide_real_state
 from harness.sandboxes.cgroups import own_folder
+from harness.sandboxes.engine_state import hide_real_state
 from harness.waiting import wait_until
 
 # With these as host_folders, the distribution's own programs run in a container.

@@ -1,4 +1,4 @@
-#include "runtime/cpython/loop.h"
+#include "runtime/script/loops.h"
 
 #include "binary/fixture.h"
 #include "runtime/cpython/cpython.h"
@@ -31,15 +31,15 @@ static const char source[] = ".macro begin name\n"
 			     ".rept 64; nop; .endr\n"
 			     "end _PyEval_EvalFrameDefault.cold\n";
 
-static enum loop_role role_of(struct python_loops *loops, const char *path, const char *symbol)
+static enum loop_role role_of(struct script_loops *loops, const char *path, const char *symbol)
 {
 	AUTO(binary_free) struct binary *binary = fixture_open(path);
 	struct code_location code = { .kind = CODE_BINARY,
 				      .binary = binary,
 				      .elf_vaddr = fixture_symbol("full.so", symbol) + 1 };
-	enum loop_role role = python_loops_role(loops, &code, HOST_ABI);
+	enum loop_role role = script_loops_role(loops, &code, HOST_ABI);
 
-	assert_int_equal(python_loops_role(loops, &code, HOST_ABI), role);
+	assert_int_equal(script_loops_role(loops, &code, HOST_ABI), role);
 	return role;
 }
 
@@ -58,7 +58,7 @@ static void knows_the_loop_with_and_without_symbols(void **state)
 		{ "stripped.so", "other", LOOP_ROLE_OTHER },
 		{ "/proc/self/exe", "other", LOOP_ROLE_NONE },
 	};
-	struct python_loops *loops = python_loops_new();
+	struct script_loops *loops = cpython_runtime.open(NULL);
 
 	scratch_write("loop.s", source);
 	run_command("cc -shared -nostdlib -o full.so loop.s && strip -o stripped.so full.so");
@@ -66,7 +66,7 @@ static void knows_the_loop_with_and_without_symbols(void **state)
 		if (role_of(loops, cases[i].path, cases[i].symbol) != cases[i].want)
 			fail_msg("%s in %s", cases[i].symbol, cases[i].path);
 	}
-	python_loops_free(loops);
+	script_loops_free(loops);
 }
 
 static void trampolines_and_handlers_go_by_the_version(void **state)
@@ -83,7 +83,7 @@ static void trampolines_and_handlers_go_by_the_version(void **state)
 		{ "generated code that calls a loop", 12, 3, LOOP_ROLE_TRAMPOLINE },
 		{ "before -X perf", 11, 3, LOOP_ROLE_NONE },
 	};
-	struct python_loops *loops = python_loops_new();
+	struct script_loops *loops = cpython_runtime.open(NULL);
 
 	scratch_write("loop.s", source);
 	run_command("cc -shared -nostdlib -o full.so loop.s");
@@ -105,7 +105,7 @@ static void trampolines_and_handlers_go_by_the_version(void **state)
 		    cases[i].want)
 			fail_msg("%s", cases[i].name);
 	}
-	python_loops_free(loops);
+	script_loops_free(loops);
 }
 
 int main(void)

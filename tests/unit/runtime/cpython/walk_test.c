@@ -209,7 +209,8 @@ static const struct script_stack *take_sample(void)
 
 	builder->used = sizeof(builder->record);
 	builder->record = (struct sample_record){ 0 };
-	script_walk(builder, SAMPLER, PROGRAM_SHAPE, (uintptr_t)&process, sp);
+	builder->script.registers.sp = sp;
+	script_walk(builder, SAMPLER, PROGRAM_SHAPE, (uintptr_t)&process);
 	event_release(event);
 	event = decode_sample(cursor_over(&builder->record, builder->used), 1, &key);
 	assert_non_null(event);

@@ -207,7 +207,8 @@ static const struct walk_case cases[] = {
 static void frames_are_found_at_every_stage_of_a_call(void **state)
 {
 	AUTO(unwinder_free) struct unwinder *unwinder = unwinder_new();
-	const struct runtime_stepper stepper = { hotspot_walk_step, &(struct hotspot_walker){ 0 } };
+	const struct runtime_stepper stepper = { hotspot_walk_step,
+						 .context = &(struct hotspot_walker){ 0 } };
 
 	for (const struct walk_case *row = cases; row < cases + ARRAY_SIZE(cases); row++) {
 		struct stack_piece piece = { SP, sizeof(row->words), (const uint8_t *)row->words };

@@ -15,10 +15,10 @@
 /*
  * Stacks are written innermost first, a character for a frame.
  *
- * Native: L is a loop, H a handler, T generated code, P a trampoline, X another file, and any other
- * capital a function of the interpreter. Python: a to e are known, s is a shim and u is unknown. A
- * run ends with the index of the native frame that holds its address, or with a full stop if it has
- * none.
+ * Native: L is a loop, H a handler, T generated code, J a JIT's, P a trampoline, X another file,
+ * and any other capital a function of the interpreter. Python: a to e are known, s is a shim and u
+ * is unknown. A run ends with the index of the native frame that holds its address, or with a full
+ * stop if it has none.
  */
 static const struct merge_case {
 	const char *name;
@@ -27,6 +27,7 @@ static const struct merge_case {
 	const char *python, *want;
 	enum truncation want_truncation;
 	enum script_walk walk;
+	bool has_run_for_each_loop;
 } cases[] = {
 	{ "runs replace loops", "XLSLM", COMPLETE, "ab1cd3", "XabScdM", COMPLETE, WHOLE },
 	{ "a loop without a run", "FLSLM", COMPLETE, "a3", "FLSaM", COMPLETE, WHOLE },
@@ -57,6 +58,13 @@ static const struct merge_case {
 	{ "trampolines", "TLPSLPM", COMPLETE, "a1b4", "TaSbM", COMPLETE, WHOLE },
 	{ "that of an idle loop", "LPSLPM", COMPLETE, "a3", "LSaM", COMPLETE, WHOLE },
 	{ "a shim and an unknown", "LM", COMPLETE, "asub0", "a?bM", COMPLETE, WHOLE },
+
+#define EXACT WHOLE, .has_run_for_each_loop = true
+	{ "as many runs as loops", "XXXLSLM", COMPLETE, "ab.c.", "XXXabScM", COMPLETE, EXACT },
+	{ "a loop has no run yet", "XXXLSLM", COMPLETE, "a.", "XXXLSaM", COMPLETE, EXACT },
+	{ "a run has no loop yet", "SLM", COMPLETE, "a.b.", "SbM", COMPLETE, EXACT },
+	{ "counts that do not fit", "LSLSLM", COMPLETE, "a.", "La", TRUNCATION_RUNTIME, EXACT },
+	{ "compiled code is left out", "XJLM", COMPLETE, "a.", "XaM", COMPLETE, EXACT },
 };
 
 static enum loop_role role_of(void *shared, const struct sample *sample,
@@ -67,6 +75,8 @@ static enum loop_role role_of(void *shared, const struct sample *sample,
 		return LOOP_ROLE_TRAMPOLINE;
 	case 'L':
 		return LOOP_ROLE_LOOP;
+	case 'J':
+		return LOOP_ROLE_COMPILED;
 	case 'H':
 		return LOOP_ROLE_HANDLER;
 	case 'T':
@@ -123,12 +133,13 @@ static void check(struct script_merger *merger, const struct merge_case *row)
 	char got[2 * MAX_FRAMES] = "";
 
 	for (size_t i = 0; i < trace.count; i++)
-		native[i] = (struct user_frame){ .code = { .kind = strchr("TP", row->native[i])
+		native[i] = (struct user_frame){ .code = { .kind = strchr("TPJ", row->native[i])
 									   ? CODE_ANONYMOUS
 									   : CODE_BINARY,
 							   .elf_vaddr = (uint8_t)row->native[i] },
 						 .sp = STACK + i * FRAME_BYTES };
 	runtime.role = role_of;
+	runtime.has_run_for_each_loop = row->has_run_for_each_loop;
 	script_merge(merger, &runtime, NULL, &sample, &trace);
 	for (size_t i = 0; i < trace.count; i++) {
 		const struct user_frame *frame = &trace.frames[i];

@@ -1,0 +1,14 @@
+/* Unwinds through the code of opcache's JIT, which has no frame of its own in the usual VM. */
+#pragma once
+
+#include "runtime/runtime.h"
+#include "runtime/script/loops.h"
+
+struct php_jit {
+	struct script_loops *loops; /* borrowed */
+	uint64_t engine_address; /* any in PHP's code */
+	bool has_looked;
+	uint64_t body_address; /* in execute_ex(), where its frame is as usual; or 0 */
+};
+
+enum runtime_outcome php_jit_step(void *jit, struct runtime_step *step);

@@ -1,0 +1,59 @@
+#include "runtime/php/php.h"
+
+#include "php_sampler.object.h"
+#include "runtime/php/build.h"
+#include "runtime/php/jit.h"
+#include "runtime/php/outside.h"
+#include "runtime/script/compiled.h"
+#include "runtime/script/text.h"
+
+static void *open_loops(const struct runtime_host *host)
+{
+	static const struct loop_recipe recipe = { .loop = "execute_ex" };
+
+	return script_loops_new(&recipe);
+}
+
+static void *attach(void *loops, const struct runtime_target *target)
+{
+	const struct php_jit jit = { loops, .engine_address = target->address };
+
+	return xmemdup(&jit, sizeof(jit));
+}
+
+/* Versions spell a closure's name in three ways, and only the last has its line. */
+static bool describe(const struct script_code *code, struct script_names *out)
+{
+	AUTO(free) char *name = script_text(code->name);
+	AUTO(free) char *class = script_text(code->owner);
+	const char *separator = class[0] ? "::" : "";
+
+	out->file = script_text(code->file);
+	if (strstr(name, "{closure"))
+		out->name = xasprintf("%s%s{closure:%d}", class, separator, code->first_line);
+	else
+		out->name = xasprintf("%s%s%s", class, separator, name[0] ? name : "{main}");
+	return true;
+}
+
+static const struct script_runtime script = {
+	.kind = FRAME_PHP,
+	.sampler = php_sampler_object,
+	.walk_outside = php_walk_outside,
+	.has_run_for_each_loop = true,
+	.describe = describe,
+	.role = compiled_code_role,
+};
+
+const struct runtime php_runtime = {
+	.name = "php",
+	.title = "PHP",
+	.file_names = { "php", "php[5-9]*", "php-fpm*", "libphp*.so*" },
+	.probe = php_probe,
+	.open = open_loops,
+	.close = script_loops_free,
+	.attach = attach,
+	.detach = free,
+	.step = php_jit_step,
+	.script = &script,
+};

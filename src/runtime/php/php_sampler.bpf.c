@@ -1,0 +1,3 @@
+#include "runtime/php/bpf/walk.h"
+
+#include "bpf/script/sampler.h"

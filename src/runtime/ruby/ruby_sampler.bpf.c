@@ -1,0 +1,3 @@
+#include "runtime/ruby/bpf/walk.h"
+
+#include "bpf/script/sampler.h"

@@ -1,0 +1,100 @@
+#include "runtime/v8/fake_heap.h"
+#include "unit.h"
+
+static const char source[] = "class Cart {\n  total() {\n\n   next()\n  }\n}\n[].map(() => 1)";
+#define TOTAL_START 20
+#define ARROW_START 49
+
+static void assert_text(struct fake_v8 *v8, uint64_t string, const char *want)
+{
+	fake_begin_sample(v8);
+	v8->heap.reader.failed = false;
+
+	AUTO(free) char *text = v8_string_text(&v8->heap, string);
+	assert_string_equal(text ?: "(none)", want);
+}
+
+static void reads_each_form_of_string(void **state)
+{
+	AUTO(fake_v8_free) struct fake_v8 *v8 = fake_v8_new();
+	uint64_t plain = fake_string(v8, "caf\xe9");
+	uint64_t wide = fake_sequence(v8, FAKE_WIDE_STRING, 3, u"合𠮷", 6);
+	uint64_t both = fake_indirect_string(v8, FAKE_CONS, 7, plain, wide);
+	uint64_t loop = fake_indirect_string(v8, FAKE_THIN, 4, 0, 0);
+
+	fake_set(v8, loop, 16, loop);
+	assert_text(v8, plain, "café");
+	assert_text(v8, wide, "合𠮷");
+	assert_text(v8, both, "café合𠮷");
+	assert_text(v8, fake_indirect_string(v8, FAKE_SLICED, 2, both, FAKE_SMALL(3)), "é合");
+	assert_text(v8, fake_indirect_string(v8, FAKE_THIN, 4, plain, 0), "café");
+	assert_text(v8, fake_indirect_string(v8, FAKE_EXTERNAL, 3, 0, plain - 1 + 16), "caf");
+	assert_text(v8, fake_indirect_string(v8, FAKE_SLICED, 2, plain, FAKE_SMALL(3)), "(none)");
+	assert_text(v8, loop, "(none)");
+}
+
+static const char *name_of(struct fake_v8 *v8, struct v8_note note)
+{
+	fake_begin_sample(v8);
+
+	const struct v8_function *function = v8_function_of_note(&v8->functions, note);
+	return function ? function->name : "(none)";
+}
+
+static void believes_only_the_function_that_was_noted(void **state)
+{
+	AUTO(fake_v8_free) struct fake_v8 *v8 = fake_v8_new();
+	uint64_t script = fake_script(v8, 7, "shop.js", fake_string(v8, source));
+	uint64_t total = fake_function(v8, script, 1, "total", TOTAL_START);
+	uint64_t arrow = fake_function(v8, script, 2, "", ARROW_START);
+
+	/* Another function, or one of another script, has been moved to its place. */
+	assert_string_equal(name_of(v8, (struct v8_note){ arrow, 1, 7, 0 }), "(none)");
+	assert_string_equal(name_of(v8, (struct v8_note){ total, 1, 8, 0 }), "(none)");
+
+	assert_string_equal(name_of(v8, (struct v8_note){ total, 1, 7, 0 }), "Cart.total");
+	assert_string_equal(name_of(v8, (struct v8_note){ arrow, 2, 7, 0 }), "<anonymous:7>");
+
+	/* What is known stays so when it moves, but not for a worker, which has its own numbers. */
+	assert_string_equal(name_of(v8, (struct v8_note){ arrow, 1, 7, 0 }), "Cart.total");
+	assert_string_equal(name_of(v8, (struct v8_note){ arrow, 1, 7, 2 }), "(none)");
+}
+
+static void finds_inlined_calls_until_the_code_is_replaced(void **state)
+{
+	AUTO(fake_v8_free) struct fake_v8 *v8 = fake_v8_new();
+	uint64_t script = fake_script(v8, 7, "shop.js", fake_string(v8, source));
+	uint64_t start = fake_code(v8, fake_function(v8, script, 1, "total", TOTAL_START),
+				   fake_function(v8, script, 2, "next", 0));
+
+	fake_begin_sample(v8);
+
+	const struct v8_code *code = v8_code_at(&v8->codes, start + 12, 0);
+	assert_non_null(code);
+	assert_string_equal(code->function->name, "Cart.total");
+	assert_int_equal(v8_positions_find(code->positions, 9)->inlining, -1);
+	assert_int_equal(v8_positions_find(code->positions, 12)->inlining, 0);
+	assert_string_equal(code->inlinings[0].function->name, "next");
+	assert_int_equal(v8_function_line(code->inlinings[0].function,
+					  v8_positions_find(code->positions, 12)->position),
+			 4);
+	assert_int_equal(v8_function_line(code->function, code->inlinings[0].call.position), 3);
+	assert_null(v8_code_at(&v8->codes, start + FAKE_CODE_BYTES, 0));
+	assert_true(live_cache_confirm(&v8->heap.cache, &v8->heap.reader));
+
+	fake_set(v8, start - 32 + 1, 8, script);
+	fake_begin_sample(v8);
+	v8_codes_foresee(&v8->codes, start, UINT64_MAX);
+	assert_false(live_cache_confirm(&v8->heap.cache, &v8->heap.reader));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(reads_each_form_of_string),
+		cmocka_unit_test(believes_only_the_function_that_was_noted),
+		cmocka_unit_test(finds_inlined_calls_until_the_code_is_replaced),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,2 @@
+<?php
+spin_for(MS);
