@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmark.processes import Command, in_pid_namespace, own_cgroup
-from benchmark.workloads import NGINX
+from benchmark.workloads import FPM, NGINX
 
-ALWAYS_NEEDED = ["gcc", "pgrep", "taskset", "time", "nsenter"]
+ALWAYS_NEEDED = ["gcc", "pgrep", "taskset", "time", "nsenter", "unshare"]
 NEEDED = {"perf-dwarf": ["perf"], "perf-fp": ["perf"], "bpftrace": ["bpftrace"],
           "py-spy": ["py-spy"], "offcputime": ["offcputime"],
           "redis": ["redis-check-rdb", "redis-benchmark"], "javac": ["java", "javac"],
-          "nginx": ["wrk", shutil.which("nginx") or str(NGINX)]}
+          "nginx": ["wrk", shutil.which("nginx") or str(NGINX)],
+          "typescript": ["node", "tsc"], "rubocop": ["rubocop"], "mediawiki": ["php", str(FPM)]}
 
 
 def first_line(command: Command) -> str:

@@ -63,6 +63,9 @@ class Group:
         if any(process.poll() is not None for process in self.started):
             raise Failure("the workload has ended")
 
+    def pids(self) -> list[int]:
+        return list(map(int, (self.cgroup / "cgroup.procs").read_text().split()))
+
     def cpu_seconds(self) -> float:
         return int((self.cgroup / "cpu.stat").read_text().split()[1]) / 1e6
 

@@ -19,6 +19,8 @@ TABLES = {
     "gaps": ("Time taken by a sample", "Stack", {
         "gap_us": ("Median gap, µs", ".2f"), "gap_p90_us": ("90th percentile, µs", ".2f"),
         "gaps": ("Gaps", ".0f")}),
+    "interrupts": ("Time taken by a sample of a real program", "Workload", {
+        "handler_us": ("In the timer's handler, µs", ".2f"), "gap_us": ("In all, µs", ".2f")}),
     "start": ("The start", "Workload", {
         "first_sample_ms": ("From launch to the first sample, ms", ".0f"),
         "cpu_ms": ("Own CPU without samples, ms", ".0f")}),

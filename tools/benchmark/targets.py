@@ -9,10 +9,11 @@ from benchmark.measurements import agent, waits
 from benchmark.measurements.sampling import HEADLINE, USUAL_STACK
 from benchmark.profilers import HOSTPROF, OFFCPUTIME, PERF_DWARF, PERF_FP, PY_SPY
 from benchmark.results import Results
-from benchmark.workloads import PROFILED, PYTHONS
+from benchmark.workloads import PROFILED, PYTHONS, SCRIPTS
 
 MET, MISSED, UNRESOLVED, NOT_MEASURED = "met", "missed", "unresolved", "not measured"
 MOST_PERCENT_LOST = {"redis": 1, "execs": 3}
+MOST_SAMPLE_US = {"javac": 50, **dict.fromkeys(SCRIPTS, 40)}
 AIM_PERCENT_COMPLETE = 99.9
 
 
@@ -109,12 +110,16 @@ def judge(results: Results) -> Iterator[Target]:
     for workload in PYTHONS:
         yield ceiling(f"Own CPU on {workload}, against py-spy",
                       against(PY_SPY, results, "cost", workload, "cpu_s"), ".3f", 0.1)
-    javac, shell = (results.series("warm", case, HOSTPROF, "peak_mb")
-                    for case in ("javac", "shell"))
-    yield ceiling("Own CPU for a sample of javac, µs",
-                  spread(results.series("warm", "javac", HOSTPROF, "sample_us")), ".0f", 50)
-    yield ceiling("More memory on javac than on a shell, MB",
-                  by_round(operator.sub, javac, shell), ".1f", 16)
+    for workload, must in MOST_SAMPLE_US.items():
+        theirs, shell = (results.series("warm", case, HOSTPROF, "peak_mb")
+                         for case in (workload, "shell"))
+        yield ceiling(f"Own CPU for a sample of {workload}, µs",
+                      spread(results.series("warm", workload, HOSTPROF, "sample_us")), ".0f", must)
+        yield ceiling(f"More memory on {workload} than on a shell, MB",
+                      by_round(operator.sub, theirs, shell), ".1f", 16)
+    for workload in SCRIPTS:
+        yield ceiling(f"Time taken by a sample of {workload}, against perf-dwarf",
+                      against(PERF_DWARF, results, "interrupts", workload, "gap_us"), ".2f", 1.5)
     waits_kept = against(OFFCPUTIME, results, "waits", waits.CASE, "profiled")
     yield Target("Round trips in off-CPU mode, against offcputime", waits_kept, ".2f",
                  "1", at_least(waits_kept, 1), "1", at_least(waits_kept, 1))

@@ -8,17 +8,19 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from benchmark import SOURCES, TREE, Failure
+from benchmark import SOURCES, TREE, Failure, fpm, wiki
 from benchmark.processes import Group, new_group, release, wait_until
 from benchmark.profilers import Subject
 
 ENDLESS_MS = "86400000"
 CACHE = Path(os.environ.get("HOSTPROF_TEST_CACHE", "/var/cache/hostprof-tests"))
 NGINX = CACHE / "debian/nginx/usr/sbin/nginx"
+WIKI = CACHE / "debian" / "+".join(wiki.PACKAGES)
+FPM = next(CACHE.glob("debian/php*-fpm/usr/sbin/php-fpm*"), CACHE / "php-fpm")
 NGINX_CONF = """
 daemon off; master_process off; user root; pid nginx.pid; error_log stderr;
 events {{}}
@@ -38,9 +40,12 @@ class Stage:
     clients: Group
     folder: Path
     prefix: Sequence[str]
+    # perf follows only the children that are forked later.
+    with_workers: list[int] = field(default_factory=list)
 
     def subject(self) -> Subject:
-        return Subject([process.pid for process in self.work.started], self.work.cgroup)
+        return Subject(self.with_workers or [process.pid for process in self.work.started],
+                       self.work.cgroup)
 
     def check_alive(self) -> None:
         self.work.check_alive()
@@ -136,7 +141,7 @@ def gcc(stage: Stage) -> None:
     stage.warm_up(0.3)
 
 
-def cold_javac(stage: Stage) -> None:
+def javac(stage: Stage) -> None:
     subprocess.run(["javac", "--release", "8", "-d", stage.folder,
                     SOURCES / "java/shop/Compile.java", SOURCES / "java/shop/Workload.java"],
                    check=True)
@@ -144,9 +149,28 @@ def cold_javac(stage: Stage) -> None:
                                 ENDLESS_MS]))
 
 
-def javac(stage: Stage) -> None:
-    cold_javac(stage)
-    stage.warm_up(10)
+def typescript(stage: Stage) -> None:
+    release(stage.work.prepare([*stage.prefix, "node", SOURCES / "node/compile.js", ENDLESS_MS]))
+
+
+def rubocop(stage: Stage) -> None:
+    release(stage.work.prepare([*stage.prefix, "ruby", SOURCES / "ruby/lint.rb", ENDLESS_MS]))
+
+
+def mediawiki(stage: Stage) -> None:
+    stage.work.start([*stage.prefix, "env", fpm.extensions_of_cli(FPM.name),
+                      wiki.install(WIKI, stage.folder), FPM, *fpm.configure(stage.folder)])
+    wait_until(lambda: fpm.is_listening(stage.folder), "FPM listens")
+    if wiki.PROOF not in fpm.request(stage.folder, wiki.index(WIKI), wiki.QUERY):
+        raise Failure("MediaWiki does not serve its page")
+    stage.with_workers = stage.work.pids()
+    stage.clients.start([sys.executable, "-P", fpm.__file__, stage.folder, wiki.index(WIKI),
+                         wiki.QUERY])
+
+
+def warmed(start: Callable[[Stage], None], cpu_s: float, stage: Stage) -> None:
+    start(stage)
+    stage.warm_up(cpu_s)
 
 
 def execs(stage: Stage) -> Progress:
@@ -160,8 +184,10 @@ def execs(stage: Stage) -> Progress:
 
 PYTHONS = {"python": partial(python, "mix.py", []),
            "deep-python": partial(python, "deep.py", ["47"])}
-COLD = {"shell": shell, "javac": cold_javac}
+SCRIPTS = {"typescript": typescript, "rubocop": rubocop, "mediawiki": mediawiki}
+COLD = {"shell": shell, "javac": javac, **SCRIPTS}
 PROFILED: dict[str, Callable[[Stage], object]] = {
-    **PYTHONS, "redis": redis, "nginx": nginx, "gcc": gcc, "javac": javac}
+    **PYTHONS, "redis": redis, "nginx": nginx, "gcc": gcc, "javac": partial(warmed, javac, 10),
+    **{name: partial(warmed, start, 3) for name, start in SCRIPTS.items()}}
 COUNTED: dict[str, Callable[[Stage], Progress]] = {"redis": redis, "execs": execs}
 NAMES = list(PROFILED | COUNTED)

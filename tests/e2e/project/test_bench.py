@@ -8,14 +8,17 @@ import time
 
 import pytest
 
-from benchmark import Failure, clocks, estimates, quality, report, stacks, targets, usage
+from benchmark import Failure, clocks, estimates, quality, report, stacks, targets, usage, wiki
+from benchmark.measurements import interrupts
 from benchmark.measurements.sampling import USUAL_STACK
 from benchmark.processes import own_cgroup
 from benchmark.results import Results
 from benchmark.stacks import Profile, Stack
 from benchmark.switch import switch_of
+from harness import debian
 from harness.paths import HOSTPROF, TREE
 from harness.workloads import ENDLESS_MS, twin
+from runtimes.test_php import php_package
 
 BENCH = TREE / "tools/bench"
 
@@ -119,6 +122,14 @@ def test_gaps_of_samples_are_told_from_ticks_and_other_work():
 
 def test_a_gap_that_follows_at_once_is_part_of_the_same():
     assert clocks.parse_gaps("1000 5000\n6100 900\n20000 500\n") == [(1000, 6000), (20000, 500)]
+
+
+def test_a_handler_lasts_from_its_entry_to_its_exit():
+    text = "".join(f" {time}:  timer:hrtimer_expire_{edge}: \n" for time, edge in [
+        ("7.000000100", "exit"), ("7.999999000", "entry"), ("8.000001000", "exit"),
+        ("8.000002000", "exit")])
+
+    assert interrupts.parse_handlers(text) == [(7_999_999_000, 2000)]
 
 
 def test_the_earliest_time_is_read_from_whole_spellings():
@@ -251,16 +262,18 @@ def test_bench_says_what_is_missing(tmp_path):
 @pytest.mark.slow
 def test_a_short_run_of_every_measurement(hostprof, tmp_path):
     """bpftrace is left out, since the tests run in a PID namespace."""
+    debian.unpacked(*wiki.PACKAGES)
+    debian.unpacked(php_package("php{}-fpm"))
     before = set(own_cgroup().glob("hostprof-bench-*"))
-    result = subprocess.run([BENCH, HOSTPROF, "-w", "python,execs", "--rounds", "1",
+    result = subprocess.run([BENCH, HOSTPROF, "-w", "python,execs,mediawiki", "--rounds", "1",
                              "-p", "hostprof,perf-dwarf,perf-fp", "--seconds", "1", "--pairs", "2",
                              "--json", tmp_path / "out.json", "--markdown", tmp_path / "out.md"],
                             capture_output=True, text=True)
 
     written = json.loads((tmp_path / "out.json").read_text())
     assert not written["failures"]
-    assert list(written["rounds"]) == ["cost", "gaps", "start", "throughput", "share", "waits",
-                                       "agent"]
+    assert list(written["rounds"]) == ["cost", "gaps", "interrupts", "start", "warm", "throughput",
+                                       "share", "waits", "agent"]
     python = {name: rounds["0"] for name, rounds in written["rounds"]["cost"]["python"].items()}
     assert python["hostprof"]["complete"] > 95 and python["perf-dwarf"]["complete"] > 95
     assert all(figures["cpu_s"] > 0 and figures["peak_mb"] > 1 for figures in python.values())

@@ -97,7 +97,7 @@ def start(plan: Plan, results: Results) -> None:
 
 def warm_once(plan: Plan, workload: str, profiler: Profiler, _: int) -> Figures:
     """The second half of a recording that begins with its workload."""
-    seconds = plan.seconds or (WARM_S if workload == "javac" else SHORT_S)
+    seconds = plan.seconds or (SHORT_S if workload == "shell" else WARM_S)
     with new_stage(plan.folder) as stage:
         workloads.COLD[workload](stage)
         with record(profiler, stage.subject(), RATE_HZ) as recording:
@@ -111,6 +111,7 @@ def warm_once(plan: Plan, workload: str, profiler: Profiler, _: int) -> Figures:
 
 
 def warm(plan: Plan, results: Results) -> None:
-    for name in workloads.COLD if "javac" in plan.workloads else []:
+    chosen = [name for name in plan.workloads if name in workloads.COLD]
+    for name in ["shell", *chosen] if chosen else []:
         take_turns(results, "warm", name, plan.named(*profilers.BUILDS), range(plan.rounds or 2),
                    partial(warm_once, plan, name))
