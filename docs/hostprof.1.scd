@@ -318,9 +318,11 @@ kind. All are repeatable.
 
 # FRAMES
 
-name\_[k], name\_[j], name\_[p], name\_[i]
-	A kernel function, Java or other code that a JIT made, a Python function, an
-	inlined function.
+name\_[k], name\_[j], name\_[i]
+	A kernel function, Java or other code that a JIT made, an inlined function.
+
+name (file)\_[p], \_[js], \_[rb], \_[php]
+	A function of Python, JavaScript, Ruby or PHP.
 
 file+0x4a10
 	A function without a symbol. *addr2line*(1) names it, given the unstripped
