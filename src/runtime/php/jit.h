@@ -11,4 +11,4 @@ struct php_jit {
 	uint64_t body_address; /* in execute_ex(), where its frame is as usual; or 0 */
 };
 
-enum runtime_outcome php_jit_step(void *jit, struct runtime_step *step);
+enum runtime_outcome php_jit_step(void *state, struct runtime_step *step);

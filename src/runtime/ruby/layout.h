@@ -14,6 +14,7 @@
 #define RUBY_IMEMO_METHOD 0x601a
 #define RUBY_IMEMO_ISEQ 0x701a
 #define RUBY_STRING_APART 0x2000
+#define RUBY_STRING_STATIC 0x40000000
 #define RUBY_ARRAY_EMBEDDED 0x2000
 
 /* In the flags of a frame's environment. */
@@ -24,6 +25,7 @@
 #define RUBY_MAGIC_TOP 0x44440001
 #define RUBY_MAGIC_CFUNC 0x55550001
 #define RUBY_MAGIC_EVAL 0x77770001
+#define RUBY_MAGIC_RESCUE 0x78880001 /* or ensure */
 #define RUBY_ENV_LOCAL 0x2
 #define RUBY_FRAME_FINISH 0x20
 #define RUBY_FRAME_BMETHOD 0x40
@@ -42,6 +44,8 @@
 
 /* In a script_code's traits. */
 #define RUBY_OF_SINGLETON 1
+#define RUBY_MAIN 2 /* the label is "<main>" */
+#define RUBY_REQUIRED 4 /* "<top (required)>" */
 
 struct ruby_layout {
 	__u64 symbols_vaddr; /* of ruby_global_symbols, or 0 */

@@ -18,7 +18,10 @@ static void *open_loops(const struct runtime_host *host)
 /* As 3.4's backtraces: "Cart#total", "Cart.empty", "block (2 levels) in Cart#total". */
 static bool describe(const struct script_code *code, struct script_names *out)
 {
-	AUTO(free) char *label = script_text(code->name);
+	AUTO(free)
+	char *label = code->traits & RUBY_MAIN	     ? xstrdup("<main>")
+		      : code->traits & RUBY_REQUIRED ? xstrdup("<top (required)>")
+						     : script_text(code->name);
 	AUTO(free) char *class = script_text(code->owner);
 	const char *in = strstr(label, " in ");
 	const char *method = in ? in + strlen(" in ") : label;

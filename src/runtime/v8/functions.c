@@ -32,8 +32,10 @@ static void read_outline(struct v8_heap *heap, uint64_t object, struct v8_script
 {
 	uint64_t source = v8_field(heap, object, V8_SCRIPT_SOURCE);
 	struct outline outline = { 0 };
-	bool is_read = v8_string_read(heap, source, MAX_SOURCE_LENGTH, outline_add, &outline);
+	bool is_read = v8_string_length(heap, source) <= MAX_SOURCE_LENGTH &&
+		       v8_string_read(heap, source, MAX_SOURCE_LENGTH, outline_add, &outline);
 
+	outline_end(&outline);
 	heap->reader.failed = false;
 	live_reader_refresh(&heap->reader);
 	if (is_read && v8_field(heap, object, V8_SCRIPT_SOURCE) == source) {

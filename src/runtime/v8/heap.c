@@ -99,7 +99,7 @@ static bool read_flat(const struct reading *reading, uint64_t address, size_t co
 	return true;
 }
 
-static uint32_t length_of(struct v8_heap *heap, uint64_t string)
+uint32_t v8_string_length(struct v8_heap *heap, uint64_t string)
 {
 	return (uint32_t)live_reader_uint(&heap->reader, string - 1 + STRING_LENGTH, 4);
 }
@@ -113,7 +113,7 @@ static bool read_range(struct reading *reading, uint64_t string, size_t from, si
 	size_t width = type & ONE_BYTE ? 1 : 2;
 
 	if (type >= FIRST_OTHER_TYPE || depth == MAX_STRING_DEPTH || !reading->parts_left ||
-	    from + count > length_of(heap, string))
+	    from + count > v8_string_length(heap, string))
 		return false;
 	reading->parts_left--;
 	if ((type & FORM_MASK) == FORM_SEQUENTIAL)
@@ -123,7 +123,7 @@ static bool read_range(struct reading *reading, uint64_t string, size_t from, si
 	uint64_t first = v8_field(heap, string, STRING_FIRST);
 	uint64_t second =
 		(type & FORM_MASK) == FORM_THIN ? 0 : v8_field(heap, string, STRING_SECOND);
-	size_t split = (type & FORM_MASK) == FORM_CONS ? length_of(heap, first) : 0;
+	size_t split = (type & FORM_MASK) == FORM_CONS ? v8_string_length(heap, first) : 0;
 	size_t in_first = MIN(count, split - MIN(split, from));
 
 	switch (type & FORM_MASK) {
@@ -149,7 +149,8 @@ bool v8_string_read(struct v8_heap *heap, uint64_t string, size_t max_length,
 	struct reading reading = { heap, take, context, MAX_STRING_PARTS };
 
 	return v8_type_of(heap, string) < FIRST_OTHER_TYPE &&
-	       read_range(&reading, string, 0, MIN(length_of(heap, string), max_length), 0) &&
+	       read_range(&reading, string, 0, MIN(v8_string_length(heap, string), max_length),
+			  0) &&
 	       !heap->reader.failed;
 }
 
@@ -174,7 +175,7 @@ char *v8_string_text(struct v8_heap *heap, uint64_t string)
 	if (!v8_string_read(heap, string, MAX_TEXT_LENGTH, append, &text))
 		return NULL;
 
-	char *utf8 = xmalloc(3 * text.count + 1), *end = utf8;
+	char *utf8 = xmalloc(3 * text.count + sizeof("...")), *end = utf8;
 	for (size_t i = 0; i < text.count; i++) {
 		uint32_t code = text.units[i];
 
@@ -183,7 +184,7 @@ char *v8_string_text(struct v8_heap *heap, uint64_t string)
 			code = 0x10000 + ((code & 0x3ff) << 10 | (text.units[++i] & 0x3ff));
 		end += utf8_put(code, end);
 	}
-	*end = '\0';
+	stpcpy(end, v8_string_length(heap, string) > text.count ? "..." : "");
 	return utf8;
 }
 

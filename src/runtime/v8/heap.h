@@ -33,7 +33,9 @@ uint64_t v8_array_item(struct v8_heap *heap, uint64_t array, uint32_t index);
 /* To free. NULL if it cannot be read, or is very long. */
 uint8_t *v8_array_bytes(struct v8_heap *heap, uint64_t array, size_t *size);
 
-/* Shows it all the string's UTF-16, in pieces. False if it is no string, or cannot be read. */
+uint32_t v8_string_length(struct v8_heap *heap, uint64_t string);
+
+/* Shows it the string's first UTF-16, in pieces. False if it is no string, or cannot be read. */
 bool v8_string_read(struct v8_heap *heap, uint64_t string, size_t max_length,
 		    void (*take)(void *context, const uint16_t *units, size_t count),
 		    void *context);

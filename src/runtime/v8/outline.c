@@ -8,6 +8,8 @@
 #define MAX_METHODS (1 << 17)
 #define MAX_CLASS_NAME_BYTES MIB
 #define WORD 'w'
+#define VALUE 'v'
+#define SPREAD 's' /* two of its three dots */
 #define LINE_COMMENT '\n'
 #define BLOCK_COMMENT '*'
 
@@ -37,7 +39,7 @@ static void end_word(struct outline *outline)
 
 	word[outline->word_len] = '\0';
 	if (outline->word_len == strlen("class") && strcmp(word, "class") == 0 &&
-	    outline->last_mark != '.') {
+	    outline->last_mark != '.' && outline->last_mark != '#') {
 		memcpy(outline->class_name, outline->last_word, OUTLINE_WORD_SIZE);
 		if (outline->last_mark != '=')
 			outline->class_name[0] = '\0';
@@ -49,7 +51,8 @@ static void end_word(struct outline *outline)
 	}
 	memcpy(outline->last_word, word, OUTLINE_WORD_SIZE);
 	outline->word_len = 0;
-	outline->last_mark = WORD;
+	/* After these it is no keyword. */
+	outline->last_mark = outline->last_mark == '.' || outline->last_mark == '#' ? VALUE : WORD;
 }
 
 static uint32_t keep_class_name(struct outline *outline)
@@ -79,6 +82,7 @@ static void open_brace(struct outline *outline, bool is_in_template)
 
 static void close_brace(struct outline *outline)
 {
+	outline->is_unbalanced |= !outline->braces.count;
 	if (!outline->braces.count)
 		return;
 
@@ -88,8 +92,16 @@ static void close_brace(struct outline *outline)
 		outline->within = '`';
 }
 
+static bool follows_keyword(const struct outline *outline, const char *const *keywords)
+{
+	while (*keywords && strcmp(outline->last_word, *keywords) != 0)
+		keywords++;
+	return outline->last_mark == WORD && *keywords;
+}
+
 static void open_round_bracket(struct outline *outline)
 {
+	static const char *const statements[] = { "if", "while", "for", "with", NULL };
 	const struct outline_brace *brace =
 		outline->braces.count ? &outline->braces.items[outline->braces.count - 1] : NULL;
 
@@ -98,20 +110,29 @@ static void open_round_bracket(struct outline *outline)
 		vector_push(&outline->methods,
 			    (struct outline_method){ outline->position, brace->class_name });
 	outline->round_brackets++;
+	outline->conditions = outline->conditions << 1 | follows_keyword(outline, statements);
+}
+
+/* Returns what it counts as. */
+static uint16_t close_round_bracket(struct outline *outline)
+{
+	bool is_condition = outline->conditions & 1;
+
+	outline->round_brackets--;
+	outline->conditions >>= 1;
+	return is_condition ? ';' : VALUE;
 }
 
 static bool may_start_expression(const struct outline *outline)
 {
-	static const char *const keywords[] = { "return", "typeof", "case",  "in",   "of",
-						"else",	  "void",   "yield", "await" };
+	static const char *const keywords[] = { "return", "typeof",	"case",	   "in",
+						"of",	  "else",	"void",	   "yield",
+						"await",  "do",		"delete",  "throw",
+						"new",	  "instanceof", "default", NULL };
 
-	if (outline->last_mark != WORD)
-		return !strchr(")]\"'`", outline->last_mark) || !outline->last_mark;
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
-		if (strcmp(outline->last_word, keywords[i]) == 0)
-			return true;
-	}
-	return false;
+	if (outline->last_mark == WORD)
+		return follows_keyword(outline, keywords);
+	return outline->last_mark != VALUE && outline->last_mark != ']';
 }
 
 static void take_mark(struct outline *outline, uint16_t unit)
@@ -126,10 +147,25 @@ static void take_mark(struct outline *outline, uint16_t unit)
 	else if (unit == '(')
 		open_round_bracket(outline);
 	else if (unit == ')')
-		outline->round_brackets--;
+		unit = close_round_bracket(outline);
 	else if (unit == '"' || unit == '\'' || unit == '`')
 		outline->within = unit;
+	else if (unit == '!' && outline->last_mark == '#')
+		outline->within = LINE_COMMENT;
+	else if ((unit == '+' || unit == '-') && unit == outline->last_mark)
+		unit = VALUE;
+	else if (unit == '.' && outline->last_mark == '.')
+		unit = SPREAD;
+	else if (unit == '.' && outline->last_mark == SPREAD)
+		unit = ',';
 	outline->last_mark = unit;
+}
+
+/* A string or a regular expression has run into the end of its line, so it was none. */
+static void doubt_open_classes(struct outline *outline)
+{
+	vector_for_each(brace, &outline->braces)
+		brace->class_name = 0;
 }
 
 static void take_within(struct outline *outline, uint16_t unit)
@@ -139,13 +175,16 @@ static void take_within(struct outline *outline, uint16_t unit)
 	if (within == BLOCK_COMMENT) {
 		outline->within = unit == '/' && outline->previous == '*' ? 0 : within;
 	} else if (outline->is_escaped || (unit == '\\' && within != LINE_COMMENT)) {
-		outline->is_escaped = !outline->is_escaped;
+		/* A line that is continued may end in two characters. */
+		outline->is_escaped = !outline->is_escaped || unit == '\r';
 		return;
 	} else if (within == '`' && unit == '{' && outline->previous == '$') {
 		open_brace(outline, true);
 		outline->within = 0;
 		outline->last_mark = '{';
 	} else if (unit == '\n' && within != '`') {
+		if (within != LINE_COMMENT)
+			doubt_open_classes(outline);
 		outline->within = 0;
 	} else if (within == '[') {
 		outline->within = unit == ']' ? '/' : within;
@@ -153,7 +192,7 @@ static void take_within(struct outline *outline, uint16_t unit)
 		outline->within = unit;
 	} else if (unit == within) {
 		outline->within = 0;
-		outline->last_mark = ')'; /* a value has ended */
+		outline->last_mark = VALUE;
 	}
 	outline->previous = unit;
 }
@@ -211,4 +250,10 @@ void outline_add(void *context, const uint16_t *units, size_t count)
 		outline->follows_return = units[i] == '\r';
 		take(outline, units[i]);
 	}
+}
+
+void outline_end(struct outline *outline)
+{
+	if (outline->is_unbalanced || outline->braces.count)
+		outline->methods.count = 0;
 }

@@ -1,7 +1,7 @@
 /*
  * What V8 does not keep of a script: where its lines start, and which class each method is in. This
  * goes through the source once, and tells only comments, strings, regular expressions and brackets.
- * Where it mistakes one of those, a method loses its class.
+ * Where it finds that it has mistaken one of those, it gives no class rather than a wrong one.
  */
 #pragma once
 
@@ -34,8 +34,9 @@ struct outline {
 	VECTOR(struct outline_brace) braces;
 	uint16_t within; /* the character that opened it; '*' or '\n' in a comment; or 0 */
 	uint16_t previous; /* character */
-	uint16_t last_mark; /* the last token: its character, or 'w' for a word */
-	bool is_escaped, has_slash, follows_return;
+	uint16_t last_mark; /* the last token: its character, or one of a few letters */
+	uint64_t conditions; /* a bit for each open round bracket: whether a statement follows it */
+	bool is_escaped, has_slash, follows_return, is_unbalanced;
 	char word[OUTLINE_WORD_SIZE], last_word[OUTLINE_WORD_SIZE];
 	uint32_t word_len;
 
@@ -44,6 +45,7 @@ struct outline {
 	char class_name[OUTLINE_WORD_SIZE];
 };
 
-/* Takes the next piece of the source. outline is a struct outline. */
-void outline_add(void *outline, const uint16_t *units, size_t count);
+/* Takes the next piece of the source. context is a struct outline. */
+void outline_add(void *context, const uint16_t *units, size_t count);
+void outline_end(struct outline *outline); /* after the last piece */
 void outline_done(struct outline *outline);

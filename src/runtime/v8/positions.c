@@ -31,7 +31,7 @@ static struct position_list decode(struct v8_heap *heap, uint64_t table, bool wa
 	struct position_list list = { 0 };
 	size_t size;
 	AUTO(free) uint8_t *copy = v8_array_bytes(heap, table, &size);
-	uint64_t offset = 0, packed = 0;
+	uint64_t offset = 0, packed = 0; /* offset is one more, since the entry is at -1 */
 
 	for (struct cursor bytes = cursor_over(copy, copy ? size : 0); bytes.left;) {
 		if (heap->layout.version >= FIRST_WITH_BREAKABLE) {
@@ -44,7 +44,7 @@ static struct position_list decode(struct v8_heap *heap, uint64_t table, bool wa
 		packed += (uint64_t)take_signed(&bytes);
 
 		struct v8_position entry = v8_position_unpack(packed);
-		entry.offset = (uint32_t)MIN(offset, UINT32_MAX);
+		entry.offset = (uint32_t)MIN(offset - !!offset, UINT32_MAX);
 		if (!bytes.failed && (wants_lines || !list.count ||
 				      list.items[list.count - 1].inlining != entry.inlining))
 			vector_push(&list, entry);

@@ -42,6 +42,16 @@ def test_unoptimized_code(hostprof, prepare, build, tier):
 
 
 @builds_of(NODE)
+@pytest.mark.parametrize("tier", ["--no-sparkplug", "--always-sparkplug"])
+def test_each_call_has_its_own_line(hostprof, prepare, build, tier):
+    stacks = hostprof.follow(prepare(*build.command("calls", 150, flags=[tier])), "--lines").stacks
+
+    for line in (8, 9, 10):
+        running(stacks, f"line{line}").assert_most(
+            lambda stack: f"callAll (calls.js:{line})_[js]" in stack, 0.97, 50)
+
+
+@builds_of(NODE)
 def test_inlined_functions(hostprof, prepare, build):
     _, stacks = main_thread(hostprof, prepare(*build.command("inlined")), "--lines", cpu_s=0.5)
 

@@ -78,6 +78,9 @@ def test_less_usual_frames(hostprof, prepare, build):
         found.assert_most(is_whole, 0.97, 50)
 
     assert_frames("{main}", "Shop\\consume", "Shop\\delegate", "Shop\\relay", "Shop\\produce")
+    assert_frames("{main}", *["Shop\\chain"] * 63, "Shop\\produce")
+    running(stacks, "Shop\\produce").assert_all(
+        lambda stack: not is_whole(stack) or functions(stack).count("Shop\\chain") in (0, 63, 101))
     assert_frames("{main}", "Shop\\load", "{main}")
     assert stacks.holding("{main} (included.php)_[php]")
     assert_frames("{main}", "Shop\\合計")

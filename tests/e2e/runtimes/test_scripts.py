@@ -87,8 +87,9 @@ def test_lines(hostprof, prepare, build):
 
 @every_build
 def test_no_wrong_name_under_churn(hostprof, prepare, build):
-    flags = ["--stress-compaction"] if build.language is NODE else []
-    workload = prepare(*build.command("churn", 2000, flags=flags))
+    # On a busy machine, many of Node's functions are gone before they are read.
+    count, flags = (8000, ["--stress-compaction"]) if build.language is NODE else (2000, [])
+    workload = prepare(*build.command("churn", count, flags=flags))
 
     stacks = hostprof.follow(workload, "-F", 1999).stacks
 

@@ -8,6 +8,7 @@ define("MS", $argv[1]);
 function produce() { spin_for(MS); yield 1; }
 function relay() { yield from produce(); }
 function delegate() { yield from relay(); }
+function chain($depth) { yield from $depth ? chain($depth - 1) : produce(); }
 function consume() { foreach (delegate() as $item); }
 function load() { include __DIR__ . "/included.php"; }
 function in_fiber() { spin_for(MS); }
@@ -21,6 +22,8 @@ function descend($depth)
 
 wait_for_start();
 consume();
+foreach (chain(62) as $item);
+foreach (chain(100) as $item);
 load();
 合計();
 descend(500);

@@ -23,14 +23,17 @@ module Shop
     end
 
     def in_thread = count_for(MS)
+    def in_child = count_for(MS)
     def in_fiber = count_for(MS)
 
     def rescuing
       Integer("x")
     rescue ArgumentError
-      count_for(MS)
+      count_for(MS) # in the rescue
     end
   end
+
+  Copy = Late.dup
 
   def self.descend(depth)
     return count_for(MS) if depth.zero?
@@ -46,6 +49,8 @@ cart.generated
 cart.with_match
 cart.rescuing
 Shop::Late.new.named_late
+Shop::Copy.new.named_late
 Shop.descend(500)
 Thread.new { cart.in_thread }.join
 Fiber.new { cart.in_fiber }.resume
+Process.wait(fork { cart.in_child })

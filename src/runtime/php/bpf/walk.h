@@ -145,7 +145,12 @@ VERIFIED_ONCE int php_next_delegator(void)
 		return false;
 
 	__u64 generator = walker->outer_generator, found = 0;
-	for (int i = 0; i < PHP_MAX_DELEGATIONS && generator != walker->inner_generator; i++) {
+	for (int i = 0; generator != walker->inner_generator; i++) {
+		if (i == PHP_MAX_DELEGATIONS) {
+			walker->script.outcome = RECORD_SCRIPT_CUT;
+			return false;
+		}
+
 		__u64 parent = read_user_word(generator + walker->layout.generator_parent);
 
 		/* The running one has no parent, and has been added. */
@@ -170,6 +175,8 @@ VERIFIED_ONCE int php_step(void)
 	struct php_frame *frame = &walker->frame;
 	if (walker->outer_generator && php_next_delegator())
 		return php_add_frame();
+	if (script->outcome != RECORD_SCRIPT_WHOLE)
+		return false;
 
 	/* The run of a generator takes in those that delegate to it, so it ends only now. */
 	bool ends_run = walker->outer_generator || frame->call_info & PHP_CALL_TOP;

@@ -25,6 +25,7 @@ SCRIPT_WALKER(ruby, layout, {
 	} env;
 	struct ruby_method method;
 	__u64 method_address, method_hash; /* of the frame's entry; 0 without one */
+	__u64 rescue_line; /* which the next frame gets; or 0 */
 });
 
 static __always_inline bool ruby_has_type(__u64 flags, __u64 type)
@@ -49,6 +50,20 @@ VERIFIED_ONCE int ruby_add_string(__u64 string, __u64 part)
 		head.length = head.flags >> 14 & 31;
 	}
 	return script_add_text(part, head.text, head.length);
+}
+
+/* Two labels lie in Ruby's file, whose pages a forked child lacks. Their lengths tell them. */
+static __always_inline bool ruby_add_label(struct ruby_walker *walker, __u64 label)
+{
+	if (ruby_add_string(label, RECORD_PART_NAME))
+		return true;
+
+	__u64 length = read_user_word(label) & RUBY_STRING_STATIC ? read_user_word(label + 16) : 0;
+	walker->script.code.traits = length == sizeof("<main>") - 1		? RUBY_MAIN
+				     : length == sizeof("<top (required)>") - 1 ? RUBY_REQUIRED
+										: 0;
+	walker->script.code.parts[RECORD_PART_NAME].cut = false;
+	return walker->script.code.traits;
 }
 
 /* 0 if there is none. */
@@ -90,9 +105,15 @@ VERIFIED_ONCE int ruby_variable_in_table(__u64 class, __u64 id)
 	__u64 count = read_user_word(table + 40), entries = read_user_word(table + 48);
 
 	for (__u64 i = 0; script && i < RUBY_MAX_VARIABLES && i < count; i++) {
-		read_user(script->head, 16, entries + 24 * i + 8);
-		if (!id || script->head[0] == id)
+		__u64 entry[3]; /* a hash, which is all ones once it is deleted; the id; the value
+				 */
+
+		read_user(entry, sizeof(entry), entries + sizeof(entry) * i);
+		if (entry[0] != ~0ULL && (!id || entry[1] == id)) {
+			script->head[0] = entry[1];
+			script->head[1] = entry[2];
 			return true;
+		}
 	}
 	return false;
 }
@@ -175,7 +196,7 @@ static __always_inline void ruby_add_owner(struct ruby_walker *walker, __u64 cla
 	__u64 flags = read_user_word(class);
 
 	if (ruby_has_type(flags, RUBY_T_CLASS) && flags & walker->layout.singleton_flag) {
-		walker->script.code.traits = RUBY_OF_SINGLETON;
+		walker->script.code.traits |= RUBY_OF_SINGLETON;
 		class = ruby_attached(walker, class);
 		flags = read_user_word(class);
 	}

@@ -83,7 +83,7 @@ VERIFIED_ONCE int ruby_describe(__u64 body, __u64 id, __u64 owner)
 	struct script_walker *script = &walker->script;
 	script_begin_code(script, body ? (__s32)read_user_word(body + RUBY_BODY_FIRST_LINE) : 0);
 	if (id ? !ruby_add_id(walker, id)
-	       : !ruby_add_string(read_user_word(body + RUBY_BODY_LABEL), RECORD_PART_NAME))
+	       : !ruby_add_label(walker, read_user_word(body + RUBY_BODY_LABEL)))
 		return false;
 
 	/* Or an array of the path as it was given, and the real one. */
@@ -149,6 +149,8 @@ VERIFIED_ONCE int ruby_step(void)
 
 	/* Backtraces leave out the others too: those of C blocks, of rescue, and the dummies. */
 	__u64 flags = walker->env.flags, magic = flags & RUBY_MAGIC_MASK;
+	if (magic == RUBY_MAGIC_RESCUE && settings.wants_lines && !walker->rescue_line)
+		walker->rescue_line = ruby_line(ruby_body(walker), walker->frame.pc);
 	if (magic != RUBY_MAGIC_METHOD && magic != RUBY_MAGIC_BLOCK && magic != RUBY_MAGIC_CFUNC &&
 	    magic != RUBY_MAGIC_CLASS && magic != RUBY_MAGIC_EVAL &&
 	    (magic != RUBY_MAGIC_TOP || !walker->frame.pc))
@@ -157,7 +159,8 @@ VERIFIED_ONCE int ruby_step(void)
 
 	bool has_line = settings.wants_lines && magic != RUBY_MAGIC_CFUNC;
 	script_add_frame(&walker->script,
-			 has_line ? ruby_line(ruby_body(walker), walker->frame.pc) : 0);
+			 !has_line ? 0 : (__s32)walker->rescue_line ?: ruby_line(ruby_body(walker), walker->frame.pc));
+	walker->rescue_line = 0;
 	if (flags & RUBY_FRAME_FINISH)
 		script_end_run(&walker->script, 0);
 	return true;
@@ -217,6 +220,7 @@ static __always_inline void runtime_add_frames(struct script_walker *script)
 {
 	struct ruby_walker *walker = (struct ruby_walker *)script;
 
+	walker->rescue_line = 0;
 	for (int i = 0; i < RUBY_CALLS && ruby_steps(); i++)
 		;
 	script_end_frames(script, walker->next < walker->end);

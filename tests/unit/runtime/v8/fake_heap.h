@@ -182,7 +182,7 @@ static inline uint64_t fake_function(struct fake_v8 *v8, uint64_t script, int nu
 static inline uint64_t fake_code(struct fake_v8 *v8, uint64_t outer, uint64_t inner)
 {
 	/* Position 20 from the start; then, 10 bytes on, position 30 in the first inlined call. */
-	static const uint8_t table[] = { 0, 84, 20, 0xa8, 0x80, 0x80, 0x80, 0x10 };
+	static const uint8_t table[] = { 2, 84, 20, 0xa8, 0x80, 0x80, 0x80, 0x10 };
 	const uint64_t call[] = { (25 + 1) << 1, 0 };
 	uint64_t items[8] = { [2] = fake_sequence(v8, FAKE_ARRAY, 1, &inner, 8),
 			      [6] = outer,

@@ -73,7 +73,7 @@ static void finds_inlined_calls_until_the_code_is_replaced(void **state)
 	assert_non_null(code);
 	assert_string_equal(code->function->name, "Cart.total");
 	assert_int_equal(v8_positions_find(code->positions, 9)->inlining, -1);
-	assert_int_equal(v8_positions_find(code->positions, 12)->inlining, 0);
+	assert_int_equal(v8_positions_find(code->positions, 10)->inlining, 0);
 	assert_string_equal(code->inlinings[0].function->name, "next");
 	assert_int_equal(v8_function_line(code->inlinings[0].function,
 					  v8_positions_find(code->positions, 12)->position),

@@ -24,6 +24,15 @@ static const struct outline_case {
 	{ "in comments", "class A { /* } */ // }\n it() {} }", "A" },
 	{ "in regular expressions", "class A { f() { return /[/}]\\/}/ } it() {} }", "A" },
 	{ "a division", "class A { f() { return (a) / b } it() { c / d } }", "A" },
+	{ "a division after ++", "class A { n = i++ / 2 }\nfunction it() {}", "" },
+	{ "after a property", "class A { f(o) { return o.in / 2 }\n it() {} }", "A" },
+	{ "a pattern after a condition", "class A { f(s) { if (g(s)) /{/.test(s) } it() {} }",
+	  "A" },
+	{ "a spread class", "f(...class A { it() {} })", "A" },
+	{ "a first line for the shell", "#!/bin/{\nclass A { it() {} }", "A" },
+	{ "a continued line", "class A { f() { 'a\\\r\n}' } it() {} }", "A" },
+	{ "a mistake that shows in its line", "class A { n = {} / 2 }\nfunction it() {} }", "" },
+	{ "one that shows at the end", "class A { n = {} / 2 } 1 / 2; function it() {}", "" },
 	{ "class in a comment", "// class A\n{ function it() {} }", "" },
 };
 
@@ -35,6 +44,7 @@ static void tells_the_class_of_a_method(void **state)
 
 		for (const char *at = row->source; *at; at++)
 			outline_add(&outline, &(uint16_t){ (uint8_t)*at }, 1);
+		outline_end(&outline);
 		vector_for_each(method, &outline.methods) {
 			if (method->position == strstr(row->source, "it(") + 2 - row->source)
 				got = outline.class_names.items + method->class_name;
