@@ -1,6 +1,7 @@
 #include "runtime/attachments.h"
 
 #include <errno.h>
+#include <string.h>
 
 #define FIRST_PAUSE_NS (100 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (60 * NS_PER_S)
@@ -31,6 +32,14 @@ static const struct attachment *find(const struct attachments *attachments,
 			return &attachments->items[i];
 	}
 	return NULL;
+}
+
+static bool is_wider_of_same_file(const void *context, const struct region *region)
+{
+	const struct region *other = context;
+
+	return region->claim && region->end - region->start > other->end - other->start &&
+	       strcmp(region->claim->path, other->claim->path) == 0;
 }
 
 static void attach(const struct search *search, const struct region *region,
@@ -87,7 +96,9 @@ static bool consider(const void *context, const struct region *region)
 		return false;
 
 	int rc = find_build(search, region->claim, &build);
-	if (rc == 0 && !find(process->runtimes, build.runtime))
+	/* A runtime may map a part of its code again, elsewhere and for a while, as V8 does. */
+	if (rc == 0 && !find(process->runtimes, build.runtime) &&
+	    !address_space_has(process->space, is_wider_of_same_file, region))
 		attach(search, region, &build);
 	/* A stall or a shortage may pass, and a process that has settled maps nothing more. */
 	if (rc == -EAGAIN)

@@ -150,11 +150,11 @@ static char *read_name(struct v8_heap *heap, uint64_t shared, bool is_top_level,
 	if (v8_type_of(heap, names.own) == heap->layout.scope_type)
 		names = read_scope(heap, names.own, function);
 
-	/* A string that is being moved has no type just then. */
-	if (v8_is_pointer(names.own) && v8_type_of(heap, names.own) == UINT16_MAX)
+	AUTO(free) char *own = v8_string_text(heap, names.own);
+	/* It is being moved. */
+	if (!own && v8_is_pointer(names.own))
 		return NULL;
 
-	AUTO(free) char *own = v8_string_text(heap, names.own);
 	const char *class = class_of(function);
 	/* One that WebAssembly exports has only its number. */
 	if (own && own[0] && !function->script && !own[strspn(own, "0123456789")])
@@ -197,6 +197,35 @@ static struct key key_of(struct v8_note note)
 			     note.literal_id, note.tid };
 }
 
+static bool is_still(struct v8_heap *heap, struct v8_note note)
+{
+	struct v8_note now = note;
+	uint64_t script;
+
+	return read_note(heap, &now, &script) && now.literal_id == note.literal_id &&
+	       now.script_id == note.script_id;
+}
+
+/* To free. A collection may move any part of it between two reads, so it must come out twice. */
+static char *read_certain_name(struct v8_heap *heap, struct v8_note note, bool is_top_level,
+			       struct v8_function *function)
+{
+	struct v8_function first = *function;
+	AUTO(free) char *name = read_name(heap, note.shared, is_top_level, &first);
+
+	if (!name || heap->reader.failed)
+		return NULL;
+	live_reader_refresh(&heap->reader);
+
+	AUTO(free)
+	char *again =
+		is_still(heap, note) ? read_name(heap, note.shared, is_top_level, function) : NULL;
+	return again && !heap->reader.failed && strcmp(name, again) == 0 &&
+			       first.start == function->start && first.end == function->end
+		       ? TAKE(name)
+		       : NULL;
+}
+
 static struct v8_function *read_function(struct v8_functions *functions, struct v8_note note,
 					 uint64_t script)
 {
@@ -213,14 +242,12 @@ static struct v8_function *read_function(struct v8_functions *functions, struct 
 				   note.shared - 1 + heap->layout.shared_name, sizeof(uint64_t));
 	}
 
-	/* Reading a script's source takes long enough for a collection. */
-	struct v8_note again = note;
-	if ((!function.script && !function.entry) || !read_note(heap, &again, &script) ||
-	    again.literal_id != note.literal_id || again.script_id != note.script_id)
+	if (!function.script && !function.entry)
 		return NULL;
 
-	AUTO(free) char *name = read_name(heap, note.shared, script && !note.literal_id, &function);
-	function.name = heap->reader.failed ? NULL : keep_text(heap, name);
+	AUTO(free)
+	char *name = read_certain_name(heap, note, script && !note.literal_id, &function);
+	function.name = keep_text(heap, name);
 
 	struct v8_function *kept =
 		function.name ? v8_keep(heap, &function, sizeof(function)) : NULL;

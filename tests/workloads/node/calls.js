@@ -13,3 +13,4 @@ function callAll(first, second, third) {
 waitForStart();
 callAll(function line8() { spinFor(MS); }, function line9() { spinFor(MS); },
   function line10() { spinFor(MS); });
+spinFor(MS); // compiled code has lines only while it can be read
