@@ -27,29 +27,55 @@ static const char *keep_text(struct v8_heap *heap, const char *text)
 	return text ? v8_keep(heap, text, strlen(text)) : NULL;
 }
 
-/* Leaves the script without one, if its source cannot be read or has moved meanwhile. */
-static void read_outline(struct v8_heap *heap, uint64_t object, struct v8_script *script)
+static void keep_outline(struct v8_heap *heap, const struct outline *outline,
+			 struct v8_script *script)
 {
+	script->line_count = outline->line_starts.count;
+	script->method_count = outline->methods.count;
+	script->line_starts = v8_keep(heap, outline->line_starts.items,
+				      script->line_count * sizeof(*script->line_starts));
+	script->methods = v8_keep(heap, outline->methods.items,
+				  script->method_count * sizeof(*script->methods));
+	script->class_names = v8_keep(heap, outline->class_names.items, outline->class_names.count);
+	script->has_outline = script->line_starts && script->methods && script->class_names;
+}
+
+/* An object that is being moved has no type just then. */
+static bool still_holds(struct v8_heap *heap, uint64_t object, uint64_t offset, uint64_t value)
+{
+	return v8_field(heap, object, offset) == value && v8_type_of(heap, value) != UINT16_MAX;
+}
+
+/* False if a part of it has moved meanwhile. A source that cannot be read gives no outline. */
+static bool read_script(struct v8_heap *heap, uint64_t object, uint32_t id,
+			struct v8_script *script)
+{
+	uint64_t name = v8_field(heap, object, V8_SCRIPT_NAME);
 	uint64_t source = v8_field(heap, object, V8_SCRIPT_SOURCE);
+	AUTO(free) char *text = v8_string_text(heap, name);
 	struct outline outline = { 0 };
+
+	script->line_offset = v8_small_integer(v8_field(heap, object, V8_SCRIPT_LINE_OFFSET));
+	if (heap->reader.failed)
+		return false;
+
 	bool is_read = v8_string_length(heap, source) <= MAX_SOURCE_LENGTH &&
 		       v8_string_read(heap, source, MAX_SOURCE_LENGTH, outline_add, &outline);
 
 	outline_end(&outline);
 	heap->reader.failed = false;
 	live_reader_refresh(&heap->reader);
-	if (is_read && v8_field(heap, object, V8_SCRIPT_SOURCE) == source) {
-		script->line_count = outline.line_starts.count;
-		script->method_count = outline.methods.count;
-		script->line_starts = v8_keep(heap, outline.line_starts.items,
-					      script->line_count * sizeof(*script->line_starts));
-		script->methods = v8_keep(heap, outline.methods.items,
-					  script->method_count * sizeof(*script->methods));
-		script->class_names =
-			v8_keep(heap, outline.class_names.items, outline.class_names.count);
-		script->has_outline = script->line_starts && script->methods && script->class_names;
-	}
+
+	bool is_same = v8_type_of(heap, object) == heap->layout.script_type &&
+		       (uint32_t)v8_small_integer(v8_field(heap, object, V8_SCRIPT_ID)) == id &&
+		       still_holds(heap, object, V8_SCRIPT_NAME, name) &&
+		       still_holds(heap, object, V8_SCRIPT_SOURCE, source);
+	if (is_same && is_read)
+		keep_outline(heap, &outline, script);
+	if (is_same && text && text[0])
+		script->name = keep_text(heap, text);
 	outline_done(&outline);
+	return is_same;
 }
 
 static const struct v8_script *script_at(struct v8_functions *functions, uint64_t object,
@@ -60,16 +86,10 @@ static const struct v8_script *script_at(struct v8_functions *functions, uint64_
 	if (known)
 		return *known;
 
-	AUTO(free) char *name = v8_string_text(heap, v8_field(heap, object, V8_SCRIPT_NAME));
-	struct v8_script script = {
-		.name = name && name[0] ? keep_text(heap, name) : NULL,
-		.line_offset = v8_small_integer(v8_field(heap, object, V8_SCRIPT_LINE_OFFSET)),
-	};
-	if (heap->reader.failed)
-		return NULL;
-	read_outline(heap, object, &script);
-
-	struct v8_script *kept = v8_keep(heap, &script, sizeof(script));
+	struct v8_script script = { 0 };
+	struct v8_script *kept = read_script(heap, object, (uint32_t)key.script, &script)
+					 ? v8_keep(heap, &script, sizeof(script))
+					 : NULL;
 	if (kept)
 		*(struct v8_script **)table_insert(&functions->scripts, &key, NULL) = kept;
 	return kept;

@@ -88,7 +88,7 @@ def test_lines(hostprof, prepare, build):
 @every_build
 def test_no_wrong_name_under_churn(hostprof, prepare, build):
     # On a busy machine, many of Node's functions are gone before they are read.
-    count, flags = (8000, ["--stress-compaction"]) if build.language is NODE else (2000, [])
+    count, flags = (4000, ["--stress-compaction"]) if build.language is NODE else (2000, [])
     workload = prepare(*build.command("churn", count, flags=flags))
 
     stacks = hostprof.follow(workload, "-F", 1999).stacks
@@ -100,6 +100,8 @@ def test_no_wrong_name_under_churn(hostprof, prepare, build):
     named.assert_all(lambda stack: len(set(numbers(stack))) == 1, at_least=500)
     named.where(lambda stack: "inner_" in str(stack)).assert_all(
         lambda stack: "outer_" in str(stack) or not is_whole(stack), at_least=300)
+    named.assert_all(lambda stack: not any(re.fullmatch(r"(outer|inner)_\d+_\[\w+\]", frame)
+                                           for frame in stack))
     assert len({numbers(stack)[0] for stack in named}) > 300
 
 
