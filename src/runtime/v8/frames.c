@@ -104,7 +104,7 @@ static bool add_function(struct runtime_step *step, const struct v8_function *fu
 }
 
 static bool add_compiled(struct runtime_step *step, const struct v8_function *function,
-			 const struct v8_code *code, uint64_t pc)
+			 const struct v8_code *code, uint64_t pc, bool wants_lines)
 {
 	const struct v8_position *at = v8_positions_find(code->positions, pc - code->start);
 
@@ -114,12 +114,15 @@ static bool add_compiled(struct runtime_step *step, const struct v8_function *fu
 
 		if (depth == MAX_INLINED_DEPTH ||
 		    !add_function(step, inlined, FRAME_INLINED,
-				  inlined ? v8_function_line(inlined, at->position) : 0))
+				  inlined && wants_lines ? v8_function_line(inlined, at->position)
+							 : 0))
 			return false;
 		at = &inlining->call;
 	}
 	return add_function(step, function, FRAME_JS,
-			    at && at->inlining < 0 ? v8_function_line(function, at->position) : 0);
+			    wants_lines && at && at->inlining < 0
+				    ? v8_function_line(function, at->position)
+				    : 0);
 }
 
 static uint32_t interpreted_line(struct v8_frames *frames, struct runtime_step *step,
@@ -175,7 +178,7 @@ static bool add_javascript(struct v8_frames *frames, struct runtime_step *step,
 		code = v8_known_code_at(frames->codes, pc);
 	}
 	if (is_of(code, function))
-		return add_compiled(step, function, code, pc);
+		return add_compiled(step, function, code, pc, frames->codes->wants_lines);
 	/* In other code, that is in its prologue or epilogue, and the frame is its caller's. */
 	return add_function(step, function, FRAME_JS,
 			    code ? 0 : interpreted_line(frames, step, function, fp));
