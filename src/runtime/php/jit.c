@@ -1,5 +1,6 @@
 #include "runtime/php/jit.h"
 
+#include "runtime/php/pcre.h"
 #include "runtime/script/branches.h"
 #include "runtime/script/compiled.h"
 
@@ -62,6 +63,12 @@ enum runtime_outcome php_jit_step(void *state, struct runtime_step *step)
 
 	if (!step->stack || !walk->sample->script.frame_count)
 		return RUNTIME_DECLINED;
+
+	/* A built-in function may run PCRE's code, above what looks like the loop's frame. */
+	uint64_t buffer = step->position.frame.code.mapping_start;
+	if (!step->position.is_return && walk->sample->script.frames[0].detail &&
+	    buffer != jit->buffer)
+		return php_pcre_step(step);
 	if (!jit->has_looked)
 		jit->body_address = find_body(walk, jit->engine_address);
 	jit->has_looked = true;
@@ -71,8 +78,10 @@ enum runtime_outcome php_jit_step(void *state, struct runtime_step *step)
 	const uint64_t starts[] = { sp, sp + (walk->arch->link_register ? 512 : 256) };
 
 	for (size_t i = 0; jit->body_address && i < ARRAY_SIZE(starts); i++) {
-		if (is_frame_of_loop(jit, step, starts[i]))
-			return compiled_code_leave(step, "PHP JIT", starts[i], jit->body_address);
+		if (!is_frame_of_loop(jit, step, starts[i]))
+			continue;
+		jit->buffer = buffer;
+		return compiled_code_leave(step, "PHP JIT", starts[i], jit->body_address);
 	}
-	return RUNTIME_DECLINED;
+	return buffer == jit->buffer ? RUNTIME_DECLINED : php_pcre_step(step);
 }

@@ -7,6 +7,7 @@
 struct php_jit {
 	struct script_loops *loops; /* borrowed */
 	uint64_t engine_address; /* any in PHP's code */
+	uint64_t buffer; /* the mapping in which its code was last met */
 	bool has_looked;
 	uint64_t body_address; /* in execute_ex(), where its frame is as usual; or 0 */
 };

@@ -91,6 +91,17 @@ def test_less_usual_frames(hostprof, prepare, build):
         lambda stack: is_whole(stack) and functions(stack).count("Shop\\descend") == 501, 0.97, 50)
 
 
+@builds_of(PHP)
+def test_compiled_patterns_have_their_true_callers(hostprof, prepare, build):
+    stacks = hostprof.follow(prepare(*build.command("patterns", 600))).stacks
+
+    for caller, other in (("find", "replace"), ("change", "preg_match")):
+        own = running(stacks, caller)
+        own.assert_most(lambda stack: is_whole(stack) and stack[1] == "_start", 0.97, 100)
+        own.assert_all(lambda stack: other not in str(stack) and stack[-1] != "execute_ex")
+        assert own.share(own.where(lambda stack: "pcre2_jit_match" in str(stack[-2:]))) > 0.8
+
+
 @pytest.mark.parametrize("options", [["-dopcache.enable=0"], [*PHP_JIT, "-dopcache.jit=off"],
                                      [*PHP_JIT, "-dopcache.jit=function"]],
                          ids=["plain", "opcache", "jit"])

@@ -165,8 +165,9 @@ def test_waits(hostprof, prepare, build, mode):
     wait_until(lambda: "State:\tS" in open(f"/proc/{workload.pid}/status").read(), "it sleeps")
     run = hostprof.start("-p", workload.pid, "--mode", mode)
     time.sleep(0.3)
+    before = switches(workload.pid)
     workload.release()
-    wait_until(lambda: switches(workload.pid) > 60, "it has napped")
+    wait_until(lambda: switches(workload.pid) > before + 40, "it has napped")
 
     asleep = ending_in(run.stop().stacks, SLEEP)
 

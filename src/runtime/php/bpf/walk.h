@@ -112,7 +112,8 @@ static __always_inline __s32 php_line(const struct php_walker *walker)
 	return opline - first < bytes ? (__s32)read_user_word(opline + PHP_OPLINE_LINE) : 0;
 }
 
-/* Of walker->frame. Returns its function's type, or 0 if the walk ends there. */
+/* Of walker->frame; the detail is whether it is built in. Returns its function's type, or 0 if the
+ * walk ends there. */
 VERIFIED_ONCE int php_add_frame(void)
 {
 	struct php_walker *walker = php_walker();
@@ -133,7 +134,8 @@ VERIFIED_ONCE int php_add_frame(void)
 
 	__s32 line = settings.wants_lines && !is_internal ? php_line(walker) : 0;
 	php_identify_function(is_internal);
-	script_add_frame(script, line);
+	script_add_record(script,
+			  (struct script_frame_record){ script->code.key, line, is_internal });
 	return type;
 }
 
