@@ -32,7 +32,8 @@ public final class Relay {
             Thread.currentThread().setName("leg" + digits);
             leg.run();
             Thread.currentThread().setName("between");
-            if (number % 20 == 0) System.gc();
+            // A class that goes within 20 legs is seldom read in time. In the pauses many are.
+            if (number % 20 == 0 && number % 600 < 300) System.gc();
         }
         return null;
     }
