@@ -23,11 +23,12 @@ __u64 lifecycle_losses = 0;
 
 struct discovery recent_discoveries[DISCOVERY_SLOTS] = {};
 
-#define PROGRAM_SLOT_BITS 8
-#define PROGRAM_HELD_NS 50000000ULL /* that user space keeps a process, and so its files */
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
+#define PROGRAM_SLOT_BITS 11
 
-/* Writers may race, which only makes a wake-up come needlessly, or a poll later. */
-struct recent_program recent_programs[1 << PROGRAM_SLOT_BITS] = {};
+/* Writers of these two may race, which only makes a wake-up come needlessly. */
+__u32 known_programs[1 << PROGRAM_SLOT_BITS] = {};
+volatile struct code_watch code_watches[CODE_WATCHES] = {};
 
 static __always_inline void set_followed(__u32 pid, bool followed)
 {
@@ -96,6 +97,30 @@ static __always_inline bool has_been_read(__u32 pid)
 	return pid_set_has(&followed_pids, pid);
 }
 
+/*
+ * Mappings wake nobody, since most processes are never sampled. So a sample must, if there may be
+ * files to open for it: the process could be gone, and its files too, by the next reading.
+ */
+VERIFIED_ONCE int announce_code_in_use(__u32 pid, __u64 task_address)
+{
+	struct task_struct *task = (struct task_struct *)task_address;
+	volatile struct code_watch *watch = &code_watches[pid % CODE_WATCHES];
+	__u64 key = BPF_CORE_READ(task, group_leader, start_time) * GOLDEN_RATIO;
+
+	key = (key ^ BPF_CORE_READ(task, self_exec_id)) * GOLDEN_RATIO;
+	key = (key ^ BPF_CORE_READ(task, mm, exec_vm)) * GOLDEN_RATIO;
+	if (watch->restless_until_tick &&
+	    bpf_ktime_get_ns() >> CODE_WATCH_TICK_BITS >= watch->restless_until_tick)
+		watch->restless_until_tick = 0;
+	if (watch->signature == key >> 32 && !watch->restless_until_tick)
+		return 0;
+
+	struct lifecycle_record record = { .type = LIFECYCLE_CODE_IN_USE, .pid = pid };
+	if (announce(&record, task, true))
+		watch->signature = key >> 32;
+	return 0;
+}
+
 static __always_inline __u32 process_id(struct task_struct *task)
 {
 	return visible_id(BPF_CORE_READ(task, group_leader));
@@ -134,22 +159,34 @@ int on_process_fork(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-/* Notes the task's program. Returns whether it had not run lately in this root. */
-static __always_inline bool runs_new_program(struct task_struct *task)
+/* The first process of the task's PID namespace, if that is below ours. */
+static __always_inline struct task_struct *container_init(struct task_struct *task)
 {
-	const __u64 golden_ratio = 0x9e3779b97f4a7c15;
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__u32 level = BPF_CORE_READ(pid, level);
+	struct upid *innermost = upid_at(pid, level);
+
+	return level > own_pid_level ? BPF_CORE_READ(innermost, ns, child_reaper) : NULL;
+}
+
+/* Notes the task's program. Returns whether it is the first to run it beside that init. */
+static __always_inline bool runs_new_program(struct task_struct *task, struct task_struct *init)
+{
 	struct inode *inode = BPF_CORE_READ(task, mm, exe_file, f_inode);
-	__u64 key = (__u64)inode * golden_ratio;
+	__u64 key = BPF_CORE_READ(inode, i_ino) * GOLDEN_RATIO;
 
-	key = (key ^ BPF_CORE_READ(inode, i_generation)) * golden_ratio;
-	key = (key ^ BPF_CORE_READ(inode, i_size)) * golden_ratio;
-	key = (key ^ (__u64)BPF_CORE_READ(task, fs, root.mnt)) * golden_ratio;
+	key = (key ^ BPF_CORE_READ(inode, i_generation)) * GOLDEN_RATIO;
+	key = (key ^ BPF_CORE_READ(inode, i_size)) * GOLDEN_RATIO;
+	key = (key ^ (__u64)inode) * GOLDEN_RATIO;
+	key = (key ^ (__u64)BPF_CORE_READ(task, fs, root.mnt)) * GOLDEN_RATIO;
+	if (init)
+		key = (key ^ BPF_CORE_READ(init, start_time)) * GOLDEN_RATIO;
 
-	struct recent_program *recent = &recent_programs[key >> (64 - PROGRAM_SLOT_BITS)];
-	__u64 now_ns = bpf_ktime_get_ns();
-	bool is_new = recent->key != key || now_ns - recent->time_ns > PROGRAM_HELD_NS;
+	__u32 *known = &known_programs[key >> (64 - PROGRAM_SLOT_BITS)];
+	__u32 mark = key >> 20;
+	bool is_new = *known != mark;
 
-	*recent = (struct recent_program){ now_ns, key };
+	*known = mark;
 	return is_new;
 }
 
@@ -164,12 +201,13 @@ int on_process_exec(struct bpf_raw_tracepoint_args *context)
 
 	record.selected = is_selected((__u64)task);
 	set_followed(record.pid, record.selected);
-	/*
-	 * Under these filters, user space waits for this answer before it opens the new files. And
-	 * while it polls, nothing else would wake it for a program that it may not hold.
-	 */
-	bool is_awaited = settings.by_comm || settings.cgroup_count;
-	announce_or_count(&record, task, record.selected && (is_awaited || runs_new_program(task)));
+	if (record.selected) {
+		struct task_struct *init = container_init(task);
+
+		record.neighbour_pid = process_id(init ?: BPF_CORE_READ(task, real_parent));
+		record.is_new_program = runs_new_program(task, init);
+	}
+	announce_or_count(&record, task, record.is_new_program);
 	return 0;
 }
 

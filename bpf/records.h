@@ -101,13 +101,14 @@ enum lifecycle_type {
 	LIFECYCLE_EXEC,
 	LIFECYCLE_EXIT,
 	LIFECYCLE_DISCOVERY,
+	LIFECYCLE_CODE_IN_USE,
 };
 
 struct lifecycle_record {
 	__u64 time_ns, start_time_ns;
-	__u32 type, pid, tid, parent_pid, exec_count, root_mount_id, root_inode, unused;
+	__u32 type, pid, tid, parent_pid, exec_count, root_mount_id, root_inode, neighbour_pid;
 	__s32 wait_status;
-	__u32 selected;
+	__u16 selected, is_new_program;
 	char comm[RECORD_COMM_SIZE];
 };
 
@@ -116,8 +117,13 @@ struct discovery {
 	__u64 time_ns, pid;
 };
 
-struct recent_program {
-	__u64 time_ns, key;
+#define CODE_WATCHES 8192
+#define CODE_WATCH_TICK_BITS 24 /* of nanoseconds, which makes a tick 17 ms */
+
+/* By pid. On a collision the later wins, which costs a needless wake-up. */
+struct code_watch {
+	__u32 signature; /* of the program and the size of its code, at its last sample */
+	__u32 restless_until_tick; /* the loader's: till then, each sample counts as a change */
 };
 
 /* The values of the thread filter's map, which is keyed by tids and by their owners' pids. */

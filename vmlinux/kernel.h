@@ -34,6 +34,10 @@ struct list_head {
 	struct list_head *next;
 };
 
+struct pid_namespace {
+	struct task_struct *child_reaper;
+};
+
 struct upid {
 	int nr;
 	struct pid_namespace *ns;
@@ -163,7 +167,7 @@ struct task_struct {
 	unsigned int in_execve : 1;
 	int pid;
 	int tgid;
-	struct task_struct *group_leader;
+	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
 	__u64 start_time;
 	char comm[16];

@@ -95,6 +95,7 @@ VERIFIED_ONCE int add_user_registers(__u64 task_address)
 
 	builder->record.is_32_bit = is_32_bit(registers);
 	discover(builder->record.pid, (__u64)task);
+	announce_code_in_use(builder->record.pid, (__u64)task);
 
 	if (builder->record.is_32_bit && !CAN_UNWIND_32_BIT) {
 		*(__u64 *)(section + 1) = registers->pc;

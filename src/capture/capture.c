@@ -7,16 +7,15 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/own_memory.h"
-#include "base/threads/job.h"
 #include "base/threads/thread.h"
 #include "base/threads/watermark.h"
+#include "capture/alertness.h"
 #include "capture/bpf/fp_counts.h"
 #include "capture/bpf/programs.h"
 #include "capture/bpf/rings.h"
 #include "capture/decode.h"
 #include "capture/host/capabilities.h"
 #include "capture/host/unsafe_kernel.h"
-#include "capture/mapping_poll.h"
 #include "capture/perf/sampling.h"
 #include "capture/perf/side_band.h"
 #include "capture/perf/supervisor.h"
@@ -38,7 +37,8 @@ struct capture {
 	struct sampling *sampling;
 	struct rings *rings;
 	struct side_band *side_band;
-	struct mapping_poll poll;
+	struct alertness alertness;
+	bool saw_strange; /* a file or a program, since the last drain */
 	struct wait_timer *wait_timer; /* NULL in cpu mode */
 	struct wait_ledger wait_ledger;
 	_Atomic(uint64_t) swept_count;
@@ -52,6 +52,7 @@ struct capture {
 	struct rate_mark last_slice;
 
 	struct event_list arrivals; /* not samples, and not shown to the observer yet */
+	struct event_list lifecycle_arrivals;
 	struct pending pending;
 	struct fp_counts fp_counts;
 	_Atomic(uint64_t) prompt_until_ns;
@@ -67,7 +68,7 @@ static int take_lifecycle_record(void *context, struct cursor record)
 
 	if (!event)
 		return -EBADMSG;
-	vector_push(&capture->arrivals, event);
+	vector_push(&capture->lifecycle_arrivals, event);
 	return 0;
 }
 
@@ -147,7 +148,7 @@ int capture_new(const struct capture_options *options, struct capture **out, str
 	watermark_init(&capture->observed);
 	capture->options = *options;
 	avoid_unsafe_reads(&capture->options);
-	capture->poll = mapping_poll_make(mapping_poll_interval_ns(&capture->options));
+	capture->alertness = alertness_make(&capture->options);
 	capture->last_drain_ns = clock_now_ns();
 
 	int rc = sampling_new(&capture->options, &capture->sampling, err);
@@ -188,6 +189,7 @@ void capture_free(struct capture *capture)
 		programs_free(capture->programs);
 	fp_counts_done(&capture->fp_counts);
 	event_list_done(&capture->arrivals);
+	event_list_done(&capture->lifecycle_arrivals);
 	event_list_done(&capture->pending.events);
 	watermark_done(&capture->observed);
 	pthread_mutex_destroy(&capture->lock);
@@ -250,8 +252,13 @@ static void show(struct capture *capture, struct event *event)
 		programs_unfollow_all(capture->programs);
 		capture->gaps++;
 	}
-	capture->observer.see(capture->observer.context, event,
-			      all_selected || programs_is_followed(capture->programs, event->pid));
+
+	bool selected = all_selected || programs_is_followed(capture->programs, event->pid);
+	if (!capture->observer.see(capture->observer.context, event, selected))
+		return;
+	capture->saw_strange = true;
+	if (event->type == EVENT_MAPPING)
+		programs_note_strange_file(capture->programs, event->pid);
 }
 
 /* Drops the arrivals that concern other processes. The rest become pending, and are shown. */
@@ -269,45 +276,32 @@ static void observe(struct capture *capture)
 			event_release(event);
 			continue;
 		}
-		if (pending_add(&capture->pending, event))
+		if (event->type == EVENT_CODE_IN_USE) {
 			show(capture, event);
-		else
+			event_release(event);
+		} else if (pending_add(&capture->pending, event)) {
+			show(capture, event);
+		} else {
 			gap = events->items[events->count - 1];
+		}
 	}
 	capture->arrivals.count = 0;
 	if (gap)
 		show(capture, gap);
 }
 
-static void pace(struct capture *capture, size_t first, size_t side_band_records)
-{
-	bool is_urgent = false, has_late_exec = false;
-
-	for (size_t i = first; i < capture->pending.events.count && !is_urgent; i++) {
-		const struct event *event = capture->pending.events.items[i];
-
-		/* Other early jobs come with a wake-up of their own. */
-		is_urgent = event->type == EVENT_MAPPING && event->early_job &&
-			    job_was_started(event->early_job);
-		has_late_exec |=
-			event->type == EVENT_EXEC_END && event->time_ns >= capture->last_drain_ns;
-	}
-	mapping_poll_note(&capture->poll, side_band_records, is_urgent, capture->last_drain_ns);
-	side_band_set_muted(capture->side_band, capture->poll.is_polling);
-	/* Its wake-up is spent, but its mappings may have come after their ring was read. */
-	if (has_late_exec && capture->poll.is_polling)
-		capture->poll.due_ns = capture->last_drain_ns;
-}
-
 static int drain(struct capture *capture, struct error *err)
 {
-	size_t first = capture->pending.events.count;
 	uint64_t start_ns = clock_now_ns();
+	/* Read first and shown last, so that the mappings before each of them have been shown. */
+	int rc = rings_read_lifecycle(capture->rings);
 
 	side_band_drain(capture->side_band, &capture->arrivals);
 
 	size_t side_band_records = capture->arrivals.count;
-	int rc = rings_read_lifecycle(capture->rings);
+	vector_for_each(event, &capture->lifecycle_arrivals)
+		vector_push(&capture->arrivals, *event);
+	capture->lifecycle_arrivals.count = 0;
 
 	uint64_t losses = programs_lifecycle_losses(capture->programs);
 	if (losses != capture->lifecycle_losses)
@@ -317,7 +311,9 @@ static int drain(struct capture *capture, struct error *err)
 	capture->last_drain_ns = start_ns;
 	observe(capture);
 	watermark_raise(&capture->observed, start_ns);
-	pace(capture, first, side_band_records);
+	alertness_note(&capture->alertness, side_band_records, capture->saw_strange, start_ns);
+	side_band_set_muted(capture->side_band, !capture->alertness.is_alert);
+	capture->saw_strange = false;
 
 	if (rc == 0)
 		rc = rings_read_samples(capture->rings);
@@ -391,7 +387,7 @@ static uint64_t chore_due_ns(const struct capture *capture)
 {
 	uint64_t due_ns = MIN(capture->next_check_ns, sweep_due_ns(capture));
 
-	return MIN(due_ns, capture->poll.due_ns);
+	return MIN(due_ns, capture->alertness.due_ns);
 }
 
 int capture_next_batch(struct capture *capture, struct event_list *batch, uint64_t *horizon_ns,
@@ -405,8 +401,7 @@ int capture_next_batch(struct capture *capture, struct event_list *batch, uint64
 			break;
 
 		uint64_t until_ns = MIN(due_ns, MAX(now_ns, chore_due_ns(capture)));
-		int rc = rings_wait(capture->rings, until_ns - now_ns, capture->options.gather_ns,
-				    err);
+		int rc = rings_wait(capture->rings, until_ns - now_ns, err);
 		if (rc > 0)
 			break;
 		if (rc == 0)

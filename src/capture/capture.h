@@ -27,10 +27,11 @@ struct capture;
 
 /*
  * Sees each event as soon as it is read, out of order; of the samples, only those with a
- * cgroup_name and the swept ones. It must not block.
+ * cgroup_name and the swept ones. It must not block. It returns whether the event brought a file
+ * or a program that is strange to it.
  */
 struct capture_observer {
-	void (*see)(void *context, struct event *event, bool selected);
+	bool (*see)(void *context, struct event *event, bool selected);
 	void *context;
 };
 

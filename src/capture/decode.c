@@ -212,6 +212,7 @@ struct event *decode_lifecycle(struct cursor record)
 		[LIFECYCLE_EXEC] = EVENT_EXEC_END,
 		[LIFECYCLE_EXIT] = EVENT_EXIT,
 		[LIFECYCLE_DISCOVERY] = EVENT_DISCOVERY,
+		[LIFECYCLE_CODE_IN_USE] = EVENT_CODE_IN_USE,
 	};
 	struct lifecycle_record fields;
 
@@ -226,6 +227,8 @@ struct event *decode_lifecycle(struct cursor record)
 		.root = { fields.root_mount_id, fields.root_inode },
 		.tid = (pid_t)fields.tid,
 		.parent_pid = (pid_t)fields.parent_pid,
+		.neighbour_pid = (pid_t)fields.neighbour_pid,
+		.is_new_program = fields.is_new_program,
 		.wait_status = fields.wait_status,
 		.selected = fields.selected,
 	};
@@ -245,12 +248,13 @@ static struct event *decode_mapping(struct cursor body, uint16_t misc, uint64_t 
 	uint32_t device_major = cursor_u32(&body);
 	uint32_t device_minor = cursor_u32(&body);
 	uint64_t inode = cursor_u64(&body);
+	uint64_t generation = cursor_u64(&body);
 	/* Some kernels hand us the build id in their place, if another tool has asked for it. */
 	if (!(misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
 		mapping.device = makedev(device_major, device_minor);
 		mapping.inode = inode;
+		mapping.generation = (uint32_t)generation;
 	}
-	cursor_skip(&body, 8); /* generation */
 	mapping.is_writable = cursor_u32(&body) & PROT_WRITE;
 	cursor_skip(&body, 4); /* flags */
 	mapping.path = cursor_string(&body);

@@ -53,8 +53,5 @@ struct capture_options {
 	size_t stack_bytes;
 	bool wants_lines; /* script frames get their position, and codes their table of lines */
 
-	/* Events may wait this long to be seen, so that those of one exec cost a single wake-up. */
-	uint64_t gather_ns;
-
 	const char *btf_path; /* NULL for the kernel's own */
 };

@@ -21,7 +21,6 @@
 #define DEFAULT_FREQUENCY_HZ 19
 #define DEFAULT_INTERVAL_NS (60 * NS_PER_S)
 #define DEFAULT_MAX_CPU_PERCENT 1
-#define MAX_GATHER_NS (10 * NS_PER_MS)
 #define MIN_INTERVAL_NS (100 * NS_PER_MS)
 #define DEFAULT_FOLDER_FORMAT "pprof" /* which keeps the labels */
 /* After a signal. A blocked write ends the agent within the 10 s that Docker gives it. */
@@ -204,17 +203,10 @@ static int prepare_files(struct run *run, struct error *err)
 	return rc;
 }
 
-/* A process that ends within a fifth of a period is seldom sampled, so its files can wait. */
-static uint64_t gather_ns(uint64_t frequency_hz)
-{
-	return frequency_hz ? MIN(NS_PER_S / frequency_hz / 5, MAX_GATHER_NS) : 0;
-}
-
 static void adjust_options(struct run *run)
 {
 	struct recorder_options *options = &run->recording.options;
 
-	options->capture.gather_ns = gather_ns(options->capture.frequency_hz);
 	run->options.mode = sampling_mode_name(options->capture.mode);
 	options->hides_exits = !log_is_verbose();
 	options->labels = options->detail.addresses = uses_network(run);

@@ -15,6 +15,7 @@ enum event_type {
 	EVENT_EXEC_END, /* the program and its loader are mapped */
 	EVENT_EXIT, /* of the last thread; may come twice */
 	EVENT_DISCOVERY, /* a process matters from now on, and its earlier mappings were not seen */
+	EVENT_CODE_IN_USE, /* a sample, the first since its code changed; only observers see this */
 	EVENT_KERNEL_SYMBOL, /* the kernel made or removed code, such as a BPF program; no pid */
 	EVENT_GAP, /* events other than samples were lost, from here on */
 	EVENT_WAIT_REPORT,
@@ -25,6 +26,7 @@ struct mapping_event {
 	uint64_t start, end, file_offset;
 	uint64_t device, inode; /* as the kernel has them, which stat() may not */
 	const char *path;
+	uint32_t generation; /* of the inode, or 0 */
 	bool is_writable;
 };
 
@@ -40,6 +42,9 @@ struct lifecycle_event {
 	struct root_id root; /* at an exec or a discovery; else zero */
 	pid_t tid;
 	pid_t parent_pid;
+	pid_t neighbour_pid; /* at an exec: a process that is likely to share its root, and to last
+			      */
+	bool is_new_program; /* at an exec: it is not known to have run in that root */
 	int wait_status; /* of an exit */
 	bool selected; /* it passes the filters on processes, or there are none */
 	char comm[COMM_SIZE];

@@ -45,11 +45,18 @@ static int open_file(struct file_claim *claim)
 	int rc = foreign_file_new(fd, &file);
 	if (rc < 0)
 		return rc;
-	if (!mapped_file_predates(foreign_file_identity(file)->ctime_ns, claim->time_ns))
+	/* Unless its numbers tell, it is whatever the process has mapped there by now. */
+	if ((kind != FILESYSTEM_LOCAL && !claim->root) ||
+	    !mapped_file_predates(foreign_file_identity(file)->ctime_ns, claim->time_ns))
 		claim->opened_ns = clock_now_ns();
 	claim->file = file_store_add(claim->store, file, &claim->mapping, kind);
 	foreign_file_seal(stored_file_contents(claim->file));
 	return 0;
+}
+
+static uint64_t familiar_key(const struct file_claim *claim)
+{
+	return familiar_files_key(&claim->mapping, claim->path_hash);
 }
 
 static void run(struct job *job)
@@ -62,6 +69,11 @@ static void run(struct job *job)
 		file_store_announce(
 			claim->store, claim->file,
 			&(struct mapped_by){ claim->pid, claim->time_ns, &claim->mapping });
+
+	bool is_watched = claim->file && file_store_wants_announcement(claim->store, claim->file);
+	if (claim->file || claim->rc == -ENOEXEC)
+		familiar_files_note(file_store_familiar(claim->store), familiar_key(claim),
+				    is_watched ? FILE_IS_WATCHED : FILE_IS_FAMILIAR);
 }
 
 static void destroy(struct job *job)
@@ -93,7 +105,6 @@ struct file_claim *file_claim_new(struct file_store *store, pid_t pid,
 	if (eager) {
 		claim->file = file_store_find(store, mapping, time_ns);
 		claim->found_at_once = claim->file != NULL;
-		file_claim_start(claim);
 	}
 	return claim;
 }
@@ -107,6 +118,32 @@ void file_claim_start(struct file_claim *claim)
 {
 	if (needs_job(claim))
 		job_start(&claim->job);
+}
+
+bool file_claim_start_if_urgent(struct file_claim *claim)
+{
+	if (claim->found_at_once) {
+		file_claim_start(claim);
+		return false;
+	}
+
+	enum familiarity familiarity =
+		familiar_files_find(file_store_familiar(claim->store), familiar_key(claim));
+
+	if (familiarity == FILE_IS_FAMILIAR)
+		claim->is_put_off = true;
+	else
+		file_claim_start(claim);
+	return familiarity == FILE_IS_STRANGE;
+}
+
+void file_claim_resume(struct file_claim *claim)
+{
+	if (!claim->is_put_off)
+		return;
+	claim->resumed_ns = clock_now_ns();
+	claim->is_put_off = false;
+	file_claim_start(claim);
 }
 
 static int own_binary(struct file_claim *claim, uint64_t remapped_ns, struct root *root,
@@ -154,7 +191,8 @@ int file_claim_binary(struct file_claim *claim, struct root *root, struct binary
 
 	if (may_pass(rc))
 		return clock_now_ns() < claim->next_retry_ns ? rc : retry(claim, NULL, root, out);
-	if (!latest->file && rc != -ENOEXEC && rc != -EFBIG && root && !claim->tried_root) {
+	bool is_elsewhere = rc == -ESTALE || (!latest->file && rc != -ENOEXEC && rc != -EFBIG);
+	if (is_elsewhere && root && !claim->tried_root) {
 		claim->tried_root = true;
 		return retry(claim, root_descriptor(root), root, out);
 	}

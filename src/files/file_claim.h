@@ -22,6 +22,9 @@ struct file_claim {
 	uint64_t opened_ns; /* 0 if the file is known to be older than the mapping */
 	int rc;
 	bool found_at_once; /* set before the claim is shared */
+	bool is_unselected; /* the lookahead's: an exec may yet select its process */
+	atomic_bool is_put_off; /* until its process is sampled, or turns out to last */
+	atomic_uint_fast64_t resumed_ns; /* when that ended, or 0 */
 
 	/* The unwinding thread's. */
 	bool settled, tried_root;
@@ -34,13 +37,19 @@ struct file_claim {
 /* Whether the mapping has something to open. */
 bool file_claim_is_needed(const struct mapping_event *mapping);
 
-/* If eager, takes the file from the store or starts to open it; else that waits for a need. */
+/* If eager, takes the file from the store, where that is held. Opening it waits for a need. */
 struct file_claim *file_claim_new(struct file_store *store, pid_t pid,
 				  const struct mapping_event *mapping, uint64_t time_ns,
 				  bool eager);
 
-/* Starts to open the file, unless that has been done. Never blocks. */
+/* Starts to open the file, unless that has been done. None of these three blocks. */
 void file_claim_start(struct file_claim *claim);
+
+/* The same, but puts off a familiar file. Returns whether the file is a strange one. */
+bool file_claim_start_if_urgent(struct file_claim *claim);
+
+/* Starts it if it has been put off. */
+void file_claim_resume(struct file_claim *claim);
 
 /* Waits for the file, up to a job's deadline. -ENOEXEC if it is no ELF file. root may be NULL. */
 int file_claim_binary(struct file_claim *claim, struct root *root, struct binary **out);

@@ -23,7 +23,7 @@ struct stored_file {
 
 	/* Under the store's lock. */
 	size_t users;
-	bool is_open, was_mapped_lately;
+	bool is_open;
 	enum filesystem_kind kind;
 	struct inode_key key;
 	uint64_t opened_ns;
@@ -37,7 +37,6 @@ struct stored_file {
 struct file_store {
 	atomic_uint references;
 	size_t max_table_bytes;
-	bool lingers;
 	struct debug_policy debug_policy;
 	struct file_watcher watcher;
 	uint64_t sweeps, listings, files_over_limits;
@@ -46,6 +45,8 @@ struct file_store {
 	struct table by_identity;
 	struct table by_inode; /* the open files on local filesystems */
 	size_t open_count;
+
+	struct familiar_files familiar;
 };
 
 struct file_store *file_store_new(size_t max_table_bytes, struct debug_folders folders,
@@ -60,11 +61,6 @@ struct file_store *file_store_new(size_t max_table_bytes, struct debug_folders f
 	store->by_identity = TABLE_OF(struct file_identity, struct stored_file *);
 	store->by_inode = TABLE_OF(struct inode_key, struct stored_file *);
 	return store;
-}
-
-void file_store_linger(struct file_store *store)
-{
-	store->lingers = true;
 }
 
 void file_store_watch(struct file_store *store, struct file_watcher watcher)
@@ -132,7 +128,6 @@ static struct stored_file *use_by_inode(struct file_store *store, struct inode_k
 					     MIN(time_ns, (*stored)->opened_ns)))
 		return NULL;
 	(*stored)->users++;
-	(*stored)->was_mapped_lately = true;
 	return *stored;
 }
 
@@ -179,7 +174,6 @@ struct stored_file *file_store_add(struct file_store *store, struct foreign_file
 
 	struct stored_file *stored = *slot;
 	stored->users++;
-	stored->was_mapped_lately = true;
 	stored->opened_ns = clock_now_ns();
 	if (stored->is_open)
 		return stored;
@@ -191,6 +185,11 @@ struct stored_file *file_store_add(struct file_store *store, struct foreign_file
 	if (kind == FILESYSTEM_LOCAL && mapping->inode)
 		*(struct stored_file **)table_insert(&store->by_inode, &stored->key, NULL) = stored;
 	return stored;
+}
+
+struct familiar_files *file_store_familiar(struct file_store *store)
+{
+	return &store->familiar;
 }
 
 struct foreign_file *stored_file_contents(const struct stored_file *stored)
@@ -281,10 +280,7 @@ static struct listing list_files(struct file_store *store)
 static bool close_if_unused(struct file_store *store, struct stored_file *stored)
 {
 	LOCK_SCOPE(&store->lock);
-	bool lingers = store->lingers && stored->was_mapped_lately;
-
-	stored->was_mapped_lately = false;
-	if (!stored->users && stored->is_open && !lingers)
+	if (!stored->users && stored->is_open)
 		close_stored(store, stored);
 	return stored->is_open;
 }

@@ -10,6 +10,7 @@
 
 #include "base/io/foreign_file.h"
 #include "binary/binary.h"
+#include "files/familiar_files.h"
 #include "files/file_tables.h"
 #include "files/mapped_file.h"
 
@@ -19,9 +20,6 @@ struct stored_file;
 /* max_table_bytes bounds what the binaries keep from one sweep to the next. */
 struct file_store *file_store_new(size_t max_table_bytes, struct debug_folders folders,
 				  bool wants_source);
-
-/* Files stay open for one more sweep, so that a program that keeps being run is opened once. */
-void file_store_linger(struct file_store *store);
 
 struct mapped_by {
 	pid_t pid;
@@ -62,6 +60,8 @@ struct stored_file *file_store_find(struct file_store *store, const struct mappi
 /* Takes file, just opened for the mapping, and returns its entry, now in use. */
 struct stored_file *file_store_add(struct file_store *store, struct foreign_file *file,
 				   const struct mapping_event *mapping, enum filesystem_kind kind);
+
+struct familiar_files *file_store_familiar(struct file_store *store);
 
 struct foreign_file *stored_file_contents(const struct stored_file *stored);
 

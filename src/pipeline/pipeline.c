@@ -69,9 +69,6 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 	pipeline->unwanted_pid = has_waits ? getpid() : -1;
 	pipeline->files = file_store_new(MAX_TABLE_BYTES, options->debug_folders,
 					 options->detail.inlines || options->detail.lines);
-	/* A process that is seen late may be gone, and then its files are dearer to find. */
-	if (options->gather_ns)
-		file_store_linger(pipeline->files);
 	pipeline->attribution =
 		attribution_new(&(struct attribution_options){ options->grouping, options->labels,
 							       options->containers, source,
@@ -104,11 +101,11 @@ void pipeline_enlarge_caches(struct pipeline *pipeline, unsigned int doublings)
 	namer_enlarge(pipeline->namer, doublings);
 }
 
-void pipeline_see(struct pipeline *pipeline, struct event *event, bool selected)
+bool pipeline_see(struct pipeline *pipeline, struct event *event, bool selected)
 {
 	if (event->type == EVENT_SAMPLE)
 		attribution_see(pipeline->attribution, &event->sample);
-	walker_see(pipeline->walker, event, selected);
+	return walker_see(pipeline->walker, event, selected);
 }
 
 void pipeline_preload(struct pipeline *pipeline, pid_t pid)

@@ -24,7 +24,6 @@ struct pipeline_options {
 	bool filters_processes; /* so each selected one is of interest, sampled or not */
 	bool hides_exits; /* from the log */
 	size_t max_profile_bytes;
-	uint64_t gather_ns; /* the capture's */
 };
 
 struct pipeline;
@@ -37,8 +36,11 @@ DEFINE_AUTO(struct pipeline *, pipeline_free)
 /* Before the first batch: doubles the caches of rules and of names so many times. */
 void pipeline_enlarge_caches(struct pipeline *pipeline, unsigned int doublings);
 
-/* Must be shown each event, as early as can be; samples help. From any thread; never blocks. */
-void pipeline_see(struct pipeline *pipeline, struct event *event, bool selected);
+/*
+ * Must be shown each event, as early as can be; samples help. Returns whether it brought a strange
+ * file or program. From any thread; never blocks.
+ */
+bool pipeline_see(struct pipeline *pipeline, struct event *event, bool selected);
 
 /* Before sampling starts: reads the mappings of a process that is sure to be wanted. */
 void pipeline_preload(struct pipeline *pipeline, pid_t pid);

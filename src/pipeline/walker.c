@@ -74,14 +74,16 @@ void walker_guard_caches(struct walker *walker, struct memory_guard *guard)
 							.is_last_resort = true });
 }
 
-void walker_see(struct walker *walker, struct event *event, bool selected)
+bool walker_see(struct walker *walker, struct event *event, bool selected)
 {
 	if (sleepers_is_sleeper(event))
 		sleepers_see(&walker->sleepers, event);
 	if (event->type == EVENT_SAMPLE)
-		return;
-	lookahead_see(walker->lookahead, event, selected);
+		return false;
+
+	bool is_strange = lookahead_see(walker->lookahead, event, selected);
 	runtimes_see(walker->runtimes, event, selected);
+	return is_strange;
 }
 
 void walker_preload(struct walker *walker, pid_t pid)
@@ -123,7 +125,12 @@ static struct user_stack_trace unwind(struct walker *walker, struct process *pro
 	struct stale_finding stale = stale_code_find(&walker->stale_code, process, sample, &trace);
 
 	/* The kernel does not report code that mremap() has moved. */
-	if ((stale.has_doubt || (trace.count && trace.frames[0].code.kind == CODE_UNMAPPED)) &&
+	bool may_have_moved = trace.count && trace.frames[0].code.kind == CODE_UNMAPPED;
+	/* They are sought through the parent, which may be gone. */
+	bool lacks_inherited_file =
+		trace.truncation == TRUNCATION_FILE_GONE && process->has_inherited_files;
+
+	if ((stale.has_doubt || may_have_moved || lacks_inherited_file) &&
 	    process_table_refresh(walker->processes, process, event->time_ns)) {
 		trace = runtimes_walk(walker->runtimes, walker->unwinder, process, event);
 		stale_code_trust(&walker->stale_code, process, sample, &trace);

@@ -27,7 +27,7 @@ void walker_enlarge(struct walker *walker, unsigned int doublings);
 void walker_guard_caches(struct walker *walker, struct memory_guard *guard);
 
 /* As their namesakes in pipeline.h. */
-void walker_see(struct walker *walker, struct event *event, bool selected);
+bool walker_see(struct walker *walker, struct event *event, bool selected);
 void walker_preload(struct walker *walker, pid_t pid);
 void walker_survey(struct walker *walker, const struct pid_list *pids);
 

@@ -1,5 +1,6 @@
 #include "proc/root.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -13,7 +14,7 @@
 struct root {
 	struct job job;
 	struct root_id id;
-	pid_t tid;
+	pid_t tid, neighbour_pid;
 	_Atomic(struct shared_fd *) descriptor;
 	atomic_bool failed, closed;
 	uint64_t last_seen_ns; /* under the lock */
@@ -30,20 +31,27 @@ static void close_descriptor(struct root *root)
 	shared_fd_release(atomic_exchange(&root->descriptor, NULL));
 }
 
+/* The process may have changed its root since the event. */
+static struct shared_fd *open_if_same(pid_t tid, struct root_id id)
+{
+	AUTO(close) int fd = tid ? in_root_open_root(tid) : -ESRCH;
+	struct statx st;
+
+	if (fd < 0 ||
+	    statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &st) < 0 ||
+	    st.stx_mnt_id != id.mount_id || (uint32_t)st.stx_ino != id.inode)
+		return NULL;
+	return shared_fd_new(TAKE_FD(fd), makedev(st.stx_dev_major, st.stx_dev_minor));
+}
+
 static void run_open(struct job *job)
 {
 	struct root *root = CONTAINER_OF(job, struct root, job);
-	AUTO(close) int fd = in_root_open_root(root->tid);
-	struct statx st;
 
-	/* The process may have changed its root since the event. */
-	if (fd < 0 ||
-	    statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &st) < 0 ||
-	    st.stx_mnt_id != root->id.mount_id || (uint32_t)st.stx_ino != root->id.inode) {
+	root->descriptor =
+		open_if_same(root->tid, root->id) ?: open_if_same(root->neighbour_pid, root->id);
+	if (!root->descriptor)
 		root->failed = true;
-		return;
-	}
-	root->descriptor = shared_fd_new(TAKE_FD(fd), makedev(st.stx_dev_major, st.stx_dev_minor));
 	if (root->closed)
 		close_descriptor(root);
 }
@@ -97,6 +105,7 @@ void roots_see(struct roots *roots, const struct event *event)
 		job_init(&(*slot)->job, JOB_DOMAIN_PROCESS(event->pid), run_open, destroy);
 		(*slot)->id = *id;
 		(*slot)->tid = event->lifecycle.tid;
+		(*slot)->neighbour_pid = event->lifecycle.neighbour_pid;
 		job_start(&(*slot)->job);
 	}
 	(*slot)->last_seen_ns = MAX((*slot)->last_seen_ns, event->time_ns);

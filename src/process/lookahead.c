@@ -10,6 +10,7 @@
 #define FEW_CHANGES 64
 /* How far back to look among a process's changes. A JIT makes thousands. */
 #define RECENT_CHANGES 1024
+#define MAX_ANCESTORS 8
 /* How long after a change the kernel may report it. */
 #define REPORTING_NS NS_PER_MS
 
@@ -17,6 +18,8 @@ struct change {
 	uint64_t from_ns, until_ns;
 	uint64_t start, end; /* end is UINT64_MAX if the whole address space changed */
 	struct file_claim *claim;
+	bool begins_program;
+	pid_t parent_pid; /* of a fork */
 };
 
 struct changes {
@@ -94,7 +97,7 @@ static void keep_vaguely(struct lookahead *lookahead, pid_t pid, struct change c
 
 	if (!last || last->end != UINT64_MAX) {
 		keep(lookahead, pid,
-		     (struct change){ change.from_ns, change.until_ns, 0, UINT64_MAX, NULL });
+		     (struct change){ change.from_ns, change.until_ns, .end = UINT64_MAX });
 		return;
 	}
 	last->from_ns = MIN(last->from_ns, change.from_ns);
@@ -116,49 +119,112 @@ static void remember(struct lookahead *lookahead, pid_t pid, struct change chang
 		keep(lookahead, pid, change);
 }
 
-static void start_claims_of(struct lookahead *lookahead, pid_t pid)
+/* Returns whether any is of a strange file. */
+static bool start_urgent_claims(struct lookahead *lookahead, pid_t pid)
 {
 	LOCK_SCOPE(&lookahead->lock);
 	const struct changes *changes = table_find(&lookahead->by_pid, &pid);
 	size_t count = changes ? changes->count : 0;
+	bool has_strange_file = false;
 
 	for (size_t i = count; i > 0 && count - i < RECENT_CHANGES; i--) {
-		if (changes->items[i - 1].claim)
-			file_claim_start(changes->items[i - 1].claim);
+		struct file_claim *claim = changes->items[i - 1].claim;
+
+		if (claim && claim->is_unselected) {
+			claim->is_unselected = false;
+			has_strange_file |= file_claim_start_if_urgent(claim);
+		}
+	}
+	return has_strange_file;
+}
+
+/* Resumes those of the program that ran at that time. Returns the fork it began with, or NULL. */
+static const struct change *resume_own_claims(const struct changes *changes, uint64_t time_ns)
+{
+	size_t first = changes->count - MIN(changes->count, RECENT_CHANGES);
+	const struct change *beginning = NULL;
+
+	for (size_t i = first; i < changes->count; i++) {
+		const struct change *change = &changes->items[i];
+
+		if (change->begins_program && change->from_ns <= time_ns &&
+		    (!beginning || change->from_ns > beginning->from_ns))
+			beginning = change;
+	}
+	for (size_t i = first; i < changes->count; i++) {
+		const struct change *change = &changes->items[i];
+
+		if (change->claim && change->from_ns <= time_ns &&
+		    (!beginning || change->from_ns >= beginning->from_ns))
+			file_claim_resume(change->claim);
+	}
+	return beginning && beginning->parent_pid ? beginning : NULL;
+}
+
+static void resume_claims(struct lookahead *lookahead, pid_t pid, uint64_t time_ns)
+{
+	LOCK_SCOPE(&lookahead->lock);
+	for (int i = 0; i <= MAX_ANCESTORS; i++) {
+		const struct changes *changes = table_find(&lookahead->by_pid, &pid);
+		const struct change *fork = changes ? resume_own_claims(changes, time_ns) : NULL;
+
+		if (!fork)
+			break;
+		pid = fork->parent_pid;
+		time_ns = fork->from_ns;
 	}
 }
 
-void lookahead_see(struct lookahead *lookahead, struct event *event, bool selected)
+static bool see_mapping(struct lookahead *lookahead, struct event *event, bool selected)
 {
-	struct change change = { event->time_ns, event->time_ns, 0, UINT64_MAX, NULL };
+	struct change change = { event->time_ns, event->time_ns, .start = event->mapping.start,
+				 .end = event->mapping.end };
+	bool is_strange = false;
+
+	if (file_claim_is_needed(&event->mapping)) {
+		change.claim = file_claim_new(lookahead->store, event->pid, &event->mapping,
+					      event->time_ns, selected);
+		change.claim->is_unselected = !selected;
+		is_strange = selected && file_claim_start_if_urgent(change.claim);
+		event->early_job = &change.claim->job;
+	}
+	remember(lookahead, event->pid, change);
+	return is_strange;
+}
+
+static bool see_exec_end(struct lookahead *lookahead, const struct event *event)
+{
+	bool has_strange_file = start_urgent_claims(lookahead, event->pid);
+
+	/* It may have the path and the numbers of an earlier one. */
+	if (event->lifecycle.is_new_program)
+		resume_claims(lookahead, event->pid, event->time_ns);
+	roots_see(lookahead->roots, event);
+	return has_strange_file || event->lifecycle.is_new_program;
+}
+
+bool lookahead_see(struct lookahead *lookahead, struct event *event, bool selected)
+{
+	struct change change = { event->time_ns, event->time_ns, .end = UINT64_MAX };
 
 	switch (event->type) {
 	case EVENT_MAPPING:
-		change.start = event->mapping.start;
-		change.end = event->mapping.end;
-		if (file_claim_is_needed(&event->mapping)) {
-			struct file_claim *claim =
-				file_claim_new(lookahead->store, event->pid, &event->mapping,
-					       event->time_ns, selected);
-
-			event->early_job = &claim->job;
-			change.claim = claim;
-		}
-		remember(lookahead, event->pid, change);
-		break;
+		return see_mapping(lookahead, event, selected);
 	case EVENT_GAP:
 		change.until_ns = event->gap_end_ns;
 		remember(lookahead, EVERY_PROCESS, change);
 		break;
 	case EVENT_FORK:
+		change.parent_pid = event->lifecycle.parent_pid;
+		/* fall through */
 	case EVENT_EXEC_BEGIN:
+		change.begins_program = true;
 		remember(lookahead, event->pid, change);
 		break;
 	case EVENT_EXEC_END:
-		if (!event->lifecycle.selected)
-			break;
-		start_claims_of(lookahead, event->pid);
-		roots_see(lookahead->roots, event);
+		return event->lifecycle.selected && see_exec_end(lookahead, event);
+	case EVENT_CODE_IN_USE:
+		resume_claims(lookahead, event->pid, event->time_ns);
 		break;
 	case EVENT_DISCOVERY:
 		event->early_job = &snapshot_start(lookahead->store, event->pid)->job;
@@ -167,6 +233,7 @@ void lookahead_see(struct lookahead *lookahead, struct event *event, bool select
 	default:
 		break;
 	}
+	return false;
 }
 
 static uint64_t undo_changes(const struct lookahead *lookahead, pid_t pid,
@@ -226,7 +293,9 @@ static bool forget_changes(void *context, void *value)
 	size_t kept = 0;
 
 	vector_for_each(change, changes) {
-		if (change->until_ns > forgetting->horizon_ns) {
+		/* What is opened late must still hear of the changes up to then. */
+		if (change->until_ns > forgetting->horizon_ns ||
+		    (change->claim && change->claim->resumed_ns > forgetting->horizon_ns)) {
 			changes->items[kept++] = *change;
 			continue;
 		}

@@ -17,8 +17,11 @@ struct lookahead;
 struct lookahead *lookahead_new(struct file_store *store, struct event_source source);
 void lookahead_free(struct lookahead *lookahead);
 
-/* The files of a process that is not selected stay unopened, until an exec selects it. */
-void lookahead_see(struct lookahead *lookahead, struct event *event, bool selected);
+/*
+ * The files of a process that is not selected stay unopened, until an exec selects it. Familiar
+ * ones do until it is sampled. Returns whether the event brought a strange file or program.
+ */
+bool lookahead_see(struct lookahead *lookahead, struct event *event, bool selected);
 
 /*
  * Empties each region of a finished snapshot that was mapped after since_ns, and returns 0. If

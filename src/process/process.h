@@ -26,6 +26,8 @@ struct process {
 	uint64_t mappings_added; /* ever; so a search of them can tell if it would find more */
 	uint64_t files_added; /* the same for those of files */
 	bool knows_all_mappings;
+	bool has_inherited_files; /* whose claims are its parent's */
+	bool has_put_off_files;
 	uint64_t next_snapshot_ns; /* earlier samples ask for none */
 	struct snapshot *early_snapshot; /* started for a sample that is yet to be taken */
 	struct file_claim *executable;

@@ -59,6 +59,7 @@ static void add_region(struct process_table *table, struct process *process, str
 	table->grown_bytes += address_space_map(&process->space, region);
 	process->mappings_added++;
 	process->files_added += region.claim != NULL;
+	process->has_put_off_files |= region.claim && region.claim->is_put_off;
 	process->unmap_urgency = UNMAP_URGENCY_UNKNOWN;
 }
 
@@ -68,6 +69,7 @@ static void forget_mappings(struct process *process)
 	address_space_clear(&process->space);
 	job_release(TAKE(process->unmap_look));
 	process->knows_all_mappings = false;
+	process->has_inherited_files = false;
 	process->awaits_executable = false;
 }
 
@@ -170,6 +172,7 @@ static void adopt_snapshot(struct process_table *table, struct process *process,
 	if (!process->executable)
 		process->executable = file_claim_hold(snapshot->executable);
 	process->knows_all_mappings = true;
+	process->has_inherited_files = false;
 }
 
 /* Returns 0, or the time of the first sample for which another try could succeed. */
@@ -298,6 +301,8 @@ static void apply_fork(struct process_table *table, const struct event *event)
 		return;
 	child->space = address_space_share(parent->space);
 	child->knows_all_mappings = parent->knows_all_mappings;
+	child->has_inherited_files = true;
+	child->has_put_off_files = parent->has_put_off_files;
 	child->root = root_enter(parent->root);
 	child->executable = file_claim_hold(parent->executable);
 }
@@ -412,6 +417,7 @@ void process_table_apply(struct process_table *table, const struct event *event)
 		apply_gap(table, event);
 		break;
 	case EVENT_SAMPLE:
+	case EVENT_CODE_IN_USE:
 	case EVENT_KERNEL_SYMBOL:
 	case EVENT_WAIT_REPORT:
 		break;
@@ -478,6 +484,25 @@ static void watch_for_unmapping(struct process_table *table, uint64_t horizon_ns
 	vector_done(&urgent);
 }
 
+static bool resume_claim(const void *context, const struct region *region)
+{
+	if (region->claim)
+		file_claim_resume(region->claim);
+	return false;
+}
+
+/* The lookahead is about to forget them, and so could not open them in time for a later sample. */
+static void open_files_of_the_living(struct process_table *table)
+{
+	table_for_each(struct process *, entry, &table->by_pid) {
+		struct process *process = *entry;
+
+		if (process->has_put_off_files && !process->has_exited)
+			address_space_has(process->space, resume_claim, NULL);
+		process->has_put_off_files = false;
+	}
+}
+
 void process_table_end_batch(struct process_table *table, uint64_t horizon_ns)
 {
 	retire_older(table, horizon_ns - MIN(horizon_ns, AFTERLIFE_NS), true);
@@ -488,6 +513,7 @@ void process_table_end_batch(struct process_table *table, uint64_t horizon_ns)
 		retire_older(table, horizon_ns - MIN(horizon_ns, idle_ns), false);
 
 	watch_for_unmapping(table, horizon_ns);
+	open_files_of_the_living(table);
 	lookahead_forget(table->lookahead, horizon_ns);
 	file_store_sweep(table->store);
 }

@@ -29,9 +29,11 @@ static bool add_region(void *context, const struct mapping_event *mapping)
 		if (readlink(link, reading->executable, sizeof(reading->executable) - 1) < 0)
 			reading->executable[0] = '\0';
 	}
-	if (file_claim_is_needed(mapping))
+	if (file_claim_is_needed(mapping)) {
 		claim = file_claim_new(snapshot->store, snapshot->pid, mapping, clock_now_ns(),
 				       true);
+		file_claim_start(claim);
+	}
 	if (claim && !snapshot->executable && strcmp(mapping->path, reading->executable) == 0)
 		snapshot->executable = claim;
 	vector_push(&snapshot->regions, region_of_mapping(mapping, claim));

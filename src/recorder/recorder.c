@@ -47,9 +47,9 @@ struct recorder {
 	_Atomic(uint64_t) progress_ns;
 };
 
-static void show_to_pipeline(void *context, struct event *event, bool selected)
+static bool show_to_pipeline(void *context, struct event *event, bool selected)
 {
-	pipeline_see(context, event, selected);
+	return pipeline_see(context, event, selected);
 }
 
 static enum quantity quantity_of_mode(enum capture_mode mode)
@@ -92,7 +92,6 @@ static void make_pipeline(struct recorder *recorder)
 			.hides_exits = options->hides_exits,
 			.containers = options->containers,
 			.filters_processes = !selection_is_whole_host(&options->capture.filter),
-			.gather_ns = options->capture.gather_ns,
 			.max_profile_bytes = PROFILE_DEFAULT_MAX_BYTES },
 		&recorder->summary);
 	capture_set_observer(recorder->capture,

@@ -33,6 +33,9 @@ TABLES = {
         "start_s": ("Own CPU to the first file, s", ".2f")}),
     "throughput": ("Throughput, without hostprof's threads", "Workload", {
         "bare": ("A second, bare", ".0f"), "profiled": ("A second, profiled", ".0f")}),
+    "tracking": ("Execs without samples or hostprof's threads", "Workload", {
+        "bare": ("A second, with the bare listener", ".0f"),
+        "profiled": ("A second, followed", ".0f")}),
     "share": ("hostprof's threads, once it has settled", "Workload", {
         "own_percent": ("Share of the CPU, %", ".2f")}),
 }

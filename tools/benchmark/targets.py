@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from benchmark.estimates import LEAST_PAIRS, Estimate, median_and_range, percent_lost, ratio
-from benchmark.measurements import agent, waits
+from benchmark.measurements import agent, tracking, waits
 from benchmark.measurements.sampling import HEADLINE, USUAL_STACK
 from benchmark.profilers import HOSTPROF, OFFCPUTIME, PERF_DWARF, PERF_FP, PY_SPY
 from benchmark.results import Results
-from benchmark.workloads import PROFILED, PYTHONS, SCRIPTS
+from benchmark.workloads import EXECS, PROFILED, PYTHONS, SCRIPTS
 
 MET, MISSED, UNRESOLVED, NOT_MEASURED = "met", "missed", "unresolved", "not measured"
-MOST_PERCENT_LOST = {"redis": 1, "execs": 3}
+MOST_PERCENT_LOST = {"redis": 1, "execs": 3, "container-execs": 3}
 MOST_SAMPLE_US = {"javac": 50, **dict.fromkeys(SCRIPTS, 40)}
 AIM_PERCENT_COMPLETE = 99.9
 
@@ -76,9 +76,9 @@ def lost_in_pairs(results: Results, measurement: str, case: str, profiler: str) 
     return percent_lost(bare, profiled) if bare else None
 
 
-def throughput_lost(results: Results, workload: str) -> Estimate | None:
+def throughput_lost(results: Results, measurement: str, workload: str) -> Estimate | None:
     """hostprof's threads take their share of the CPU, and the workload is slower in the rest."""
-    in_pairs = lost_in_pairs(results, "throughput", workload, HOSTPROF)
+    in_pairs = lost_in_pairs(results, measurement, workload, HOSTPROF)
     share = spread(results.series("share", workload, HOSTPROF, "own_percent"))
     if not in_pairs or not share:
         return None
@@ -98,15 +98,18 @@ def completeness(results: Results, workload: str) -> Target:
 
 def judge(results: Results) -> Iterator[Target]:
     yield ceiling("Own CPU on python, against perf-dwarf",
-                  against(PERF_DWARF, results, "cost", HEADLINE, "cpu_s"), ".3f", 0.2, 0.1)
+                  against(PERF_DWARF, results, "cost", HEADLINE, "cpu_s"), ".3f", 0.1, 0.05)
     yield ceiling("Time taken by a sample, against perf-dwarf",
                   against(PERF_DWARF, results, "gaps", USUAL_STACK, "gap_us"), ".2f", 1.25, 1)
     yield ceiling("Peak memory on python, MB",
-                  spread(results.series("cost", HEADLINE, HOSTPROF, "peak_mb")), ".1f", 40, 20)
+                  spread(results.series("cost", HEADLINE, HOSTPROF, "peak_mb")), ".1f", 16, 12)
     for workload, must in MOST_PERCENT_LOST.items():
-        lost = throughput_lost(results, workload)
+        lost = throughput_lost(results, "throughput", workload)
         yield Target(f"Throughput lost by {workload}, %", lost, ".2f", str(must),
                      at_most(lost, must), "within noise", within_noise(lost, must))
+    for case in (tracking.case_of(name, hz) for name in EXECS for hz in tracking.RATES_HZ):
+        yield ceiling(f"Lost beyond the bare listener by {case}, samples aside, %",
+                      throughput_lost(results, "tracking", case), ".1f", 4, 1)
     for workload in PYTHONS:
         yield ceiling(f"Own CPU on {workload}, against py-spy",
                       against(PY_SPY, results, "cost", workload, "cpu_s"), ".3f", 0.1)

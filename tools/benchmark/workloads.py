@@ -31,6 +31,11 @@ http {{
     server {{ listen 127.0.0.1:{port}; root .; gzip on; gzip_types *; }}
 }}
 """
+# Runs a program in a root of its own, which is an overlay on ours, as a container's is on its image.
+IN_OVERLAY = ["unshare", "--mount", "sh", "-ec", """
+    top=$0.overlay; mkdir -p "$top"; mount -t tmpfs none "$top"; cd "$top"; mkdir upper work root
+    mount -t overlay none -o lowerdir=/,upperdir=upper,workdir=work root
+    cp "$0" root/program; exec chroot root /program "$@" """]
 
 
 @dataclass
@@ -173,10 +178,10 @@ def warmed(start: Callable[[Stage], None], cpu_s: float, stage: Stage) -> None:
     stage.warm_up(cpu_s)
 
 
-def execs(stage: Stage) -> Progress:
+def execs(enter: Sequence[str], stage: Stage) -> Progress:
     dots = stage.folder / "dots"
     with open(dots, "wb") as output:
-        stage.work.start([*stage.prefix, build("exec_loop", stage.folder), "/bin/true"],
+        stage.work.start([*stage.prefix, *enter, build("exec_loop", stage.folder), "/bin/true"],
                          stdout=output)
     stage.warm_up(0.3)
     return lambda: dots.stat().st_size
@@ -189,5 +194,6 @@ COLD = {"shell": shell, "javac": javac, **SCRIPTS}
 PROFILED: dict[str, Callable[[Stage], object]] = {
     **PYTHONS, "redis": redis, "nginx": nginx, "gcc": gcc, "javac": partial(warmed, javac, 10),
     **{name: partial(warmed, start, 3) for name, start in SCRIPTS.items()}}
-COUNTED: dict[str, Callable[[Stage], Progress]] = {"redis": redis, "execs": execs}
+EXECS = {"execs": partial(execs, []), "container-execs": partial(execs, IN_OVERLAY)}
+COUNTED: dict[str, Callable[[Stage], Progress]] = {"redis": redis, **EXECS}
 NAMES = list(PROFILED | COUNTED)

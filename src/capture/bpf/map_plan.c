@@ -177,5 +177,6 @@ size_t map_plan_bytes(const struct map_plan *plan)
 	       (size_t)plan->ring_count * plan->ring_bytes + plan->lifecycle_ring_bytes +
 	       2 * (size_t)plan->repeat_entries * REPEAT_ENTRY_BYTES +
 	       (size_t)(1 + plan->settings.by_pid) * PID_LIMIT / 8 +
-	       plan->script_file_entries * SCRIPT_FILE_BYTES + SCRIPT_SET_BYTES;
+	       plan->script_file_entries * SCRIPT_FILE_BYTES + SCRIPT_SET_BYTES +
+	       CODE_WATCHES * sizeof(struct code_watch);
 }

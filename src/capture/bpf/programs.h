@@ -62,6 +62,9 @@ void programs_unfollow_all(struct programs *programs);
 /* Keeps the process's later samples from being counted as repeats of earlier ones. */
 void programs_note_new_mapping(struct programs *programs, pid_t pid);
 
+/* For a while, each sample of the process wakes the reader: its next file may be as large. */
+void programs_note_strange_file(struct programs *programs, pid_t pid);
+
 /* As their namesakes in event/source.h. */
 int programs_add_script_file(struct programs *programs, const struct script_file_key *key,
 			     const struct script_file *file, sampler_object *object);

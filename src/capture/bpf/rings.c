@@ -100,8 +100,7 @@ int rings_epoll_fd(const struct rings *rings)
 	return rings->epoll_fd;
 }
 
-/* Returns 1 if it was interrupted. */
-static int wait_for_events(struct rings *rings, uint64_t timeout_ns, struct error *err)
+int rings_wait(struct rings *rings, uint64_t timeout_ns, struct error *err)
 {
 	struct epoll_event ready[64];
 	int count = epoll_wait(rings->epoll_fd, ready, ARRAY_SIZE(ready),
@@ -114,20 +113,6 @@ static int wait_for_events(struct rings *rings, uint64_t timeout_ns, struct erro
 			return 1;
 	}
 	return 0;
-}
-
-int rings_wait(struct rings *rings, uint64_t timeout_ns, uint64_t gather_ns, struct error *err)
-{
-	uint64_t until_ns = clock_now_ns() + timeout_ns;
-	int rc = wait_for_events(rings, timeout_ns, err);
-
-	if (rc != 0 || !gather_ns || clock_now_ns() >= until_ns)
-		return rc;
-
-	struct timespec pause = clock_timespec(gather_ns);
-	nanosleep(&pause, NULL);
-	/* Takes the edges of what the next drain will read anyway. */
-	return wait_for_events(rings, 0, err);
 }
 
 void rings_interrupt(struct rings *rings)

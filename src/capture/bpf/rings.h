@@ -21,8 +21,8 @@ DEFINE_AUTO(struct rings *, rings_free)
 /* Whatever else is added to it ends a wait too. Its data must be zero. */
 int rings_epoll_fd(const struct rings *rings);
 
-/* Once something has come, lets more gather for gather_ns. Returns 1 if it was interrupted. */
-int rings_wait(struct rings *rings, uint64_t timeout_ns, uint64_t gather_ns, struct error *err);
+/* Returns 1 if it was interrupted. */
+int rings_wait(struct rings *rings, uint64_t timeout_ns, struct error *err);
 
 /* Ends the wait in progress or the next. From any thread. */
 void rings_interrupt(struct rings *rings);

@@ -1,7 +1,6 @@
 /*
  * Perf's own reports of new executable mappings, execs and kernel code, from a `dummy` event on
- * each CPU. Every mapping wakes the reader, since a short-lived process's files must be opened at
- * once. One thread drains it.
+ * each CPU. Unless it is muted, every mapping wakes the reader. One thread drains it.
  */
 #pragma once
 

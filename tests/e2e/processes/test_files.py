@@ -86,7 +86,7 @@ def test_path_no_longer_leads_to_the_program(hostprof, prepare, mounts, change, 
 
 
 def test_program_is_replaced_amid_a_storm_of_execs(hostprof, prepare, children, tmp_path):
-    """At this rate a storm of known files is polled for, and wakes nobody."""
+    """A storm of familiar files wakes nobody."""
     program, dots = Path(shutil.copy(twin("first"), tmp_path)), tmp_path / "dots"
     run = hostprof.start("-F", "99", "--group-by", "pid")
     with open(dots, "wb") as output:
@@ -102,14 +102,14 @@ def test_program_is_replaced_amid_a_storm_of_execs(hostprof, prepare, children, 
 
 
 def test_brief_programs_are_deleted_amid_a_storm_of_execs(hostprof, prepare, children, tmp_path):
-    """Each is gone long before the next poll, so its exec must wake hostprof."""
+    """Each is gone long before the next batch, so its exec must wake hostprof."""
     program, dots, pids = tmp_path / "brief", tmp_path / "dots", []
     run = hostprof.start("-F", "99", "--group-by", "pid")
     with open(dots, "wb") as output:
         children.start([build("exec_loop"), "/bin/true"], stdout=output)
     for _ in range(25):
         execs = dots.stat().st_size
-        wait_until(lambda: dots.stat().st_size > execs + 50, "the storm is polled for")
+        wait_until(lambda: dots.stat().st_size > execs + 50, "the storm wakes nobody")
         workload = prepare(shutil.copy(twin("first"), program), 12)
         program.unlink()
         workload.release().wait()

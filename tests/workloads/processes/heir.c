@@ -2,6 +2,7 @@
  * heir HOW: work goes on without the task that loaded the program.
  *   child    main > in_heir, in a child that never execs
  *   orphan   the same in a grandchild, whose elders end at once
+ *   lasting-orphan   the same for a minute; it prints its pid
  *   daemon   the same, but the first works just long enough to be sampled
  *   thread   in_thread > in_heir; the main thread has ended before "ready"
  */
@@ -50,6 +51,12 @@ int main(int argc, char **argv)
 				_exit(0);
 	} else if (fork() != 0) {
 		return wait(NULL) < 0;
+	}
+	if (strcmp(how, "lasting-orphan") == 0) {
+		printf("%d\n", getpid());
+		fflush(stdout);
+		FOR_CPU_MS(60000)
+			in_heir();
 	}
 	in_heir();
 	return 0;
