@@ -155,10 +155,15 @@ struct thread_struct {
 #endif
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	long state; /* before 5.14; a type of its own would cost the loader another search */
 	unsigned int __state; // NOLINT(bugprone-reserved-identifier,cert-dcl*)
 	int on_cpu, wake_cpu;
+	struct sched_entity se;
 	unsigned long nvcsw, nivcsw;
 	void *stack;
 	unsigned int flags;

@@ -12,7 +12,8 @@ enum record_wait_state {
 /* A class is a state and a length: under 16 µs, under 64 µs, and so on to 268 ms and over. */
 #define WAIT_LENGTHS 9
 #define PREEMPTED_CLASS (2 * WAIT_LENGTHS)
-#define WAIT_CLASSES (PREEMPTED_CLASS + 1)
+#define FIRST_TURN_CLASS (PREEMPTED_CLASS + 1) /* a new thread's, which has no stack yet */
+#define WAIT_CLASSES (FIRST_TURN_CLASS + 1)
 #define WAIT_LENGTH_LIMIT_NS(length) (16384ULL << 2 * (length))
 
 static inline __u32 wait_class(__u32 state, __u64 blocked_ns)
@@ -28,10 +29,13 @@ static inline __u32 wait_class(__u32 state, __u64 blocked_ns)
 
 /* A sweep leaves a younger wait alone: it would be over before its stack was copied. */
 #define MIN_SWEPT_WAIT_NS 5000000ULL
+/* On a saturated host, the copy can take nearly this long. */
+#define SURELY_COPIED_NS 100000000ULL
 
 /* Of SECTION_WAIT. */
 struct wait_start_record {
-	__u64 id, thread, since_ns, state;
+	__u64 id, thread, since_ns;
+	__u32 state, site;
 };
 
 /* Of SECTION_SLEEPER. */
@@ -57,7 +61,6 @@ struct wait_report_record {
 	struct ended_wait ended; /* the last that had a stack */
 	struct class_total totals[WAIT_CLASSES]; /* of the waits that had none */
 	__u32 sites[WAIT_CLASSES]; /* a hash of the user pc and sp of the last of them */
-	__u32 unused;
 };
 
 /* Counts what wants a stack, in this second and the one before. */
@@ -71,6 +74,8 @@ struct wait_thread {
 	__u64 woken_ns, running_since_ns, reported_ns, checked_ns;
 	__u64 id, captured_id, swept_id;
 	__u32 epoch, checked_exec_count;
+	__u64 unexplained_ns[2]; /* blocked and preempted, in classes that have had no stack */
+	__u32 explained_classes, explained_site; /* of the waits that had a stack; of the last */
 	__u8 state, is_selected, has_news, owes_end, unused[4];
 	struct demand demand;
 	struct wait_report_record report;
@@ -84,18 +89,27 @@ struct wait_cpu {
 	__u32 builder; /* of the program that is running */
 	__u32 is_left_out;
 	__u64 turn_since_ns; /* of the thread that is running, which may have no entry yet */
-	struct demand demand;
+	struct demand demand, report_demand;
+	__u64 savings_ns; /* the time up to which its allowance for unexplained waits is spent */
 	/* Waits without a stack, by the epoch of their start: begun here, less ended here. */
 	__s64 unseen[WAIT_EPOCHS];
 	__u64 missed; /* those of them that a sweep could have caught */
 	__u64 runs, finished_runs, taken, ring_full, untracked;
-	__u64 unused[2];
+	__u64 untimed_ns; /* that threads have waited while they had no entry */
+	__u64 graves; /* dug here so far */
+	__u64 unused[5];
 };
+
+/* The key of an ended thread's entry whose last report found the ring full. No task's is odd. */
+static inline __u64 grave_key(__u32 cpu, __u64 number)
+{
+	return (number << 24 | cpu) << 1 | 1;
+}
 
 /* Set by the loader. An allowance is in stacks a second. */
 struct wait_controls {
-	__u64 start_ns; /* for the first sweep: since when a thread that is found has waited */
-	__u32 is_timing, epoch;
+	__u64 start_ns;
+	__u32 is_timing, is_first_sweep, epoch, has_run_out;
 	__u32 thread_allowance, cpu_allowance, sweep_allowance;
 	__u32 sweeps_all;
 };

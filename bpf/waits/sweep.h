@@ -15,9 +15,9 @@ struct demand young_demand = {}, old_demand = {};
 /* Counts the waits that were left to a later sweep. */
 __u64 sweep_leftovers = 0;
 
-static __always_inline __u64 switch_count(struct task_struct *task)
+static __always_inline bool is_last_sweep(void)
 {
-	return BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+	return wait_controls.sweeps_all && !wait_controls.is_first_sweep;
 }
 
 static __always_inline bool is_on_cpu(struct task_struct *task)
@@ -45,14 +45,23 @@ VERIFIED_ONCE int adopt(__u64 address, __u64 now_ns)
 		return false;
 
 	__u64 switches = switch_count(task);
-	__u64 since_ns = wait_controls.start_ns ?: now_ns;
+	bool awaits_first_turn = !switches && !is_on_cpu(task);
+	bool had_entry = find_thread(address);
+	if (!switches && !awaits_first_turn && !wait_controls.sweeps_all)
+		return false; /* its first switch will count its first wait */
+
+	__u64 since_ns = wait_controls.is_first_sweep || (awaits_first_turn && !had_entry)
+				 ? wait_controls.start_ns
+				 : now_ns;
 	if (since_ns < BPF_CORE_READ(task, start_time))
 		since_ns = BPF_CORE_READ(task, start_time);
 
 	struct wait_thread *thread = add_thread(address, since_ns);
+	if (!had_entry && wait_controls.has_run_out && (thread || is_last_sweep()))
+		cpu->untimed_ns += untimed_ns(task, thread ? since_ns : now_ns);
 	if (!thread) {
 		/* A wait that began later was counted at its switch. */
-		cpu->untracked += wait_controls.start_ns != 0;
+		cpu->untracked += wait_controls.is_first_sweep;
 		return false;
 	}
 
@@ -110,8 +119,41 @@ static __always_inline bool write_record(struct seq_file *reader, struct record_
 	       !bpf_seq_write(reader, &builder->record, size);
 }
 
+/* The class of the wait in progress, were it to end now. */
+static __always_inline __u32 class_so_far(const struct wait_thread *thread, __u64 since_ns,
+					  __u64 now_ns)
+{
+	return wait_class(thread->state, (thread->woken_ns ?: now_ns) - since_ns);
+}
+
+/* It may run before its stack is copied, and is of a kind that has a stand-in. */
+static __always_inline bool is_routine(const struct wait_thread *thread, __u64 since_ns,
+				       __u64 now_ns)
+{
+	return now_ns < since_ns + OVERDUE_WAIT_NS &&
+	       (thread->woken_ns || thread->state == RECORD_RUNNABLE) &&
+	       thread->explained_classes >> class_so_far(thread, since_ns, now_ns) & 1;
+}
+
+static __always_inline void add_wait_so_far(struct wait_report_record *report,
+					    const struct wait_thread *thread, __u64 since_ns,
+					    __u64 now_ns)
+{
+	__u64 class = class_so_far(thread, since_ns, now_ns), woken_ns = thread->woken_ns;
+
+	if (woken_ns < since_ns || woken_ns > now_ns)
+		woken_ns = since_ns;
+	barrier_var(class);
+	if (class >= WAIT_CLASSES || now_ns < since_ns)
+		return;
+	report->totals[class].blocked_ns += woken_ns - since_ns;
+	report->totals[class].runnable_ns += now_ns - woken_ns;
+}
+
+/* It counts the wait in progress too, unless open_since_ns is 0. */
 static __always_inline bool write_report(struct seq_file *reader, struct record_builder *builder,
-					 struct wait_thread *thread, __u64 now_ns)
+					 struct wait_thread *thread, __u64 open_since_ns,
+					 __u64 now_ns)
 {
 	struct wait_report_record *report = record_at(builder, 0);
 	bool owes_end = thread->owes_end;
@@ -120,6 +162,8 @@ static __always_inline bool write_report(struct seq_file *reader, struct record_
 
 	bpf_probe_read_kernel(report, sizeof(*report), &thread->report);
 	report->time_ns = now_ns;
+	if (open_since_ns && thread->since_ns == open_since_ns)
+		add_wait_so_far(report, thread, open_since_ns, now_ns);
 	/* Read after the copy, since a switch clears it before it adds the turn. */
 	__u64 running_since_ns = *(volatile __u64 *)&thread->running_since_ns;
 	if (running_since_ns && running_since_ns < now_ns && thread->is_selected)
@@ -190,12 +234,16 @@ int sweep(struct bpf_iter__task *context)
 	volatile struct wait_thread *live = thread;
 	__u64 id = live->id, since_ns = live->since_ns, earlier_mark = live->swept_id;
 	/* The switch that began the wait may still be taking its stack. */
-	bool is_wanted = since_ns && !is_on_cpu((struct task_struct *)address) &&
-			 live->captured_id != id && earlier_mark != id &&
+	bool is_stackless = since_ns && !is_on_cpu((struct task_struct *)address) &&
+			    live->captured_id != id && earlier_mark != id;
+	bool has_stand_in = is_stackless && !is_adopted && is_routine(thread, since_ns, now_ns);
+	bool is_wanted = is_stackless && !has_stand_in &&
 			 (is_adopted || is_worth_sweeping(thread, address, since_ns, now_ns));
+	__u64 open_since_ns = has_stand_in && is_last_sweep() ? since_ns : 0;
 
-	if ((thread->owes_end || (thread->has_news && (is_wanted || wait_controls.sweeps_all))) &&
-	    !write_report(reader, builder, thread, now_ns))
+	if ((thread->owes_end || open_since_ns ||
+	     (thread->has_news && (is_wanted || wait_controls.sweeps_all))) &&
+	    !write_report(reader, builder, thread, open_since_ns, now_ns))
 		return 0;
 	if (!is_wanted || !start_wait_record(address, id, since_ns))
 		return 0;

@@ -10,6 +10,9 @@
 
 #define SECOND_NS 1000000000ULL
 #define REPORT_NS 100000000ULL
+#define REPORTS_PER_SECOND 500 /* on a CPU; beyond that, a thread reports once a second */
+#define UNEXPLAINED_NS 10000000ULL /* make a thread's next wait of that kind want a stack */
+#define SAVED_ALLOWANCE_NS (16 * SECOND_NS)
 #define FILTER_CHECK_NS 100000000ULL
 
 /* By the task's address, which an exec does not change. The entry goes at its last switch. */
@@ -62,6 +65,32 @@ static __always_inline bool draw(struct demand *demand, __u32 allowance, __u64 n
 	return rate <= allowance || (__u64)bpf_get_prandom_u32() * rate >> 32 < allowance;
 }
 
+/* A second allowance, which is saved up for the moment at which thousands of threads need it. */
+static __always_inline bool draw_on_savings(struct wait_cpu *cpu, __u64 now_ns)
+{
+	__u32 allowance = wait_controls.cpu_allowance;
+
+	if (cpu->savings_ns + SAVED_ALLOWANCE_NS < now_ns)
+		cpu->savings_ns = now_ns - SAVED_ALLOWANCE_NS;
+	if (!allowance || cpu->savings_ns >= now_ns)
+		return false;
+	cpu->savings_ns += SECOND_NS / allowance;
+	return true;
+}
+
+/* What can as well come later leaves the ring's second half to what cannot. */
+static __always_inline bool ring_has_room(void)
+{
+	void *ring = own_sample_ring();
+
+	return ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) < 2 * settings.wake_bytes;
+}
+
+static __always_inline __u64 switch_count(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+}
+
 static __always_inline bool filters_can_change(void)
 {
 	return settings.by_comm || settings.cgroup_count || settings.by_container;
@@ -90,14 +119,28 @@ static __always_inline struct wait_thread *add_thread(__u64 address, __u64 now_n
 	bool is_added = !bpf_map_update_elem(&wait_threads, &address, &blank_thread, BPF_NOEXIST);
 	struct wait_thread *thread = find_thread(address);
 
+	if (!thread)
+		wait_controls.has_run_out = true;
 	if (!thread || !is_added)
 		return thread;
+	thread->unexplained_ns[0] = thread->unexplained_ns[1] = UNEXPLAINED_NS;
 	thread->is_selected = !filters_can_change();
 	thread->reported_ns = thread->report.first_ns = now_ns;
 	thread->report.pid = process_id(task);
 	thread->report.tid = visible_id(task);
 	thread->report.thread = now_ns * 0x9e3779b97f4a7c15ULL + thread->report.tid;
 	return thread;
+}
+
+/* Of a thread that has had no entry so far, the time off the CPU, if it was born during the run. */
+static __always_inline __u64 untimed_ns(struct task_struct *task, __u64 now_ns)
+{
+	__u64 born_ns = BPF_CORE_READ(task, start_time);
+	__u64 ran_ns = BPF_CORE_READ(task, se.sum_exec_runtime);
+
+	if (born_ns < wait_controls.start_ns || born_ns + ran_ns > now_ns)
+		return 0;
+	return now_ns - born_ns - ran_ns;
 }
 
 /* Tells apart most of the places where a thread waits, for next to nothing. */
@@ -145,6 +188,7 @@ static __always_inline void end_wait(struct wait_cpu *cpu, struct wait_thread *t
 	else
 		thread->since_ns = 0;
 
+	__u64 class = wait_class(thread->state, woken_ns - since_ns);
 	bool is_captured = thread->captured_id == thread->id;
 	if (!is_captured && wait_controls.epoch - thread->epoch < 2)
 		cpu->unseen[thread->epoch % WAIT_EPOCHS]--;
@@ -153,10 +197,13 @@ static __always_inline void end_wait(struct wait_cpu *cpu, struct wait_thread *t
 							    now_ns,	thread->state, 0 };
 		thread->report.ended.site = wait_site(task);
 		thread->owes_end = true;
+		if (is_captured || woken_ns - since_ns >= SURELY_COPIED_NS) {
+			thread->explained_classes |= 1U << class;
+			thread->explained_site = thread->report.ended.site;
+		}
 		return;
 	}
 
-	__u64 class = wait_class(thread->state, woken_ns - since_ns);
 	barrier_var(class);
 	if (class >= WAIT_CLASSES)
 		return;
@@ -168,6 +215,19 @@ static __always_inline void end_wait(struct wait_cpu *cpu, struct wait_thread *t
 	thread->has_news = true;
 	cpu->missed += woken_ns - since_ns >= 2 * MIN_SWEPT_WAIT_NS &&
 		       thread->report.sites[class] != thread->report.ended.site;
+	if (!(thread->explained_classes >> class & 1) &&
+	    thread->report.sites[class] != thread->explained_site)
+		thread->unexplained_ns[class == PREEMPTED_CLASS ? 1 : 0] += now_ns - since_ns;
+}
+
+static __always_inline bool is_report_due(struct wait_cpu *cpu, struct wait_thread *thread,
+					  __u64 now_ns)
+{
+	if (!thread->has_news || now_ns <= thread->reported_ns + REPORT_NS)
+		return false;
+	return (now_ns > thread->reported_ns + SECOND_NS ||
+		draw(&cpu->report_demand, REPORTS_PER_SECOND, now_ns)) &&
+	       ring_has_room();
 }
 
 VERIFIED_ONCE int switch_in(__u64 task, __u64 now_ns)
@@ -180,7 +240,7 @@ VERIFIED_ONCE int switch_in(__u64 task, __u64 now_ns)
 	thread->running_since_ns = now_ns;
 	if (thread->since_ns)
 		end_wait(cpu, thread, task, now_ns);
-	if (thread->owes_end || (thread->has_news && now_ns > thread->reported_ns + REPORT_NS))
+	if (thread->owes_end || is_report_due(cpu, thread, now_ns))
 		send_report(thread, task);
 	return 0;
 }
@@ -198,16 +258,65 @@ static __always_inline void check_filters(struct wait_thread *thread, __u64 addr
 	thread->is_selected = passes_changing_filters(address);
 }
 
-/* No later report makes up for the last, so its loss is counted as that of a sample. */
+/* No later report makes up for the last, and threads often end by the thousand. */
 static __always_inline void remove_thread(struct wait_cpu *cpu, struct wait_thread *thread,
 					  __u64 task)
 {
 	thread->report.is_last = true;
 	if (thread->id && !send_report(thread, task)) {
-		cpu->taken++;
-		cpu->ring_full++;
+		__u64 grave = grave_key(bpf_get_smp_processor_id(), cpu->graves);
+
+		if (!bpf_map_update_elem(&wait_threads, &grave, thread, BPF_NOEXIST)) {
+			__sync_fetch_and_add(&cpu->graves, 1);
+		} else {
+			cpu->taken++;
+			cpu->ring_full++;
+		}
 	}
 	bpf_map_delete_elem(&wait_threads, &task);
+}
+
+/*
+ * At the switch that gives a thread its entry, or ends it without one. As a rule it has waited only
+ * for its first turn. If not, it had found no room.
+ */
+VERIFIED_ONCE int count_life_so_far(__u64 address, __u64 now_ns)
+{
+	struct task_struct *task = (struct task_struct *)address;
+	struct wait_thread *thread = find_thread(address);
+	struct wait_cpu *cpu = own_wait_cpu();
+	__u64 born_ns = BPF_CORE_READ(task, start_time);
+
+	if (!cpu || born_ns < wait_controls.start_ns ||
+	    (filters_can_change() && !passes_changing_filters(address)))
+		return 0;
+	if (switch_count(task) > 1) {
+		cpu->untimed_ns += wait_controls.has_run_out ? untimed_ns(task, now_ns) : 0;
+		return 0;
+	}
+
+	__u64 waited_ns = cpu->turn_since_ns > born_ns ? cpu->turn_since_ns - born_ns : 0;
+	if (!thread) {
+		cpu->untimed_ns += waited_ns;
+		return 0;
+	}
+	thread->report.first_ns = born_ns;
+	thread->report.totals[FIRST_TURN_CLASS].runnable_ns = waited_ns;
+	return 0;
+}
+
+static __always_inline bool wants_stack(struct wait_cpu *cpu, struct wait_thread *thread,
+					__u32 state, __u64 now_ns)
+{
+	__u64 *unexplained_ns = &thread->unexplained_ns[state == TASK_RUNNING ? 1 : 0];
+	bool is_drawn = draw(&thread->demand, wait_controls.thread_allowance, now_ns) &&
+			draw(&cpu->demand, wait_controls.cpu_allowance, now_ns);
+
+	if ((!is_drawn && *unexplained_ns < UNEXPLAINED_NS) || !ring_has_room() ||
+	    (!is_drawn && !draw_on_savings(cpu, now_ns)))
+		return false;
+	*unexplained_ns = 0;
+	return true;
 }
 
 /* Returns whether to take the stack. */
@@ -219,9 +328,12 @@ VERIFIED_ONCE int switch_out(__u64 task, __u64 is_preempted, __u64 now_ns)
 		return false;
 
 	__u32 state = is_preempted ? TASK_RUNNING : task_state((struct task_struct *)task);
-	if (!thread && !(state & TASK_DEAD)) {
-		thread = add_thread(task, now_ns);
-		cpu->untracked += !thread;
+	if (!thread) {
+		thread = state & TASK_DEAD ? NULL : add_thread(task, now_ns);
+		if (thread || state & TASK_DEAD)
+			count_life_so_far(task, now_ns);
+		else
+			cpu->untracked++;
 	}
 	if (!thread)
 		return false;
@@ -242,8 +354,7 @@ VERIFIED_ONCE int switch_out(__u64 task, __u64 is_preempted, __u64 now_ns)
 	}
 
 	bool is_timed = thread->is_selected && !cpu->is_left_out;
-	bool is_drawn = is_timed && draw(&thread->demand, wait_controls.thread_allowance, now_ns) &&
-			draw(&cpu->demand, wait_controls.cpu_allowance, now_ns);
+	bool is_drawn = is_timed && wants_stack(cpu, thread, state, now_ns);
 	/* Nothing more may be heard of it for a long time. */
 	if (thread->owes_end || (thread->has_news && (is_drawn || !is_timed)))
 		send_report(thread, task);
@@ -272,9 +383,11 @@ VERIFIED_ONCE int start_wait_record(__u64 task, __u64 id, __u64 since_ns)
 	if (!section)
 		return false;
 
+	__u32 site = wait_site(task);
 	thread->report.tid = builder->record.tid;
 	*(struct wait_start_record *)(section + 1) =
-		(struct wait_start_record){ id, thread->report.thread, since_ns, thread->state };
+		(struct wait_start_record){ id, thread->report.thread, since_ns, thread->state,
+					    site };
 	end_section(builder, section, SECTION_WAIT, sizeof(struct wait_start_record));
 	return identify_container(task);
 }

@@ -510,9 +510,13 @@ void capture_count(const struct capture *capture, struct account *account)
 	account->lost[LOSS_RING_FULL] += waits.ring_full;
 }
 
-uint64_t capture_untracked_waits(const struct capture *capture)
+struct untimed_waits capture_untimed_waits(const struct capture *capture)
 {
-	return capture->wait_timer ? wait_timer_totals(capture->wait_timer).untracked : 0;
+	if (!capture->wait_timer)
+		return (struct untimed_waits){ 0 };
+
+	struct wait_cpu totals = wait_timer_totals(capture->wait_timer);
+	return (struct untimed_waits){ totals.untimed_ns, totals.untracked };
 }
 
 const char *capture_event_name(const struct capture *capture)

@@ -78,8 +78,12 @@ int capture_last_batch(struct capture *capture, struct event_list *batch, struct
 /* Sets the samples taken, and those lost to a full ring. */
 void capture_count(const struct capture *capture, struct account *account);
 
-/* The waits that were not timed, because there was no room for their threads. */
-uint64_t capture_untracked_waits(const struct capture *capture);
+struct untimed_waits {
+	uint64_t ns; /* of threads that ended in their first turn, or found no room */
+	uint64_t without_room;
+};
+
+struct untimed_waits capture_untimed_waits(const struct capture *capture);
 
 const char *capture_event_name(const struct capture *capture);
 uint64_t capture_frequency_hz(const struct capture *capture);

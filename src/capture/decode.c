@@ -81,6 +81,7 @@ static bool read_wait(struct cursor section, struct wait_start *wait)
 	wait->thread = fields.thread;
 	wait->since_ns = fields.since_ns;
 	wait->state = states[fields.state];
+	wait->site = fields.site;
 	return true;
 }
 

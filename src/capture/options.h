@@ -53,5 +53,6 @@ struct capture_options {
 	size_t stack_bytes;
 	bool wants_lines; /* script frames get their position, and codes their table of lines */
 
+	size_t max_memory_bytes; /* resident memory plus BPF maps; 0 for no limit */
 	const char *btf_path; /* NULL for the kernel's own */
 };

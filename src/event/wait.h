@@ -11,7 +11,8 @@
  * The other waits are summed by state and by length, in steps of a factor of four. Each sum is
  * shared out to a stand-in: a recent wait of the same thread, state and length that has a stack.
  * A wait becomes the stand-in with a chance in proportion to its length, so a stack can expect the
- * time that was spent in it. Nothing is scaled, and no time is counted twice.
+ * time that was spent in it. Nothing is scaled, and no time is counted twice. A sum that finds no
+ * stand-in waits for the thread's next stack from the same site, which BPF then tries to take.
  */
 #pragma once
 
@@ -43,6 +44,7 @@ struct wait_start {
 	uint64_t thread; /* unlike a tid, never reused, and the same after an exec */
 	uint64_t since_ns; /* not before the capture's start */
 	enum wait_state state;
+	uint32_t site; /* the same for a thread's waits in one place; 0 if that is not known */
 	/*
 	 * Found by a sweep. If user_stack is USER_STACK_COPIED there are registers but no pieces,
 	 * whatever the unwind mode. The capture's observer sees it at once.
@@ -53,6 +55,7 @@ struct wait_start {
 struct wait_share {
 	uint64_t id; /* of the stand-in; 0 if no stack is known */
 	uint64_t ns[WAIT_STATE_COUNT];
+	uint32_t site; /* if there is no stand-in */
 };
 
 /* At the end of each wait with a stack, and about ten times a second from a busy thread. */

@@ -155,6 +155,14 @@ bool backlog_allows_waiting(struct backlog *backlog)
 	       !memory_budget_event_excess();
 }
 
+bool backlog_is_behind(struct backlog *backlog)
+{
+	LOCK_SCOPE(&backlog->lock);
+	return backlog->stretches.count &&
+	       (backlog->bytes > backlog->max_bytes / 8 ||
+		clock_now_ns() > backlog->stretches.items[0].added_ns + STRETCH_NS / 2);
+}
+
 uint64_t backlog_dropped_samples(struct backlog *backlog)
 {
 	LOCK_SCOPE(&backlog->lock);

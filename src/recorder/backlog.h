@@ -46,5 +46,8 @@ bool backlog_take(struct backlog *backlog, struct event_list *out, uint64_t *hor
 /* Whether the taker may still wait for what is only nice to have, and lose nothing by that. */
 bool backlog_allows_waiting(struct backlog *backlog);
 
+/* Whether what it holds is much, or has waited for long. */
+bool backlog_is_behind(struct backlog *backlog);
+
 uint64_t backlog_dropped_samples(struct backlog *backlog);
 uint64_t backlog_dropped_wait_ns(struct backlog *backlog);

@@ -19,6 +19,7 @@
 #include "recorder/description.h"
 #include "recorder/memory_plan.h"
 #include "recorder/preload.h"
+#include "recorder/pressure_gauge.h"
 #include "recorder/rate_limit.h"
 #include "recorder/selection.h"
 
@@ -32,6 +33,7 @@ struct recorder {
 	struct backlog backlog;
 	struct cutter cutter;
 	struct rate_limit rate_limit;
+	struct pressure_gauge gauge;
 	const struct recorder_options *options;
 	struct summary summary; /* the pipeline's, while that runs */
 	uint64_t start_ns, start_unix_ns;
@@ -64,7 +66,7 @@ static enum quantity quantity_of_mode(enum capture_mode mode)
 static int limit_memory(const struct recorder *recorder, struct error *err)
 {
 	struct capture_memory capture = capture_memory(recorder->capture);
-	size_t max_bytes = recorder->options->max_memory_bytes;
+	size_t max_bytes = recorder->options->capture.max_memory_bytes;
 	int rc = max_bytes ? 0
 			   : memory_plan_default(cpus_possible(), cgroup_own_memory_limit(),
 						 capture, &max_bytes, err);
@@ -101,8 +103,10 @@ static void make_pipeline(struct recorder *recorder)
 int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err)
 {
 	AUTO(recorder_free) struct recorder *recorder = xzalloc(sizeof(*recorder));
-	bool limits_memory = options->max_memory_bytes || options->has_default_max_memory;
+	bool limits_memory = options->capture.max_memory_bytes || options->has_default_max_memory;
 
+	urgency_join(PRESSURE_STARVATION);
+	pressure_gauge_check(&recorder->gauge, false, false);
 	if (limits_memory)
 		memory_plan_tune_allocator();
 	recorder->options = options;
@@ -138,13 +142,14 @@ static void *drain(void *context)
 {
 	struct recorder *recorder = context;
 
-	thread_make_prompt();
 	while (!recorder->stopping && recorder->drain_rc == 0) {
 		struct event_list batch = { 0 };
 		uint64_t horizon_ns = 0;
 
 		recorder->drain_rc = capture_next_batch(recorder->capture, &batch, &horizon_ns,
 							&recorder->drain_error);
+		pressure_gauge_check(&recorder->gauge, backlog_is_behind(&recorder->backlog),
+				     capture_is_prompt(recorder->capture, horizon_ns));
 		backlog_add(&recorder->backlog, &batch, horizon_ns);
 		rate_limit_check(&recorder->rate_limit, recorder->capture);
 	}
@@ -181,19 +186,8 @@ static void *unwind(void *context)
 	struct recorder *recorder = context;
 	struct event_list batch;
 	uint64_t horizon_ns;
-	int niceness = nice(0);
-	bool was_urgent = false;
 
 	while (backlog_take(&recorder->backlog, &batch, &horizon_ns)) {
-		/* Falling behind a process that is read live loses names, and it may be busy. */
-		bool is_urgent = capture_is_prompt(recorder->capture, horizon_ns);
-
-		if (is_urgent && !was_urgent)
-			thread_make_prompt();
-		else if (was_urgent && !is_urgent)
-			thread_make_ordinary(niceness);
-		was_urgent = is_urgent;
-
 		pipeline_take(recorder->pipeline, &batch, horizon_ns);
 		recorder->progress_ns = horizon_ns;
 		if (!recorder->stopping &&
@@ -232,10 +226,12 @@ int recorder_start(struct recorder *recorder, struct error *err)
 	int rc = pipeline_start(recorder->pipeline, recorder->start_ns, sample_period_ns(recorder));
 
 	if (rc == 0)
-		rc = thread_start(&recorder->unwind_thread, "hostprof-unwind", unwind, recorder);
+		rc = thread_start_urgent(&recorder->unwind_thread, "hostprof-unwind",
+					 PRESSURE_LIVE_MEMORY, unwind, recorder);
 	recorder->unwinding = rc == 0;
 	if (rc == 0)
-		rc = thread_start(&recorder->drain_thread, "hostprof-drain", drain, recorder);
+		rc = thread_start_urgent(&recorder->drain_thread, "hostprof-drain", PRESSURE_NONE,
+					 drain, recorder);
 	recorder->draining = rc == 0;
 	return rc < 0 ? error_sys(err, rc, "start a thread")
 		      : capture_start(recorder->capture, err);
@@ -323,6 +319,19 @@ static void end_unwinding(struct recorder *recorder)
 	debuginfod_stop();
 }
 
+static void count_lost_time(struct recorder *recorder)
+{
+	struct untimed_waits untimed = capture_untimed_waits(recorder->capture);
+
+	recorder->summary.time.lost_us +=
+		(backlog_dropped_wait_ns(&recorder->backlog) + untimed.ns) / NS_PER_US;
+	if (untimed.without_room)
+		log_warning(
+			"%" PRIu64
+			" waits count as lost, since there were too many threads to time; choose some with a filter",
+			untimed.without_room);
+}
+
 static void complete_summary(struct recorder *recorder)
 {
 	struct summary *summary = &recorder->summary;
@@ -330,12 +339,7 @@ static void complete_summary(struct recorder *recorder)
 	pipeline_finish(recorder->pipeline);
 	capture_describe(recorder->capture, summary);
 	count_taken_and_lost(recorder, &summary->samples);
-	summary->time.lost_us += backlog_dropped_wait_ns(&recorder->backlog) / NS_PER_US;
-	if (capture_untracked_waits(recorder->capture))
-		log_warning(
-			"%" PRIu64
-			" waits are missing, since there were too many threads to time; choose some with a filter",
-			capture_untracked_waits(recorder->capture));
+	count_lost_time(recorder);
 	summary->self.cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	summary->self.peak_memory_bytes = capture_peak_memory(recorder->capture);
 	description_set(pipeline_profile(recorder->pipeline), summary, recorder->start_unix_ns);

@@ -25,7 +25,6 @@ struct recorder_options {
 	bool labels;
 	bool hides_exits; /* from the log */
 	double max_cpu_percent; /* of the host; 0 for no limit */
-	size_t max_memory_bytes; /* resident memory plus BPF maps; 0 for no limit */
 	bool has_default_max_memory; /* then 0 stands for a limit that suits the host */
 };
 

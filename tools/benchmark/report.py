@@ -28,6 +28,9 @@ TABLES = {
         "sample_us": ("Own CPU for a sample, µs", ".1f"), "peak_mb": ("Peak memory, MB", ".1f")}),
     "waits": ("Round trips in off-CPU mode", "Workload", {
         "bare": ("A second, bare", ".0f"), "profiled": ("A second, profiled", ".0f")}),
+    "crowd": ("Wall time of threads that start later", "Workload", {
+        "true": ("With a true stack, %", ".2f"), "nowhere": ("Counted nowhere, %", ".2f"),
+        "cpu_s": ("Own CPU, s", ".2f")}),
     "agent": ("The agent", "Workload", {
         "peak_mb": ("Peak memory, MB", ".1f"), "own_percent": ("Share of all CPUs, %", ".3f"),
         "start_s": ("Own CPU to the first file, s", ".2f")}),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from benchmark.estimates import LEAST_PAIRS, Estimate, median_and_range, percent_lost, ratio
-from benchmark.measurements import agent, tracking, waits
+from benchmark.measurements import agent, crowd, tracking, waits
 from benchmark.measurements.sampling import HEADLINE, USUAL_STACK
 from benchmark.profilers import HOSTPROF, OFFCPUTIME, PERF_DWARF, PERF_FP, PY_SPY
 from benchmark.results import Results
@@ -126,6 +126,11 @@ def judge(results: Results) -> Iterator[Target]:
     waits_kept = against(OFFCPUTIME, results, "waits", waits.CASE, "profiled")
     yield Target("Round trips in off-CPU mode, against offcputime", waits_kept, ".2f",
                  "1", at_least(waits_kept, 1), "1", at_least(waits_kept, 1))
+    true = spread(results.series("crowd", crowd.BUSY, HOSTPROF, "true"))
+    yield Target(f"Time of {crowd.BUSY} with a true stack, %", true, ".2f",
+                 "98", at_least(true, 98), "99.9", at_least(true, 99.9))
+    yield ceiling(f"Time of {crowd.LATE} that is counted nowhere, %",
+                  spread(results.series("crowd", crowd.LATE, HOSTPROF, "nowhere")), ".2f", 0)
     peak, share = (spread(results.series("agent", agent.CASE, HOSTPROF, key))
                    for key in ("peak_mb", "own_percent"))
     yield ceiling("Peak memory of the agent, MB", peak, ".1f", 64)

@@ -142,7 +142,6 @@ static void *work(void *argument)
 {
 	struct worker *self = argument;
 
-	thread_make_prompt();
 	pthread_mutex_lock(&pool.lock);
 	for (;;) {
 		uint64_t now_ns = clock_now_ns();
@@ -191,7 +190,8 @@ static bool find_worker(uint64_t now_ns)
 
 	pthread_t thread;
 	if (prompt < PROMPT_WORKERS && pool.worker_count < MAX_WORKERS &&
-	    thread_start(&thread, "hostprof-io", work, &pool.workers[pool.worker_count]) == 0) {
+	    thread_start_urgent(&thread, "hostprof-io", PRESSURE_NONE, work,
+				&pool.workers[pool.worker_count]) == 0) {
 		pthread_detach(thread);
 		pool.worker_count++;
 		pool.grown_ns = now_ns;

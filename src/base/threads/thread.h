@@ -4,14 +4,13 @@
 #include <pthread.h>
 
 #include "base/cleanup.h"
+#include "base/threads/urgency.h"
 
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
 
-/* Asks that the calling thread runs as soon as it wakes, even on a busy host. May be denied. */
-void thread_make_prompt(void);
-
-/* Undoes that. */
-void thread_make_ordinary(int niceness);
+/* For a thread that is to be urgent sooner than others. */
+int thread_start_urgent(pthread_t *thread, const char *name, enum pressure from,
+			void *(*run)(void *), void *argument);
 
 static inline pthread_mutex_t *mutex_lock(pthread_mutex_t *mutex)
 {

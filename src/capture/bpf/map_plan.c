@@ -9,6 +9,7 @@
 #include "base/io/small_file.h"
 #include "capture/bpf/comm_glob.h"
 #include "capture/host/cgroup.h"
+#include "capture/host/cpus.h"
 
 #define TYPICAL_COPY_BYTES (4 * KIB)
 #define TYPICAL_CHAIN_BYTES 512
@@ -23,7 +24,9 @@
 #define LRU_ENTRIES_PER_CPU 128
 #define SCRIPT_FILE_BYTES (REPEAT_ENTRY_BYTES + sizeof(struct script_file))
 #define SCRIPT_SET_BYTES ((SCRIPT_SENT_SLOTS + SCRIPT_HINT_SLOTS) * sizeof(__u64))
-#define MIN_WAIT_THREADS 4096
+#define MIN_SPARE_THREADS 4096
+#define MAX_SPARE_THREADS 16384
+#define SPARE_THREADS_ONE_IN 8 /* of the memory that we may use */
 #define MAX_WAIT_THREADS 262144
 #define WAIT_THREAD_BYTES (REPEAT_ENTRY_BYTES + sizeof(struct wait_thread))
 #define WAIT_SECTION_BYTES                                               \
@@ -94,24 +97,24 @@ uint64_t map_plan_rate_hz(const struct capture_options *options)
 }
 
 /* Older kernels cannot allocate within the scheduler, so the host gets room to double. */
-static uint32_t wait_thread_entries(void)
+static uint32_t wait_thread_entries(const struct capture_options *options)
 {
-	AUTO(fclose) FILE *file = fopen("/proc/loadavg", "re");
-	char line[128];
-	const char *slash = file && fgets(line, sizeof(line), file) ? strchr(line, '/') : NULL;
-	uint64_t threads = slash ? strtoul(slash + 1, NULL, 10) : 0;
+	uint64_t threads = cpus_count_threads().all;
+	uint64_t memory_bytes = options->max_memory_bytes ?: cgroup_own_memory_limit();
+	uint64_t spare = memory_bytes / SPARE_THREADS_ONE_IN / WAIT_THREAD_BYTES;
 
-	return MIN(MIN_WAIT_THREADS + 2 * threads, MAX_WAIT_THREADS);
+	return MIN(MAX(MIN_SPARE_THREADS, MIN(spare, MAX_SPARE_THREADS)) + 2 * threads,
+		   MAX_WAIT_THREADS);
 }
 
-static void plan_waits(enum capture_mode mode, struct map_plan *plan)
+static void plan_waits(const struct capture_options *options, struct map_plan *plan)
 {
 	struct settings *settings = &plan->settings;
 
-	plan->samples_cpu = mode != MODE_OFF_CPU;
+	plan->samples_cpu = options->mode != MODE_OFF_CPU;
 	plan->builder_count = plan->cpu_count;
 	plan->wait_cpu_entries = plan->wait_thread_entries = 1;
-	if (mode == MODE_CPU)
+	if (options->mode == MODE_CPU)
 		return;
 
 	settings->times_waits = true;
@@ -121,7 +124,7 @@ static void plan_waits(enum capture_mode mode, struct map_plan *plan)
 	settings->sweep_builder = settings->first_switch_builder + plan->cpu_count;
 	plan->builder_count = settings->sweep_builder + 1;
 	plan->wait_cpu_entries = plan->cpu_count;
-	plan->wait_thread_entries = wait_thread_entries();
+	plan->wait_thread_entries = wait_thread_entries(options);
 }
 
 int map_plan_make(const struct capture_options *options, int cpu_count, struct map_plan *plan,
@@ -150,7 +153,7 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 		settings->record_capacity += SCRIPT_RECORD_BYTES;
 
 	plan->cpu_count = (uint32_t)cpu_count;
-	plan_waits(options->mode, plan);
+	plan_waits(options, plan);
 	plan->builder_bytes = offsetof(struct record_builder, record) + settings->record_capacity +
 			      RECORD_SLACK_BYTES;
 	plan->ring_count = howmany(cpu_count, CPUS_PER_RING);

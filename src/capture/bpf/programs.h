@@ -29,6 +29,7 @@ struct wait_maps {
 	uint32_t cpu_count;
 	volatile struct wait_controls *controls;
 	const volatile __u64 *sweep_leftovers;
+	int threads_fd;
 	int sweep_link_fd; /* -1 if this kernel cannot sweep */
 };
 

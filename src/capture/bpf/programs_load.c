@@ -270,6 +270,7 @@ int programs_map_waits(struct programs *programs, struct wait_maps *maps, struct
 		.cpu_count = programs->plan.cpu_count,
 		.controls = &skeleton->bss->wait_controls,
 		.sweep_leftovers = &skeleton->bss->sweep_leftovers,
+		.threads_fd = bpf_map__fd(skeleton->maps.wait_threads),
 		.sweep_link_fd = skeleton->links.sweep ? bpf_link__fd(skeleton->links.sweep) : -1,
 	};
 	return 0;

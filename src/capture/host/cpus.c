@@ -34,6 +34,20 @@ int cpus_possible(void)
 	return (int)(count ? count : sysconf(_SC_NPROCESSORS_CONF));
 }
 
+struct thread_counts cpus_count_threads(void)
+{
+	char text[128] = "";
+
+	small_file_read("/proc/loadavg", text, sizeof(text));
+
+	char *slash = strchr(text, '/');
+	const char *runnable = slash ? memrchr(text, ' ', slash - text) : NULL;
+	if (!runnable)
+		return (struct thread_counts){ 0 };
+	return (struct thread_counts){ strtoull(runnable, NULL, 10),
+				       strtoull(slash + 1, NULL, 10) };
+}
+
 void cpus_read_online(bool *online, int count)
 {
 	char text[4096], *list = text;

@@ -7,6 +7,13 @@
 /* One more than the highest number that a CPU can ever have. */
 int cpus_possible(void);
 
+struct thread_counts {
+	uint64_t runnable, all;
+};
+
+/* The whole host's, at this moment. 0 if they cannot be read. */
+struct thread_counts cpus_count_threads(void);
+
 bool cpus_is_online(int cpu);
 
 /* Both fill in count entries, by CPU. Busy time leaves out what a hypervisor has stolen. */

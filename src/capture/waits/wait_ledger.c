@@ -21,10 +21,10 @@ struct thread_account {
 	struct stand_in stand_ins[WAIT_CLASSES];
 };
 
-/* What follows a report's event. The last share is for the time that has no stand-in. */
+/* What follows a report's event. */
 struct report_room {
 	struct wait_report_record record;
-	struct wait_share shares[WAIT_CLASSES + 1];
+	struct wait_share shares[WAIT_CLASSES];
 };
 
 struct wait_ledger wait_ledger_make(size_t max_threads)
@@ -69,7 +69,7 @@ static uint32_t class_of(const struct ended_wait *wait)
 
 static enum wait_state state_of(uint32_t kind)
 {
-	if (kind == PREEMPTED_CLASS)
+	if (kind >= PREEMPTED_CLASS)
 		return WAIT_RUNNABLE;
 	return kind < WAIT_LENGTHS ? WAIT_SLEEP : WAIT_UNINTERRUPTIBLE;
 }
@@ -79,9 +79,11 @@ static bool becomes_stand_in(struct wait_ledger *ledger, const struct thread_acc
 {
 	uint32_t kind = class_of(wait);
 
-	/* A sweep favours long waits by itself. One that ended at once has no user stack. */
+	/* A sweep favours long waits by itself. One that ended soon may have no user stack. */
 	if (account->swept_ns)
-		return wait->end_ns >= account->swept_ns + MIN_SWEPT_WAIT_NS;
+		return wait->end_ns >=
+		       account->swept_ns +
+			       (account->stand_ins[kind].id ? SURELY_COPIED_NS : MIN_SWEPT_WAIT_NS);
 	if (!account->stand_ins[kind].id || kind == PREEMPTED_CLASS)
 		return true;
 	return erand48(ledger->random) * (double)WAIT_LENGTH_LIMIT_NS(kind % WAIT_LENGTHS) <
@@ -93,6 +95,8 @@ static uint64_t stand_in_for(const struct thread_account *account, int kind, uin
 {
 	if (account->stand_ins[kind].id)
 		return account->stand_ins[kind].id;
+	if (kind == FIRST_TURN_CLASS)
+		return 0;
 
 	uint64_t id = 0;
 	int nearest = WAIT_CLASSES;
@@ -107,14 +111,25 @@ static uint64_t stand_in_for(const struct thread_account *account, int kind, uin
 	return id;
 }
 
-static struct wait_share *share_of(struct wait_report *report, struct report_room *room,
-				   uint64_t id)
+/* A thread is preempted anywhere, so all those waits of one program count as of one site. */
+static uint32_t site_of_preemption(const struct thread_account *account)
 {
+	return ~account->exec_count;
+}
+
+static struct wait_share *share_for(const struct thread_account *account,
+				    struct wait_report *report, struct report_room *room, int kind)
+{
+	uint32_t site = room->record.sites[kind];
+	struct wait_share wanted = { .id = stand_in_for(account, kind, site) };
+
+	if (!wanted.id)
+		wanted.site = kind == PREEMPTED_CLASS ? site_of_preemption(account) : site;
 	for (size_t i = 0; i < report->share_count; i++) {
-		if (room->shares[i].id == id)
+		if (room->shares[i].id == wanted.id && room->shares[i].site == wanted.site)
 			return &room->shares[i];
 	}
-	room->shares[report->share_count].id = id;
+	room->shares[report->share_count] = wanted;
 	return &room->shares[report->share_count++];
 }
 
@@ -161,8 +176,7 @@ static void enter_report(struct wait_ledger *ledger, struct thread_account *acco
 		if (!blocked_ns && !runnable_ns && !account->stand_ins[kind].id)
 			continue;
 
-		struct wait_share *share =
-			share_of(report, room, stand_in_for(account, kind, record->sites[kind]));
+		struct wait_share *share = share_for(account, report, room, kind);
 		share->ns[state_of(kind)] += blocked_ns;
 		share->ns[WAIT_RUNNABLE] += runnable_ns;
 	}
@@ -210,10 +224,12 @@ static void note_program(struct thread_account *account, uint32_t exec_count)
 void wait_ledger_enter(struct wait_ledger *ledger, struct event *event)
 {
 	if (event->type == EVENT_SAMPLE && event->sample.wait.id) {
-		const struct wait_start *wait = &event->sample.wait;
+		struct wait_start *wait = &event->sample.wait;
 		struct thread_account *account = account_of(ledger, wait->thread, event->time_ns);
 
 		note_program(account, event->sample.exec_count);
+		if (wait->state == WAIT_RUNNABLE)
+			wait->site = site_of_preemption(account);
 		account->open_id = wait->id;
 		account->swept_ns = wait->is_swept ? event->time_ns : 0;
 	} else if (event->type == EVENT_WAIT_REPORT) {

@@ -29,6 +29,7 @@ struct wait_timer {
 	bool is_sweep_wanted;
 	unsigned short random[3];
 	uint8_t *buffer;
+	uint64_t *emptied_graves; /* by CPU */
 };
 
 int wait_timer_new(const struct capture_options *options, struct programs *programs,
@@ -51,12 +52,14 @@ int wait_timer_new(const struct capture_options *options, struct programs *progr
 	timer->options = options;
 	timer->maps = maps;
 	timer->buffer = xmalloc(READ_BYTES);
+	timer->emptied_graves = xcalloc(maps.cpu_count, sizeof(*timer->emptied_graves));
 	return 0;
 }
 
 void wait_timer_free(struct wait_timer *timer)
 {
 	free(timer->buffer);
+	free(timer->emptied_graves);
 	free(timer);
 }
 
@@ -88,6 +91,7 @@ void wait_timer_start(struct wait_timer *timer)
 	for (uint32_t cpu = 0; cpu < timer->maps.cpu_count; cpu++)
 		timer->maps.cpus[cpu].turn_since_ns = now_ns;
 	timer->maps.controls->start_ns = now_ns;
+	timer->maps.controls->is_first_sweep = true;
 	timer->is_running = true;
 	wait_timer_set_weight(timer, 1);
 	__atomic_store_n(&timer->maps.controls->is_timing, true, __ATOMIC_SEQ_CST);
@@ -147,7 +151,28 @@ static int sweep(struct wait_timer *timer, bool takes_all, struct sweep_reader r
 			rc = -errno;
 	}
 	timer->maps.controls->sweeps_all = false;
-	timer->maps.controls->start_ns = 0;
+	timer->maps.controls->is_first_sweep = false;
+	return rc;
+}
+
+static int empty_graves(struct wait_timer *timer, struct sweep_reader reader)
+{
+	int rc = 0;
+
+	for (uint32_t cpu = 0; cpu < timer->maps.cpu_count; cpu++) {
+		uint64_t *emptied = &timer->emptied_graves[cpu];
+
+		while (rc == 0 && *emptied < read_counter(&timer->maps.cpus[cpu].graves)) {
+			__u64 key = grave_key(cpu, (*emptied)++);
+			struct wait_thread thread;
+
+			rc = bpf_map_lookup_elem(timer->maps.threads_fd, &key, &thread)
+				     ?: bpf_map_delete_elem(timer->maps.threads_fd, &key)
+				     ?: reader.on_record(reader.context,
+							 cursor_over(&thread.report,
+								     sizeof(thread.report)));
+		}
+	}
 	return rc;
 }
 
@@ -177,19 +202,21 @@ int wait_timer_tick(struct wait_timer *timer, struct sweep_reader reader)
 	const struct capture_filter *filter = &timer->options->filter;
 	uint64_t now_ns = clock_now_ns();
 	uint64_t missed = wait_timer_totals(timer).missed + *timer->maps.sweep_leftovers;
-	bool is_first = timer->maps.controls->start_ns != 0;
+	bool is_first = timer->maps.controls->is_first_sweep;
 
 	timer->due_ns = now_ns + MIN_TICK_NS + nrand48(timer->random) % TICK_SPREAD_NS;
 	timer->is_sweep_wanted |= start_epoch(timer) || is_first || missed != timer->missed;
 	timer->missed = missed;
 	if (filter->comm_glob_count || filter->cgroup_path_count || filter->containers_only)
 		timer->is_sweep_wanted |= now_ns >= timer->swept_ns + FILTER_SWEEP_NS;
-	if (!timer->is_sweep_wanted || now_ns < timer->rested_ns)
-		return 0;
+
+	int rc = empty_graves(timer, reader);
+	if (rc < 0 || !timer->is_sweep_wanted || now_ns < timer->rested_ns)
+		return rc;
 
 	uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-	int rc = sweep(timer, is_first, reader);
 
+	rc = sweep(timer, is_first, reader);
 	cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	timer->is_sweep_wanted = false;
 	timer->swept_ns = now_ns;
@@ -202,7 +229,7 @@ int wait_timer_finish(struct wait_timer *timer, struct sweep_reader reader)
 	int rc = timer->maps.controls->is_timing ? sweep(timer, true, reader) : 0;
 
 	timer->maps.controls->is_timing = false;
-	return rc;
+	return rc < 0 ? rc : empty_graves(timer, reader);
 }
 
 struct wait_cpu wait_timer_totals(const struct wait_timer *timer)
@@ -215,6 +242,7 @@ struct wait_cpu wait_timer_totals(const struct wait_timer *timer)
 		total.ring_full += read_counter(&counts->ring_full);
 		total.taken += read_counter(&counts->taken);
 		total.untracked += read_counter(&counts->untracked);
+		total.untimed_ns += read_counter(&counts->untimed_ns);
 		total.missed += read_counter(&counts->missed);
 	}
 	return total;

@@ -261,7 +261,7 @@ static int set_max_memory(void *settings, const char *value, struct error *err)
 	if (!bytes)
 		return error_usage(err, -ERANGE, "'%s' is no room at all; give a size such as 128M",
 				   value);
-	((struct sampling_settings *)settings)->recorder.max_memory_bytes = bytes;
+	((struct sampling_settings *)settings)->recorder.capture.max_memory_bytes = bytes;
 	return 0;
 }
 

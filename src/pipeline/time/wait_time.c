@@ -4,15 +4,23 @@
 #include "pipeline/time/report_part.h"
 #include "proc/procfs.h"
 
-#define THREAD_BYTES 384 /* with its place in the table, which is never full */
+#define MAX_DEBTS 4
+#define THREAD_BYTES 512 /* with its place in the table, which is never full */
 
 struct wait {
 	struct wait *next;
 	uint64_t id; /* 0 stands for the thread's waits without a stack */
 	enum wait_state state;
+	uint32_t site;
 	uint64_t ns[WAIT_STATE_COUNT]; /* not written yet */
 	bool is_lost, is_forgotten;
 	struct traced_sample stack;
+};
+
+/* Time that no stack of the thread stands for yet. The first is for what none ever will. */
+struct debt {
+	uint32_t site;
+	uint64_t ns[WAIT_STATE_COUNT];
 };
 
 struct waiter {
@@ -20,7 +28,7 @@ struct waiter {
 	struct wait *waits;
 	struct wait *open; /* one of them, or NULL */
 	uint64_t counted_ns; /* the open one has its time up to then */
-	uint64_t stackless_ns[WAIT_STATE_COUNT];
+	struct debt debts[MAX_DEBTS];
 	bool is_missing, is_gone;
 };
 
@@ -99,14 +107,63 @@ static void write_wait(struct wait_time *waits, struct wait *wait)
 	}
 }
 
+static struct debt *debt_at(struct waiter *waiter, uint32_t site)
+{
+	struct debt *unused = NULL;
+
+	for (struct debt *debt = waiter->debts + 1; site && debt < waiter->debts + MAX_DEBTS;
+	     debt++) {
+		if (debt->site == site)
+			return debt;
+		if (!debt->site)
+			unused = debt;
+	}
+	if (!unused)
+		return waiter->debts;
+	unused->site = site;
+	return unused;
+}
+
+/* wait may be NULL. */
+static void pay(struct wait_time *waits, struct debt *debt, struct wait *wait)
+{
+	for (size_t i = 0; i < WAIT_STATE_COUNT; i++)
+		*(wait ? &wait->ns[i] : &waits->ownerless_ns) += debt->ns[i];
+	*debt = (struct debt){ 0 };
+}
+
 static void hand_over_stackless(struct wait_time *waits, struct waiter *waiter)
 {
-	struct wait *wait = find_wait(waiter, 0);
+	for (size_t i = 0; i < MAX_DEBTS; i++)
+		pay(waits, &waiter->debts[i], find_wait(waiter, 0));
+}
 
-	for (size_t i = 0; i < WAIT_STATE_COUNT; i++) {
-		*(wait ? &wait->ns[i] : &waits->ownerless_ns) += waiter->stackless_ns[i];
-		waiter->stackless_ns[i] = 0;
+/* Not if its sample was dropped, or its thread ran before the stack was copied. */
+static bool can_stand_in(const struct wait *wait)
+{
+	return !wait->is_lost && wait->stack.quality.truncation != TRUNCATION_STACK_UNREADABLE;
+}
+
+static void pay_debt_of_site(struct wait_time *waits, struct waiter *waiter, struct wait *wait)
+{
+	for (size_t i = 1; can_stand_in(wait) && i < MAX_DEBTS; i++) {
+		if (waiter->debts[i].site == wait->site)
+			pay(waits, &waiter->debts[i], wait);
 	}
+}
+
+/* Where a share's time is to be added, by state. wait is its stand-in, or NULL. */
+static uint64_t *sums_for(struct waiter *waiter, const struct wait_share *share, struct wait *wait)
+{
+	if (wait && (can_stand_in(wait) || !wait->site))
+		return wait->ns;
+
+	uint32_t site = wait ? wait->site : share->site;
+	for (struct wait *other = waiter->waits; site && other; other = other->next) {
+		if (other->site == site && can_stand_in(other))
+			return other->ns;
+	}
+	return debt_at(waiter, site)->ns;
 }
 
 /* After an exec or a change of name, later time belongs under the new one. */
@@ -156,8 +213,10 @@ void wait_time_open(struct wait_time *waits, const struct traced_sample *sample)
 
 	waiter->open = add_wait(waiter, start->id, untimed_stack_keep(waits->stacks, sample));
 	waiter->open->state = start->state;
+	waiter->open->site = start->site;
 	waiter->open->is_lost = !sample->count;
 	waiter->counted_ns = start->since_ns;
+	pay_debt_of_site(waits, waiter, waiter->open);
 }
 
 /* Writes and drops the waits that will get no more time, and the thread if that was all. */
@@ -221,12 +280,9 @@ void wait_time_report(struct wait_time *waits, const struct event *event, uint64
 		for (size_t state = 0; state < WAIT_STATE_COUNT; state++) {
 			uint64_t ns = report_part_before(event, share->ns[state], limit_ns);
 
-			if (wait)
-				wait->ns[state] += ns;
-			else if (waiter)
-				waiter->stackless_ns[state] += ns;
-			else
-				waits->lost_ns += ns;
+			if (ns)
+				*(waiter ? &sums_for(waiter, share, wait)[state]
+					 : &waits->lost_ns) += ns;
 		}
 	}
 	if (!waiter)

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from harness.languages.python import python_command
-from harness.times import SLEEP, assert_time, ending_in
+from harness.stacks import TRUNCATED
+from harness.times import SLEEP, US_PER_S, assert_time, ending_in, read_stopwatches
+from harness.workloads import build
 
 OFF_CPU = ("--mode", "off-cpu")
 
@@ -31,15 +33,42 @@ def test_threads_from_before_the_run_all_have_room(hostprof, prepare):
     assert_time(recording.stacks, 5001 * recording.summary["duration_s"] * 1e6, within=0.02)
 
 
-@pytest.mark.slow
+def follow_crowd(hostprof, prepare, crowd_arguments, *options):
+    """Gives the recording, and the microseconds that the threads have lived."""
+    workload = prepare(build("crowd"), *crowd_arguments)
+    recording = hostprof.follow(workload, "--mode", "wall", "-F", 99, *options)
+    return recording, read_stopwatches(workload.wait())["lives"].wall_us
+
+
+def assert_all_time_is_counted(recording, lives_us):
+    lost_us = recording.summary["time"]["lost_s"] * US_PER_S
+    assert recording.stacks.total() + lost_us == pytest.approx(lives_us, rel=0.02)
+
+
+def test_2000_busy_threads(hostprof, prepare):
+    recording, lives_us = follow_crowd(hostprof, prepare, (2000, 3000))
+
+    assert_all_time_is_counted(recording, lives_us)
+    true = recording.stacks.where(lambda stack: "member" in stack and TRUNCATED not in stack)
+    assert true.total() > 0.9 * lives_us
+
+
+def test_10000_threads_that_start_later(hostprof, prepare):
+    recording, lives_us = follow_crowd(hostprof, prepare, (10000, 1000, 1_500_000))
+
+    assert not recording.lines("too many threads")
+    assert_all_time_is_counted(recording, lives_us)
+
+
 def test_threads_without_room_are_counted(hostprof, prepare):
     host_threads = int(re.search(r"/(\d+)", Path("/proc/loadavg").read_text())[1])
-    run = hostprof.start(*OFF_CPU, "-K")
+    recording, lives_us = follow_crowd(hostprof, prepare,
+                                       (2 * host_threads + 10000, 1000, 1_500_000),
+                                       "-K", "--max-memory", "48M")
 
-    prepare(*python_command("crowd", 2 * host_threads + 6000))
-
-    [missing] = re.findall(r"(\d+) waits are missing", "\n".join(run.stop().warnings))
+    [missing] = re.findall(r"(\d+) waits count as lost", "\n".join(recording.warnings))
     assert int(missing) > 1000
+    assert_all_time_is_counted(recording, lives_us)
 
 
 def test_waits_are_timed_where_seccomp_prevents_sweeps(hostprof):

@@ -43,7 +43,7 @@ static void what_does_not_fit_is_counted_or_becomes_a_gap(void **state)
 
 static void a_dropped_wait_keeps_its_start_and_its_end(void **state)
 {
-	const struct wait_share share = { 1, { 30, 0, 12 } };
+	const struct wait_share share = { 1, .ns = { 30, 0, 12 } };
 	struct event *sample = event_alloc(EVENT_SAMPLE, 1, 200, 4096);
 	struct event *report = event_alloc(EVENT_WAIT_REPORT, 1, 300, 4096);
 	struct event_list events = { 0 };

@@ -192,8 +192,8 @@ static void waits_without_a_stack_go_to_their_stand_in(void **state)
 {
 	struct rig *rig = *state;
 	const struct wait_share listed = { .id = 1 };
-	const struct wait_share shares[] = { { 1, { [WAIT_SLEEP] = 40 * NS_PER_MS } },
-					     { 0, { [WAIT_RUNNABLE] = 7 * NS_PER_MS } } };
+	const struct wait_share shares[] = { { 1, .ns = { [WAIT_SLEEP] = 40 * NS_PER_MS } },
+					     { 0, .ns = { [WAIT_RUNNABLE] = 7 * NS_PER_MS } } };
 
 	wait_in(rig, "poll", 0, 1, WAIT_SLEEP);
 	report(rig, 1, (struct wait_report){ .ended_id = 1, .shares = &listed, .share_count = 1 });
@@ -205,10 +205,29 @@ static void waits_without_a_stack_go_to_their_stand_in(void **state)
 	assert_int_equal(us_in(rig, "[unknown]", "[runnable]"), 7000);
 }
 
+static void time_without_a_stand_in_goes_to_the_next_stack_of_its_site(void **state)
+{
+	struct rig *rig = *state;
+	const struct wait_share shares[] = { { .ns[WAIT_SLEEP] = 40 * NS_PER_MS, .site = 5 },
+					     { .ns[WAIT_SLEEP] = 7 * NS_PER_MS, .site = 6 } };
+	struct event later = sample_at(rig, 100, 9, WAIT_SLEEP);
+
+	wait_in(rig, "first", 0, 1, WAIT_SLEEP);
+	report(rig, 1, (struct wait_report){ .ended_id = 1 });
+	report(rig, 100,
+	       (struct wait_report){ .shares = shares, .share_count = 2, .from_ns = AT(1) });
+	later.sample.wait.site = 5;
+	name(rig, &later, "poll");
+	time_attribution_settle(rig->time, AT(102));
+
+	assert_int_equal(us_in(rig, "poll", "[sleep]"), 42000);
+	assert_int_equal(us_in(rig, "[unknown]", "[sleep]"), 7000);
+}
+
 static void nothing_counts_after_the_stop(void **state)
 {
 	struct rig *rig = *state;
-	const struct wait_share listed = { .id = 1 }, share = { 1, { 40 * NS_PER_MS } };
+	const struct wait_share listed = { .id = 1 }, share = { 1, .ns = { 40 * NS_PER_MS } };
 
 	time_attribution_stop(rig->time, AT(100));
 	wait_in(rig, "poll", 50, 1, WAIT_SLEEP);
@@ -316,7 +335,7 @@ static void the_work_of_a_thread_without_any_stack_is_lost(void **state)
 static void a_dropped_sample_names_no_thread(void **state)
 {
 	struct rig *rig = *state;
-	const struct wait_share share = { 0, { 7 * NS_PER_MS } };
+	const struct wait_share share = { 0, .ns = { 7 * NS_PER_MS } };
 	struct event dropped = sample_at(rig, 10, 1, WAIT_SLEEP);
 
 	dropped.sample.count = 0;
@@ -349,7 +368,7 @@ static uint64_t us_under(const struct rig *rig, const char *root)
 static void unknown_time_follows_an_exec(void **state)
 {
 	struct rig *rig = *state;
-	const struct wait_share share = { 0, { 7 * NS_PER_MS } };
+	const struct wait_share share = { 0, .ns = { 7 * NS_PER_MS } };
 	struct wait_report news = {
 		.ended_id = 1, .shares = &share, .share_count = 1, .ran_ns = 2 * NS_PER_MS
 	};
@@ -408,6 +427,7 @@ int main(void)
 		OFF_CPU(a_wait_that_ends_with_its_thread_is_written),
 		OFF_CPU(each_profile_gets_its_part_of_a_long_wait),
 		OFF_CPU(waits_without_a_stack_go_to_their_stand_in),
+		OFF_CPU(time_without_a_stand_in_goes_to_the_next_stack_of_its_site),
 		OFF_CPU(nothing_counts_after_the_stop),
 		OFF_CPU(the_time_of_a_dropped_sample_is_lost),
 		OFF_CPU(a_thread_that_vanished_stops_waiting),
