@@ -14,7 +14,8 @@
 
 void backlog_init(struct backlog *backlog, size_t max_bytes)
 {
-	*backlog = (struct backlog){ .max_bytes = max_bytes };
+	*backlog = (struct backlog){ .max_bytes = max_bytes,
+				     .headless_waits = TABLE_OF(uint64_t, uint64_t) };
 	pthread_mutex_init(&backlog->lock, NULL);
 	pthread_cond_init(&backlog->changed, NULL);
 }
@@ -24,6 +25,7 @@ void backlog_done(struct backlog *backlog)
 	vector_for_each(stretch, &backlog->stretches)
 		event_list_done(&stretch->events);
 	vector_done(&backlog->stretches);
+	table_done(&backlog->headless_waits);
 	pthread_cond_destroy(&backlog->changed);
 	pthread_mutex_destroy(&backlog->lock);
 }
@@ -87,6 +89,29 @@ static uint64_t shared_ns(const struct wait_report *report)
 	return ns;
 }
 
+static void drop_sample(struct backlog *backlog, const struct event *event, bool keeps_head)
+{
+	const struct wait_start *wait = &event->sample.wait;
+
+	backlog->dropped_samples += event->sample.count;
+	if (wait->id && keeps_head)
+		keep(backlog, event_new_head_of_wait(event));
+	else if (wait->id)
+		*(uint64_t *)table_insert(&backlog->headless_waits, &wait->thread, NULL) =
+			wait->since_ns;
+}
+
+/* Returns whether the report ends a wait whose start the taker has not got. */
+static bool count_if_headless(struct backlog *backlog, const struct wait_report *report)
+{
+	const uint64_t *since_ns = table_find(&backlog->headless_waits, &report->thread);
+
+	if (!since_ns || !(report->ended_id || report->is_last))
+		return false;
+	backlog->dropped_wait_ns += report->end_ns - MIN(report->end_ns, *since_ns);
+	return table_remove(&backlog->headless_waits, &report->thread);
+}
+
 void backlog_add(struct backlog *backlog, struct event_list *batch, uint64_t horizon_ns)
 {
 	LOCK_SCOPE(&backlog->lock);
@@ -98,17 +123,18 @@ void backlog_add(struct backlog *backlog, struct event_list *batch, uint64_t hor
 	vector_for_each(entry, batch) {
 		struct event *event = *entry;
 		bool is_sample = event->type == EVENT_SAMPLE;
+		bool is_headless = event->type == EVENT_WAIT_REPORT &&
+				   count_if_headless(backlog, &event->wait_report);
 
 		if (backlog->bytes < (is_sample ? max_bytes : max_other_bytes)) {
 			keep(backlog, TAKE(*entry));
 		} else if (is_sample) {
-			backlog->dropped_samples += event->sample.count;
-			if (event->sample.wait.id && backlog->bytes < max_other_bytes)
-				keep(backlog, event_new_head_of_wait(event));
+			drop_sample(backlog, event, backlog->bytes < max_other_bytes);
 		} else if (event->type == EVENT_WAIT_REPORT) {
 			backlog->dropped_wait_ns += shared_ns(&event->wait_report);
-			/* Or its wait would seem to go on. */
-			if (event->wait_report.ended_id && backlog->bytes < 2 * max_other_bytes)
+			/* Or its wait would seem to go on. There is one for each start that was
+			 * kept. */
+			if (event->wait_report.ended_id && !is_headless)
 				keep(backlog, end_of_wait(event));
 		} else {
 			event_list_extend_gap(&last_stretch(backlog)->events, event);
@@ -169,8 +195,12 @@ uint64_t backlog_dropped_samples(struct backlog *backlog)
 	return backlog->dropped_samples;
 }
 
-uint64_t backlog_dropped_wait_ns(struct backlog *backlog)
+uint64_t backlog_dropped_wait_ns(struct backlog *backlog, uint64_t end_ns)
 {
 	LOCK_SCOPE(&backlog->lock);
-	return backlog->dropped_wait_ns;
+	uint64_t ns = backlog->dropped_wait_ns;
+
+	table_for_each(uint64_t, since_ns, &backlog->headless_waits)
+		ns += end_ns - MIN(end_ns, *since_ns);
+	return ns;
 }

@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 
+#include "base/table.h"
 #include "event/event.h"
 
 /* Batches that are taken as one. */
@@ -26,6 +27,8 @@ struct backlog {
 	bool closed;
 	uint64_t dropped_samples;
 	uint64_t dropped_wait_ns; /* in reports */
+	struct table headless_waits; /* by thread: since when the wait has lasted whose start was
+					dropped */
 	uint64_t patience_end_ns; /* for the events that were taken last */
 	uint64_t closed_ns;
 };
@@ -50,4 +53,4 @@ bool backlog_allows_waiting(struct backlog *backlog);
 bool backlog_is_behind(struct backlog *backlog);
 
 uint64_t backlog_dropped_samples(struct backlog *backlog);
-uint64_t backlog_dropped_wait_ns(struct backlog *backlog);
+uint64_t backlog_dropped_wait_ns(struct backlog *backlog, uint64_t end_ns);

@@ -322,9 +322,10 @@ static void end_unwinding(struct recorder *recorder)
 static void count_lost_time(struct recorder *recorder)
 {
 	struct untimed_waits untimed = capture_untimed_waits(recorder->capture);
+	uint64_t end_ns = recorder->start_ns + recorder->summary.duration_ns;
 
 	recorder->summary.time.lost_us +=
-		(backlog_dropped_wait_ns(&recorder->backlog) + untimed.ns) / NS_PER_US;
+		(backlog_dropped_wait_ns(&recorder->backlog, end_ns) + untimed.ns) / NS_PER_US;
 	if (untimed.without_room)
 		log_warning(
 			"%" PRIu64

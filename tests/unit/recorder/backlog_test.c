@@ -60,7 +60,7 @@ static void a_dropped_wait_keeps_its_start_and_its_end(void **state)
 	backlog_add(&backlog, &events, 400);
 
 	assert_int_equal(backlog_dropped_samples(&backlog), 1);
-	assert_int_equal(backlog_dropped_wait_ns(&backlog), 42);
+	assert_int_equal(backlog_dropped_wait_ns(&backlog, 0), 42);
 	assert_true(backlog_take(&backlog, &events, &horizon_ns));
 	assert_int_equal(events.count, 3);
 	assert_int_equal(events.items[1]->sample.wait.id, 2);
