@@ -33,6 +33,7 @@ struct binary {
 	pthread_mutex_t symbols_lock;
 	struct symbol_index symbols;
 	struct plt_index plt;
+	struct foreign_file *earlier_names; /* from before a debug file came; some may be in use */
 
 	pthread_mutex_t cfi_lock;
 	struct cfi_table eh_frame, debug_frame;
@@ -83,8 +84,9 @@ int binary_open(struct foreign_file *file, struct binary **out)
 	AUTO(binary_free) struct binary *binary = xzalloc(sizeof(*binary));
 	READ_SCOPE(reads);
 
-	binary->names_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-	binary->symbols_lock = binary->cfi_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	binary->names_lock = binary->cfi_lock =
+		(pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	binary->symbols_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 
 	int rc = elf_image_init(&binary->elf, file);
 	if (rc < 0)
@@ -116,6 +118,7 @@ void binary_free(struct binary *binary)
 	free_debug_tables(binary);
 	debug_files_done(&binary->debug_files);
 	plt_index_done(&binary->plt);
+	foreign_file_release(binary->earlier_names);
 	cfi_table_done(&binary->eh_frame);
 	elf_image_done(&binary->elf);
 	pthread_mutex_destroy(&binary->names_lock);
@@ -201,8 +204,9 @@ int binary_cfi_at(struct binary *binary, uint64_t elf_vaddr, struct cfi_row *row
 {
 	struct fde fde;
 	uint64_t gap_vaddr;
-	int rc = find_fde(binary, elf_vaddr, &fde, &gap_vaddr);
 
+	LOCK_SCOPE(&binary->cfi_lock); /* a debug file that comes may free the FDE */
+	int rc = find_fde(binary, elf_vaddr, &fde, &gap_vaddr);
 	return rc < 0 ? rc : cfi_program_run(&fde, elf_vaddr, row);
 }
 
@@ -297,6 +301,8 @@ int binary_offer_debug_file(struct binary *binary, struct foreign_file *file)
 		return rc;
 	pthread_mutex_lock(&binary->symbols_lock);
 	pthread_mutex_lock(&binary->cfi_lock);
+	if (binary->symbols.mini_debug.file && !binary->earlier_names)
+		binary->earlier_names = foreign_file_hold(binary->symbols.mini_debug.file);
 	free_debug_tables(binary);
 	init_debug_tables(binary);
 	pthread_mutex_unlock(&binary->cfi_lock);

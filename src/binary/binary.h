@@ -4,8 +4,8 @@
  * Every byte is untrusted. Tables are read when first needed, through a foreign_file, so any
  * query can find that the file is no longer to be had, which its read_scope then tells.
  *
- * One thread unwinds with it, gives it debug files and frees it. Another may ask for names
- * meanwhile: those have a lock of their own, so unwinding by CFI goes on while symbols load.
+ * Any thread may query it, and one at a time give it debug files. Names
+ * have a lock of their own, so unwinding by CFI goes on while symbols load.
  */
 #pragma once
 

@@ -65,6 +65,11 @@ void event_list_extend_gap(struct event_list *list, const struct event *dropped)
 	gap->gap_end_ns = MAX(gap->gap_end_ns, end_ns);
 }
 
+void event_prefetch(const struct event *event)
+{
+	prefetch_bytes(event, MIN(event->size, MAX_PREFETCHED_BYTES));
+}
+
 void event_list_prefetch_after(const struct event_list *list, size_t index)
 {
 	if (index + 4 < list->count)
@@ -73,7 +78,7 @@ void event_list_prefetch_after(const struct event_list *list, size_t index)
 		return;
 
 	const struct event *next = list->items[index + 1];
-	prefetch_bytes(next, MIN(next->size, MAX_PREFETCHED_BYTES));
+	prefetch_bytes(next, sizeof(*next));
 	if (next->early_job)
 		__builtin_prefetch(&next->early_job->references);
 }

@@ -75,6 +75,7 @@ struct event {
 /* Zeroed, and followed by extra_bytes of room for what it will point to. */
 struct event *event_alloc(enum event_type type, pid_t pid, uint64_t time_ns, size_t extra_bytes);
 void event_release(struct event *event);
+void event_prefetch(const struct event *event); /* with what it points to */
 
 /* Copies mapping->path. */
 struct event *event_new_mapping(pid_t pid, uint64_t time_ns, const struct mapping_event *mapping);

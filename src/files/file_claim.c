@@ -4,10 +4,20 @@
 
 #include "base/hash.h"
 #include "base/prefetch.h"
+#include "base/threads/thread.h"
 #include "proc/maps.h"
 #include "proc/vdso.h"
 
 #define RETRY_INTERVAL_NS NS_PER_S
+#define LOCKS 61
+
+/* After a fork, processes in different lanes share claims. A large host has millions. */
+static pthread_mutex_t locks[LOCKS] = { [0 ... LOCKS - 1] = PTHREAD_MUTEX_INITIALIZER };
+
+static pthread_mutex_t *lock_of(const struct file_claim *claim)
+{
+	return &locks[(uintptr_t)claim / sizeof(max_align_t) % LOCKS];
+}
 
 bool file_claim_is_needed(const struct mapping_event *mapping)
 {
@@ -186,6 +196,7 @@ static int retry(struct file_claim *claim, struct shared_fd *root_fd, struct roo
 
 int file_claim_binary(struct file_claim *claim, struct root *root, struct binary **out)
 {
+	LOCK_SCOPE(lock_of(claim));
 	const struct file_claim *latest = claim->retry ? claim->retry : claim;
 	int rc = own_binary(claim->retry ? claim->retry : claim, claim->remapped_ns, root, out);
 
@@ -213,6 +224,7 @@ bool file_claim_is_watched(const struct file_claim *claim)
 
 const struct file_identity *file_claim_identity(const struct file_claim *claim)
 {
+	LOCK_SCOPE(lock_of(claim));
 	const struct file_claim *latest = claim->retry ? claim->retry : claim;
 
 	if (!(latest->found_at_once || job_has_run(&latest->job)) || !latest->file)

@@ -26,7 +26,7 @@ struct file_claim {
 	atomic_bool is_put_off; /* until its process is sampled, or turns out to last */
 	atomic_uint_fast64_t resumed_ns; /* when that ended, or 0 */
 
-	/* The unwinding thread's. */
+	/* Under a lock. */
 	bool settled, tried_root;
 	struct file_claim *retry; /* after a stall or a shortage, which may pass, or in the root */
 	uint64_t next_retry_ns;

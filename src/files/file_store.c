@@ -28,7 +28,7 @@ struct stored_file {
 	struct inode_key key;
 	uint64_t opened_ns;
 
-	/* The unwinding thread's. */
+	pthread_mutex_t tables_lock; /* a sweep needs none */
 	struct file_tables tables;
 	bool was_over_limits;
 	uint64_t last_used_sweep, listing;
@@ -97,6 +97,7 @@ static void free_stored(struct stored_file *stored)
 {
 	file_tables_done(&stored->tables);
 	foreign_file_release(stored->file);
+	pthread_mutex_destroy(&stored->tables_lock);
 	free(stored);
 }
 
@@ -168,6 +169,7 @@ struct stored_file *file_store_add(struct file_store *store, struct foreign_file
 	if (added) {
 		*slot = xzalloc(sizeof(**slot));
 		(*slot)->file = TAKE(opened);
+		pthread_mutex_init(&(*slot)->tables_lock, NULL);
 	} else {
 		foreign_file_adopt((*slot)->file, opened);
 	}
@@ -215,6 +217,7 @@ bool file_store_has_room(struct file_store *store)
 int file_store_binary(struct file_store *store, struct stored_file *stored, struct file_user user,
 		      struct binary **out)
 {
+	LOCK_SCOPE(&stored->tables_lock);
 	stored->last_used_sweep = store->sweeps;
 	return file_tables_binary(&stored->tables, stored->file, &store->debug_policy, user, out);
 }

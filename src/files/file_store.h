@@ -3,8 +3,7 @@
  *
  * A file stays open only while it is in use, since it blocks umount. Its tables may stay longer,
  * for the next time the same, unchanged file is opened. Any thread may find, add and release
- * files; binaries and sweeping belong to the one that unwinds. No other may be using a binary
- * during a sweep.
+ * files, and ask for binaries. One thread sweeps, and no other may be using a binary meanwhile.
  */
 #pragma once
 

@@ -154,11 +154,8 @@ void naming_queue_give_sample(struct naming_giver *giver, const struct walked_sa
 	}
 }
 
-bool naming_queue_await_idle(struct naming_giver *giver, uint64_t limit_ns)
+bool naming_queue_await_idle(struct naming_queue *queue, uint64_t limit_ns)
 {
-	struct naming_queue *queue = giver->queue;
-
-	naming_queue_flush(giver);
 	LOCK_SCOPE(&queue->lock);
 	for (uint64_t now_ns; queue->bytes && (now_ns = clock_now_ns()) < limit_ns;) {
 		struct timespec until = clock_deadline(MIN(limit_ns, now_ns + NS_PER_S));

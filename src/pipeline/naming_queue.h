@@ -43,8 +43,8 @@ void naming_queue_give_event(struct naming_giver *giver, struct event *event);
 /* Passes on what has been given so far. */
 void naming_queue_flush(struct naming_giver *giver);
 
-/* Flushes, and waits until all has been named, or until limit_ns. Returns whether it has. */
-bool naming_queue_await_idle(struct naming_giver *giver, uint64_t limit_ns);
+/* Waits until all that was flushed has been named, or until limit_ns. Returns whether it has. */
+bool naming_queue_await_idle(struct naming_queue *queue, uint64_t limit_ns);
 
 /* For the taker. Waits for a chunk, and shows visit its items. False once closed and empty. */
 bool naming_queue_serve(struct naming_queue *queue,

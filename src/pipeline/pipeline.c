@@ -22,7 +22,6 @@ struct pipeline {
 	struct attribution *attribution;
 	struct walker *walker;
 	struct namer *namer;
-	struct naming_giver giver;
 	struct memory_guard guard;
 	pid_t unwanted_pid; /* our own, if waits are timed */
 	_Atomic(uint64_t) unwanted_samples;
@@ -31,7 +30,8 @@ struct pipeline {
 
 static void await_names(struct pipeline *pipeline)
 {
-	naming_queue_await_idle(&pipeline->giver, UINT64_MAX);
+	walker_flush(pipeline->walker);
+	naming_queue_await_idle(namer_queue(pipeline->namer), UINT64_MAX);
 }
 
 static bool evict_tables(void *context, size_t bytes)
@@ -54,6 +54,9 @@ static struct walker *new_walker(struct pipeline *pipeline, const struct pipelin
 			    .attribution = pipeline->attribution,
 			    .filters_processes = options->filters_processes,
 			    .exits.is_silent = options->hides_exits },
+		.queue = namer_queue(pipeline->namer),
+		.lane_count = options->lane_count,
+		.cache_doublings = options->cache_doublings,
 	});
 }
 
@@ -74,11 +77,11 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 							       options->containers, source,
 							       has_waits ? &summary->time : NULL },
 				&summary->samples);
-	pipeline->walker = new_walker(pipeline, options, source);
 	pipeline->namer = namer_new(&(struct namer_options){
 		options->detail, options->max_profile_bytes,
 		container_filter_is_set(&options->containers), pipeline->attribution, summary });
-	pipeline->giver.queue = namer_queue(pipeline->namer);
+	namer_enlarge(pipeline->namer, options->cache_doublings);
+	pipeline->walker = new_walker(pipeline, options, source);
 	memory_guard_add(&pipeline->guard,
 			 (struct guarded_cache){ .evict = evict_tables, .cache = pipeline });
 	walker_guard_caches(pipeline->walker, &pipeline->guard);
@@ -93,12 +96,6 @@ void pipeline_free(struct pipeline *pipeline)
 	file_store_release(pipeline->files);
 	memory_guard_done(&pipeline->guard);
 	free(pipeline);
-}
-
-void pipeline_enlarge_caches(struct pipeline *pipeline, unsigned int doublings)
-{
-	walker_enlarge(pipeline->walker, doublings);
-	namer_enlarge(pipeline->namer, doublings);
 }
 
 bool pipeline_see(struct pipeline *pipeline, struct event *event, bool selected)
@@ -122,7 +119,7 @@ int pipeline_start(struct pipeline *pipeline, uint64_t start_ns, uint64_t period
 {
 	pipeline->tidied_ns = start_ns - MIN(start_ns, TIDYING_INTERVAL_NS);
 	pipeline->expired_ns = start_ns;
-	return namer_start(pipeline->namer, start_ns, period_ns);
+	return namer_start(pipeline->namer, start_ns, period_ns) ?: walker_start(pipeline->walker);
 }
 
 void pipeline_stop(struct pipeline *pipeline, uint64_t end_ns)
@@ -130,41 +127,45 @@ void pipeline_stop(struct pipeline *pipeline, uint64_t end_ns)
 	namer_stop_time(pipeline->namer, end_ns);
 }
 
-static void take_sample(struct pipeline *pipeline, const struct event *event, size_t index)
+static void take_sample(struct pipeline *pipeline, struct event_list *batch, size_t index)
 {
-	struct walked_sample walked = { .sample = traced_sample_of(event) };
+	struct event **event = &batch->items[index];
+	const struct traced_sample sample = traced_sample_of(*event);
 
 	/* Of a wait that was dropped on its way, the start still counts. */
-	if (event->sample.count) {
-		if (event->pid == pipeline->unwanted_pid) {
-			pipeline->unwanted_samples += event->sample.count;
-			return;
-		}
-		if (!attribution_admits(pipeline->attribution, &walked.sample,
-					event->sample.cgroup_name))
-			return;
-		walked.is_bare = namer_is_full(pipeline->namer) ||
-				 !memory_budget_allows(TYPICAL_SAMPLE_BYTES);
-		walker_walk(pipeline->walker, index, &walked);
-		pipeline->giver.is_hurried = walker_reads_live_memory(pipeline->walker);
-	}
-	naming_queue_give_sample(&pipeline->giver, &walked);
+	if (!sample.count)
+		walker_pass_on(pipeline->walker, TAKE(*event));
+	else if ((*event)->pid == pipeline->unwanted_pid)
+		pipeline->unwanted_samples += sample.count;
+	else if (attribution_admits(pipeline->attribution, &sample, (*event)->sample.cgroup_name))
+		walker_walk(pipeline->walker, index,
+			    namer_is_full(pipeline->namer) ||
+				    !memory_budget_allows(TYPICAL_SAMPLE_BYTES));
 }
 
-/* A batch may hold thousands of stacks, so each goes as soon as it has been walked. */
 static void take_event(struct pipeline *pipeline, struct event_list *batch, size_t index)
 {
 	struct event **event = &batch->items[index];
-	enum event_type type = (*event)->type;
 
-	if (type == EVENT_SAMPLE)
-		take_sample(pipeline, *event, index);
-	else
+	switch ((*event)->type) {
+	case EVENT_SAMPLE:
+		take_sample(pipeline, batch, index);
+		break;
+	case EVENT_WAIT_REPORT:
+		walker_pass_on(pipeline->walker, TAKE(*event));
+		break;
+	case EVENT_GAP:
+	case EVENT_KERNEL_SYMBOL:
+		/* These bear on the kernel frames of all lanes. */
+		walker_flush(pipeline->walker);
 		walker_apply(pipeline->walker, *event);
-	if (type == EVENT_KERNEL_SYMBOL || type == EVENT_GAP || type == EVENT_WAIT_REPORT)
-		naming_queue_give_event(&pipeline->giver, TAKE(*event));
-	else if (type == EVENT_SAMPLE)
-		event_release(TAKE(*event));
+		walker_pass_on(pipeline->walker, TAKE(*event));
+		walker_flush(pipeline->walker);
+		break;
+	default:
+		walker_apply(pipeline->walker, *event);
+		break;
+	}
 }
 
 /* This goes through all processes and files, and a large host has dozens of batches a second. */
@@ -173,7 +174,7 @@ static void tidy_if_due(struct pipeline *pipeline, uint64_t horizon_ns)
 	bool is_overdue = horizon_ns >= pipeline->tidied_ns + TIDYING_OVERDUE_NS;
 
 	if (horizon_ns < pipeline->tidied_ns + TIDYING_INTERVAL_NS ||
-	    !naming_queue_await_idle(&pipeline->giver,
+	    !naming_queue_await_idle(namer_queue(pipeline->namer),
 				     is_overdue ? UINT64_MAX
 						: clock_now_ns() + TIDYING_PATIENCE_NS))
 		return;
@@ -191,7 +192,7 @@ static void tidy_if_due(struct pipeline *pipeline, uint64_t horizon_ns)
 static void make_room(struct pipeline *pipeline)
 {
 	/* Else the namer could be refused a table for many samples before the guard hears of it. */
-	if (memory_budget_room() < TIGHT_ROOM_BYTES && !pipeline->giver.is_hurried)
+	if (memory_budget_room() < TIGHT_ROOM_BYTES && !walker_reads_live_memory(pipeline->walker))
 		await_names(pipeline);
 	pipeline->summary->memory.evictions += memory_guard_check(&pipeline->guard);
 }
@@ -204,7 +205,7 @@ void pipeline_take(struct pipeline *pipeline, struct event_list *batch, uint64_t
 		make_room(pipeline);
 		take_event(pipeline, batch, i);
 	}
-	naming_queue_flush(&pipeline->giver);
+	walker_flush(pipeline->walker);
 	event_list_done(batch);
 	tidy_if_due(pipeline, horizon_ns);
 	memory_budget_measure_room();

@@ -1,7 +1,7 @@
 /*
  * Ordered events in, a profile and its account out. It needs neither BPF nor root, so tests can
- * drive it with events of their own. It belongs to one thread, which walks the samples, but where
- * a function says otherwise. It starts another, which names them.
+ * drive it with events of their own. It belongs to one thread, but where a function says
+ * otherwise. It starts another, which names the samples, and on a large host some that walk them.
  */
 #pragma once
 
@@ -24,6 +24,8 @@ struct pipeline_options {
 	bool filters_processes; /* so each selected one is of interest, sampled or not */
 	bool hides_exits; /* from the log */
 	size_t max_profile_bytes;
+	size_t lane_count; /* how many samples may be walked at once; 0 counts as 1 */
+	unsigned int cache_doublings; /* of the caches of rules and of names */
 };
 
 struct pipeline;
@@ -32,9 +34,6 @@ struct pipeline;
 struct pipeline *pipeline_new(const struct pipeline_options *options, struct summary *summary);
 void pipeline_free(struct pipeline *pipeline);
 DEFINE_AUTO(struct pipeline *, pipeline_free)
-
-/* Before the first batch: doubles the caches of rules and of names so many times. */
-void pipeline_enlarge_caches(struct pipeline *pipeline, unsigned int doublings);
 
 /*
  * Must be shown each event, as early as can be; samples help. Returns whether it brought a strange

@@ -1,25 +1,57 @@
 #include "pipeline/walker.h"
 
-#include "pipeline/fair_share.h"
+#include "base/threads/crew.h"
+#include "pipeline/lane.h"
 #include "pipeline/sleepers.h"
-#include "pipeline/stale_code.h"
 #include "runtime/survey.h"
 
 /* Enough for thousands of processes. The start waits no longer for a sick filesystem. */
 #define SURVEY_NS NS_PER_S
+/* Each change of a process searches its lane's queue, and the stacks of sleepers are held. */
+#define MAX_QUEUED 1024
+#define MAX_FETCHED_BYTES (2 * MIB)
+#define FIRST_READER_NUMBER 2 /* after the walker's and the namer's */
 
 struct walker {
 	struct file_store *files;
 	struct lookahead *lookahead;
 	struct process_table *processes;
-	struct unwinder *unwinder;
 	struct runtimes *runtimes;
 	struct sleepers sleepers;
 	struct process_report report;
-	struct fair_share fair_share;
-	struct stale_code stale_code;
+	struct lane *lanes[WALKER_MAX_LANES];
+	size_t lane_count;
+	struct crew *crew;
+	size_t queued, fetched_bytes; /* since the last flush */
 	const struct event_list *batch; /* in hand */
 };
+
+static void begin_lane_thread(size_t number)
+{
+	foreign_file_set_reader(FIRST_READER_NUMBER + (unsigned int)number);
+}
+
+static bool has_work_in_lane(void *walker, size_t number)
+{
+	return lane_has_work(((struct walker *)walker)->lanes[number]);
+}
+
+static void run_lane(void *walker, size_t number)
+{
+	lane_run(((struct walker *)walker)->lanes[number]);
+}
+
+static void make_lanes(struct walker *walker, const struct walker_options *options)
+{
+	walker->lane_count = MAX(1, MIN(options->lane_count, WALKER_MAX_LANES));
+	for (size_t i = 0; i < walker->lane_count; i++)
+		walker->lanes[i] = lane_new(
+			&(struct lane_options){ walker->processes, walker->runtimes, options->queue,
+						options->cache_doublings });
+	walker->crew = crew_new(&(struct crew_options){ walker->lane_count, "hostprof-lane",
+							PRESSURE_LIVE_MEMORY, begin_lane_thread,
+							has_work_in_lane, run_lane, walker });
+}
 
 struct walker *walker_new(const struct walker_options *options)
 {
@@ -32,46 +64,50 @@ struct walker *walker_new(const struct walker_options *options)
 	walker->report.runtimes = walker->runtimes;
 	walker->processes = process_table_new(options->files, walker->lookahead,
 					      process_report_listener(&walker->report));
-	walker->unwinder = unwinder_new();
 	walker->sleepers =
 		(struct sleepers){ runtimes_script_files(walker->runtimes),
 				   options->sleeper_stack_bytes, options->host.wants_lines };
-	fair_share_init(&walker->fair_share);
+	make_lanes(walker, options);
 	return walker;
 }
 
 void walker_free(struct walker *walker)
 {
+	crew_free(walker->crew);
+	for (size_t i = 0; i < walker->lane_count; i++)
+		lane_free(walker->lanes[i]);
 	process_table_free(walker->processes);
 	lookahead_free(walker->lookahead);
 	runtimes_free(walker->runtimes);
-	unwinder_free(walker->unwinder);
-	fair_share_done(&walker->fair_share);
 	free(walker);
 }
 
-void walker_enlarge(struct walker *walker, unsigned int doublings)
+int walker_start(struct walker *walker)
 {
-	unwinder_enlarge(walker->unwinder, doublings);
+	return crew_start(walker->crew);
 }
 
 static bool evict_names(void *context, size_t bytes)
 {
 	struct walker *walker = context;
 
+	walker_flush(walker);
 	return runtimes_evict(walker->runtimes, walker->processes, bytes);
 }
 
-static bool evict_mappings(void *processes, size_t bytes)
+static bool evict_mappings(void *context, size_t bytes)
 {
-	return process_table_evict(processes, bytes);
+	struct walker *walker = context;
+
+	walker_flush(walker);
+	return process_table_evict(walker->processes, bytes);
 }
 
 void walker_guard_caches(struct walker *walker, struct memory_guard *guard)
 {
 	memory_guard_add(guard, (struct guarded_cache){ .evict = evict_names, .cache = walker });
-	memory_guard_add(guard, (struct guarded_cache){ evict_mappings, walker->processes,
-							.is_last_resort = true });
+	memory_guard_add(guard,
+			 (struct guarded_cache){ evict_mappings, walker, .is_last_resort = true });
 }
 
 bool walker_see(struct walker *walker, struct event *event, bool selected)
@@ -102,48 +138,35 @@ void walker_survey(struct walker *walker, const struct pid_list *pids)
 void walker_begin_batch(struct walker *walker, const struct event_list *batch)
 {
 	walker->batch = batch;
-	runtimes_begin_batch(walker->runtimes, batch, walker->processes);
+	runtimes_begin_batch(walker->runtimes, batch);
+}
+
+static struct lane *lane_of(const struct walker *walker, pid_t pid)
+{
+	return walker->lanes[(uint32_t)pid % walker->lane_count];
+}
+
+/* Walks the samples whose processes the table is about to change. */
+static void make_way_for(struct walker *walker, const struct event *event)
+{
+	switch (process_table_reach(walker->processes, event)) {
+	case REACH_ALL_PROCESSES:
+		walker_flush(walker);
+		break;
+	case REACH_OWN_PROCESS:
+		lane_run_process(lane_of(walker, event->pid), event->pid);
+		break;
+	case REACH_NONE:
+		break;
+	}
 }
 
 void walker_apply(struct walker *walker, const struct event *event)
 {
+	make_way_for(walker, event);
 	if (event->type == EVENT_EXEC_BEGIN)
 		free(runtimes_end_program(walker->runtimes, event).report_path);
 	process_table_apply(walker->processes, event);
-}
-
-static struct user_stack_trace unwind(struct walker *walker, struct process *process,
-				      const struct event *event)
-{
-	const struct sample *sample = &event->sample;
-
-	if (sample->user_stack != USER_STACK_COPIED && sample->user_stack != USER_STACK_WALKED)
-		return (struct user_stack_trace){ .truncation = TRUNCATION_NONE };
-
-	struct user_stack_trace trace =
-		runtimes_walk(walker->runtimes, walker->unwinder, process, event);
-	struct stale_finding stale = stale_code_find(&walker->stale_code, process, sample, &trace);
-
-	/* The kernel does not report code that mremap() has moved. */
-	bool may_have_moved = trace.count && trace.frames[0].code.kind == CODE_UNMAPPED;
-	/* They are sought through the parent, which may be gone. */
-	bool lacks_inherited_file =
-		trace.truncation == TRUNCATION_FILE_GONE && process->has_inherited_files;
-
-	if ((stale.has_doubt || may_have_moved || lacks_inherited_file) &&
-	    process_table_refresh(walker->processes, process, event->time_ns)) {
-		trace = runtimes_walk(walker->runtimes, walker->unwinder, process, event);
-		stale_code_trust(&walker->stale_code, process, sample, &trace);
-		stale = stale_code_find(&walker->stale_code, process, sample, &trace);
-	}
-	if (stale.sound_frames != SIZE_MAX) {
-		trace.frames[stale.sound_frames].code =
-			(struct code_location){ .kind = CODE_UNMAPPED };
-		trace.count = stale.sound_frames + 1;
-		trace.truncation = TRUNCATION_NO_MAPPING;
-	}
-	runtimes_name_frames(walker->runtimes, process, event, &trace);
-	return trace;
 }
 
 static void fetch_stack(struct walker *walker, const struct process *process, struct event *event)
@@ -152,35 +175,39 @@ static void fetch_stack(struct walker *walker, const struct process *process, st
 	script_files_wait(runtimes_script_files(walker->runtimes), UINT64_MAX);
 	sleepers_complete(&walker->sleepers, event, walker->batch);
 	runtimes_learn(walker->runtimes, event);
+	for (size_t i = 0; i < event->sample.piece_count; i++)
+		walker->fetched_bytes += event->sample.pieces[i].size;
 }
 
-void walker_walk(struct walker *walker, size_t index, struct walked_sample *walked)
+static void enqueue(struct walker *walker, struct event *event, struct process *process)
 {
-	struct event *event = walker->batch->items[index];
+	lane_add(lane_of(walker, event->pid), event, process);
+	if (++walker->queued >= MAX_QUEUED || walker->fetched_bytes >= MAX_FETCHED_BYTES)
+		walker_flush(walker);
+}
 
-	process_table_read_ahead(walker->processes, walker->batch->items + index,
-				 walker->batch->count - index);
+void walker_walk(struct walker *walker, size_t index, bool is_bare)
+{
+	struct event **events = walker->batch->items + index, *event = *events;
+
+	make_way_for(walker, event);
+	process_table_read_ahead(walker->processes, events, walker->batch->count - index);
 
 	struct process *process = process_table_sample(walker->processes, event);
-	if (walked->is_bare)
-		return;
-
-	walked->owner = fair_share_owner(process);
-	fair_share_begin(&walker->fair_share, walked->owner, &walked->sample);
-	if (sleepers_is_sleeper(event))
+	if (!is_bare && sleepers_is_sleeper(event))
 		fetch_stack(walker, process, event);
+	enqueue(walker, TAKE(*events), is_bare ? NULL : process);
+}
 
-	struct user_stack_trace trace = unwind(walker, process, event);
+void walker_pass_on(struct walker *walker, struct event *event)
+{
+	enqueue(walker, event, NULL);
+}
 
-	fair_share_end(&walker->fair_share);
-	if (trace.truncation == TRUNCATION_NONE && event->sample.kernel_frames.cut)
-		trace.truncation = TRUNCATION_DEPTH_LIMIT;
-	walked->sample.quality = (struct stack_quality){ trace.truncation, trace.guessed,
-							 .lacked_memory = trace.lacked_memory };
-	walked->user_stack = event->sample.user_stack;
-	walked->user_frames = trace.frames;
-	walked->user_frame_count = trace.count;
-	walked->kernel_frames = event->sample.kernel_frames;
+void walker_flush(struct walker *walker)
+{
+	crew_run(walker->crew);
+	walker->queued = walker->fetched_bytes = 0;
 }
 
 bool walker_reads_live_memory(const struct walker *walker)
@@ -192,7 +219,8 @@ void walker_tidy(struct walker *walker, uint64_t horizon_ns)
 {
 	process_table_end_batch(walker->processes, horizon_ns);
 	runtimes_tidy(walker->runtimes, horizon_ns);
-	fair_share_tidy(&walker->fair_share);
+	for (size_t i = 0; i < walker->lane_count; i++)
+		lane_tidy(walker->lanes[i]);
 }
 
 void walker_expire(struct walker *walker)

@@ -1,14 +1,16 @@
 /*
- * Follows processes through their events, and turns their samples into walked ones. It belongs to
- * one thread, but for walker_see(). Its state is by process, which leaves room for several, each
- * with a giver of its own. They would have to share the watching and sweeping of the file store.
+ * Follows processes through their events, and has their samples walked. It belongs to one thread,
+ * but for walker_see(). The processes are shared out among lanes, which on a large host each have a
+ * thread. Samples queue up there, and are walked at a flush, or before their process changes.
  */
 #pragma once
 
 #include "pipeline/memory_guard.h"
+#include "pipeline/naming_queue.h"
 #include "pipeline/process_report.h"
-#include "pipeline/walked_sample.h"
 #include "proc/procfs.h"
+
+#define WALKER_MAX_LANES 6
 
 struct walker_options {
 	const struct runtime *const *runtimes; /* as runtime_table */
@@ -16,6 +18,9 @@ struct walker_options {
 	size_t sleeper_stack_bytes; /* the most to copy of a sleeping thread; 0 if none is swept */
 	struct file_store *files; /* borrowed */
 	struct process_report report; /* but for its runtimes */
+	struct naming_queue *queue; /* borrowed */
+	size_t lane_count;
+	unsigned int cache_doublings;
 };
 
 struct walker;
@@ -23,7 +28,9 @@ struct walker;
 struct walker *walker_new(const struct walker_options *options);
 void walker_free(struct walker *walker);
 
-void walker_enlarge(struct walker *walker, unsigned int doublings);
+/* Returns 0 or -errno. */
+int walker_start(struct walker *walker);
+
 void walker_guard_caches(struct walker *walker, struct memory_guard *guard);
 
 /* As their namesakes in pipeline.h. */
@@ -37,11 +44,14 @@ void walker_begin_batch(struct walker *walker, const struct event_list *batch);
 /* Takes any event of a process but a sample. */
 void walker_apply(struct walker *walker, const struct event *event);
 
-/*
- * Walks the sample at that place in the batch, whose traced form the result has already. Unless it
- * is bare, the result gets frames, which last until the next call or the end of the event.
- */
-void walker_walk(struct walker *walker, size_t index, struct walked_sample *walked);
+/* Takes the sample at that place in the batch. One that is bare gets no frames. */
+void walker_walk(struct walker *walker, size_t index, bool is_bare);
+
+/* Takes an event that needs no walk, but must keep its place among its process's samples. */
+void walker_pass_on(struct walker *walker, struct event *event);
+
+/* Returns once all that it has taken is in the naming queue. Due before any call below. */
+void walker_flush(struct walker *walker);
 
 /* Whether some walk so far has needed its process alive. */
 bool walker_reads_live_memory(const struct walker *walker);

@@ -1,6 +1,6 @@
 /*
  * The executable mappings of a process. After a fork, parent and child share one until either
- * changes it. NULL is the empty address space. It belongs to one thread.
+ * changes it. NULL is the empty address space. One thread at a time changes any of them.
  */
 #pragma once
 

@@ -23,6 +23,7 @@ struct process_table {
 	struct binary *vdso;
 	struct table by_pid;
 	uint64_t gap_end_ns;
+	pthread_mutex_t refresh_lock;
 	size_t grown_bytes; /* of address spaces, since their sum was looked at */
 };
 
@@ -34,6 +35,7 @@ struct process_table *process_table_new(struct file_store *store, struct lookahe
 	table->store = store;
 	table->lookahead = lookahead;
 	table->listener = listener;
+	pthread_mutex_init(&table->refresh_lock, NULL);
 	table->vdso = vdso_open_own();
 	table->by_pid = TABLE_OF(pid_t, struct process *);
 	return table;
@@ -43,6 +45,7 @@ void process_table_free(struct process_table *table)
 {
 	process_table_retire_all(table);
 	table_done(&table->by_pid);
+	pthread_mutex_destroy(&table->refresh_lock);
 	if (table->vdso)
 		binary_free(table->vdso);
 	free(table);
@@ -184,6 +187,7 @@ static uint64_t take_snapshot(struct process_table *table, struct process *proce
 
 	uint64_t retry_ns = lookahead_rewind(table->lookahead, snapshot, time_ns);
 
+	LOCK_SCOPE(&table->refresh_lock);
 	if (!retry_ns)
 		adopt_snapshot(table, process, snapshot);
 	return retry_ns;
@@ -422,6 +426,22 @@ void process_table_apply(struct process_table *table, const struct event *event)
 	case EVENT_WAIT_REPORT:
 		break;
 	}
+}
+
+enum event_reach process_table_reach(const struct process_table *table, const struct event *event)
+{
+	if (event->type == EVENT_GAP || table->grown_bytes >= GROWTH_BETWEEN_LOOKS)
+		return REACH_ALL_PROCESSES;
+	if (event->type != EVENT_SAMPLE)
+		return REACH_OWN_PROCESS;
+
+	const struct process *process = process_table_find(table, event->pid);
+	bool is_changed = process && (process->start_time_ns != event->sample.start_time_ns ||
+				      process->exec_count != event->sample.exec_count ||
+				      (has_user_stack(event) && !process->knows_all_mappings &&
+				       may_refresh(table, process, event->time_ns)));
+
+	return is_changed ? REACH_OWN_PROCESS : REACH_NONE;
 }
 
 struct process *process_table_sample(struct process_table *table, const struct event *event)

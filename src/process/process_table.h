@@ -43,10 +43,22 @@ void process_table_read_ahead(struct process_table *table, struct event *const *
 /* As of the last event, or NULL. */
 struct process *process_table_find(const struct process_table *table, pid_t pid);
 
-/* Counts a sample, and returns its process, which is good until the next event. */
+enum event_reach {
+	REACH_NONE,
+	REACH_OWN_PROCESS,
+	REACH_ALL_PROCESSES,
+};
+
+/* Whose program the event may end, or whose mappings it may change, if it is taken next. */
+enum event_reach process_table_reach(const struct process_table *table, const struct event *event);
+
+/* Counts a sample, and returns its process, which is good until an event reaches it. */
 struct process *process_table_sample(struct process_table *table, const struct event *event);
 
-/* For code at no known address: reads the mappings again, if that is due. True if it did. */
+/*
+ * For code at no known address: reads the mappings again, if that is due. True if it did. While no
+ * other function is called, several threads may call this one, each for processes of its own.
+ */
 bool process_table_refresh(struct process_table *table, struct process *process, uint64_t time_ns);
 
 /* Lets go of the processes that ended before horizon_ns, and of their files. */

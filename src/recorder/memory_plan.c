@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 
 #include "base/memory_budget.h"
+#include "pipeline/walker.h"
 
 /* Our code, stacks and caches of fixed size, and the kernel's symbols. */
 #define FIXED_BYTES (16 * MIB)
@@ -24,6 +25,9 @@
 #define BYTES_PER_FURTHER_CPU (3 * MIB)
 /* Over two seconds of typical samples at 99 Hz, which is how long a job may hold them up. */
 #define BACKLOG_BYTES_PER_CPU MIB
+#ifndef CPUS_PER_LANE /* the build that looks for races has more lanes */
+#define CPUS_PER_LANE 32
+#endif
 #define RULE_CACHE_BYTES MIB
 #define MAX_RULE_CACHE_BYTES (16 * MIB)
 
@@ -43,9 +47,16 @@ size_t memory_plan_backlog_bytes(int cpu_count)
 	return MAX(cpu_count, SMALL_HOST_CPUS) * BACKLOG_BYTES_PER_CPU;
 }
 
+size_t memory_plan_lanes(int cpu_count)
+{
+	return memory_budget_share(16 * RULE_CACHE_BYTES,
+				   MIN(howmany(cpu_count, CPUS_PER_LANE), WALKER_MAX_LANES));
+}
+
 unsigned int memory_plan_cache_doublings(int cpu_count)
 {
-	size_t max_bytes = memory_budget_share(16, MAX_RULE_CACHE_BYTES);
+	size_t max_bytes =
+		memory_budget_share(8 + 8 * memory_plan_lanes(cpu_count), MAX_RULE_CACHE_BYTES);
 	unsigned int doublings = 0;
 
 	while (SMALL_HOST_CPUS << doublings < cpu_count &&

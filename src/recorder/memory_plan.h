@@ -19,3 +19,6 @@ unsigned int memory_plan_cache_doublings(int cpu_count);
 /* The agent's limit if it is given none. Fails if even the least would not fit in its cgroup. */
 int memory_plan_default(int cpu_count, uint64_t cgroup_bytes, struct capture_memory capture,
 			size_t *max_bytes, struct error *err);
+
+/* How many samples are to be walked at once. Each lane has a cache of rules. */
+size_t memory_plan_lanes(int cpu_count);

@@ -94,6 +94,8 @@ static void make_pipeline(struct recorder *recorder)
 			.hides_exits = options->hides_exits,
 			.containers = options->containers,
 			.filters_processes = !selection_is_whole_host(&options->capture.filter),
+			.lane_count = memory_plan_lanes((int)sysconf(_SC_NPROCESSORS_ONLN)),
+			.cache_doublings = memory_plan_cache_doublings(cpus_possible()),
 			.max_profile_bytes = PROFILE_DEFAULT_MAX_BYTES },
 		&recorder->summary);
 	capture_set_observer(recorder->capture,
@@ -131,7 +133,6 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	if (rc < 0)
 		return rc;
 
-	pipeline_enlarge_caches(recorder->pipeline, memory_plan_cache_doublings(cpus_possible()));
 	if (selection_is_whole_host(&options->capture.filter) && !procfs_in_initial_pid_namespace())
 		log_warning(PROCFS_NAMESPACE_WARNING);
 	*out = TAKE(recorder);

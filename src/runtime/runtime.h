@@ -2,11 +2,13 @@
  * The seam for language runtimes. Each has a folder here, fills in one struct runtime, and has a
  * line in table.c. docs/internals/adding-a-runtime.md goes through it.
  *
- * Any operation may be NULL. Unless one says otherwise, the unwinding thread calls it. All that a
- * runtime reads of a process or its files is untrusted.
+ * Any operation may be NULL. Unless one says otherwise, it runs alone. But on a large host several
+ * processes are attached to, walked and named at once, so what those change in `shared` needs a
+ * lock. All that a runtime reads of a process or its files is untrusted.
  */
 #pragma once
 
+#include "base/intern.h"
 #include "binary/elf_image.h"
 #include "container/id.h"
 #include "event/event.h"
@@ -96,9 +98,10 @@ struct runtime {
 	/* For frames on the heap, which BPF walks. */
 	const struct script_runtime *script;
 
-	/* After the walk of any process. The names must last until the next call. */
+	/* After the walk of any process. Names that others could free are to be copied to `names`.
+	 */
 	void (*name_frames)(void *shared, const struct event *sample,
-			    struct user_stack_trace *trace);
+			    struct user_stack_trace *trace, struct intern *names);
 };
 
 /* Whether the file's name is one of the runtime's. */

@@ -7,6 +7,7 @@
 #define NOTABLE_SAMPLES 5
 #define NOTABLE_PERCENT 5
 #define MAX_WALKS 3
+#define MAX_SCRATCH_BYTES (256 * KIB)
 #define MAX_SCRIPT_CODE_BYTES (16 * MIB)
 
 struct nameless_program {
@@ -21,8 +22,12 @@ struct runtimes {
 	struct runtime_builds *builds;
 	struct script_files *script_files;
 	struct script_codes *script_codes;
-	struct script_merger *script_merger;
-	bool reads_live_memory;
+	atomic_bool reads_live_memory;
+};
+
+struct runtimes_scratch {
+	struct script_merger *merger;
+	struct intern names;
 };
 
 /* Those of a process that take part in one walk. */
@@ -61,7 +66,6 @@ struct runtimes *runtimes_new(const struct runtime *const *table, struct file_st
 	runtimes->worst = xcalloc(runtimes->open.count + 1, sizeof(*runtimes->worst));
 	runtimes->script_files = script_files_new(host.source);
 	runtimes->script_codes = script_codes_new(host.source, MAX_SCRIPT_CODE_BYTES);
-	runtimes->script_merger = script_merger_new(runtimes->script_codes);
 	runtimes->builds = runtime_builds_new(table, store,
 					      (struct build_listener){ on_build_mapped, runtimes });
 	return runtimes;
@@ -71,7 +75,6 @@ void runtimes_free(struct runtimes *runtimes)
 {
 	runtime_builds_free(runtimes->builds);
 	script_files_close(runtimes->script_files);
-	script_merger_free(runtimes->script_merger);
 	script_codes_free(runtimes->script_codes);
 	vector_for_each(open, &runtimes->open) {
 		if (open->runtime->close)
@@ -80,6 +83,21 @@ void runtimes_free(struct runtimes *runtimes)
 	vector_done(&runtimes->open);
 	free(runtimes->worst);
 	free(runtimes);
+}
+
+struct runtimes_scratch *runtimes_scratch_new(const struct runtimes *runtimes)
+{
+	struct runtimes_scratch *scratch = xzalloc(sizeof(*scratch));
+
+	scratch->merger = script_merger_new(runtimes->script_codes);
+	return scratch;
+}
+
+void runtimes_scratch_free(struct runtimes_scratch *scratch)
+{
+	script_merger_free(scratch->merger);
+	intern_done(&scratch->names);
+	free(scratch);
 }
 
 struct script_files *runtimes_script_files(const struct runtimes *runtimes)
@@ -116,25 +134,21 @@ void runtimes_learn(struct runtimes *runtimes, const struct event *sample)
 				   &sample->sample.script);
 }
 
-static void foresee(const struct process *process, const struct event *sample)
+void runtimes_foresee(const struct process *process, const struct event *sample)
 {
-	attachments_for_each(attachment, process ? process->runtimes : NULL) {
+	attachments_for_each(attachment, process->runtimes) {
 		if (attachment->runtime->foresee)
 			attachment->runtime->foresee(attachment->state, sample);
 	}
 }
 
-void runtimes_begin_batch(struct runtimes *runtimes, const struct event_list *batch,
-			  const struct process_table *processes)
+void runtimes_begin_batch(struct runtimes *runtimes, const struct event_list *batch)
 {
 	script_codes_begin_batch(runtimes->script_codes);
+	/* All at once, since a sample may rely on a slightly later one from another CPU. */
 	vector_for_each(event, batch) {
-		if ((*event)->type != EVENT_SAMPLE)
-			continue;
-		/* All at once, since a sample may rely on a slightly later one from another CPU. */
-		runtimes_learn(runtimes, *event);
-		if (runtimes->reads_live_memory)
-			foresee(process_table_find(processes, (*event)->pid), *event);
+		if ((*event)->type == EVENT_SAMPLE)
+			runtimes_learn(runtimes, *event);
 	}
 }
 
@@ -191,7 +205,8 @@ struct user_stack_trace runtimes_walk(struct runtimes *runtimes, struct unwinder
 	attachments_for_each(attachment, attachments) {
 		const struct runtime *runtime = attachment->runtime;
 
-		runtimes->reads_live_memory |= runtime->confirm != NULL;
+		if (runtime->confirm && !runtimes->reads_live_memory)
+			runtimes->reads_live_memory = true;
 		if (runtime->step &&
 		    (!runtime->begin || runtime->begin(attachment->state, sample, &code)))
 			team.members[team.count++] = attachment;
@@ -229,17 +244,20 @@ static void count_generated_code(struct attachments *attachments, const struct e
 		*(is_named ? &attachments->named : &attachments->unnamed) += sample->sample.count;
 }
 
-void runtimes_name_frames(struct runtimes *runtimes, struct process *process,
-			  const struct event *sample, struct user_stack_trace *trace)
+void runtimes_name_frames(struct runtimes *runtimes, struct runtimes_scratch *scratch,
+			  struct process *process, const struct event *sample,
+			  struct user_stack_trace *trace)
 {
 	const struct open_runtime *walker = script_runtime_of(runtimes, &sample->sample.script);
 
+	if (intern_memory_bytes(&scratch->names) > MAX_SCRATCH_BYTES)
+		intern_done(&scratch->names);
 	if (walker)
-		script_merge(runtimes->script_merger, walker->runtime->script, walker->shared,
+		script_merge(scratch->merger, walker->runtime->script, walker->shared,
 			     &sample->sample, trace);
 	vector_for_each(open, &runtimes->open) {
 		if (trace->count && open->runtime->name_frames)
-			open->runtime->name_frames(open->shared, sample, trace);
+			open->runtime->name_frames(open->shared, sample, trace, &scratch->names);
 	}
 	count_generated_code(process->runtimes, sample, trace);
 }

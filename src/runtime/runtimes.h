@@ -1,6 +1,7 @@
 /*
  * All that the pipeline knows of language runtimes: it calls each of a table in turn. It belongs to
- * the unwinding thread, but for runtimes_see().
+ * one thread, but for runtimes_see(). While that thread waits, several others may each foresee,
+ * walk and name the samples of processes of their own.
  */
 #pragma once
 
@@ -16,14 +17,20 @@ struct runtimes *runtimes_new(const struct runtime *const *table, struct file_st
 /* All processes must have been retired. The host's source is not called after this. */
 void runtimes_free(struct runtimes *runtimes);
 
+/* What one of those threads needs for itself. */
+struct runtimes_scratch *runtimes_scratch_new(const struct runtimes *runtimes);
+void runtimes_scratch_free(struct runtimes_scratch *scratch);
+
 struct script_files *runtimes_script_files(const struct runtimes *runtimes);
 
 /* Must be shown each event but a sample, as early as can be. Never blocks. */
 void runtimes_see(struct runtimes *runtimes, const struct event *event, bool selected);
 
 /* Before a batch's samples are walked. Even one that is then left out may describe script code. */
-void runtimes_begin_batch(struct runtimes *runtimes, const struct event_list *batch,
-			  const struct process_table *processes);
+void runtimes_begin_batch(struct runtimes *runtimes, const struct event_list *batch);
+
+/* For each of the samples that are about to be walked. */
+void runtimes_foresee(const struct process *process, const struct event *sample);
 
 /* For a sample that got its script frames after its batch began. */
 void runtimes_learn(struct runtimes *runtimes, const struct event *sample);
@@ -36,8 +43,9 @@ struct user_stack_trace runtimes_walk(struct runtimes *runtimes, struct unwinder
 bool runtimes_read_live_memory(const struct runtimes *runtimes);
 
 /* After the walk: adds script frames, and names generated code. Both last until the next call. */
-void runtimes_name_frames(struct runtimes *runtimes, struct process *process,
-			  const struct event *sample, struct user_stack_trace *trace);
+void runtimes_name_frames(struct runtimes *runtimes, struct runtimes_scratch *scratch,
+			  struct process *process, const struct event *sample,
+			  struct user_stack_trace *trace);
 
 /* For each exit and each beginning of an exec. */
 struct runtime_remains runtimes_end_program(struct runtimes *runtimes, const struct event *event);

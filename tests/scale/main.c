@@ -105,20 +105,20 @@ static void print_table(const struct plan *plan, struct replay_cost (*costs)[MAX
 {
 	const struct replay_cost *first = &costs[0][plan->rounds / 2];
 
-	puts("              us/event  us/sample                                 % of a CPU     memory");
-	puts("scenario         start  drain unwind (least, most) write  ratio  drain unwind    MiB ratio");
+	puts("              us/event  us/sample                                 % of a CPU             memory");
+	puts("scenario         start  drain unwind (least, most) write  ratio  drain unwind busiest    MiB ratio  busiest thread");
 	for (size_t i = 0; i < plan->chosen.count; i++) {
 		const struct scenario *scenario = plan->chosen.items[i];
 		const struct replay_cost *cost = &costs[i][plan->rounds / 2];
 		double percent_per_us = scenario->shape.cpus * scenario->shape.frequency_hz / 1e4;
 
 		qsort(costs[i], plan->rounds, sizeof(*cost), compare_unwinding);
-		printf("%-13s %8.2f %6.2f %6.2f %6.2f %6.2f %5.2f %6.2f %6.1f %6.1f %6.0f %5.2f\n",
+		printf("%-13s %8.2f %6.2f %6.2f %6.2f %6.2f %5.2f %6.2f %6.1f %6.1f %7.1f %6.0f %5.2f  %s\n",
 		       scenario->name, cost->start_us, cost->drain_us, cost->unwind_us,
 		       costs[i][0].unwind_us, costs[i][plan->rounds - 1].unwind_us, cost->write_us,
 		       total_us(cost) / total_us(first), cost->drain_us * percent_per_us,
-		       cost->unwind_us * percent_per_us, cost->peak_mib,
-		       cost->peak_mib / first->peak_mib);
+		       cost->unwind_us * percent_per_us, cost->busiest_us * percent_per_us,
+		       cost->peak_mib, cost->peak_mib / first->peak_mib, cost->busiest_name);
 	}
 }
 

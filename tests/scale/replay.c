@@ -14,6 +14,7 @@
 #include "recorder/backlog.h"
 #include "recorder/description.h"
 #include "recorder/memory_plan.h"
+#include "thread_times.h"
 
 #define AGENT_INTERVAL_NS (60 * NS_PER_S)
 
@@ -158,12 +159,20 @@ static void play(struct replay *replay, struct replay_cost *cost)
 	cost->start_us = us_each(replay->drain_cpu_ns + others_ns, host->other_events);
 
 	uint64_t drain_ns = replay->drain_cpu_ns, unwind_ns = other_threads_cpu_ns();
+	struct table thread_times = thread_times_read();
+
 	replay->interval_end_ns = host->now_ns + AGENT_INTERVAL_NS;
 	while (host->tally.samples < replay->options->samples) {
 		made_up_host_run(host);
 		take_records(replay);
 	}
 	hand_over(replay, host->now_ns, true);
+
+	struct busiest_thread busiest = thread_times_busiest(&thread_times);
+
+	table_done(&thread_times);
+	cost->busiest_us = us_each(busiest.ns, host->tally.samples);
+	memcpy(cost->busiest_name, busiest.name, sizeof(cost->busiest_name));
 	cost->drain_us = us_each(replay->drain_cpu_ns - drain_ns, host->tally.samples);
 	cost->unwind_us = us_each(other_threads_cpu_ns() - unwind_ns, host->tally.samples);
 	cost->write_us = us_each(replay->write_cpu_ns, host->tally.samples);
@@ -212,21 +221,22 @@ int replay_run(const struct replay_options *options, const struct libraries *lib
 	       struct replay_cost *cost, struct error *err)
 {
 	struct replay replay = { .options = options };
+	int cpus = (int)options->shape.cpus;
 	int rc = options->as_agent ? limit_memory(options->shape, err) : 0;
 
 	if (rc < 0)
 		return rc;
 	made_up_host_init(&replay.host, options->shape, libraries);
-	backlog_init(&replay.backlog, memory_plan_backlog_bytes((int)options->shape.cpus));
+	backlog_init(&replay.backlog, memory_plan_backlog_bytes(cpus));
 	sem_init(&replay.batch_done, 0, 0);
 	replay.pipeline = pipeline_new(
 		&(struct pipeline_options){ .grouping = GROUPING_DEFAULT,
 					    .labels = options->as_agent,
 					    .detail.addresses = options->as_agent,
+					    .lane_count = memory_plan_lanes(cpus),
+					    .cache_doublings = memory_plan_cache_doublings(cpus),
 					    .max_profile_bytes = PROFILE_DEFAULT_MAX_BYTES },
 		&replay.summary);
-	pipeline_enlarge_caches(replay.pipeline,
-				memory_plan_cache_doublings((int)options->shape.cpus));
 
 	rc = play_on_threads(&replay, cost, err);
 

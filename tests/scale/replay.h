@@ -18,6 +18,8 @@ struct replay_cost {
 	double start_us; /* of all threads, for each event that starts the processes */
 	/* For each sample from then on, with its share of the forks, execs and exits. */
 	double drain_us, unwind_us, write_us;
+	double busiest_us; /* the part of unwind_us that one thread has */
+	char busiest_name[16];
 	double peak_mib;
 };
 

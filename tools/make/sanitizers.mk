@@ -12,7 +12,7 @@ asan: $(BUILD)/asan/hostprof
 
 # Fortified calls would bypass the sanitizer's own versions of them.
 tsan:
-	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' HARDEN=-fPIE HARDEN_LINK=-pie \
-		REPLACED= LIBS='$(SANITIZED_LIBS)'
+	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread -DCPUS_PER_LANE=1' \
+		HARDEN=-fPIE HARDEN_LINK=-pie REPLACED= LIBS='$(SANITIZED_LIBS)'
 
 .PHONY: asan tsan

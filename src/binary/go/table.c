@@ -174,8 +174,9 @@ bool go_table_function_at(struct go_table *table, uint64_t elf_vaddr, struct bin
 	return out->name != NULL;
 }
 
-bool go_table_frame_at(struct go_table *table, uint64_t elf_vaddr, struct go_frame *out)
+bool go_table_frame_at(const struct go_table *shared, uint64_t elf_vaddr, struct go_frame *out)
 {
+	struct go_table own = *shared, *table = &own; /* with steps of its own */
 	struct function function;
 
 	if (!find_function(table, elf_vaddr, &function) ||

@@ -26,5 +26,5 @@ struct go_frame {
 	bool writes_sp; /* somewhere it sets sp in a way that sp_delta does not follow */
 };
 
-/* False outside Go's code, and in C functions that Go's linker has placed among it. */
-bool go_table_frame_at(struct go_table *table, uint64_t elf_vaddr, struct go_frame *out);
+/* False outside Go's code, and in C functions that its linker has placed there. Any thread. */
+bool go_table_frame_at(const struct go_table *table, uint64_t elf_vaddr, struct go_frame *out);

@@ -20,7 +20,7 @@
 struct jvms {
 	const struct runtime_host *host;
 	struct hotspot_watch *watch;
-	bool has_warned;
+	atomic_bool has_warned;
 };
 
 struct jvm {
@@ -106,9 +106,8 @@ static void expire_state(void *state)
 static void give_up(struct jvm *jvm, int rc)
 {
 	jvm->is_hopeless = true;
-	if (rc == -ESRCH || jvm->all->has_warned)
+	if (rc == -ESRCH || atomic_exchange(&jvm->all->has_warned, true))
 		return;
-	jvm->all->has_warned = true;
 	if (rc == -ENOTSUP)
 		log_warning(
 			"process %d is a JVM of an unknown kind or version, so its Java frames have names only if it writes a perf map",

@@ -35,7 +35,7 @@ struct program {
 	struct program *parent; /* whose code it has inherited, as of begin_ns */
 	size_t ancestors, references;
 
-	/* The unwinding thread's. */
+	/* For those that walk. */
 	struct perf_map *map;
 	uint64_t read_ns, start_time_ns;
 	uint32_t exec_count;
@@ -49,7 +49,8 @@ struct jit_names {
 
 	size_t holders; /* programs that may keep descriptors */
 
-	/* The unwinding thread's. */
+	pthread_mutex_t
+		maps_lock; /* for the rest, and the programs' maps, while samples are named */
 	size_t map_bytes, warnings;
 	bool lacked_memory; /* for the sample in hand */
 };
@@ -59,6 +60,7 @@ static void *open_names(const struct runtime_host *host)
 	struct jit_names *names = xzalloc(sizeof(*names));
 
 	pthread_mutex_init(&names->lock, NULL);
+	pthread_mutex_init(&names->maps_lock, NULL);
 	names->by_pid = TABLE_OF(pid_t, struct program *);
 	return names;
 }
@@ -273,7 +275,7 @@ static void catch_up(struct jit_names *names, struct program *program, uint64_t 
 		return;
 
 	pthread_mutex_lock(&names->lock);
-	struct perf_map_file *file = program->file; /* only this thread takes it away */
+	struct perf_map_file *file = program->file; /* only tidying takes it away */
 	pthread_mutex_unlock(&names->lock);
 	if (file)
 		read_map(names, program, file);
@@ -392,7 +394,8 @@ static bool lacks_name(const struct user_frame *frame)
 	return frame->kind == FRAME_NATIVE || frame->is_vague;
 }
 
-static void name_frames(void *shared, const struct event *sample, struct user_stack_trace *trace)
+static void name_frames(void *shared, const struct event *sample, struct user_stack_trace *trace,
+			struct intern *copies)
 {
 	struct jit_names *names = shared;
 	bool has_generated_code = false;
@@ -403,14 +406,18 @@ static void name_frames(void *shared, const struct event *sample, struct user_st
 				      lacks_name(&trace->frames[i]);
 
 	struct lineage lineage = lineage_of(names, sample, has_generated_code);
+	if (!lineage.count)
+		return;
+
+	LOCK_SCOPE(&names->maps_lock);
 	for (size_t i = 0; i < lineage.count; i++)
 		catch_up(names, lineage.items[i].program, lineage.items[i].time_ns);
 	trace->lacked_memory |= names->lacked_memory;
 	names->lacked_memory = false;
-	if (lineage.count && has_generated_code)
+	if (has_generated_code)
 		warn_of_unread_map(names, lineage.items[0].program);
 
-	for (size_t i = 0; lineage.count && i < trace->count; i++) {
+	for (size_t i = 0; i < trace->count; i++) {
 		struct user_frame *frame = &trace->frames[i];
 		const struct code_location *code = &frame->code;
 
@@ -420,7 +427,8 @@ static void name_frames(void *shared, const struct event *sample, struct user_st
 
 		const char *name = name_at(&lineage, frame->address);
 		if (name && (code->kind == CODE_ANONYMOUS || may_be_builtin(frame))) {
-			frame->name = name;
+			frame->name =
+				intern_get(copies, intern_add(copies, name, strlen(name))).bytes;
 			frame->kind = FRAME_JIT;
 			frame->is_vague = false;
 		}
@@ -535,6 +543,7 @@ static void close_names(void *shared)
 	tidy(names, RUNNING);
 	table_done(&names->by_pid);
 	pthread_mutex_destroy(&names->lock);
+	pthread_mutex_destroy(&names->maps_lock);
 	free(names);
 }
 

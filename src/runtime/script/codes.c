@@ -1,8 +1,11 @@
 #include "runtime/script/codes.h"
 
+#include <stdatomic.h>
+
 #include "base/cleanup.h"
 #include "base/memory_budget.h"
 #include "base/table.h"
+#include "base/threads/thread.h"
 #include "base/vector.h"
 
 #define MAX_ASKED 4096
@@ -11,14 +14,19 @@
 #define EVICTED_ONE_IN 16
 #define CUT_MARK "..."
 
+struct place {
+	int32_t position;
+	uint32_t line;
+};
+
 struct known_code {
-	uint64_t key, last_use;
+	uint64_t key;
+	_Atomic(uint64_t) last_use;
 	size_t bytes;
 	const struct script_runtime *runtime;
 	const char *name, *file;
 	struct script_lines lines;
-	int32_t last_position; /* a caller stays at one for many samples */
-	uint32_t last_line;
+	_Atomic(struct place) last_place; /* a caller stays at one for many samples */
 	bool is_hidden;
 	char data[];
 };
@@ -26,9 +34,10 @@ struct known_code {
 struct script_codes {
 	struct event_source source;
 	struct table by_key; /* struct known_code * */
+	pthread_mutex_t asked_lock;
 	struct table asked; /* keys */
 	size_t bytes, max_bytes;
-	uint64_t uses;
+	_Atomic(uint64_t) uses;
 };
 
 struct script_codes *script_codes_new(struct event_source source, size_t max_bytes)
@@ -37,6 +46,7 @@ struct script_codes *script_codes_new(struct event_source source, size_t max_byt
 
 	*codes = (struct script_codes){ .source = source,
 					.by_key = TABLE_OF(uint64_t, struct known_code *),
+					.asked_lock = PTHREAD_MUTEX_INITIALIZER,
 					.asked = TABLE_OF(uint64_t, bool),
 					.max_bytes = max_bytes };
 	return codes;
@@ -109,7 +119,7 @@ static struct known_code *new_code(const struct script_runtime *runtime,
 					     .is_cut = from->lines.cut };
 	code->key = from->key;
 	code->bytes = size + OVERHEAD_BYTES;
-	code->last_position = -1;
+	code->last_place = (struct place){ .position = -1 };
 	code->is_hidden = !is_shown;
 	code->runtime = runtime;
 	return code;
@@ -149,6 +159,7 @@ static void ask_for(struct script_codes *codes, uint64_t key)
 {
 	bool is_new = false;
 
+	LOCK_SCOPE(&codes->asked_lock);
 	if (key && codes->asked.count < MAX_ASKED)
 		*(bool *)table_insert(&codes->asked, &key, &is_new) = true;
 	if (is_new)
@@ -161,11 +172,14 @@ static uint32_t line_of(struct known_code *code, int32_t position)
 		return (uint32_t)MAX(code->lines.first_line, 0);
 	if (!code->runtime->line_at)
 		return (uint32_t)position;
-	if (position != code->last_position) {
-		code->last_position = position;
-		code->last_line = code->runtime->line_at(code->lines, (uint32_t)position);
+
+	struct place place = code->last_place;
+	if (position != place.position) {
+		place = (struct place){ position,
+					code->runtime->line_at(code->lines, (uint32_t)position) };
+		code->last_place = place;
 	}
-	return code->last_line;
+	return place.line;
 }
 
 struct script_source script_codes_find(struct script_codes *codes, const struct script_frame *frame)
@@ -177,8 +191,12 @@ struct script_source script_codes_find(struct script_codes *codes, const struct 
 		return (struct script_source){ 0 };
 	}
 
+	/* Threads may race, which only blurs the order of eviction. */
 	struct known_code *code = *found;
-	code->last_use = ++codes->uses;
+	uint64_t use = atomic_load_explicit(&codes->uses, memory_order_relaxed) + 1;
+
+	atomic_store_explicit(&codes->uses, use, memory_order_relaxed);
+	atomic_store_explicit(&code->last_use, use, memory_order_relaxed);
 	return (struct script_source){ .name = code->name[0] ? code->name : NULL,
 				       .file = code->file[0] ? code->file : NULL,
 				       .line = line_of(code, frame->position),

@@ -1,6 +1,7 @@
 /*
  * What the samplers have told of code, for all processes and runtimes. They tell of each only once,
- * so they are asked to forget those that are missing here. It belongs to one thread.
+ * so they are asked to forget those that are missing here. It belongs to one thread. While
+ * that waits, several others may call script_codes_find().
  */
 #pragma once
 

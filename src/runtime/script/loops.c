@@ -1,11 +1,13 @@
 #include "runtime/script/loops.h"
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "base/table.h"
 #include "runtime/script/branches.h"
 
 #define CACHED_FILES 251
 #define CACHED_SITES 4093
+#define ROLE_MASK UINT64_C(7)
 #define MIN_CORE_BYTES (10 * KIB)
 #define MAX_PARTS 3
 /* The scan takes some operands for jumps, but not so many that lead to one function. */
@@ -20,15 +22,11 @@ struct loop_file {
 	size_t part_count;
 };
 
-struct site {
-	uint64_t binary_id, elf_vaddr;
-	enum loop_role role;
-};
-
 struct script_loops {
 	const struct loop_recipe *recipe;
+	_Atomic(uint64_t) sites[CACHED_SITES]; /* a hash, with the role in its lowest bits */
+	pthread_mutex_t lock;
 	struct loop_file files[CACHED_FILES];
-	struct site sites[CACHED_SITES];
 };
 
 struct script_loops *script_loops_new(const struct loop_recipe *recipe)
@@ -36,11 +34,13 @@ struct script_loops *script_loops_new(const struct loop_recipe *recipe)
 	struct script_loops *loops = xzalloc(sizeof(*loops));
 
 	loops->recipe = recipe;
+	pthread_mutex_init(&loops->lock, NULL);
 	return loops;
 }
 
 void script_loops_free(void *loops)
 {
+	pthread_mutex_destroy(&((struct script_loops *)loops)->lock);
 	free(loops);
 }
 
@@ -137,10 +137,15 @@ enum loop_role script_loops_role(struct script_loops *loops, const struct code_l
 		return LOOP_ROLE_NONE;
 
 	uint64_t id = binary_id(code->binary);
-	struct site *site = &loops->sites[(code->elf_vaddr + id) % CACHED_SITES];
-	if (site->binary_id == id && site->elf_vaddr == code->elf_vaddr)
-		return site->role;
+	uint64_t hash =
+		hash_bytes((uint64_t[]){ id, code->elf_vaddr }, 2 * sizeof(id)) & ~ROLE_MASK;
+	_Atomic(uint64_t) *site = &loops->sites[hash % CACHED_SITES];
+	uint64_t known = *site;
 
+	if ((known & ~ROLE_MASK) == hash)
+		return known & ROLE_MASK;
+
+	LOCK_SCOPE(&loops->lock);
 	READ_SCOPE(reads);
 	struct loop_file *file = &loops->files[id % CACHED_FILES];
 	if (file->binary_id != id)
@@ -149,7 +154,7 @@ enum loop_role script_loops_role(struct script_loops *loops, const struct code_l
 	enum loop_role role =
 		file->loop_vaddr ? role_in_file(loops->recipe, file, code, abi) : LOOP_ROLE_NONE;
 	if (!reads.rc)
-		*site = (struct site){ id, code->elf_vaddr, role };
+		*site = hash | role;
 	else
 		file->binary_id = 0;
 	return role;

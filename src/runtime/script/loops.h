@@ -1,6 +1,6 @@
 /*
  * Tells which native frames are an interpreter's loop, in stripped files too. The files are
- * untrusted. It holds caches of a fixed size, and belongs to one thread.
+ * untrusted. It holds caches of a fixed size, and any thread may use it.
  */
 #pragma once
 

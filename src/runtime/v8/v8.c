@@ -12,7 +12,7 @@
 
 struct engines {
 	const struct runtime_host *host;
-	bool has_warned;
+	atomic_bool has_warned;
 };
 
 struct engine {
@@ -119,8 +119,8 @@ static void try_to_open(struct engine *engine, struct binary *binary)
 
 	engine->is_open = rc == 0;
 	engine->is_hopeless = rc == -ESRCH || rc == -EPERM || rc == -EACCES;
-	if (engine->is_hopeless && rc != -ESRCH && !engine->all->has_warned) {
-		engine->all->has_warned = true;
+	if (engine->is_hopeless && rc != -ESRCH &&
+	    !atomic_exchange(&engine->all->has_warned, true)) {
 		log_warning(
 			"the memory of process %d may not be read, so its JavaScript has names only if it writes a perf map; that needs CAP_SYS_PTRACE",
 			engine->pid);

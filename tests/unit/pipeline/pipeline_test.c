@@ -2,9 +2,11 @@
 #include "base/log.h"
 #include "pipeline/rig.h"
 
+static size_t lane_count;
+
 static int set_up(void **state)
 {
-	return set_up_with(state, (struct pipeline_options){ 0 });
+	return set_up_with(state, (struct pipeline_options){ .lane_count = lane_count });
 }
 
 static void a_child_keeps_what_it_inherited(void **state)
@@ -136,5 +138,9 @@ int main(void)
 	};
 
 	log_set_level(LOG_LEVEL_QUIET);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+
+	int failures = 0;
+	for (lane_count = 1; lane_count <= 3; lane_count += 2)
+		failures += cmocka_run_group_tests(tests, NULL, NULL);
+	return failures;
 }

@@ -13,6 +13,7 @@
 
 struct rig {
 	void *shared;
+	struct intern names;
 	pid_t pids[2];
 };
 
@@ -42,6 +43,7 @@ static int tear_down(void **state)
 	struct rig *rig = *state;
 
 	perf_map_runtime.close(rig->shared);
+	intern_done(&rig->names);
 	for (size_t i = 0; i < ARRAY_SIZE(rig->pids); i++) {
 		AUTO(free) char *path = map_path(rig->pids[i]);
 
@@ -85,7 +87,8 @@ static const char *name_of_frame(struct rig *rig, pid_t pid, uint32_t exec_count
 				      .sample = { .start_time_ns = 1, .exec_count = exec_count } };
 
 	perf_map_runtime.name_frames(rig->shared, &sample,
-				     &(struct user_stack_trace){ .frames = &frame, .count = 1 });
+				     &(struct user_stack_trace){ .frames = &frame, .count = 1 },
+				     &rig->names);
 	return frame.name ?: "none";
 }
 
