@@ -32,6 +32,7 @@ struct rate_mark {
 
 struct capture {
 	struct capture_options options;
+	struct cpu_choice cpus;
 	struct capture_observer observer;
 	struct programs *programs;
 	struct sampling *sampling;
@@ -134,6 +135,8 @@ static int prepare_for_waits(struct capture *capture, struct error *err)
 	struct error lack;
 	int rc = wait_timer_new(&capture->options, capture->programs, &capture->wait_timer, err);
 
+	if (rc == 0)
+		wait_timer_choose_cpus(capture->wait_timer, &capture->cpus);
 	if (rc == 0 && wait_timer_check_sweeps(capture->wait_timer, &lack) < 0)
 		log_warning("%s", lack.text);
 	capture->wait_ledger = wait_ledger_make(programs_max_wait_threads(capture->programs));
@@ -150,8 +153,10 @@ int capture_new(const struct capture_options *options, struct capture **out, str
 	avoid_unsafe_reads(&capture->options);
 	capture->alertness = alertness_make(&capture->options);
 	capture->last_drain_ns = clock_now_ns();
+	cpu_choice_init(&capture->cpus, &options->filter);
+	cpu_choice_keep_off_isolated(&capture->cpus);
 
-	int rc = sampling_new(&capture->options, &capture->sampling, err);
+	int rc = sampling_new(&capture->options, &capture->cpus, &capture->sampling, err);
 	if (rc == 0)
 		rc = programs_load(&capture->options, &capture->programs, err);
 	capture->loading_peak_bytes = own_memory_peak_bytes();
@@ -166,8 +171,8 @@ int capture_new(const struct capture_options *options, struct capture **out, str
 	if (rc < 0)
 		return rc;
 	capabilities_warn_of_common_lacks();
-	capture->supervisor =
-		supervisor_new(capture->programs, capture->sampling, capture->side_band);
+	capture->supervisor = supervisor_new(capture->programs, capture->sampling,
+					     capture->side_band, &capture->cpus);
 	*out = TAKE(capture);
 	return 0;
 }
@@ -192,6 +197,7 @@ void capture_free(struct capture *capture)
 	event_list_done(&capture->lifecycle_arrivals);
 	event_list_done(&capture->pending.events);
 	watermark_done(&capture->observed);
+	cpu_choice_done(&capture->cpus);
 	pthread_mutex_destroy(&capture->lock);
 	free(capture);
 }
@@ -206,6 +212,25 @@ int capture_choose_thread(struct capture *capture, pid_t tid, pid_t owner, struc
 	int rc = programs_choose_thread(capture->programs, tid, owner);
 
 	return rc < 0 ? error_sys(err, rc, "choose thread %d", tid) : 0;
+}
+
+bool capture_is_candidate(const struct capture *capture, pid_t pid)
+{
+	return programs_is_candidate(capture->programs, pid);
+}
+
+const struct cpu_choice *capture_cpus(const struct capture *capture)
+{
+	return &capture->cpus;
+}
+
+int capture_add_cpu(struct capture *capture, int cpu, struct error *err)
+{
+	LOCK_SCOPE(&capture->lock);
+	capture->cpus.is_chosen[cpu] = true;
+	if (capture->wait_timer)
+		wait_timer_choose_cpus(capture->wait_timer, &capture->cpus);
+	return sampling_reopen(capture->sampling, cpu, capture->is_sampling, err);
 }
 
 void capture_set_observer(struct capture *capture, struct capture_observer observer)
@@ -295,10 +320,8 @@ static int drain(struct capture *capture, struct error *err)
 	uint64_t start_ns = clock_now_ns();
 	/* Read first and shown last, so that the mappings before each of them have been shown. */
 	int rc = rings_read_lifecycle(capture->rings);
+	size_t side_band_records = side_band_drain(capture->side_band, &capture->arrivals);
 
-	side_band_drain(capture->side_band, &capture->arrivals);
-
-	size_t side_band_records = capture->arrivals.count;
 	vector_for_each(event, &capture->lifecycle_arrivals)
 		vector_push(&capture->arrivals, *event);
 	capture->lifecycle_arrivals.count = 0;

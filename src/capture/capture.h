@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "capture/host/cpu_choice.h"
 #include "capture/options.h"
 #include "capture/pending.h"
 #include "event/event.h"
@@ -43,6 +44,12 @@ DEFINE_AUTO(struct capture *, capture_free)
 /* For the filter's pids and their present descendants. False if it had been chosen before. */
 bool capture_choose_process(struct capture *capture, pid_t pid);
 int capture_choose_thread(struct capture *capture, pid_t tid, pid_t owner, struct error *err);
+
+/* Whether the process passes the filters on pids and tids. */
+bool capture_is_candidate(const struct capture *capture, pid_t pid);
+
+const struct cpu_choice *capture_cpus(const struct capture *capture);
+int capture_add_cpu(struct capture *capture, int cpu, struct error *err);
 
 /* Before the first batch. */
 void capture_set_observer(struct capture *capture, struct capture_observer observer);

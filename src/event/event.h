@@ -26,6 +26,11 @@ struct mapping_event {
 	uint64_t start, end, file_offset;
 	uint64_t device, inode; /* as the kernel has them, which stat() may not */
 	const char *path;
+	/*
+	 * Or 0. It stands for a flood of mappings within its range, which lasts up to this time.
+	 * It has an inode if some of them are of files.
+	 */
+	uint64_t blurred_until_ns;
 	uint32_t generation; /* of the inode, or 0 */
 	bool is_writable;
 };

@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/io/small_file.h"
 
+#define FIELDS_FROM_NAME_TO_CPU 37
 #define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU
 
 DEFINE_AUTO(DIR *, closedir)
@@ -77,6 +78,29 @@ void procfs_list_pids(struct pid_list *list)
 
 	for (pid_t pid; (pid = next_id(directory));)
 		vector_push(list, pid);
+}
+
+void procfs_list_threads(pid_t pid, struct pid_list *list)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	AUTO(closedir) DIR *directory = opendir(path);
+	for (pid_t tid; (tid = next_id(directory));)
+		vector_push(list, tid);
+}
+
+int procfs_cpu_of(pid_t pid, pid_t tid)
+{
+	char path[64], text[2048] = "";
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", pid, tid);
+	small_file_read(path, text, sizeof(text));
+
+	const char *field = strrchr(text, ')');
+	for (int i = 0; field && i < FIELDS_FROM_NAME_TO_CPU; i++)
+		field = strchr(field + 1, ' ');
+	return field ? (int)strtol(field, NULL, 10) : -ESRCH;
 }
 
 pid_t procfs_owner_of(pid_t tid)

@@ -36,6 +36,11 @@ struct pid_list {
 /* The same without parents, which is much quicker. */
 void procfs_list_pids(struct pid_list *list);
 
+void procfs_list_threads(pid_t pid, struct pid_list *list);
+
+/* The CPU on which the thread runs, or last ran. It may wait for an exec of the process. */
+int procfs_cpu_of(pid_t pid, pid_t tid);
+
 /* The process that the thread belongs to. */
 pid_t procfs_owner_of(pid_t tid);
 

@@ -177,8 +177,9 @@ static void resume_claims(struct lookahead *lookahead, pid_t pid, uint64_t time_
 
 static bool see_mapping(struct lookahead *lookahead, struct event *event, bool selected)
 {
-	struct change change = { event->time_ns, event->time_ns, .start = event->mapping.start,
-				 .end = event->mapping.end };
+	struct change change = { event->time_ns,
+				 MAX(event->time_ns, event->mapping.blurred_until_ns),
+				 .start = event->mapping.start, .end = event->mapping.end };
 	bool is_strange = false;
 
 	if (file_claim_is_needed(&event->mapping)) {

@@ -29,6 +29,7 @@ struct process {
 	bool has_inherited_files; /* whose claims are its parent's */
 	bool has_put_off_files;
 	uint64_t next_snapshot_ns; /* earlier samples ask for none */
+	uint64_t blurred_until_ns; /* or 0; but the first sample after this does */
 	struct snapshot *early_snapshot; /* started for a sample that is yet to be taken */
 	struct file_claim *executable;
 	bool awaits_executable; /* it is the first file that an exec maps */

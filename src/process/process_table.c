@@ -82,7 +82,7 @@ static void end_program(struct process_table *table, struct process *process)
 		table->listener.retired(table->listener.context, process);
 	process->samples = 0;
 	process->knows_exec_count = false;
-	process->next_snapshot_ns = 0;
+	process->next_snapshot_ns = process->blurred_until_ns = 0;
 	file_claim_release(TAKE(process->executable));
 	forget_mappings(process);
 }
@@ -196,7 +196,9 @@ static uint64_t take_snapshot(struct process_table *table, struct process *proce
 static bool may_refresh(const struct process_table *table, const struct process *process,
 			uint64_t time_ns)
 {
-	return time_ns >= MAX(process->next_snapshot_ns, table->gap_end_ns) && !process->has_exited;
+	uint64_t due_ns = MIN(process->next_snapshot_ns, process->blurred_until_ns ?: UINT64_MAX);
+
+	return time_ns >= MAX(due_ns, table->gap_end_ns) && !process->has_exited;
 }
 
 static bool has_user_stack(const struct event *event)
@@ -242,6 +244,10 @@ bool process_table_refresh(struct process_table *table, struct process *process,
 	uint64_t retry_ns = take_snapshot(table, process, snapshot, time_ns);
 
 	process->next_snapshot_ns = retry_ns ?: clock_now_ns() + SNAPSHOT_INTERVAL_NS;
+	if (time_ns >= process->blurred_until_ns)
+		process->blurred_until_ns = 0;
+	else
+		process->knows_all_mappings = false;
 	return !retry_ns;
 }
 
@@ -271,6 +277,20 @@ void process_table_preload(struct process_table *table, pid_t pid)
 	process_table_wait_for_files(process);
 }
 
+static bool is_region_of(const void *mapping, const struct region *region)
+{
+	return region->start == ((const struct mapping_event *)mapping)->start;
+}
+
+/* Generated code is what a blur stands for anyway. Which file lies where is not known. */
+static void note_blur(struct process *process, const struct mapping_event *blur)
+{
+	if (blur->inode)
+		address_space_remove(&process->space, is_region_of, blur);
+	process->knows_all_mappings = false;
+	process->blurred_until_ns = MAX(process->blurred_until_ns, blur->blurred_until_ns);
+}
+
 static void apply_mapping(struct process_table *table, const struct event *event)
 {
 	struct process *process = identify(table, event, 0);
@@ -283,6 +303,8 @@ static void apply_mapping(struct process_table *table, const struct event *event
 	if (address_space_is_full(process->space))
 		forget_mappings(process);
 	add_region(table, process, region_of_mapping(&event->mapping, claim));
+	if (event->mapping.blurred_until_ns)
+		note_blur(process, &event->mapping);
 	if (claim && process->awaits_executable) {
 		process->executable = file_claim_hold(claim);
 		process->awaits_executable = false;

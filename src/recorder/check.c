@@ -234,10 +234,14 @@ static void check_waits(struct check *check)
 int check_host(const struct capture_options *options, check_listener *listener, struct error *err)
 {
 	struct check check = { .options = *options, .listener = listener };
+	__attribute__((cleanup(cpu_choice_done))) struct cpu_choice cpus;
 	AUTO(sampling_free) struct sampling *sampling = NULL;
 
 	/* Only to refuse an unknown event as a recording does. */
-	int rc = sampling_new(options, &sampling, err);
+	cpu_choice_init(&cpus, &options->filter);
+	cpu_choice_keep_off_isolated(&cpus);
+
+	int rc = sampling_new(options, &cpus, &sampling, err);
 	if (rc < 0)
 		return rc;
 

@@ -17,6 +17,7 @@
 #include "recorder/backlog.h"
 #include "recorder/cutter.h"
 #include "recorder/description.h"
+#include "recorder/isolation.h"
 #include "recorder/memory_plan.h"
 #include "recorder/preload.h"
 #include "recorder/pressure_gauge.h"
@@ -34,6 +35,7 @@ struct recorder {
 	struct cutter cutter;
 	struct rate_limit rate_limit;
 	struct pressure_gauge gauge;
+	struct isolation isolation;
 	const struct recorder_options *options;
 	struct summary summary; /* the pipeline's, while that runs */
 	uint64_t start_ns, start_unix_ns;
@@ -133,6 +135,7 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	if (rc < 0)
 		return rc;
 
+	isolation_init(&recorder->isolation, recorder->capture, &options->capture.filter);
 	if (selection_is_whole_host(&options->capture.filter) && !procfs_in_initial_pid_namespace())
 		log_warning(PROCFS_NAMESPACE_WARNING);
 	*out = TAKE(recorder);
@@ -153,6 +156,7 @@ static void *drain(void *context)
 				     capture_is_prompt(recorder->capture, horizon_ns));
 		backlog_add(&recorder->backlog, &batch, horizon_ns);
 		rate_limit_check(&recorder->rate_limit, recorder->capture);
+		isolation_check(&recorder->isolation);
 	}
 	if (recorder->drain_rc < 0)
 		eventfd_write(recorder->failure_fd, 1);
@@ -377,6 +381,7 @@ void recorder_free(struct recorder *recorder)
 		pipeline_free(recorder->pipeline); /* first, since its jobs call the capture */
 	if (recorder->capture)
 		capture_free(recorder->capture);
+	isolation_done(&recorder->isolation);
 	backlog_done(&recorder->backlog);
 	cutter_done(&recorder->cutter);
 	summary_done(&recorder->summary);

@@ -1,6 +1,7 @@
 #include "capture/host/cgroup.h"
 
 #include <errno.h>
+#include <fts.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <mntent.h>
@@ -16,6 +17,7 @@
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
 DEFINE_AUTO(FILE *, endmntent)
+DEFINE_AUTO(FTS *, fts_close)
 
 /* One line of /proc/self/cgroup. */
 struct membership {
@@ -78,23 +80,53 @@ static bool resolve_directory(const char *path, struct cgroup_filter *out)
 	return hierarchy >= 0;
 }
 
-int cgroup_resolve(const char *path, struct cgroup_filter *out, struct error *err)
+/* To free; or NULL. */
+static char *find_directory(const char *path, struct cgroup_filter *out)
 {
 	static const char *const hierarchies[] = {
 		"", "unified", "systemd", "cpu", "memory", "pids"
 	};
 
 	if (resolve_directory(path, out))
-		return 0;
+		return xstrdup(path);
 	for (size_t i = 0; *path && i < ARRAY_SIZE(hierarchies); i++) {
 		AUTO(free) char *full = xasprintf(CGROUP_ROOT "/%s/%s", hierarchies[i], path);
 
 		if (resolve_directory(full, out))
-			return 0;
+			return TAKE(full);
 	}
-	return error_usage(err, -ENOENT,
-			   "--cgroup %s: no such cgroup; give a directory under " CGROUP_ROOT,
-			   path);
+	return NULL;
+}
+
+int cgroup_resolve(const char *path, struct cgroup_filter *out, struct error *err)
+{
+	AUTO(free) char *directory = find_directory(path, out);
+
+	return directory
+		       ? 0
+		       : error_usage(
+				 err, -ENOENT,
+				 "--cgroup %s: no such cgroup; give a directory under " CGROUP_ROOT,
+				 path);
+}
+
+void cgroup_add_processes(const char *path, struct table *pids)
+{
+	AUTO(free) char *directory = find_directory(path, &(struct cgroup_filter){ 0 });
+	AUTO(fts_close)
+	FTS *tree =
+		directory ? fts_open((char *[]){ directory, NULL },
+				     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL)
+			  : NULL;
+
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		if (strcmp(entry->fts_name, "cgroup.procs") != 0)
+			continue;
+
+		AUTO(fclose) FILE *file = fopen(entry->fts_path, "re");
+		for (char line[32]; file && fgets(line, sizeof(line), file);)
+			table_insert(pids, &(pid_t){ (pid_t)strtol(line, NULL, 10) }, NULL);
+	}
 }
 
 static uint64_t tightest_limit(const char *mount, char *path, const char *file)

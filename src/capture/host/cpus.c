@@ -48,17 +48,33 @@ struct thread_counts cpus_count_threads(void)
 				       strtoull(slash + 1, NULL, 10) };
 }
 
-void cpus_read_online(bool *online, int count)
+/* Sets the entries of the CPUs that the file lists. False if it cannot be read. */
+static bool mark_listed(const char *path, bool *marks, int count)
 {
 	char text[4096], *list = text;
 	long first, last;
-	bool unknown = small_file_read("/sys/devices/system/cpu/online", text, sizeof(text)) <= 0;
 
-	memset(online, unknown, count * sizeof(*online));
+	if (small_file_read(path, text, sizeof(text)) <= 0)
+		return false;
 	while (next_range(&list, &first, &last)) {
 		for (long cpu = first; cpu <= last && cpu < count; cpu++)
-			online[cpu] = true;
+			marks[cpu] = true;
 	}
+	return true;
+}
+
+void cpus_read_online(bool *online, int count)
+{
+	memset(online, false, count * sizeof(*online));
+	if (!mark_listed("/sys/devices/system/cpu/online", online, count))
+		memset(online, true, count * sizeof(*online));
+}
+
+void cpus_read_isolated(bool *isolated, int count)
+{
+	memset(isolated, false, count * sizeof(*isolated));
+	mark_listed("/sys/devices/system/cpu/isolated", isolated, count);
+	mark_listed("/sys/devices/system/cpu/nohz_full", isolated, count);
 }
 
 bool cpus_is_online(int cpu)

@@ -16,6 +16,7 @@ struct thread_counts cpus_count_threads(void);
 
 bool cpus_is_online(int cpu);
 
-/* Both fill in count entries, by CPU. Busy time leaves out what a hypervisor has stolen. */
+/* These fill in count entries, by CPU. Busy time leaves out what a hypervisor has stolen. */
 void cpus_read_online(bool *online, int count);
+void cpus_read_isolated(bool *isolated, int count); /* by isolcpus or nohz_full */
 void cpus_read_busy_times(uint64_t *busy_ns, int count);

@@ -25,6 +25,7 @@ struct candidate {
 
 struct sampling {
 	const struct capture_options *options;
+	const struct cpu_choice *cpus;
 	VECTOR(struct candidate) candidates;
 	struct programs *programs;
 	const struct side_band *side_band;
@@ -57,7 +58,8 @@ const char *const *sampling_event_names(const struct capture_options *options, s
 	return options->event_count ? options->events : default_events;
 }
 
-int sampling_new(const struct capture_options *options, struct sampling **out, struct error *err)
+int sampling_new(const struct capture_options *options, const struct cpu_choice *cpus,
+		 struct sampling **out, struct error *err)
 {
 	AUTO(sampling_free) struct sampling *sampling = xzalloc(sizeof(*sampling));
 	size_t count;
@@ -79,6 +81,7 @@ int sampling_new(const struct capture_options *options, struct sampling **out, s
 		return rc;
 
 	sampling->options = options;
+	sampling->cpus = cpus;
 	sampling->weight = 1;
 	sampling->cpu_count = cpus_possible();
 	sampling->fds = xcalloc(sampling->cpu_count, sizeof(*sampling->fds));
@@ -103,21 +106,12 @@ void sampling_free(struct sampling *sampling)
 	free(sampling);
 }
 
-static bool wants_cpu(const struct capture_filter *filter, int cpu)
-{
-	for (size_t i = 0; i < filter->cpu_count; i++) {
-		if (filter->cpus[i] == (uint32_t)cpu)
-			return true;
-	}
-	return filter->cpu_count == 0;
-}
-
 static int open_events(struct sampling *sampling, const struct event_kind *kind, int program_fd)
 {
 	int rc = -ENODEV;
 
 	for (int cpu = 0; cpu < sampling->cpu_count; cpu++) {
-		if (!wants_cpu(&sampling->options->filter, cpu))
+		if (!sampling->cpus->is_chosen[cpu])
 			continue;
 
 		int fd = perf_event_open_sampling(kind, sampling->rate, cpu, program_fd);
@@ -281,9 +275,9 @@ int sampling_enable(struct sampling *sampling, const struct side_band *side_band
 	return rc;
 }
 
-int sampling_reopen(struct sampling *sampling, int cpu, struct error *err)
+int sampling_reopen(struct sampling *sampling, int cpu, bool enables, struct error *err)
 {
-	if (!sampling->chosen || !wants_cpu(&sampling->options->filter, cpu))
+	if (!sampling->chosen || !sampling->cpus->is_chosen[cpu])
 		return 0;
 	if (sampling->fds[cpu] >= 0)
 		close(TAKE_FD(sampling->fds[cpu]));
@@ -293,7 +287,7 @@ int sampling_reopen(struct sampling *sampling, int cpu, struct error *err)
 	if (fd < 0)
 		return error_sys(err, fd, "open %s on CPU %d", sampling_event_name(sampling), cpu);
 	sampling->fds[cpu] = fd;
-	return enable_on_cpu(sampling, cpu, err);
+	return enables ? enable_on_cpu(sampling, cpu, err) : 0;
 }
 
 static double full_rate_hz(const struct sampling *sampling)
@@ -315,8 +309,7 @@ double sampling_nominal_hz(const struct sampling *sampling)
 double sampling_expected_hz(const struct sampling *sampling, int cpu)
 {
 	if (!sampling->chosen || sampling->options->skip_verification ||
-	    sampling->chosen->kind.pace == PACE_IRREGULAR ||
-	    !wants_cpu(&sampling->options->filter, cpu))
+	    sampling->chosen->kind.pace == PACE_IRREGULAR || !sampling->cpus->is_chosen[cpu])
 		return 0;
 	return sampling_nominal_hz(sampling);
 }

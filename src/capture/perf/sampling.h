@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "capture/bpf/programs.h"
+#include "capture/host/cpu_choice.h"
 #include "capture/options.h"
 #include "capture/perf/side_band.h"
 #include "profile/summary.h"
@@ -16,7 +17,8 @@ const char *const *sampling_event_names(const struct capture_options *options, s
 uint64_t sampling_allowed_hz(uint64_t frequency_hz);
 
 /* Checks the names of the events and the numbers of the CPUs. Needs no privilege. */
-int sampling_new(const struct capture_options *options, struct sampling **out, struct error *err);
+int sampling_new(const struct capture_options *options, const struct cpu_choice *cpus,
+		 struct sampling **out, struct error *err);
 void sampling_free(struct sampling *sampling);
 DEFINE_AUTO(struct sampling *, sampling_free)
 
@@ -31,7 +33,7 @@ int sampling_enable(struct sampling *sampling, const struct side_band *side_band
 void sampling_disable(struct sampling *sampling);
 
 /* For a CPU that has come online. */
-int sampling_reopen(struct sampling *sampling, int cpu, struct error *err);
+int sampling_reopen(struct sampling *sampling, int cpu, bool enables, struct error *err);
 
 /* Moves on to the next event that follows CPU time, at the same rate, and says so. */
 int sampling_fail_over(struct sampling *sampling, int silent_cpu, struct error *err);

@@ -10,6 +10,7 @@
 #include "capture/decode.h"
 #include "capture/host/cpus.h"
 #include "capture/perf/doorbell.h"
+#include "capture/perf/flood_guard.h"
 #include "capture/perf/perf_event.h"
 
 #define MAX_RECORD_BYTES (PATH_MAX + 256)
@@ -29,9 +30,11 @@ struct ring {
 
 struct side_band {
 	VECTOR(struct ring) rings; /* by CPU; without control where it is offline */
-	size_t ring_bytes;
+	size_t ring_bytes, page_bytes;
 	int epoll_fd;
 	bool is_muted;
+	struct flood_guard floods;
+	size_t records; /* in this drain */
 	uint64_t tick_ns;
 	_Atomic(uint64_t) throttled_ns;
 };
@@ -64,7 +67,7 @@ static int open_ring(struct side_band *side_band, int cpu, struct error *err)
 		.comm = 1,
 		.comm_exec = 1,
 		.watermark = 1,
-		.wakeup_watermark = side_band->ring_bytes / 8,
+		.wakeup_watermark = side_band->ring_bytes / 4,
 	};
 	__attribute__((cleanup(doorbell_close))) struct doorbell doorbell = { 0 };
 	int rc = doorbell_open(&doorbell, cpu, side_band->epoll_fd);
@@ -80,8 +83,8 @@ static int open_ring(struct side_band *side_band, int cpu, struct error *err)
 		      &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) < 0)
 		return error_sys(err, -errno, "wait for new mappings on CPU %d", cpu);
 
-	void *control = mmap(NULL, getpagesize() + side_band->ring_bytes, PROT_READ | PROT_WRITE,
-			     MAP_SHARED, fd, 0);
+	void *control = mmap(NULL, side_band->page_bytes + side_band->ring_bytes,
+			     PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (control == MAP_FAILED)
 		return explain_unmappable(-errno, cpu, err);
 	doorbell_set_muted(&doorbell, side_band->is_muted);
@@ -109,6 +112,7 @@ int side_band_open(int epoll_fd, struct side_band **out, struct error *err)
 
 	side_band->epoll_fd = epoll_fd;
 	side_band->tick_ns = tick_ns();
+	side_band->page_bytes = getpagesize();
 	side_band->ring_bytes = MAX_RING_BYTES;
 	while (side_band->ring_bytes > MIN_RING_BYTES &&
 	       side_band->ring_bytes * cpu_count > BYTES_FOR_ALL_RINGS)
@@ -128,7 +132,7 @@ int side_band_open(int epoll_fd, struct side_band **out, struct error *err)
 static void close_ring(const struct side_band *side_band, struct ring *ring)
 {
 	if (ring->control) {
-		munmap(ring->control, getpagesize() + side_band->ring_bytes);
+		munmap(ring->control, side_band->page_bytes + side_band->ring_bytes);
 		close(ring->fd);
 	}
 	doorbell_close(&ring->doorbell);
@@ -143,14 +147,22 @@ void side_band_free(struct side_band *side_band)
 	free(side_band);
 }
 
-static void copy_out(const struct ring *ring, uint64_t position, void *out, size_t len)
+/* The record at that position: in the ring itself, or in spare if it wraps. Failed if it is bad. */
+static struct cursor record_at(const struct side_band *side_band, const struct ring *ring,
+			       uint64_t position, uint8_t spare[MAX_RECORD_BYTES])
 {
-	const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
-	size_t offset = position % ring->control->data_size;
-	size_t before_wrap = MIN(len, ring->control->data_size - offset);
+	const uint8_t *data = (const uint8_t *)ring->control + side_band->page_bytes;
+	size_t offset = position & (side_band->ring_bytes - 1);
+	size_t before_wrap = side_band->ring_bytes - offset;
+	struct perf_event_header header;
 
-	memcpy(out, data + offset, before_wrap);
-	memcpy((uint8_t *)out + before_wrap, data, len - before_wrap);
+	memcpy(&header, data + offset, sizeof(header));
+	if (header.size < sizeof(header) + sizeof(uint64_t) || header.size > MAX_RECORD_BYTES)
+		return (struct cursor){ .failed = true };
+	if (header.size <= before_wrap)
+		return cursor_over(data + offset, header.size);
+	memcpy(mempcpy(spare, data + offset, before_wrap), data, header.size - before_wrap);
+	return cursor_over(spare, header.size);
 }
 
 /*
@@ -173,6 +185,39 @@ static void note_throttling(struct side_band *side_band, struct ring *ring,
 	}
 }
 
+static bool is_part_of_flood(struct side_band *side_band, struct cursor record, uint64_t time_ns)
+{
+	cursor_skip(&record, sizeof(struct perf_event_header));
+
+	pid_t pid = (pid_t)cursor_u32(&record);
+	cursor_skip(&record, sizeof(uint32_t)); /* the thread */
+
+	struct mapping_event mapping = { .start = cursor_u64(&record) };
+	mapping.end = mapping.start + cursor_u64(&record);
+	cursor_skip(&record, 2 * sizeof(uint64_t)); /* the offset and the device */
+	mapping.inode = cursor_u64(&record);
+	return !flood_guard_admits(&side_band->floods, pid, time_ns, &mapping);
+}
+
+static void take_record(struct side_band *side_band, struct ring *ring, struct cursor record,
+			struct event_list *events)
+{
+	struct perf_event_header header;
+
+	memcpy(&header, record.pos, sizeof(header));
+	memcpy(&ring->last_time_ns, record.pos + header.size - sizeof(uint64_t), sizeof(uint64_t));
+	if (header.type == PERF_RECORD_MMAP2 &&
+	    is_part_of_flood(side_band, record, ring->last_time_ns))
+		return;
+	note_throttling(side_band, ring, header, record.pos);
+
+	struct event *event = decode_side_band(record);
+	if (event && event->type == EVENT_EXEC_BEGIN)
+		flood_guard_note_exec(&side_band->floods, event->pid, events);
+	if (event)
+		vector_push(events, event);
+}
+
 static void drain_ring(struct side_band *side_band, struct ring *ring, struct event_list *events)
 {
 	if (!ring->control)
@@ -184,21 +229,14 @@ static void drain_ring(struct side_band *side_band, struct ring *ring, struct ev
 	if (head == tail)
 		return;
 	for (uint64_t position = tail; position < head;) {
-		uint8_t record[MAX_RECORD_BYTES];
-		struct perf_event_header header;
+		uint8_t spare[MAX_RECORD_BYTES];
+		struct cursor record = record_at(side_band, ring, position, spare);
 
-		copy_out(ring, position, &header, sizeof(header));
-		if (header.size < sizeof(header) + sizeof(uint64_t) || header.size > sizeof(record))
+		if (record.failed)
 			break;
-		copy_out(ring, position, record, header.size);
-		position += header.size;
-		memcpy(&ring->last_time_ns, record + header.size - sizeof(uint64_t),
-		       sizeof(uint64_t));
-		note_throttling(side_band, ring, header, record);
-
-		struct event *event = decode_side_band(cursor_over(record, header.size));
-		if (event)
-			vector_push(events, event);
+		position += record.left;
+		side_band->records++;
+		take_record(side_band, ring, record, events);
 	}
 	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_SEQ_CST);
 
@@ -212,10 +250,13 @@ static void drain_ring(struct side_band *side_band, struct ring *ring, struct ev
 		vector_push(events, event_new_gap(ring->last_time_ns, clock_now_ns()));
 }
 
-void side_band_drain(struct side_band *side_band, struct event_list *events)
+size_t side_band_drain(struct side_band *side_band, struct event_list *events)
 {
+	side_band->records = 0;
 	vector_for_each(ring, &side_band->rings)
 		drain_ring(side_band, ring, events);
+	flood_guard_tell(&side_band->floods, events);
+	return side_band->records;
 }
 
 void side_band_set_muted(struct side_band *side_band, bool is_muted)

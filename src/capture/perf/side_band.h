@@ -15,8 +15,11 @@ int side_band_open(int epoll_fd, struct side_band **out, struct error *err);
 void side_band_free(struct side_band *side_band);
 DEFINE_AUTO(struct side_band *, side_band_free)
 
-/* Appends what has arrived, with an EVENT_GAP for each ring that may have overflowed. */
-void side_band_drain(struct side_band *side_band, struct event_list *events);
+/*
+ * Appends what has arrived, with an EVENT_GAP for each ring that may have overflowed. Returns the
+ * number of records, which in a flood is far more than that of the events.
+ */
+size_t side_band_drain(struct side_band *side_band, struct event_list *events);
 
 /* While muted, only a ring that is filling up wakes the reader. */
 void side_band_set_muted(struct side_band *side_band, bool is_muted);

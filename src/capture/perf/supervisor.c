@@ -24,6 +24,7 @@ struct supervisor {
 	struct programs *programs;
 	struct sampling *sampling;
 	struct side_band *side_band;
+	const struct cpu_choice *choice;
 	int cpu_count;
 	struct watched_cpu *cpus;
 	bool *online;
@@ -34,7 +35,7 @@ struct supervisor {
 };
 
 struct supervisor *supervisor_new(struct programs *programs, struct sampling *sampling,
-				  struct side_band *side_band)
+				  struct side_band *side_band, const struct cpu_choice *choice)
 {
 	struct supervisor *supervisor = xzalloc(sizeof(*supervisor));
 	int count = cpus_possible();
@@ -42,6 +43,7 @@ struct supervisor *supervisor_new(struct programs *programs, struct sampling *sa
 	*supervisor = (struct supervisor){ .programs = programs,
 					   .sampling = sampling,
 					   .side_band = side_band,
+					   .choice = choice,
 					   .cpu_count = count,
 					   .cpus = xcalloc(count, sizeof(*supervisor->cpus)),
 					   .online = xcalloc(count, sizeof(*supervisor->online)),
@@ -67,7 +69,7 @@ static void reopen(struct supervisor *supervisor, int cpu, struct event_list *ev
 	supervisor->cpus[cpu] = (struct watched_cpu){ .online = true, .looked_ns = clock_now_ns() };
 	int rc = side_band_reopen(supervisor->side_band, cpu, events, &err);
 	if (rc == 0)
-		rc = sampling_reopen(supervisor->sampling, cpu, &err);
+		rc = sampling_reopen(supervisor->sampling, cpu, true, &err);
 	vector_push(events, event_new_gap(supervisor->last_check_ns, clock_now_ns()));
 
 	/* It may be on its way up or down. The next closer look tries again. */
@@ -111,7 +113,8 @@ static bool check_cpu(struct supervisor *supervisor, int cpu, uint64_t now_ns,
 	} else if (runs != watched->runs) {
 		*watched =
 			(struct watched_cpu){ .online = true, .runs = runs, .looked_ns = now_ns };
-	} else if (now_ns >= watched->looked_ns + QUIET_LOOK_NS) {
+	} else if (now_ns >= watched->looked_ns + QUIET_LOOK_NS &&
+		   !cpu_choice_spares(supervisor->choice, cpu)) {
 		watched->looked_ns = now_ns;
 		/* It can go and come back between two checks. */
 		if (side_band_is_alive(supervisor->side_band, cpu))

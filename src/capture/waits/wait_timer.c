@@ -40,20 +40,18 @@ int wait_timer_new(const struct capture_options *options, struct programs *progr
 	if (rc < 0)
 		return rc;
 
-	const struct capture_filter *filter = &options->filter;
-	for (uint32_t cpu = 0; cpu < maps.cpu_count; cpu++)
-		maps.cpus[cpu].is_left_out = filter->cpu_count > 0;
-	for (size_t i = 0; i < filter->cpu_count; i++) {
-		if (filter->cpus[i] < maps.cpu_count)
-			maps.cpus[filter->cpus[i]].is_left_out = false;
-	}
-
 	struct wait_timer *timer = *out = xzalloc(sizeof(*timer));
 	timer->options = options;
 	timer->maps = maps;
 	timer->buffer = xmalloc(READ_BYTES);
 	timer->emptied_graves = xcalloc(maps.cpu_count, sizeof(*timer->emptied_graves));
 	return 0;
+}
+
+void wait_timer_choose_cpus(struct wait_timer *timer, const struct cpu_choice *choice)
+{
+	for (uint32_t cpu = 0; cpu < timer->maps.cpu_count; cpu++)
+		timer->maps.cpus[cpu].is_left_out = !choice->is_chosen[cpu];
 }
 
 void wait_timer_free(struct wait_timer *timer)

@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "capture/bpf/programs.h"
+#include "capture/host/cpu_choice.h"
 
 struct wait_timer;
 
@@ -11,6 +12,8 @@ int wait_timer_new(const struct capture_options *options, struct programs *progr
 		   struct wait_timer **out, struct error *err);
 void wait_timer_free(struct wait_timer *timer);
 DEFINE_AUTO(struct wait_timer *, wait_timer_free)
+
+void wait_timer_choose_cpus(struct wait_timer *timer, const struct cpu_choice *choice);
 
 /* Fails, with what that means, on a kernel that cannot sweep. The rest works without. */
 int wait_timer_check_sweeps(const struct wait_timer *timer, struct error *err);

@@ -1,0 +1,196 @@
+#include "recorder/isolation.h"
+
+#include <string.h>
+
+#include "base/io/small_file.h"
+#include "base/log.h"
+#include "base/threads/job.h"
+#include "capture/bpf/comm_glob.h"
+#include "capture/host/cgroup.h"
+#include "container/id.h"
+#include "recorder/selection.h"
+
+#define MIN_REST_NS (NS_PER_S / 2)
+#define REST_PER_LOOK 500 /* for a host with many threads */
+
+/* It has copies of the filters, since it may be left behind. */
+struct look {
+	struct job job;
+	struct pid_list candidates, tids;
+	VECTOR(char *) cgroup_paths;
+	struct glob_set comm_globs;
+	bool by_comm, containers_only;
+
+	uint64_t cost_ns;
+	int cpu_count;
+	bool is_in_use[]; /* by CPU */
+};
+
+static void read_entry(pid_t pid, const char *entry, char *text, size_t size)
+{
+	AUTO(free) char *path = xasprintf("/proc/%d/%s", pid, entry);
+
+	text[0] = '\0';
+	small_file_read(path, text, size);
+}
+
+static bool is_in_container(pid_t pid)
+{
+	char text[8192], *rest = text, id[CONTAINER_ID_SIZE];
+
+	read_entry(pid, "cgroup", text, sizeof(text));
+	for (const char *name; (name = strsep(&rest, "/\n"));) {
+		if (container_id_of_cgroup(name, id))
+			return true;
+	}
+	return false;
+}
+
+static bool is_chosen(const struct look *look, const struct table *in_cgroups, pid_t pid)
+{
+	char comm[RECORD_COMM_SIZE + 1];
+
+	if (look->cgroup_paths.count && !table_find(in_cgroups, &pid))
+		return false;
+	if (look->by_comm)
+		read_entry(pid, "comm", comm, sizeof(comm));
+	return (!look->by_comm || glob_set_matches(&look->comm_globs, comm)) &&
+	       (!look->containers_only || is_in_container(pid));
+}
+
+static void note_cpus_of(struct look *look, pid_t pid)
+{
+	struct pid_list threads = { 0 };
+
+	if (!look->tids.count)
+		procfs_list_threads(pid, &threads);
+	vector_for_each(tid, look->tids.count ? &look->tids : &threads) {
+		int cpu = procfs_cpu_of(pid, *tid);
+
+		if (cpu >= 0 && cpu < look->cpu_count)
+			look->is_in_use[cpu] = true;
+	}
+	vector_done(&threads);
+}
+
+static void run_look(struct job *job)
+{
+	struct look *look = CONTAINER_OF(job, struct look, job);
+	struct table in_cgroups = TABLE_OF(pid_t, char);
+	uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	vector_for_each(path, &look->cgroup_paths)
+		cgroup_add_processes(*path, &in_cgroups);
+	vector_for_each(pid, &look->candidates) {
+		if (is_chosen(look, &in_cgroups, *pid))
+			note_cpus_of(look, *pid);
+	}
+	table_done(&in_cgroups);
+	look->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+}
+
+static void destroy_look(struct job *job)
+{
+	struct look *look = CONTAINER_OF(job, struct look, job);
+
+	vector_for_each(path, &look->cgroup_paths)
+		free(*path);
+	vector_done(&look->cgroup_paths);
+	vector_done(&look->candidates);
+	vector_done(&look->tids);
+	free(look);
+}
+
+static struct job *start_look(const struct isolation *isolation)
+{
+	const struct capture_filter *filter = isolation->filter;
+	int cpu_count = capture_cpus(isolation->capture)->count;
+	struct look *look = xzalloc(sizeof(*look) + cpu_count * sizeof(bool));
+	struct pid_list all = { 0 };
+	struct error err;
+
+	look->cpu_count = cpu_count;
+	look->containers_only = filter->containers_only;
+	look->by_comm = filter->comm_glob_count &&
+			comm_glob_compile(filter->comm_globs, filter->comm_glob_count,
+					  &look->comm_globs, &err) == 0;
+	for (size_t i = 0; i < filter->cgroup_path_count; i++)
+		vector_push(&look->cgroup_paths, xstrdup(filter->cgroup_paths[i]));
+	for (size_t i = 0; i < filter->tid_count; i++)
+		vector_push(&look->tids, filter->tids[i]);
+	procfs_list_pids(&all);
+	vector_for_each(pid, &all) {
+		if (capture_is_candidate(isolation->capture, *pid))
+			vector_push(&look->candidates, *pid);
+	}
+	vector_done(&all);
+	job_init(&look->job, JOB_DOMAIN_NONE, run_look, destroy_look);
+	job_start(&look->job);
+	return &look->job;
+}
+
+static bool spares_any(const struct cpu_choice *cpus)
+{
+	for (int cpu = 0; cpu < cpus->count; cpu++) {
+		if (cpu_choice_spares(cpus, cpu))
+			return true;
+	}
+	return false;
+}
+
+static void finish_look(struct isolation *isolation)
+{
+	AUTO(job_release) struct job *job = TAKE(isolation->look);
+	const struct look *look = CONTAINER_OF(job, struct look, job);
+	const struct cpu_choice *cpus = capture_cpus(isolation->capture);
+	struct error err;
+
+	for (int cpu = 0; cpu < look->cpu_count; cpu++) {
+		if (!look->is_in_use[cpu] || !cpu_choice_spares(cpus, cpu))
+			continue;
+		if (capture_add_cpu(isolation->capture, cpu, &err) < 0)
+			log_warning("%s", err.text);
+		else
+			log_info(
+				"the isolated CPU %d is included from now on, since a chosen process runs there",
+				cpu);
+	}
+	isolation->next_look_ns =
+		spares_any(cpus) ? clock_now_ns() + MAX(MIN_REST_NS, REST_PER_LOOK * look->cost_ns)
+				 : UINT64_MAX;
+}
+
+void isolation_init(struct isolation *isolation, struct capture *capture,
+		    const struct capture_filter *filter)
+{
+	const struct cpu_choice *cpus = capture_cpus(capture);
+	bool has_choice = !selection_is_whole_host(filter) || filter->containers_only;
+
+	*isolation = (struct isolation){ capture, filter, .next_look_ns = UINT64_MAX };
+	if (cpus->is_by_user || !spares_any(cpus))
+		return;
+	if (has_choice) {
+		isolation->look = start_look(isolation);
+		if (job_wait(isolation->look) == 0)
+			finish_look(isolation);
+	}
+
+	AUTO(free) char *spared = cpu_choice_list_spared(cpus);
+	if (spared)
+		log_info(
+			"leaving the isolated CPUs alone (%s)%s; to include them, name all CPUs with -C",
+			spared, has_choice ? ", unless a chosen process runs there" : "");
+}
+
+void isolation_done(struct isolation *isolation)
+{
+	job_release(isolation->look);
+}
+
+void isolation_check(struct isolation *isolation)
+{
+	if (isolation->look && job_has_run(isolation->look))
+		finish_look(isolation);
+	else if (!isolation->look && clock_now_ns() >= isolation->next_look_ns)
+		isolation->look = start_look(isolation);
+}
