@@ -4,46 +4,17 @@
 
 #include "base/hash.h"
 
-#define BLOCK_BYTES (16 * KIB)
-
 void intern_done(struct intern *set)
 {
-	vector_for_each(block, &set->blocks)
-		free(*block);
-	vector_done(&set->blocks);
+	arena_done(&set->strings);
 	vector_done(&set->entries);
 	free(set->slots);
 	*set = (struct intern){ 0 };
 }
 
-static uint8_t *add_block(struct intern *set, size_t size)
-{
-	uint8_t *block = xmalloc(size);
-
-	vector_push(&set->blocks, block);
-	set->block_bytes += size;
-	return block;
-}
-
-static uint8_t *allocate(struct intern *set, size_t size)
-{
-	/* A large string has a block to itself, so that little of a shared one is wasted. */
-	if (size > BLOCK_BYTES / 8)
-		return add_block(set, size);
-	if (!set->spare || size > set->spare_bytes) {
-		set->spare = add_block(set, BLOCK_BYTES);
-		set->spare_bytes = BLOCK_BYTES;
-	}
-
-	uint8_t *room = set->spare;
-	set->spare += size;
-	set->spare_bytes -= size;
-	return room;
-}
-
 static const void *store(struct intern *set, const void *bytes, size_t len)
 {
-	uint8_t *copy = allocate(set, roundup(len + 1, sizeof(uint32_t)));
+	uint8_t *copy = arena_alloc(&set->strings, roundup(len + 1, sizeof(uint32_t)));
 
 	if (len)
 		memcpy(copy, bytes, len);
@@ -97,6 +68,6 @@ struct interned intern_get(const struct intern *set, uint32_t id)
 
 size_t intern_memory_bytes(const struct intern *set)
 {
-	return set->block_bytes + set->entries.capacity * sizeof(struct interned) +
+	return set->strings.bytes + set->entries.capacity * sizeof(struct interned) +
 	       set->slot_count * sizeof(*set->slots);
 }

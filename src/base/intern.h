@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "base/vector.h"
+#include "base/arena.h"
 
 struct interned {
 	const void *bytes;
@@ -18,9 +18,7 @@ struct intern {
 	VECTOR(struct interned) entries; /* by id */
 	uint32_t *slots; /* id + 1, or 0 if free */
 	size_t slot_count;
-	VECTOR(void *) blocks;
-	uint8_t *spare; /* the unused end of a block */
-	size_t spare_bytes, block_bytes;
+	struct arena strings;
 };
 
 void intern_done(struct intern *set);

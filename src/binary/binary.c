@@ -14,6 +14,7 @@
 
 /* Past this, code that follows a label more likely comes from a stripped object file. */
 #define MAX_LABEL_REACH (4 * KIB)
+#define LARGE_CODE_BYTES (8 * MIB)
 
 struct binary {
 	_Atomic(uint64_t) id;
@@ -33,7 +34,7 @@ struct binary {
 	pthread_mutex_t symbols_lock;
 	struct symbol_index symbols;
 	struct plt_index plt;
-	struct foreign_file *earlier_names; /* from before a debug file came; some may be in use */
+	struct arena symbol_names; /* they outlast the index, which a debug file replaces */
 
 	pthread_mutex_t cfi_lock;
 	struct cfi_table eh_frame, debug_frame;
@@ -47,7 +48,8 @@ static void init_debug_tables(struct binary *binary)
 
 	binary->id = ++last_id;
 	cfi_table_init(&binary->debug_frame, debug_files_holder(files, ".debug_frame"), true);
-	symbol_index_init(&binary->symbols, &binary->elf, debug_files_holder(files, ".symtab"));
+	symbol_index_init(&binary->symbols, &binary->elf, debug_files_holder(files, ".symtab"),
+			  &binary->symbol_names);
 	binary->has_no_dwarf = false;
 }
 
@@ -118,7 +120,7 @@ void binary_free(struct binary *binary)
 	free_debug_tables(binary);
 	debug_files_done(&binary->debug_files);
 	plt_index_done(&binary->plt);
-	foreign_file_release(binary->earlier_names);
+	arena_done(&binary->symbol_names);
 	cfi_table_done(&binary->eh_frame);
 	elf_image_done(&binary->elf);
 	pthread_mutex_destroy(&binary->names_lock);
@@ -301,8 +303,6 @@ int binary_offer_debug_file(struct binary *binary, struct foreign_file *file)
 		return rc;
 	pthread_mutex_lock(&binary->symbols_lock);
 	pthread_mutex_lock(&binary->cfi_lock);
-	if (binary->symbols.mini_debug.file && !binary->earlier_names)
-		binary->earlier_names = foreign_file_hold(binary->symbols.mini_debug.file);
 	free_debug_tables(binary);
 	init_debug_tables(binary);
 	pthread_mutex_unlock(&binary->cfi_lock);
@@ -340,6 +340,18 @@ uint64_t binary_entry_vaddr(const struct binary *binary)
 	return binary->entry_vaddr;
 }
 
+void binary_trim(struct binary *binary)
+{
+	symbol_index_trim(&binary->symbols);
+	/* What instructions have told is in the unwinder's caches. */
+	vector_for_each(section, &binary->elf.sections) {
+		if (section->header.sh_flags & SHF_EXECINSTR &&
+		    section->header.sh_size >= LARGE_CODE_BYTES)
+			foreign_file_empty(binary->elf.file, section->header.sh_offset,
+					   section->header.sh_size);
+	}
+}
+
 bool binary_is_over_limits(const struct binary *binary)
 {
 	return binary->elf.is_over_limits || binary->debug_files.debug.is_over_limits ||
@@ -349,7 +361,7 @@ bool binary_is_over_limits(const struct binary *binary)
 
 size_t binary_memory_bytes(const struct binary *binary)
 {
-	return sizeof(*binary) + elf_image_memory_bytes(&binary->elf) +
+	return sizeof(*binary) + binary->symbol_names.bytes + elf_image_memory_bytes(&binary->elf) +
 	       cfi_table_memory_bytes(&binary->eh_frame) +
 	       cfi_table_memory_bytes(&binary->debug_frame) +
 	       symbol_index_memory_bytes(&binary->symbols) + plt_index_memory_bytes(&binary->plt) +

@@ -22,7 +22,10 @@
 #include "capture/waits/wait_ledger.h"
 #include "capture/waits/wait_timer.h"
 
-#define PROMPT_BATCH_NS (30 * NS_PER_MS)
+static const uint64_t prompt_batch_ns[PROMPTNESS_COUNT] = {
+	[PROMPT_SOON] = 120 * NS_PER_MS,
+	[PROMPT_AT_ONCE] = 30 * NS_PER_MS,
+};
 
 /* From one to the next, a span of the run has a rate of its own. */
 struct rate_mark {
@@ -56,7 +59,7 @@ struct capture {
 	struct event_list lifecycle_arrivals;
 	struct pending pending;
 	struct fp_counts fp_counts;
-	_Atomic(uint64_t) prompt_until_ns;
+	_Atomic(uint64_t) prompt_until_ns[PROMPTNESS_COUNT];
 	struct watermark observed; /* the observer has seen all events up to this time */
 	uint64_t lifecycle_losses, last_drain_ns, gaps;
 	size_t loading_peak_bytes;
@@ -402,8 +405,13 @@ static int supervise(struct capture *capture, struct error *err)
 
 static uint64_t batch_due_ns(const struct capture *capture, uint64_t start_ns)
 {
-	return start_ns +
-	       (capture_is_prompt(capture, start_ns) ? PROMPT_BATCH_NS : CAPTURE_BATCH_NS);
+	uint64_t batch_ns = CAPTURE_BATCH_NS;
+
+	for (size_t i = 0; i < PROMPTNESS_COUNT; i++) {
+		if (start_ns < capture->prompt_until_ns[i])
+			batch_ns = MIN(batch_ns, prompt_batch_ns[i]);
+	}
+	return start_ns + batch_ns;
 }
 
 static uint64_t chore_due_ns(const struct capture *capture)
@@ -456,21 +464,21 @@ static bool await_observer(void *context, uint64_t time_ns)
 	return watermark_await(&capture->observed, time_ns, NS_PER_S);
 }
 
-static void be_prompt(void *context, uint64_t until_ns)
+static void be_prompt(void *context, enum promptness promptness, uint64_t until_ns)
 {
 	struct capture *capture = context;
-	uint64_t earlier_ns = capture->prompt_until_ns;
+	uint64_t earlier_ns = capture->prompt_until_ns[promptness];
 
 	if (until_ns <= earlier_ns)
 		return;
-	capture->prompt_until_ns = until_ns;
+	capture->prompt_until_ns[promptness] = until_ns;
 	if (earlier_ns < clock_now_ns())
 		capture_interrupt(capture);
 }
 
 bool capture_is_prompt(const struct capture *capture, uint64_t time_ns)
 {
-	return time_ns < capture->prompt_until_ns;
+	return batch_due_ns(capture, time_ns) < time_ns + CAPTURE_BATCH_NS;
 }
 
 static void exclude_cgroup(void *context, const char *name)

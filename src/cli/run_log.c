@@ -110,7 +110,7 @@ static double percent_of_frames_named(const struct profile *profile)
 		struct stack stack = profile_stack(profile, id);
 
 		for (size_t i = 0; i < stack.depth; i++) {
-			struct frame frame = profile_frame(profile, stack.frame_ids[i]);
+			struct frame frame = profile_frame(profile, frame_path_at(stack.frames, i));
 
 			if (frame.kind == FRAME_ROOT ||
 			    (frame.kind == FRAME_MARKER && !frame.unnamed))

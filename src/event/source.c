@@ -18,8 +18,12 @@ static void ignore_file(void *context, const struct script_file_key *key,
 {
 }
 
+static void ignore_promptness(void *context, enum promptness promptness, uint64_t until_ns)
+{
+}
+
 const struct event_source event_source_none = { .await = await_nothing,
-						.be_prompt = ignore_number,
+						.be_prompt = ignore_promptness,
 						.exclude_cgroup = ignore_name,
 						.add_script_file = ignore_file,
 						.forget_script_code = ignore_number };

@@ -14,6 +14,13 @@ struct script_file_key;
 /* Gives the ELF bytes of a sampler's BPF object. */
 typedef const void *sampler_object(size_t *size);
 
+/* Short batches cost more for each sample, since little stays in the CPU's caches between two. */
+enum promptness {
+	PROMPT_SOON, /* for a process whose code seldom changes */
+	PROMPT_AT_ONCE,
+	PROMPTNESS_COUNT,
+};
+
 struct event_source {
 	void *context;
 
@@ -24,7 +31,7 @@ struct event_source {
 	bool (*await)(void *context, uint64_t time_ns);
 
 	/* Makes batches short until then, for samples that need their process alive. */
-	void (*be_prompt)(void *context, uint64_t until_ns);
+	void (*be_prompt)(void *context, enum promptness promptness, uint64_t until_ns);
 
 	/* Under a filter on containers: takes no more samples with this cgroup_name. */
 	void (*exclude_cgroup)(void *context, const char *name);

@@ -90,7 +90,7 @@ struct file_store *file_store_hold(struct file_store *store)
 static void drop_tables(struct stored_file *stored)
 {
 	file_tables_done(&stored->tables);
-	foreign_file_empty(stored->file);
+	foreign_file_empty(stored->file, 0, UINT64_MAX);
 }
 
 static void free_stored(struct stored_file *stored)
@@ -311,6 +311,7 @@ static void sweep(struct file_store *store, size_t max_table_bytes)
 
 		note_limits(store, stored);
 		file_tables_drop_views(&stored->tables, !is_open);
+		file_tables_trim(&stored->tables);
 
 		size_t bytes = file_tables_memory_bytes(&stored->tables);
 		bool fits = table_bytes + bytes <= max_table_bytes;

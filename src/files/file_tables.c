@@ -127,6 +127,16 @@ void file_tables_drop_views(struct file_tables *tables, bool all)
 	tables->views.count = kept;
 }
 
+void file_tables_trim(struct file_tables *tables)
+{
+	if (tables->shared)
+		binary_trim(tables->shared);
+	vector_for_each(view, &tables->views) {
+		if (view->binary)
+			binary_trim(view->binary);
+	}
+}
+
 size_t file_tables_memory_bytes(const struct file_tables *tables)
 {
 	size_t bytes = tables->shared ? binary_memory_bytes(tables->shared) : 0;

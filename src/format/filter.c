@@ -122,7 +122,7 @@ static const char *line_of(struct judge *judge, struct stack stack)
 {
 	judge->line.count = 0;
 	for (size_t i = 0; i < stack.depth; i++) {
-		const char *text = judge->frames.items[stack.frame_ids[i]].text;
+		const char *text = judge->frames.items[frame_path_at(stack.frames, i)].text;
 		size_t len = strlen(text);
 
 		vector_reserve(&judge->line, judge->line.count + len + 1);
@@ -139,7 +139,7 @@ static bool stays(struct judge *judge, struct stack stack)
 	unsigned int matches = judge->filter->has_inclusion ? 0 : INCLUDED;
 
 	for (size_t i = 0; i < stack.depth; i++)
-		matches |= judge->frames.items[stack.frame_ids[i]].matches;
+		matches |= judge->frames.items[frame_path_at(stack.frames, i)].matches;
 	vector_for_each(pattern, &judge->filter->patterns) {
 		if (pattern->may_span_frames && !(matches & (EXCLUDED | effect_of(pattern))))
 			matches |= match(pattern, line_of(judge, stack));

@@ -163,8 +163,8 @@ static void add_stack(struct attribution *attribution, struct profile *profile,
 	bool has_labels = options->labels && !profile_is_full(profile);
 	uint32_t labels_id =
 		has_labels ? labels_intern(profile, &sample->origin, container) : PROFILE_NONE;
-	profile_add_stack(profile, (struct stack){ stack->items, stack->count, labels_id,
-						   sample->value, .values = values });
+	profile_add_stack(profile, (struct stack){ frame_path_over(stack->items), stack->count,
+						   labels_id, sample->value, .values = values });
 }
 
 static void write_if_wanted(struct attribution *attribution, struct profile *profile,

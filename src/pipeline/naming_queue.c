@@ -8,7 +8,7 @@
 
 #define CHUNK_BYTES (32 * KIB)
 /* Waking the taker costs as much as naming a sample does. */
-#define WAKING_BYTES (2 * CHUNK_BYTES)
+#define MAX_WAKING_BYTES (8 * CHUNK_BYTES)
 #define USUAL_BYTES (4 * CHUNK_BYTES)
 #define HURRIED_BYTES memory_budget_share(32, 4 * MIB)
 
@@ -47,7 +47,8 @@ static void pass_on(struct naming_giver *giver, bool is_last)
 		queue->last = chunk;
 		queue->bytes += chunk->bytes;
 	}
-	if (queue->first && (is_last || queue->bytes >= WAKING_BYTES))
+	if (queue->first &&
+	    (is_last || queue->bytes >= max_bytes / 2 || queue->bytes >= MAX_WAKING_BYTES))
 		pthread_cond_signal(&queue->has_work);
 	while (queue->bytes > max_bytes)
 		pthread_cond_wait(&queue->has_room, &queue->lock);

@@ -61,11 +61,12 @@ void copier_add(struct copier *copier, struct stack stack)
 {
 	copier->stack.count = 0;
 	for (size_t i = 0; i < stack.depth; i++) {
-		uint32_t id = stack.frame_ids[copier->reverses ? stack.depth - 1 - i : i];
+		uint32_t id =
+			frame_path_at(stack.frames, copier->reverses ? stack.depth - 1 - i : i);
 
 		vector_push(&copier->stack, copier_frame(copier, id));
 	}
-	stack.frame_ids = copier->stack.items;
+	stack.frames = frame_path_over(copier->stack.items);
 	stack.labels_id = copier_labels(copier, stack.labels_id);
 	profile_add_stack(copier->to, stack);
 }

@@ -141,9 +141,9 @@ static void add_side(struct diff *diff, const struct profile *side, bool is_befo
 		count += stack.count && !count;
 		ids.count = 0;
 		for (size_t i = 0; i < stack.depth; i++)
-			vector_push(&ids, functions[stack.frame_ids[i]]);
+			vector_push(&ids, functions[frame_path_at(stack.frames, i)]);
 		profile_add_stack(diff->profile,
-				  (struct stack){ .frame_ids = ids.items,
+				  (struct stack){ .frames = frame_path_over(ids.items),
 						  .depth = ids.count,
 						  .count = is_before ? 0 : count,
 						  .count_before = is_before ? count : 0 });

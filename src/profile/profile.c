@@ -12,7 +12,7 @@
 #define WRITING_BYTES_PER_FRAME 512
 #define WRITING_BYTES_PER_STACK 128
 /* And what one needs on top of that if it builds its whole output in memory. */
-#define BUFFERED_BYTES_PER_STACK 128
+#define BUFFERED_BYTES_PER_STACK 192
 #define BUFFERED_STACK_COPIES 2
 #define STACKS_PER_MEASUREMENT 256
 
@@ -43,7 +43,8 @@ struct profile {
 	size_t max_bytes;
 	struct profile_info info;
 	struct intern names, frames, mappings, label_sets;
-	struct intern stacks; /* the id of the labels, and then those of the frames */
+	struct stack_store stacks;
+	size_t total_depth; /* of all stacks */
 	VECTOR(uint64_t) counts, counts_before; /* by stack id; the second only as far as needed */
 	struct value_rows values, values_before;
 	VECTOR(uint32_t) key; /* of the stack in hand */
@@ -72,7 +73,7 @@ void profile_free(struct profile *profile)
 		return;
 	intern_done(&profile->names);
 	intern_done(&profile->frames);
-	intern_done(&profile->stacks);
+	stack_store_done(&profile->stacks);
 	intern_done(&profile->mappings);
 	intern_done(&profile->label_sets);
 	vector_done(&profile->counts);
@@ -213,7 +214,7 @@ uint32_t profile_intern_labels(struct profile *profile, const struct label *labe
 
 static void promise_writing(struct profile *profile)
 {
-	size_t stacks = intern_count(&profile->stacks);
+	size_t stacks = profile->stacks.stacks.count;
 	size_t frames = intern_count(&profile->frames) + intern_count(&profile->mappings) +
 			intern_count(&profile->label_sets);
 	size_t bytes = 3 * intern_memory_bytes(&profile->names) + frames * WRITING_BYTES_PER_FRAME +
@@ -221,7 +222,7 @@ static void promise_writing(struct profile *profile)
 
 	if (expects_buffered_writer)
 		bytes += stacks * BUFFERED_BYTES_PER_STACK +
-			 BUFFERED_STACK_COPIES * intern_memory_bytes(&profile->stacks);
+			 BUFFERED_STACK_COPIES * profile->total_depth * sizeof(uint32_t);
 	if (stacks % STACKS_PER_MEASUREMENT == 0)
 		memory_budget_measure_room();
 	memory_budget_promise(&profile->writing_bytes, bytes);
@@ -255,14 +256,14 @@ void profile_add_stack(struct profile *profile, struct stack stack)
 {
 	uint32_t *key = vector_reserve(&profile->key, 1 + stack.depth);
 
-	key[0] = stack.labels_id;
-	if (stack.depth)
-		memcpy(key + 1, stack.frame_ids, stack.depth * sizeof(*key));
+	for (size_t i = 0; i < stack.depth; i++)
+		key[i] = frame_path_at(stack.frames, i);
 
-	uint32_t id = intern_add(&profile->stacks, key, (1 + stack.depth) * sizeof(*key));
+	uint32_t id = stack_store_add(&profile->stacks, stack.labels_id, key, stack.depth);
 
 	if (id == profile->counts.count) {
 		vector_push(&profile->counts, 0);
+		profile->total_depth += stack.depth;
 		if (memory_budget_is_limited())
 			promise_writing(profile);
 	}
@@ -277,9 +278,9 @@ void profile_add_stack(struct profile *profile, struct stack stack)
 
 void profile_add(struct profile *profile, const struct frame_ids *stack, uint64_t count)
 {
-	profile_add_stack(
-		profile,
-		(struct stack){ .frame_ids = stack->items, .depth = stack->count, .count = count });
+	profile_add_stack(profile, (struct stack){ .frames = frame_path_over(stack->items),
+						   .depth = stack->count,
+						   .count = count });
 }
 
 void profile_multiply_counts(struct profile *profile, uint64_t factor)
@@ -296,7 +297,7 @@ size_t profile_memory_bytes(const struct profile *profile)
 {
 	return intern_memory_bytes(&profile->names) + intern_memory_bytes(&profile->frames) +
 	       intern_memory_bytes(&profile->mappings) + intern_memory_bytes(&profile->label_sets) +
-	       intern_memory_bytes(&profile->stacks) +
+	       stack_store_memory_bytes(&profile->stacks) +
 	       (profile->counts.capacity + profile->counts_before.capacity +
 		profile->values.capacity + profile->values_before.capacity) *
 		       sizeof(uint64_t);
@@ -344,18 +345,17 @@ struct frame profile_frame(const struct profile *profile, uint32_t frame_id)
 
 size_t profile_stack_count(const struct profile *profile)
 {
-	return intern_count(&profile->stacks);
+	return profile->stacks.stacks.count;
 }
 
 struct stack profile_stack(const struct profile *profile, uint32_t stack_id)
 {
-	struct interned stored = intern_get(&profile->stacks, stack_id);
-	const uint32_t *key = stored.bytes;
+	const struct stored_stack *stored = &profile->stacks.stacks.items[stack_id];
 	size_t width = profile->info.column_count;
 
-	return (struct stack){ .frame_ids = key + 1,
-			       .depth = stored.len / sizeof(uint32_t) - 1,
-			       .labels_id = key[0],
+	return (struct stack){ .frames = stack_store_path(&profile->stacks, stack_id),
+			       .depth = stored->depth,
+			       .labels_id = stored->labels_id,
 			       .count = profile->counts.items[stack_id],
 			       .count_before = stack_id < profile->counts_before.count
 						       ? profile->counts_before.items[stack_id]

@@ -15,6 +15,7 @@
 #include "base/vector.h"
 #include "profile/frame_kind.h"
 #include "profile/info.h"
+#include "profile/stack_store.h"
 
 #define PROFILE_DEFAULT_MAX_BYTES (256 * MIB)
 #define PROFILE_MAX_NAME_BYTES 4096 /* longer names and paths are cut, and end in "..." */
@@ -80,7 +81,7 @@ struct frame_ids {
 };
 
 struct stack {
-	const uint32_t *frame_ids; /* root first */
+	struct frame_path frames;
 	size_t depth;
 	uint32_t labels_id; /* or PROFILE_NONE */
 	uint64_t count;

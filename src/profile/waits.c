@@ -61,8 +61,8 @@ static bool is_marker(const struct profile *profile, uint32_t frame_id)
 bool waits_marks_stack(const struct profile *profile, struct stack stack)
 {
 	return stack.depth && quantity_has_waits(profile_info(profile)->counted.quantity) &&
-	       (is_marker(profile, stack.frame_ids[stack.depth - 1]) ||
-		is_marker(profile, stack.frame_ids[0]));
+	       (is_marker(profile, frame_path_at(stack.frames, stack.depth - 1)) ||
+		is_marker(profile, frame_path_at(stack.frames, 0)));
 }
 
 enum quantity waits_guess_quantity(const struct profile *profile)
@@ -73,7 +73,8 @@ enum quantity waits_guess_quantity(const struct profile *profile)
 		struct stack stack = profile_stack(profile, id);
 
 		/* A lone frame is the name of a process, which may be anything. */
-		waits += stack.depth > 1 && is_marker(profile, stack.frame_ids[stack.depth - 1]);
+		waits += stack.depth > 1 &&
+			 is_marker(profile, frame_path_at(stack.frames, stack.depth - 1));
 	}
 	if (!waits)
 		return QUANTITY_SAMPLES;

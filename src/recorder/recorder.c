@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 
@@ -366,6 +367,8 @@ int recorder_stop(struct recorder *recorder, struct error *err)
 	backlog_add(&recorder->backlog, &batch, clock_now_ns());
 	end_unwinding(recorder);
 	complete_summary(recorder);
+	/* The writer has a heap of its own, and would add to what the others have freed. */
+	malloc_trim(0);
 
 	if (recorder->drain_rc == 0)
 		return rc;

@@ -50,7 +50,7 @@ static void add_roots_only(struct copier *copier, struct stack stack)
 	struct frame_ids roots = { 0 };
 
 	for (size_t i = 0; i < stack.depth && !profile_has_used_reserve(to); i++) {
-		struct frame frame = profile_frame(from, stack.frame_ids[i]);
+		struct frame frame = profile_frame(from, frame_path_at(stack.frames, i));
 
 		if (frame.kind != FRAME_ROOT)
 			break;
@@ -60,8 +60,9 @@ static void add_roots_only(struct copier *copier, struct stack stack)
 	if (waits_marks_stack(from, stack))
 		vector_push(&roots,
 			    profile_intern_frame(
-				    to, profile_frame(from, stack.frame_ids[stack.depth - 1])));
-	stack.frame_ids = roots.items;
+				    to, profile_frame(from, frame_path_at(stack.frames,
+									  stack.depth - 1))));
+	stack.frames = frame_path_over(roots.items);
 	stack.depth = roots.count;
 	stack.labels_id = profile_has_used_reserve(to) ? PROFILE_NONE
 						       : copier_labels(copier, stack.labels_id);
@@ -72,7 +73,7 @@ static void add_roots_only(struct copier *copier, struct stack stack)
 static bool is_truncated(const struct profile *profile, struct stack stack)
 {
 	for (size_t i = 0; i < stack.depth; i++) {
-		struct frame frame = profile_frame(profile, stack.frame_ids[i]);
+		struct frame frame = profile_frame(profile, frame_path_at(stack.frames, i));
 
 		if (frame.kind != FRAME_ROOT)
 			return frame.kind == FRAME_MARKER &&

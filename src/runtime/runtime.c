@@ -34,7 +34,7 @@ bool runtime_has_file_name(const struct runtime *runtime, const char *path)
 	return false;
 }
 
-void runtime_hurry(const struct runtime_host *host, uint64_t time_ns)
+void runtime_hurry(const struct runtime_host *host, enum promptness promptness, uint64_t time_ns)
 {
-	host->source.be_prompt(host->source.context, time_ns + HURRY_NS);
+	host->source.be_prompt(host->source.context, promptness, time_ns + HURRY_NS);
 }

@@ -108,4 +108,4 @@ struct runtime {
 bool runtime_has_file_name(const struct runtime *runtime, const char *path);
 
 /* For a runtime that reads a process's memory late: has its samples come at once for a while. */
-void runtime_hurry(const struct runtime_host *host, uint64_t time_ns);
+void runtime_hurry(const struct runtime_host *host, enum promptness promptness, uint64_t time_ns);

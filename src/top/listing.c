@@ -174,12 +174,12 @@ static void sifter_done(struct sifter *sifter)
 
 static struct function *function_at(const struct sifter *sifter, struct stack stack, size_t place)
 {
-	return &sifter->functions[sifter->totals.of_frame[stack.frame_ids[place]]];
+	return &sifter->functions[sifter->totals.of_frame[frame_path_at(stack.frames, place)]];
 }
 
 static enum frame_kind kind_at(const struct sifter *sifter, struct stack stack, size_t place)
 {
-	return profile_frame(sifter->profile, stack.frame_ids[place]).kind;
+	return profile_frame(sifter->profile, frame_path_at(stack.frames, place)).kind;
 }
 
 /*
@@ -231,7 +231,8 @@ static void count_owner(struct sifter *sifter, const struct owner *owner, struct
 {
 	struct row *row = count_in_row(sifter, PANE_OWNERS, owner->row, owner->row.name, stack);
 	struct membership membership = { row->id, owner->pid };
-	struct frame leaf = profile_frame(sifter->profile, stack.frame_ids[stack.depth - 1]);
+	struct frame leaf =
+		profile_frame(sifter->profile, frame_path_at(stack.frames, stack.depth - 1));
 	bool is_new;
 
 	table_insert(&sifter->counted_processes, &membership, &is_new);
@@ -252,7 +253,8 @@ static bool count_caller(struct sifter *sifter, struct stack stack, size_t calle
 	const char *name = NO_CALLER;
 
 	if (kind != FRAME_ROOT) {
-		uint32_t function = sifter->totals.of_frame[stack.frame_ids[callees_at - 1]];
+		uint32_t function =
+			sifter->totals.of_frame[frame_path_at(stack.frames, callees_at - 1)];
 
 		name = sifter->totals.functions.items[function].name;
 	}
@@ -266,7 +268,8 @@ static bool count_caller(struct sifter *sifter, struct stack stack, size_t calle
 /* Whether the filter is the whole name of the stack's kind of wait, such as "io-wait". */
 static bool is_wait_asked_for(const struct sifter *sifter, struct stack stack)
 {
-	struct frame leaf = profile_frame(sifter->profile, stack.frame_ids[stack.depth - 1]);
+	struct frame leaf =
+		profile_frame(sifter->profile, frame_path_at(stack.frames, stack.depth - 1));
 	const char *filter = sifter->query->filter;
 
 	return waits_is_marker(leaf.kind, leaf.name) && strcasestr(leaf.name, filter) &&

@@ -83,3 +83,10 @@ struct architecture {
 };
 
 extern const struct architecture architecture_x86_64, architecture_i386, architecture_arm64;
+
+static inline const struct architecture *architecture_of(enum abi abi)
+{
+	if (abi == ABI_ARM64)
+		return &architecture_arm64;
+	return abi == ABI_I386 ? &architecture_i386 : &architecture_x86_64;
+}

@@ -30,7 +30,7 @@ static void count_stack(struct tally *tally, const struct profile *profile, stru
 	bool in_kernel = false;
 
 	for (size_t i = 0; i < stack.depth; i++) {
-		struct frame frame = profile_frame(profile, stack.frame_ids[i]);
+		struct frame frame = profile_frame(profile, frame_path_at(stack.frames, i));
 
 		in_kernel |= frame.kind == FRAME_KERNEL;
 		if (strncmp(frame.name, STEP_PREFIX, strlen(STEP_PREFIX)) == 0)

@@ -30,7 +30,7 @@ static size_t count_roots(const struct profile *profile, struct stack stack)
 	size_t count = 0;
 
 	while (count < stack.depth &&
-	       profile_frame(profile, stack.frame_ids[count]).kind == FRAME_ROOT)
+	       profile_frame(profile, frame_path_at(stack.frames, count)).kind == FRAME_ROOT)
 		count++;
 	return count;
 }
@@ -58,9 +58,9 @@ struct profile *push_part_new(const struct profile *whole, const struct grouping
 		frames.count = 0;
 		for (size_t at = 0; at < stack.depth; at++) {
 			if (!is_grouped || at >= grouping->count || !is_label(grouping->keys[at]))
-				vector_push(&frames, stack.frame_ids[at]);
+				vector_push(&frames, frame_path_at(stack.frames, at));
 		}
-		stack.frame_ids = frames.items;
+		stack.frames = frame_path_over(frames.items);
 		stack.depth = frames.count;
 		copier_add(&copier, stack);
 	}

@@ -18,7 +18,7 @@ static char *name_of(const struct profile *profile, struct stack stack)
 	if (container && *container)
 		return space ? xasprintf("%s/%s", space, container) : xstrdup(container);
 	if (!process && stack.depth)
-		process = profile_frame(profile, stack.frame_ids[0]).name;
+		process = profile_frame(profile, frame_path_at(stack.frames, 0)).name;
 
 	/* Kernel threads have endless names, such as kworker/u8:3-events. */
 	size_t len = process ? strcspn(process, "/") : 0;

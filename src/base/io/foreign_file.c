@@ -412,9 +412,9 @@ void foreign_file_discard(struct foreign_file *file, uint64_t offset, uint64_t l
 	discard(file, offset, len, own_reader);
 }
 
-void foreign_file_empty(struct foreign_file *file)
+void foreign_file_empty(struct foreign_file *file, uint64_t offset, uint64_t len)
 {
-	discard(file, 0, UINT64_MAX, UINT8_MAX);
+	discard(file, offset, len, UINT8_MAX);
 }
 
 size_t foreign_file_memory_bytes(const struct foreign_file *file)

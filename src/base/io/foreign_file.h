@@ -79,8 +79,8 @@ void foreign_file_set_reader(unsigned int number);
 /* Gives back the memory of the pieces that lie wholly in the range. They can be read again. */
 void foreign_file_discard(struct foreign_file *file, uint64_t offset, uint64_t len);
 
-/* The same for all pieces, whoever has read them. No other thread may be using any. */
-void foreign_file_empty(struct foreign_file *file);
+/* The same whoever has read them. No other thread may be using any. */
+void foreign_file_empty(struct foreign_file *file, uint64_t offset, uint64_t len);
 
 size_t foreign_file_memory_bytes(const struct foreign_file *file);
 

@@ -12,6 +12,7 @@
 /* How far back a search goes, past labels and aliases, for a symbol that covers its address. */
 #define MAX_LOOK_BACK 256
 #define MAX_ALIASES 64
+#define LARGE_NAMES_BYTES (512 * KIB)
 
 struct indexed_symbol {
 	uint64_t start_vaddr;
@@ -22,22 +23,26 @@ struct indexed_symbol {
 };
 
 void symbol_index_init(struct symbol_index *index, struct elf_image *elf,
-		       const struct elf_image *symtab_elf)
+		       const struct elf_image *symtab_elf, struct arena *name_room)
 {
-	*index = (struct symbol_index){ .elf = elf, .symtab_elf = symtab_elf };
+	*index = (struct symbol_index){ .elf = elf,
+					.symtab_elf = symtab_elf,
+					.names = TABLE_OF(uint64_t, const char *),
+					.name_room = name_room };
 }
 
 void symbol_index_done(struct symbol_index *index)
 {
 	vector_done(&index->symbols);
+	table_done(&index->names);
 	elf_image_done(&index->mini_debug);
-	symbol_index_init(index, index->elf, index->symtab_elf);
+	symbol_index_init(index, index->elf, index->symtab_elf, index->name_room);
 }
 
 size_t symbol_index_memory_bytes(const struct symbol_index *index)
 {
 	return index->symbols.capacity * sizeof(struct indexed_symbol) +
-	       elf_image_memory_bytes(&index->mini_debug);
+	       table_memory_bytes(&index->names) + elf_image_memory_bytes(&index->mini_debug);
 }
 
 static const struct elf_image *holder(const struct symbol_index *index, bool is_dynamic)
@@ -181,12 +186,41 @@ static void load(struct symbol_index *index)
 	index->loaded = true;
 }
 
-static const char *read_name(const struct symbol_index *index, const struct indexed_symbol *symbol)
+static struct file_range names_of(const struct symbol_index *index, bool is_dynamic)
 {
-	struct file_range names = symbol->is_dynamic ? index->dynamic_names : index->static_names;
+	return is_dynamic ? index->dynamic_names : index->static_names;
+}
 
-	return symbol_tables_read_name(holder(index, symbol->is_dynamic), names,
-				       symbol->name_offset);
+static const char *read_name(struct symbol_index *index, const struct indexed_symbol *symbol)
+{
+	uint64_t place = (uint64_t)symbol->name_offset << 1 | symbol->is_dynamic;
+	const char **known = table_find(&index->names, &place);
+
+	if (known)
+		return *known;
+
+	const char *name =
+		symbol_tables_read_name(holder(index, symbol->is_dynamic),
+					names_of(index, symbol->is_dynamic), symbol->name_offset);
+	size_t size = strlen(name) + 1;
+
+	index->has_read_names = true;
+	if (!name[0] || !foreign_file_may_derive(size))
+		return "";
+	name = memcpy(arena_alloc(index->name_room, size), name, size);
+	return *(const char **)table_insert(&index->names, &place, NULL) = name;
+}
+
+void symbol_index_trim(struct symbol_index *index)
+{
+	for (int is_dynamic = 0; index->has_read_names && is_dynamic <= 1; is_dynamic++) {
+		struct file_range names = names_of(index, is_dynamic);
+
+		if (names.size >= LARGE_NAMES_BYTES)
+			foreign_file_empty(holder(index, is_dynamic)->file, names.offset,
+					   names.size);
+	}
+	index->has_read_names = false;
 }
 
 /* Where data or an instruction set begins on Arm: $d, $x, $a or $t, perhaps with a number. */
@@ -220,8 +254,7 @@ static bool covers(const struct indexed_symbol *symbol, uint64_t elf_vaddr)
 }
 
 /* Chooses among the symbol at `last` and the aliases before it that say as much of elf_vaddr. */
-static struct elf_symbol choose_alias(const struct symbol_index *index, size_t last,
-				      uint64_t elf_vaddr)
+static struct elf_symbol choose_alias(struct symbol_index *index, size_t last, uint64_t elf_vaddr)
 {
 	const struct indexed_symbol *symbols = index->symbols.items;
 	struct elf_symbol best = { .start_vaddr = symbols[last].start_vaddr,

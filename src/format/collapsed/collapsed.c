@@ -10,7 +10,7 @@
 
 /* It borrows the frames of a stack. Its two ends may need other texts than their frames have. */
 struct line {
-	const uint32_t *frame_ids;
+	struct frame_path frames;
 	size_t depth;
 	uint32_t first_text, last_text;
 	uint64_t count, count_before;
@@ -87,17 +87,18 @@ static uint32_t as_last(struct document *doc, uint32_t text_id)
 static void add_stack(struct document *doc, struct stack stack)
 {
 	const uint32_t *texts = doc->text_of_frame.items;
-	struct line line = { .frame_ids = stack.frame_ids,
+	struct line line = { .frames = stack.frames,
 			     .depth = MAX(stack.depth, 1),
 			     .count = stack.count,
 			     .count_before = stack.count_before };
 
 	if (!line.count && !line.count_before)
 		return;
-	line.first_text =
-		as_first(doc, stack.depth ? texts[stack.frame_ids[0]] : add_text(doc, "[unknown]"));
-	line.last_text = as_last(doc, line.depth > 1 ? texts[stack.frame_ids[line.depth - 1]]
-						     : line.first_text);
+	line.first_text = as_first(doc, stack.depth ? texts[frame_path_at(stack.frames, 0)]
+						    : add_text(doc, "[unknown]"));
+	line.last_text =
+		as_last(doc, line.depth > 1 ? texts[frame_path_at(stack.frames, line.depth - 1)]
+					    : line.first_text);
 	vector_push(&doc->lines, line);
 }
 
@@ -105,7 +106,8 @@ static uint32_t text_at(const struct document *doc, const struct line *line, siz
 {
 	if (place == line->depth - 1)
 		return line->last_text;
-	return place ? doc->text_of_frame.items[line->frame_ids[place]] : line->first_text;
+	return place ? doc->text_of_frame.items[frame_path_at(line->frames, place)]
+		     : line->first_text;
 }
 
 static size_t shared_depth(const struct document *doc, const struct line *a, const struct line *b)

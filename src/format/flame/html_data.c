@@ -120,7 +120,8 @@ static size_t shared_depth(const struct stack *a, const struct stack *b, const u
 	size_t depth = 0;
 
 	while (depth < a->depth && depth < b->depth &&
-	       caption_of[a->frame_ids[depth]] == caption_of[b->frame_ids[depth]])
+	       caption_of[frame_path_at(a->frames, depth)] ==
+		       caption_of[frame_path_at(b->frames, depth)])
 		depth++;
 	return depth;
 }
@@ -134,7 +135,10 @@ static int compare_stacks(const void *left, const void *right, void *caption_ids
 
 	if (depth == a->depth || depth == b->depth)
 		return (a->depth > b->depth) - (a->depth < b->depth);
-	return caption_of[a->frame_ids[depth]] < caption_of[b->frame_ids[depth]] ? -1 : 1;
+	return caption_of[frame_path_at(a->frames, depth)] <
+			       caption_of[frame_path_at(b->frames, depth)]
+		       ? -1
+		       : 1;
 }
 
 static void write_stacks(const struct profile *profile, uint32_t *caption_of, FILE *out)
@@ -157,7 +161,7 @@ static void write_stacks(const struct profile *profile, uint32_t *caption_of, FI
 			fprintf(out, ",%" PRIu64, stack->count_before);
 		fprintf(out, ",%zu,%zu", shared, stack->depth - shared);
 		for (size_t depth = shared; depth < stack->depth; depth++)
-			fprintf(out, ",%" PRIu32, caption_of[stack->frame_ids[depth]]);
+			fprintf(out, ",%" PRIu32, caption_of[frame_path_at(stack->frames, depth)]);
 	}
 	putc(']', out);
 }

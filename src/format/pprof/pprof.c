@@ -245,7 +245,7 @@ static void write_tables(struct writer *writer)
 static uint32_t program_of(const struct profile *profile, struct stack stack)
 {
 	for (size_t i = 0; i < stack.depth; i++) {
-		uint32_t id = profile_frame(profile, stack.frame_ids[i]).mapping_id;
+		uint32_t id = profile_frame(profile, frame_path_at(stack.frames, i)).mapping_id;
 		const char *path = id == PROFILE_NONE ? "" : profile_mapping(profile, id).path;
 
 		if (path[0] == '/' && !strstr(strrchr(path, '/'), ".so"))

@@ -455,7 +455,7 @@ static bool read_sample(struct reader *reader, const Pprof__Sample *sample)
 
 	read_frames(reader, sample);
 
-	struct stack stack = { .frame_ids = reader->stack.items,
+	struct stack stack = { .frames = frame_path_over(reader->stack.items),
 			       .depth = reader->stack.count,
 			       .labels_id = read_labels(reader, sample),
 			       .count = value > 0 ? (uint64_t)value : 0,

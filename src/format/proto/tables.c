@@ -127,12 +127,15 @@ void proto_tables_add_stack(struct proto_tables *tables, struct stack stack)
 	size_t free_slots = stack.depth;
 
 	for (size_t at = 0; at < stack.depth;) {
-		const uint32_t *frame_ids = stack.frame_ids + at;
+		uint32_t frame_ids[PROTO_MAX_LINES];
 		size_t count = 1;
 
-		while (count < MIN(stack.depth - at, PROTO_MAX_LINES) &&
-		       is_inlined_in(tables, frame_ids[count], frame_ids[0]))
-			count++;
+		frame_ids[0] = frame_path_at(stack.frames, at);
+		for (; count < MIN(stack.depth - at, PROTO_MAX_LINES); count++) {
+			frame_ids[count] = frame_path_at(stack.frames, at + count);
+			if (!is_inlined_in(tables, frame_ids[count], frame_ids[0]))
+				break;
+		}
 		ids[--free_slots] = add_location(tables, frame_ids, count);
 		at += count;
 	}

@@ -34,7 +34,7 @@ static uint32_t shared_depth(const struct call_path *a, const struct call_path *
 	uint32_t depth = 0;
 
 	while (depth < MIN(a->depth, b->depth) &&
-	       ranks[a->frame_ids[depth]] == ranks[b->frame_ids[depth]])
+	       ranks[frame_path_at(a->frames, depth)] == ranks[frame_path_at(b->frames, depth)])
 		depth++;
 	return depth;
 }
@@ -47,7 +47,8 @@ static int compare_paths(const void *left, const void *right, void *frame_ranks)
 
 	if (depth == MIN(a->depth, b->depth))
 		return COMPARE(a->depth, b->depth);
-	return COMPARE(ranks[a->frame_ids[depth]], ranks[b->frame_ids[depth]]);
+	return COMPARE(ranks[frame_path_at(a->frames, depth)],
+		       ranks[frame_path_at(b->frames, depth)]);
 }
 
 static void merge_equal_paths(struct call_tree *tree, const uint32_t *ranks)
@@ -76,7 +77,7 @@ void call_tree_init(struct call_tree *tree, const struct profile *profile)
 	vector_reserve(&tree->paths, profile_stack_count(profile));
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
 		struct stack stack = profile_stack(profile, id);
-		struct call_path path = { .frame_ids = stack.frame_ids,
+		struct call_path path = { .frames = stack.frames,
 					  .depth = (uint32_t)stack.depth,
 					  .count = stack.count,
 					  .count_before = stack.count_before,
@@ -145,7 +146,7 @@ struct caption call_tree_caption(const struct call_tree *tree, struct call_node 
 	if (!node.depth)
 		return (struct caption){ .text = "all", .kind = FRAME_ROOT };
 
-	uint32_t frame_id = tree->paths.items[node.first].frame_ids[node.depth - 1];
+	uint32_t frame_id = frame_path_at(tree->paths.items[node.first].frames, node.depth - 1);
 
 	return captions_get(&tree->captions, tree->captions.of_frame.items[frame_id]);
 }

@@ -11,7 +11,7 @@
 
 /* The stacks that have the same captions, as one. */
 struct call_path {
-	const uint32_t *frame_ids;
+	struct frame_path frames;
 	uint32_t depth;
 	uint32_t shared; /* frames in common with the path before it */
 	uint64_t count, count_before, off_cpu;

@@ -58,7 +58,7 @@ static uint32_t *add_functions(struct function_totals *totals, const struct prof
 static size_t find_waiter(const struct profile *profile, struct stack stack)
 {
 	for (size_t i = stack.depth - 1; i > 0; i--) {
-		enum frame_kind kind = profile_frame(profile, stack.frame_ids[i]).kind;
+		enum frame_kind kind = profile_frame(profile, frame_path_at(stack.frames, i)).kind;
 
 		if (kind != FRAME_KERNEL && kind != FRAME_MARKER && kind != FRAME_ROOT)
 			return i;
@@ -99,7 +99,7 @@ void function_totals_init(struct function_totals *totals, const struct profile *
 		totals->sum_off_cpu += off_cpu;
 		totals->sum_before += stack.count_before;
 		for (size_t i = 0; i < stack.depth; i++) {
-			uint32_t function = totals->of_frame[stack.frame_ids[i]];
+			uint32_t function = totals->of_frame[frame_path_at(stack.frames, i)];
 			struct tally *tally = &totals->functions.items[function].tally;
 
 			if (counted_at[function] != id + 1) {

@@ -8,7 +8,8 @@
 #define MAX_HOPS 16384
 #define MAX_BLOCKS (1 << 20)
 #define BLOCKS_PER_REFRESH 256
-#define EXCERPT_BYTES 512
+#define EXCERPT_BYTES 128
+#define READ_AROUND_PC_BYTES 24 /* to tell whether a frame is being built or left */
 #define EXCERPT_SLOTS 2048
 #define RECENT_SLOTS 16381
 #define RECENT_STRETCH_BYTES 256
@@ -160,19 +161,65 @@ const struct hotspot_code *hotspot_code_at(struct hotspot_vm *vm, uint64_t pc)
 	return vm->cache.sample_ns < blob->entry.since_ns ? NULL : with_method(vm, blob);
 }
 
+/* Where that one belongs, whatever is there now; or NULL. */
+static struct hotspot_excerpt *place_of_excerpt(struct hotspot_vm *vm, uint64_t address)
+{
+	if (!vm->excerpts)
+		vm->excerpts = live_cache_alloc(&vm->cache, EXCERPT_SLOTS * sizeof(*vm->excerpts));
+	return vm->excerpts ? &vm->excerpts[address / EXCERPT_BYTES % EXCERPT_SLOTS] : NULL;
+}
+
+void hotspot_code_foresee_leaf(struct hotspot_vm *vm, uint64_t pc)
+{
+	struct hotspot_blob *blob = known_blob(vm, pc);
+
+	if (!blob || blob->entry.stale_ns || blob->code.kind == HOTSPOT_INTERPRETER)
+		return;
+
+	uint64_t first = MAX(pc - READ_AROUND_PC_BYTES, blob->code.start);
+	uint64_t end = MIN(pc + READ_AROUND_PC_BYTES, blob->code.end);
+	for (uint64_t address = first - first % EXCERPT_BYTES; address < end;
+	     address += EXCERPT_BYTES) {
+		const struct hotspot_excerpt *excerpt = place_of_excerpt(vm, address);
+
+		if (!excerpt || (excerpt->code == &blob->code && excerpt->address == address) ||
+		    vm->wanted_excerpts.count == REMOTE_MAX_SPANS)
+			continue;
+		vector_push(&vm->wanted_excerpts,
+			    (struct hotspot_wanted_excerpt){ &blob->code, address });
+		live_cache_recheck(&vm->cache, &blob->entry);
+	}
+}
+
+void hotspot_code_read_foreseen(struct hotspot_vm *vm)
+{
+	size_t count = vm->wanted_excerpts.count;
+	struct remote_span spans[REMOTE_MAX_SPANS];
+
+	if (!count)
+		return;
+	vm->wanted_excerpts.count = 0;
+	for (size_t i = 0; i < count; i++)
+		spans[i] =
+			(struct remote_span){ vm->wanted_excerpts.items[i].address, EXCERPT_BYTES };
+
+	AUTO(free) uint8_t *bytes = xmalloc(count * EXCERPT_BYTES);
+	if (live_reader_fetch(&vm->reader, spans, count, bytes) < 0)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		struct hotspot_excerpt *excerpt = place_of_excerpt(vm, spans[i].address);
+
+		excerpt->code = vm->wanted_excerpts.items[i].code;
+		excerpt->address = spans[i].address;
+		memcpy(excerpt->bytes, bytes + i * EXCERPT_BYTES, EXCERPT_BYTES);
+	}
+}
+
 static const uint8_t *excerpt_at(struct hotspot_vm *vm, const struct hotspot_code *code,
 				 uint64_t address)
 {
-	if (!vm->excerpts)
-		vm->excerpts = live_cache_alloc(&vm->cache, EXCERPT_SLOTS * sizeof(void *));
-	if (!vm->excerpts)
-		return NULL;
+	struct hotspot_excerpt *excerpt = place_of_excerpt(vm, address);
 
-	struct hotspot_excerpt **slot = &vm->excerpts[address / EXCERPT_BYTES % EXCERPT_SLOTS];
-	if (!*slot)
-		*slot = live_cache_alloc(&vm->cache, sizeof(**slot));
-
-	struct hotspot_excerpt *excerpt = *slot;
 	if (!excerpt)
 		return NULL;
 	if (excerpt->code != code || excerpt->address != address) {

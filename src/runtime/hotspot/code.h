@@ -38,6 +38,10 @@ const struct hotspot_code *hotspot_code_at(struct hotspot_vm *vm, uint64_t pc);
 void hotspot_code_foresee(struct hotspot_vm *vm, const uint64_t *pcs, size_t count,
 			  uint64_t sample_ns);
 
+/* The instructions at all such places are then read at once, by the second. */
+void hotspot_code_foresee_leaf(struct hotspot_vm *vm, uint64_t pc);
+void hotspot_code_read_foreseen(struct hotspot_vm *vm);
+
 /* A stub's own name within a blob of many ("jbyte_arraycopy"), else the blob's. */
 const char *hotspot_code_name_at(struct hotspot_vm *vm, const struct hotspot_code *code,
 				 uint64_t pc);

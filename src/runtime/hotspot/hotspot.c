@@ -58,7 +58,7 @@ static void see_target(void *shared, const struct runtime_target *target)
 	struct jvms *jvms = shared;
 
 	hotspot_watch_add(jvms->watch, target);
-	runtime_hurry(jvms->host, target->time_ns);
+	runtime_hurry(jvms->host, PROMPT_AT_ONCE, target->time_ns);
 }
 
 static void end_program(void *shared, const struct event *event, struct runtime_remains *remains)
@@ -132,6 +132,8 @@ static void try_to_open(struct jvm *jvm, const struct code_map *map, uint64_t ti
 	bool is_final = rc == 0 || rc == -ESRCH || rc == -ENOTSUP || rc == -EPERM || rc == -EACCES;
 	uint64_t now_ns = clock_now_ns();
 
+	if (rc == 0 && !jvm->walker.wants_lines)
+		hotspot_vm_omit_positions(jvm->walker.vm);
 	jvm->first_try_ns = jvm->first_try_ns ?: now_ns;
 	/* After a long start the looks go on: it may have been loaded, to be started later. */
 	if (rc < 0 && (is_final || now_ns - jvm->first_try_ns > MAX_STARTING_NS))
@@ -173,6 +175,7 @@ static void foresee(void *state, const struct event *event)
 	for (size_t i = 0; i < sample->piece_count; i++)
 		guess(&guesses, facts, sample->pieces[i].bytes, sample->pieces[i].size);
 	hotspot_code_foresee(vm, guesses.pcs, guesses.count, event->time_ns);
+	hotspot_code_foresee_leaf(vm, sample->registers[architecture_of(sample->abi)->pc]);
 }
 
 /*
@@ -195,7 +198,9 @@ static bool begin(void *state, const struct event *sample, const struct code_map
 
 	struct hotspot_vm *vm = jvm->walker.vm;
 	if (vm || !jvm->is_hopeless)
-		runtime_hurry(jvm->all->host, sample->time_ns);
+		runtime_hurry(jvm->all->host,
+			      vm && !hotspot_vm_is_unloading(vm) ? PROMPT_SOON : PROMPT_AT_ONCE,
+			      sample->time_ns);
 	if (!vm)
 		return false;
 	hotspot_vm_check_foreseen(vm);

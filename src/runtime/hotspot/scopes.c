@@ -105,6 +105,46 @@ static void add_sites(struct builder *builder, const struct hotspot_layout *layo
 	}
 }
 
+static int compare_numbers(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Without their bytecode indexes, most nodes are alike. A caller's node has the lower offset. */
+static void merge_nodes(struct builder *builder)
+{
+	size_t count = builder->nodes.count;
+	AUTO(free) struct node *nodes = TAKE(builder->nodes.items);
+	AUTO(free) uint32_t *merged_as = xcalloc(count + 1, sizeof(*merged_as));
+	struct table known = TABLE_OF(struct node, uint32_t);
+	VECTOR(uint64_t) by_offset = { 0 };
+
+	table_for_each(uint32_t, index, &builder->node_at) {
+		uint64_t offset = *(const uint32_t *)table_key_of(&builder->node_at, index);
+
+		vector_push(&by_offset, offset << 32 | *index);
+	}
+	vector_sort(&by_offset, compare_numbers);
+	builder->nodes.count = builder->nodes.capacity = 0;
+	vector_for_each(entry, &by_offset) {
+		const struct node *node = &nodes[(uint32_t)*entry];
+		struct node plain = { node->caller == NO_NODE ? NO_NODE : merged_as[node->caller],
+				      node->method, 0 };
+		bool added;
+		uint32_t *index = table_insert(&known, &plain, &added);
+
+		if (added) {
+			*index = (uint32_t)builder->nodes.count;
+			vector_push(&builder->nodes, plain);
+		}
+		merged_as[(uint32_t)*entry] = *index;
+	}
+	vector_for_each(site, &builder->sites)
+		site->node = merged_as[site->node];
+	vector_done(&by_offset);
+	table_done(&known);
+}
+
 static void *append(uint8_t **end, const void *items, size_t bytes)
 {
 	void *start = *end;
@@ -159,6 +199,8 @@ static struct hotspot_scope_table *read_table(struct hotspot_vm *vm,
 	builder.metadata = cursor_take(&all, blob->metadata.len);
 	builder.scope_data = cursor_take(&all, blob->scope_data.len);
 	add_sites(&builder, &vm->layout, all);
+	if (vm->omits_positions && !builder.is_malformed)
+		merge_nodes(&builder);
 
 	struct hotspot_scope_table *table = pack(vm, &builder);
 	table_done(&builder.node_at);

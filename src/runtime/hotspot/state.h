@@ -33,6 +33,11 @@ struct hotspot_blob_place {
 	struct hotspot_blob *blob;
 };
 
+struct hotspot_wanted_excerpt {
+	const struct hotspot_code *code;
+	uint64_t address;
+};
+
 struct hotspot_vm {
 	struct live_reader reader;
 	struct hotspot_layout layout;
@@ -41,13 +46,15 @@ struct hotspot_vm {
 	size_t heap_count;
 	uint64_t stub_list; /* 0 if it was not found */
 	bool has_sought_stub_list;
+	bool omits_positions;
 	struct hotspot_unloads unloads;
 
 	struct live_cache cache; /* owns all that the following point to */
 	VECTOR(struct hotspot_blob_place) blobs; /* by address, and none overlaps another */
 	struct hotspot_blob **recent_blobs; /* by a hash of the pc, to save the search */
 	struct table methods; /* by address */
-	struct hotspot_excerpt **excerpts; /* of instructions */
+	struct hotspot_excerpt *excerpts; /* of instructions */
+	VECTOR(struct hotspot_wanted_excerpt) wanted_excerpts;
 };
 
 static inline bool hotspot_has(const struct hotspot_vm *vm, enum hotspot_item item)

@@ -175,6 +175,7 @@ static void forget(struct hotspot_vm *vm)
 	live_cache_clear(&vm->cache);
 	vector_done(&vm->blobs);
 	table_done(&vm->methods);
+	vector_done(&vm->wanted_excerpts);
 	vm->excerpts = NULL;
 	vm->recent_blobs = NULL;
 }
@@ -197,7 +198,7 @@ void hotspot_vm_begin(struct hotspot_vm *vm, uint64_t sample_time_ns)
 {
 	if (vm->cache.is_full)
 		hotspot_vm_evict(vm);
-	live_cache_begin(&vm->cache, &vm->reader, sample_time_ns);
+	live_cache_begin_or_go_on(&vm->cache, &vm->reader, sample_time_ns);
 	hotspot_unloads_follow(vm);
 }
 
@@ -208,8 +209,19 @@ bool hotspot_vm_confirm(struct hotspot_vm *vm)
 
 void hotspot_vm_check_foreseen(struct hotspot_vm *vm)
 {
+	hotspot_code_read_foreseen(vm);
 	if (vm->cache.unchecked.count)
 		live_cache_check_ahead(&vm->cache, &vm->reader);
+}
+
+void hotspot_vm_omit_positions(struct hotspot_vm *vm)
+{
+	vm->omits_positions = true;
+}
+
+bool hotspot_vm_is_unloading(const struct hotspot_vm *vm)
+{
+	return vm->cache.is_unloading;
 }
 
 bool hotspot_vm_has_ended(const struct hotspot_vm *vm)

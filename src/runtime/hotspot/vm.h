@@ -90,3 +90,9 @@ size_t hotspot_vm_evict(struct hotspot_vm *vm);
  * empties caches that have grown to twice what one such spell put into them.
  */
 void hotspot_vm_expire(struct hotspot_vm *vm);
+
+/* Whether it has of late freed classes or code, or may have. */
+bool hotspot_vm_is_unloading(const struct hotspot_vm *vm);
+
+/* Saves memory where no lines are wanted: compiled code gives no bytecode indexes. */
+void hotspot_vm_omit_positions(struct hotspot_vm *vm);

@@ -14,6 +14,7 @@
 #define MAX_SPAN_BYTES 384
 #define ENTRIES_PER_READ (REMOTE_MAX_SPANS / LIVE_MAX_WITNESSES)
 
+#define MOMENT_NS (2 * NS_PER_MS)
 /* Where a change could be from any time in a longer spell, it is taken to precede the sample. */
 #define MAX_DOUBT_NS (500 * NS_PER_MS)
 /* How long an entry is believed when the process can no longer be asked. */
@@ -63,6 +64,18 @@ void live_cache_begin(struct live_cache *cache, struct live_reader *reader, uint
 {
 	refresh(cache, reader);
 	cache->sample_ns = MIN(sample_ns, cache->now_ns);
+}
+
+void live_cache_begin_or_go_on(struct live_cache *cache, struct live_reader *reader,
+			       uint64_t sample_ns)
+{
+	if (sample_ns > cache->now_ns || cache->unchecked.count || cache->is_unloading ||
+	    clock_now_ns() > cache->now_ns + MOMENT_NS) {
+		live_cache_begin(cache, reader, sample_ns);
+		return;
+	}
+	cache->sample_ns = sample_ns;
+	reader->page_reads = 0;
 }
 
 uint64_t live_entry_witness(struct live_entry *entry, struct live_reader *reader, uint64_t address,

@@ -42,6 +42,10 @@ void live_cache_clear(struct live_cache *cache);
 
 void live_cache_begin(struct live_cache *cache, struct live_reader *reader, uint64_t sample_ns);
 
+/* The same, but keeps the pages of the last moment. Not for a heap whose objects move. */
+void live_cache_begin_or_go_on(struct live_cache *cache, struct live_reader *reader,
+			       uint64_t sample_ns);
+
 /* Reads a number and makes it a witness. Those that lie close should come in rising order. */
 uint64_t live_entry_witness(struct live_entry *entry, struct live_reader *reader, uint64_t address,
 			    size_t size);

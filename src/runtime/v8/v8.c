@@ -35,7 +35,7 @@ static void *open_engines(const struct runtime_host *host)
 
 static void see_target(void *shared, const struct runtime_target *target)
 {
-	runtime_hurry(((struct engines *)shared)->host, target->time_ns);
+	runtime_hurry(((struct engines *)shared)->host, PROMPT_AT_ONCE, target->time_ns);
 }
 
 static size_t forget(struct engine *engine)
@@ -137,8 +137,7 @@ static void foresee(void *state, const struct event *event)
 	struct engine *engine = state;
 	const struct sample *sample = &event->sample;
 	struct stack_memory stack = { .sample = sample };
-	unsigned int pc_number =
-		sample->abi == ABI_ARM64 ? architecture_arm64.pc : architecture_x86_64.pc;
+	unsigned int pc_number = architecture_of(sample->abi)->pc;
 	uint64_t pc;
 
 	v8_codes_foresee(&engine->codes, sample->registers[pc_number], event->time_ns);
@@ -161,7 +160,7 @@ static bool begin(void *state, const struct event *sample, const struct code_map
 		try_to_open(engine, code.binary);
 	if (!engine->is_open)
 		return false;
-	runtime_hurry(engine->all->host, sample->time_ns);
+	runtime_hurry(engine->all->host, PROMPT_AT_ONCE, sample->time_ns);
 	if (heap->cache.unchecked.count)
 		live_cache_check_ahead(&heap->cache, &heap->reader);
 	if (heap->cache.is_full)

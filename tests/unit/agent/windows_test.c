@@ -24,8 +24,9 @@ static void add(struct windows *windows, uint64_t cut_ns, uint64_t count)
 	uint32_t id = profile_intern_frame(slice.profile,
 					   (struct frame){ .name = name, .kind = FRAME_NATIVE });
 
-	profile_add_stack(slice.profile,
-			  (struct stack){ .frame_ids = &id, .depth = 1, .count = count });
+	profile_add_stack(
+		slice.profile,
+		(struct stack){ .frames = frame_path_over(&id), .depth = 1, .count = count });
 	profile_set_info(slice.profile, &(struct profile_info){ .start_unix_ns = cut_ns - NS_PER_S,
 								.duration_ns = NS_PER_S });
 	windows_add(windows, &slice);

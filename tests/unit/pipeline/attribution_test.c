@@ -75,7 +75,7 @@ static void assert_stack(const struct profile *profile, uint32_t id, const char 
 
 	for (size_t i = 0; i < stack.depth; i++)
 		snprintf(text + strlen(text), sizeof(text) - strlen(text), "%s;",
-			 profile_frame(profile, stack.frame_ids[i]).name);
+			 profile_frame(profile, frame_path_at(stack.frames, i)).name);
 	assert_string_equal(text, want);
 }
 

@@ -114,8 +114,9 @@ static inline const char *leaf_of(const struct rig *rig, const char *comm)
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
 		struct stack stack = profile_stack(profile, id);
 
-		if (strcmp(profile_frame(profile, stack.frame_ids[0]).name, comm) == 0)
-			return profile_frame(profile, stack.frame_ids[stack.depth - 1]).name;
+		if (strcmp(profile_frame(profile, frame_path_at(stack.frames, 0)).name, comm) == 0)
+			return profile_frame(profile, frame_path_at(stack.frames, stack.depth - 1))
+				.name;
 	}
 	return "no such stack";
 }

@@ -35,7 +35,8 @@ static void equal_stacks_add_up(void **state)
 	assert_int_equal(profile_stack_count(profile), 2);
 	assert_int_equal(profile_stack(profile, 0).count, 7);
 	assert_int_equal(profile_stack(profile, 0).depth, 2);
-	assert_memory_equal(profile_stack(profile, 0).frame_ids, ids, sizeof(ids));
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+		assert_int_equal(frame_path_at(profile_stack(profile, 0).frames, i), ids[i]);
 }
 
 static void a_long_name_shows_that_it_was_cut(void **state)

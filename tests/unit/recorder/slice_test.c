@@ -19,8 +19,10 @@ static void a_wait_without_room_keeps_its_kind_and_counts_once(void **state)
 
 	struct stack stack = profile_stack(sum.profile, 0);
 	assert_int_equal(stack.depth, 2);
-	assert_string_equal(profile_frame(sum.profile, stack.frame_ids[0]).name, "[truncated]");
-	assert_string_equal(profile_frame(sum.profile, stack.frame_ids[1]).name, "[io-wait]");
+	assert_string_equal(profile_frame(sum.profile, frame_path_at(stack.frames, 0)).name,
+			    "[truncated]");
+	assert_string_equal(profile_frame(sum.profile, frame_path_at(stack.frames, 1)).name,
+			    "[io-wait]");
 	assert_int_equal(stack.count, 5000);
 	assert_int_equal(sum.account.truncated[TRUNCATION_MEMORY_LIMIT], 1);
 	slice_done(&sum);

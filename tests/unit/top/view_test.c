@@ -27,7 +27,7 @@ static void add(struct profile *profile, int pid, const char *container, const c
 			frame.kind = FRAME_MARKER;
 		ids[depth] = profile_intern_frame(profile, frame);
 	}
-	profile_add_stack(profile, (struct stack){ ids, depth, .count = count,
+	profile_add_stack(profile, (struct stack){ frame_path_over(ids), depth, .count = count,
 						   .labels_id = profile_intern_labels(
 							   profile, labels, container ? 3 : 2) });
 }
@@ -144,11 +144,11 @@ static void a_container_is_found_by_its_pod(void **state)
 				  { .key = LABEL_CONTAINER, .text = "app" },
 				  { .key = LABEL_NAMESPACE, .text = "prod" },
 				  { .key = LABEL_POD, .text = "till-2" } };
-	uint32_t root = profile_stack(slice.profile, 0).frame_ids[0];
+	uint32_t root = frame_path_at(profile_stack(slice.profile, 0).frames, 0);
 	uint32_t labels_id = profile_intern_labels(slice.profile, labels, ARRAY_SIZE(labels));
 
-	profile_add_stack(slice.profile,
-			  (struct stack){ &root, 1, .count = 7, .labels_id = labels_id });
+	profile_add_stack(slice.profile, (struct stack){ frame_path_over(&root), 1, .count = 7,
+							 .labels_id = labels_id });
 	view_show(&view, slice);
 	press(&view, "/till");
 	assert_rows(&view, PANE_OWNERS, "app in prod/till-2=7 ");

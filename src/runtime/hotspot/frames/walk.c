@@ -42,11 +42,13 @@ static void add_stub(struct java_step *java, const char *name)
 
 static void add_method(struct java_step *java, enum frame_kind kind, struct hotspot_scope scope)
 {
-	if (scope.method)
-		add_frame(java, kind, scope.method->name, scope.method->file,
-			  java->wants_lines ? hotspot_method_line(scope.method, scope.bci) : 0);
-	else
+	if (!scope.method)
 		add_stub(java, NULL);
+	else if (java->wants_lines)
+		add_frame(java, kind, scope.method->name, scope.method->file,
+			  hotspot_method_line(scope.method, scope.bci));
+	else
+		add_frame(java, kind, scope.method->name, NULL, 0);
 }
 
 static void add_compiled(struct java_step *java, uint64_t pc, bool is_return)

@@ -99,7 +99,7 @@ static void add_pod(struct profile *profile, const char *name, const char *names
 	uint32_t frame = profile_intern_frame(profile, (struct frame){ .name = name });
 	uint32_t labels_id = profile_intern_labels(profile, labels, pod ? 2 : 0);
 
-	profile_add_stack(profile, (struct stack){ .frame_ids = &frame,
+	profile_add_stack(profile, (struct stack){ .frames = frame_path_over(&frame),
 						   .depth = 1,
 						   .labels_id = labels_id,
 						   .count = 1 });

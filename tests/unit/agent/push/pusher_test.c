@@ -14,7 +14,8 @@ static void add_stack(struct profile *profile, const char *function, const struc
 		profile, (struct frame){ .name = function, .kind = FRAME_NATIVE });
 	uint32_t labels_id = profile_intern_labels(profile, labels, label_count);
 
-	profile_add_stack(profile, (struct stack){ &frame_id, 1, labels_id, .count = 1 });
+	profile_add_stack(profile,
+			  (struct stack){ frame_path_over(&frame_id), 1, labels_id, .count = 1 });
 }
 
 static void services_are_containers_or_names_of_processes(void **state)
@@ -62,7 +63,7 @@ static void a_part_adds_up_pids_and_leaves_the_place_to_labels(void **state)
 		const struct label labels[] = { { .key = LABEL_PID, .number = pid },
 						{ .key = LABEL_POD, .text = "cart-1" } };
 
-		profile_add_stack(whole, (struct stack){ frames, 4,
+		profile_add_stack(whole, (struct stack){ frame_path_over(frames), 4,
 							 profile_intern_labels(whole, labels, 2),
 							 .count = 5 });
 	}
@@ -75,7 +76,7 @@ static void a_part_adds_up_pids_and_leaves_the_place_to_labels(void **state)
 	assert_int_equal(profile_stack_count(part), 1);
 	assert_int_equal(profile_frame_count(part), 2);
 	assert_int_equal(stack.count, 10);
-	assert_string_equal(profile_frame(part, stack.frame_ids[0]).name, "java");
+	assert_string_equal(profile_frame(part, frame_path_at(stack.frames, 0)).name, "java");
 	assert_string_equal(profile_label_text(part, stack.labels_id, LABEL_POD), "cart-1");
 }
 

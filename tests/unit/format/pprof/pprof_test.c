@@ -142,8 +142,8 @@ static void diffs_and_the_largest_count_survive(void **state)
 	AUTO(profile_free) struct profile *profile = profile_new(MIB);
 	uint32_t frame = profile_intern_frame(profile, (struct frame){ .name = "a\xff\n" });
 
-	profile_add_stack(profile,
-			  (struct stack){ &frame, 1, .count = UINT64_MAX, .count_before = 5 });
+	profile_add_stack(profile, (struct stack){ frame_path_over(&frame), 1, .count = UINT64_MAX,
+						   .count_before = 5 });
 
 	AUTO(profile_free)
 	struct profile *copy = through_pprof(profile);

@@ -126,8 +126,10 @@ static uint64_t us_in(const struct rig *rig, const char *function, const char *l
 	for (uint32_t id = 0; id < profile_stack_count(rig->profile); id++) {
 		struct stack stack = profile_stack(rig->profile, id);
 
-		if (strcmp(profile_frame(rig->profile, stack.frame_ids[1]).name, function) == 0 &&
-		    strcmp(profile_frame(rig->profile, stack.frame_ids[stack.depth - 1]).name,
+		if (strcmp(profile_frame(rig->profile, frame_path_at(stack.frames, 1)).name,
+			   function) == 0 &&
+		    strcmp(profile_frame(rig->profile, frame_path_at(stack.frames, stack.depth - 1))
+				   .name,
 			   leaf) == 0)
 			us += stack.count;
 	}
@@ -359,7 +361,8 @@ static uint64_t us_under(const struct rig *rig, const char *root)
 	for (uint32_t id = 0; id < profile_stack_count(rig->profile); id++) {
 		struct stack stack = profile_stack(rig->profile, id);
 
-		if (strcmp(profile_frame(rig->profile, stack.frame_ids[0]).name, root) == 0)
+		if (strcmp(profile_frame(rig->profile, frame_path_at(stack.frames, 0)).name,
+			   root) == 0)
 			us += stack.count;
 	}
 	return us;
