@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdbool.h>
 
 #include "base/macros.h"
+#include "base/threads/affinity.h"
 #include "base/threads/thread.h"
 
 /* Two keep up with quick jobs. More are started only in place of those that are held up. */
@@ -13,16 +15,20 @@
 #define HELD_UP_NS (20 * NS_PER_MS)
 #define SPARE_PATIENCES 30 /* how long spare workers stay: a minute, as a rule */
 #define MAX_QUEUED 65536
+#define WAITING_ROOMS 13
 
 struct worker {
-	bool busy;
+	pthread_cond_t called;
+	pid_t tid;
+	int cpu; /* that it is kept on, or AFFINITY_ANY_CPU */
+	bool busy, sleeps;
 	uint64_t domain, since_ns;
 	struct job *job; /* while it runs */
 };
 
 static struct {
 	pthread_mutex_t lock;
-	pthread_cond_t queued, finished;
+	pthread_cond_t finished[WAITING_ROOMS]; /* by the job's address */
 	struct job *first, *last;
 	size_t queue_len;
 	struct worker workers[MAX_WORKERS];
@@ -31,8 +37,8 @@ static struct {
 	uint64_t patience_ns, last_deadline_ns;
 } pool = {
 	.lock = PTHREAD_MUTEX_INITIALIZER,
-	.queued = PTHREAD_COND_INITIALIZER,
-	.finished = PTHREAD_COND_INITIALIZER,
+	.finished = { [0 ... WAITING_ROOMS - 1] = PTHREAD_COND_INITIALIZER },
+	.workers = { [0 ... MAX_WORKERS - 1] = { .called = PTHREAD_COND_INITIALIZER } },
 	.patience_ns = JOB_DEADLINE_NS,
 	.last_deadline_ns = UINT64_MAX,
 };
@@ -133,9 +139,21 @@ static struct job *dequeue(uint64_t now_ns)
 /* Or each hold-up of a busy host would add threads for good. The last goes first. */
 static bool is_spare(const struct worker *worker, uint64_t now_ns)
 {
-	return !pool.first && pool.worker_count > PROMPT_WORKERS &&
+	return pool.worker_count > PROMPT_WORKERS &&
 	       worker == &pool.workers[pool.worker_count - 1] &&
 	       now_ns >= pool.grown_ns + SPARE_PATIENCES * pool.patience_ns;
+}
+
+static pthread_cond_t *waiting_room(const struct job *job)
+{
+	return &pool.finished[(uintptr_t)job / sizeof(max_align_t) % WAITING_ROOMS];
+}
+
+static void move(struct worker *worker, int cpu)
+{
+	if (worker->cpu != cpu)
+		affinity_set(worker->tid, cpu);
+	worker->cpu = cpu;
 }
 
 static void *work(void *argument)
@@ -143,19 +161,29 @@ static void *work(void *argument)
 	struct worker *self = argument;
 
 	pthread_mutex_lock(&pool.lock);
-	for (;;) {
+	self->tid = gettid();
+	for (bool was_called = false;;) {
 		uint64_t now_ns = clock_now_ns();
 		struct job *job = dequeue(now_ns);
 
-		if (!job && is_spare(self, now_ns))
+		if (!job && !pool.first && is_spare(self, now_ns))
 			break;
 		if (!job) {
-			pthread_cond_wait(&pool.queued, &pool.lock);
+			for (self->sleeps = true; self->sleeps;)
+				pthread_cond_wait(&self->called, &pool.lock);
+			was_called = true;
 			continue;
 		}
+		/* Whoever has lent it a CPU is about to need that again. */
+		if (!was_called)
+			move(self, AFFINITY_ANY_CPU);
+		was_called = false;
 
 		bool refused = job->state == JOB_REFUSED || is_stalled(job->domain, now_ns);
-		*self = (struct worker){ true, job->domain, now_ns, job };
+		self->busy = true;
+		self->domain = job->domain;
+		self->since_ns = now_ns;
+		self->job = job;
 		if (!refused) {
 			job->state = JOB_RUNNING;
 			job->deadline_ns = now_ns + pool.patience_ns;
@@ -167,7 +195,7 @@ static void *work(void *argument)
 		self->domain = JOB_DOMAIN_NONE;
 		self->job = NULL;
 		pthread_mutex_unlock(&pool.lock);
-		pthread_cond_broadcast(&pool.finished);
+		pthread_cond_broadcast(waiting_room(job));
 		job_release(job);
 		pthread_mutex_lock(&pool.lock);
 		self->busy = false;
@@ -177,39 +205,52 @@ static void *work(void *argument)
 	return NULL;
 }
 
-/* Returns whether there is an idle one, for the caller to wake. */
-static bool find_worker(uint64_t now_ns)
+static void add_worker(uint64_t now_ns)
 {
-	size_t prompt = 0;
-
-	for (size_t i = 0; i < pool.worker_count; i++) {
-		if (!pool.workers[i].busy)
-			return true;
-		prompt += now_ns < pool.workers[i].since_ns + HELD_UP_NS;
-	}
-
+	struct worker *worker = &pool.workers[pool.worker_count];
 	pthread_t thread;
-	if (prompt < PROMPT_WORKERS && pool.worker_count < MAX_WORKERS &&
-	    thread_start_urgent(&thread, "hostprof-io", PRESSURE_NONE, work,
-				&pool.workers[pool.worker_count]) == 0) {
-		pthread_detach(thread);
-		pool.worker_count++;
-		pool.grown_ns = now_ns;
-	}
-	return false;
+
+	worker->cpu = AFFINITY_ANY_CPU;
+	if (thread_start_urgent(&thread, "hostprof-io", PRESSURE_NONE, work, worker) < 0)
+		return;
+	pthread_detach(thread);
+	pool.worker_count++;
+	pool.grown_ns = now_ns;
 }
 
-/* Returns whether a worker is to be woken. */
-static bool enqueue(struct job *job)
+/* Returns one that sleeps, now on that CPU, for the caller to wake; or NULL. */
+static struct worker *find_worker(int cpu, uint64_t now_ns)
+{
+	struct worker *sleeper = NULL;
+	size_t prompt = 0, idle = 0;
+
+	for (struct worker *worker = pool.workers; worker < pool.workers + pool.worker_count;
+	     worker++) {
+		idle += !worker->busy;
+		prompt += now_ns < worker->since_ns + HELD_UP_NS;
+		if (worker->sleeps && (!sleeper || worker->cpu == cpu || is_spare(worker, now_ns)))
+			sleeper = worker;
+	}
+	if (sleeper) {
+		sleeper->sleeps = false;
+		move(sleeper, cpu);
+	} else if (!idle && prompt < PROMPT_WORKERS && pool.worker_count < MAX_WORKERS) {
+		add_worker(now_ns);
+	}
+	return sleeper;
+}
+
+/* Returns a worker to wake, or NULL. */
+static struct worker *enqueue(struct job *job, int cpu)
 {
 	if (job->state != JOB_NEW)
-		return job->state == JOB_QUEUED && find_worker(clock_now_ns());
+		return job->state == JOB_QUEUED ? find_worker(cpu, clock_now_ns()) : NULL;
 
 	uint64_t now_ns = clock_now_ns();
 	if (is_stalled(job->domain, now_ns) ||
 	    (pool.queue_len >= MAX_QUEUED && !cleans_up(job->domain))) {
 		job->state = JOB_REFUSED;
-		return false;
+		return NULL;
 	}
 	job_hold(job);
 	job->state = JOB_QUEUED;
@@ -217,22 +258,40 @@ static bool enqueue(struct job *job)
 	*(pool.last ? &pool.last->next : &pool.first) = job;
 	pool.last = job;
 	pool.queue_len++;
-	return find_worker(now_ns);
+	return find_worker(cpu, now_ns);
+}
+
+static void start_on(struct job *job, int cpu)
+{
+	pthread_mutex_lock(&pool.lock);
+	struct worker *worker = enqueue(job, cpu);
+	pthread_mutex_unlock(&pool.lock);
+	/* Under the lock, the worker would wake only to wait for that. */
+	if (worker)
+		pthread_cond_signal(&worker->called);
 }
 
 void job_start(struct job *job)
 {
-	pthread_mutex_lock(&pool.lock);
-	bool wakes = enqueue(job);
-	pthread_mutex_unlock(&pool.lock);
-	/* Under the lock, the worker would wake only to wait for that. */
-	if (wakes)
-		pthread_cond_signal(&pool.queued);
+	start_on(job, AFFINITY_ANY_CPU);
+}
+
+/* Something more urgent may have taken the CPU that a worker is kept on. */
+static void hurry_along(const struct job *job)
+{
+	for (size_t i = 0; i < pool.worker_count; i++)
+		move(&pool.workers[i], AFFINITY_ANY_CPU);
+
+	struct worker *worker =
+		job->state == JOB_QUEUED ? find_worker(AFFINITY_ANY_CPU, clock_now_ns()) : NULL;
+	if (worker)
+		pthread_cond_signal(&worker->called);
 }
 
 int job_wait_until(struct job *job, uint64_t limit_ns)
 {
-	job_start(job);
+	/* Ours is about to be free. Waking a thread on another costs more than most jobs do. */
+	start_on(job, sched_getcpu());
 	pthread_mutex_lock(&pool.lock);
 	while (job->state == JOB_QUEUED || job->state == JOB_RUNNING) {
 		uint64_t now_ns = clock_now_ns();
@@ -244,9 +303,8 @@ int job_wait_until(struct job *job, uint64_t limit_ns)
 			break;
 
 		struct timespec until = clock_deadline(MIN(deadline_ns, now_ns + HELD_UP_NS));
-		pthread_cond_clockwait(&pool.finished, &pool.lock, CLOCK_MONOTONIC, &until);
-		if (job->state == JOB_QUEUED && find_worker(clock_now_ns()))
-			pthread_cond_signal(&pool.queued);
+		if (pthread_cond_clockwait(waiting_room(job), &pool.lock, CLOCK_MONOTONIC, &until))
+			hurry_along(job);
 	}
 
 	int rc = job->state == JOB_DONE ? 0 : -ETIMEDOUT;

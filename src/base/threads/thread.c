@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/macros.h"
+#include "base/threads/affinity.h"
 
 #define STACK_BYTES (2 * MIB)
 
@@ -18,6 +19,7 @@ static void *run_launched(void *context)
 	AUTO(free) struct launch *launch = context;
 
 	urgency_join(launch->urgent_from);
+	affinity_set(0, AFFINITY_ANY_CPU); /* its creator may be kept on one */
 
 	void *result = launch->run(launch->argument);
 	urgency_leave();
