@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
+#include "base/prefetch.h"
 #include "capture/registers.h"
 #include "capture/script_decode.h"
 
@@ -11,23 +12,33 @@
 #define ARM64_LR 30
 #define ARM64_PC 32
 
+#define MAX_PREFETCHED_BYTES (8 * KIB)
+
 static struct cursor next_section(struct cursor *sections, uint32_t *type)
 {
 	*type = cursor_u32(sections);
 	return cursor_take(sections, cursor_u32(sections));
 }
 
-static size_t count_sections(struct cursor sections, enum section_type wanted)
-{
-	size_t count = 0;
+struct section_counts {
+	size_t pieces, script_frames, script_codes;
+};
 
+static struct section_counts count_sections(struct cursor sections)
+{
+	struct section_counts counts = { 0 };
+
+	/* Another CPU wrote them, and each miss would wait for the one before. */
+	prefetch_bytes(sections.pos, MIN(sections.left, MAX_PREFETCHED_BYTES));
 	while (sections.left) {
 		uint32_t type;
 
 		next_section(&sections, &type);
-		count += type == wanted;
+		counts.pieces += type == SECTION_MEMORY;
+		counts.script_frames += type == SECTION_SCRIPT_FRAME;
+		counts.script_codes += type == SECTION_SCRIPT_CODE;
 	}
-	return count;
+	return counts;
 }
 
 static int compare_pieces(const void *a, const void *b)
@@ -169,17 +180,15 @@ struct event *decode_sample(struct cursor record, size_t max_chain_frames, struc
 	if (record.failed || head.user_stack >= ARRAY_SIZE(user_stacks))
 		return NULL;
 
-	size_t piece_count = count_sections(record, SECTION_MEMORY);
-	size_t frame_count = count_sections(record, SECTION_SCRIPT_FRAME);
-	size_t code_count = count_sections(record, SECTION_SCRIPT_CODE);
-	size_t array_bytes = piece_count * sizeof(struct stack_piece) +
-			     frame_count * sizeof(struct script_frame) +
-			     code_count * sizeof(struct script_code);
+	struct section_counts counts = count_sections(record);
+	size_t array_bytes = counts.pieces * sizeof(struct stack_piece) +
+			     counts.script_frames * sizeof(struct script_frame) +
+			     counts.script_codes * sizeof(struct script_code);
 	struct event *event =
 		event_alloc(EVENT_SAMPLE, (pid_t)head.pid, head.time_ns, array_bytes + record.left);
 	struct stack_piece *pieces = (struct stack_piece *)(event + 1);
-	struct script_frame *frames = (struct script_frame *)(pieces + piece_count);
-	struct script_code *codes = (struct script_code *)(frames + frame_count);
+	struct script_frame *frames = (struct script_frame *)(pieces + counts.pieces);
+	struct script_code *codes = (struct script_code *)(frames + counts.script_frames);
 	struct script_decoder script = script_decode_start(&head, frames, codes);
 	struct sample *sample = &event->sample;
 
@@ -198,7 +207,7 @@ struct event *decode_sample(struct cursor record, size_t max_chain_frames, struc
 	sample->code_word = head.code_word;
 	*key = head.key;
 
-	const void *sections = memcpy(codes + code_count, record.pos, record.left);
+	const void *sections = memcpy(codes + counts.script_codes, record.pos, record.left);
 	if (read_sections(cursor_over(sections, record.left), max_chain_frames, pieces, &script,
 			  sample))
 		return event;

@@ -8,7 +8,7 @@
 
 static bool is_full(struct pending *pending)
 {
-	if (pending->new_bytes >= MAX(pending->next_look_bytes, 2 * PENDING_BATCH_BYTES)) {
+	if (pending->new_bytes >= MAX(pending->next_look_bytes, PENDING_UNCHECKED_BYTES)) {
 		pending->next_look_bytes = pending->new_bytes + LOOK_EVERY_BYTES;
 		pending->is_full = pending->new_bytes >= MAX_BYTES || memory_budget_event_excess();
 	}

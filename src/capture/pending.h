@@ -1,6 +1,6 @@
 /*
  * The events that have been read from the rings, and wait for their batch to be cut. A batch is cut
- * at 2 MiB, but only between two readings, and a sweep of all threads makes many. Past a bound,
+ * at 1 MiB, but only between two readings, and a sweep of all threads makes many. Past a bound,
  * samples are dropped and counted, and the other events give way to a gap. It starts zeroed, and
  * belongs to the thread that drains, but for dropped_samples.
  */
@@ -10,7 +10,8 @@
 
 #include "event/event.h"
 
-#define PENDING_BATCH_BYTES (2 * MIB)
+#define PENDING_BATCH_BYTES MIB
+#define PENDING_UNCHECKED_BYTES (4 * MIB) /* are kept, however tight memory is */
 
 struct pending {
 	struct event_list events;

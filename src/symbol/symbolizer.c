@@ -16,6 +16,7 @@
 #define CACHED_ONE_IN (16 * 128)
 #define MAX_CACHED_FRAMES MIB
 #define MIN_PREFETCHED 8192 /* fewer stay in the CPU's caches */
+#define REPEATED_DEPTHS 128
 #define RECENT_FRAMES 8191
 #define MAX_GONE_PATH_BYTES MIB
 
@@ -41,6 +42,12 @@ struct recent_frame {
 	enum frame_kind kind;
 };
 
+/* What the last stack had at some depth. Outer frames mostly repeat, and then need no lookup. */
+struct repeated_frame {
+	struct place place;
+	struct naming naming;
+};
+
 struct symbolizer {
 	struct profile *profile;
 	struct source_detail detail;
@@ -50,6 +57,7 @@ struct symbolizer {
 	struct intern gone_paths;
 	uint32_t mapping_id; /* these two are of the address in hand */
 	uint64_t address;
+	struct repeated_frame by_depth[REPEATED_DEPTHS];
 	struct recent_frame *recent; /* RECENT_FRAMES of them, or NULL */
 };
 
@@ -71,6 +79,7 @@ void symbolizer_enlarge(struct symbolizer *symbolizer, unsigned int doublings)
 static void empty_cache(struct symbolizer *symbolizer)
 {
 	table_done(&symbolizer->cache);
+	memset(symbolizer->by_depth, 0, sizeof(symbolizer->by_depth));
 	free(TAKE(symbolizer->recent));
 	vector_done(&symbolizer->frame_ids);
 	intern_done(&symbolizer->gone_paths);
@@ -211,7 +220,8 @@ static void note_address(struct symbolizer *symbolizer, const struct code_locati
 }
 
 /* Good until the next call. */
-static struct naming name_in_file(struct symbolizer *symbolizer, const struct code_location *code)
+static struct naming name_in_file(struct symbolizer *symbolizer, const struct code_location *code,
+				  size_t depth)
 {
 	if (symbolizer->cache.count >=
 		    memory_budget_share(CACHED_ONE_IN, MAX_CACHED << symbolizer->doublings) ||
@@ -220,10 +230,15 @@ static struct naming name_in_file(struct symbolizer *symbolizer, const struct co
 		empty_cache(symbolizer);
 
 	struct place place = place_of(symbolizer, code);
-	const struct naming *cached = table_find(&symbolizer->cache, &place);
+	struct repeated_frame *last = &symbolizer->by_depth[depth % REPEATED_DEPTHS];
+	if (last->place.file == place.file && last->place.address == place.address)
+		return last->naming;
 
-	if (cached)
+	const struct naming *cached = table_find(&symbolizer->cache, &place);
+	if (cached) {
+		*last = (struct repeated_frame){ place, *cached };
 		return *cached;
+	}
 
 	struct naming naming = { .first = (uint32_t)symbolizer->frame_ids.count, .unnamed = true };
 	bool is_final = true;
@@ -287,7 +302,7 @@ static bool append_frame(struct symbolizer *symbolizer, const struct user_frame 
 			 struct frame_ids *stack)
 {
 	if (frame->name && (!frame->is_vague || frame->code.kind != CODE_BINARY ||
-			    name_in_file(symbolizer, &frame->code).unnamed)) {
+			    name_in_file(symbolizer, &frame->code, stack->count).unnamed)) {
 		vector_push(stack, intern_jit_frame(symbolizer, frame));
 		return true;
 	}
@@ -296,7 +311,7 @@ static bool append_frame(struct symbolizer *symbolizer, const struct user_frame 
 		return false;
 	}
 
-	struct naming naming = name_in_file(symbolizer, &frame->code);
+	struct naming naming = name_in_file(symbolizer, &frame->code, stack->count);
 
 	for (size_t i = 0; i < naming.count; i++)
 		vector_push(stack, symbolizer->frame_ids.items[naming.first + i]);

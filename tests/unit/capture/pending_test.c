@@ -24,7 +24,8 @@ static void past_the_budget_samples_are_counted_and_the_rest_leave_a_gap(void **
 	memory_budget_set((struct memory_limits){ 1, 1, 1 });
 	for (uint64_t i = 1; i <= SAMPLES; i++)
 		kept += pending_add(&pending, new_sample(i, 0));
-	assert_in_range(kept * STACK_BYTES, PENDING_BATCH_BYTES, 3 * PENDING_BATCH_BYTES);
+	assert_in_range(kept * STACK_BYTES, PENDING_UNCHECKED_BYTES / 2,
+			3 * PENDING_UNCHECKED_BYTES / 2);
 	assert_int_equal(kept + pending.dropped_samples, SAMPLES);
 	assert_false(pending_add(&pending, event_alloc(EVENT_FORK, 2, SAMPLES + 1, 0)));
 	assert_false(pending_add(&pending, new_sample(SAMPLES + 2, 7)));
