@@ -76,7 +76,7 @@ struct wait_thread {
 	__u32 epoch, checked_exec_count;
 	__u64 unexplained_ns[2]; /* blocked and preempted, in classes that have had no stack */
 	__u32 explained_classes, explained_site; /* of the waits that had a stack; of the last */
-	__u8 state, is_selected, has_news, owes_end, unused[4];
+	__u8 state, is_selected, has_news, owes_end, has_reported, unused[3];
 	struct demand demand;
 	struct wait_report_record report;
 };

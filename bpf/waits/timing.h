@@ -162,7 +162,12 @@ static __always_inline bool send_report(struct wait_thread *thread, __u64 task_a
 	if (!ring)
 		return false;
 
-	thread->report.exec_count = BPF_CORE_READ(task, self_exec_id);
+	__u32 exec_count = BPF_CORE_READ(task, self_exec_id);
+	/* The old program's stacks stand for none of the new one's waits. */
+	if (exec_count != thread->report.exec_count && thread->has_reported)
+		thread->explained_classes = thread->explained_site = 0;
+	thread->has_reported = true;
+	thread->report.exec_count = exec_count;
 	thread->reported_ns = thread->report.time_ns = bpf_ktime_get_ns();
 	if (bpf_ringbuf_output(ring, &thread->report, sizeof(thread->report),
 			       wake_flag(ring, false)))
@@ -302,6 +307,7 @@ VERIFIED_ONCE int count_life_so_far(__u64 address, __u64 now_ns)
 	}
 	thread->report.first_ns = born_ns;
 	thread->report.totals[FIRST_TURN_CLASS].runnable_ns = waited_ns;
+	thread->has_news = waited_ns != 0;
 	return 0;
 }
 

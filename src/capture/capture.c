@@ -421,13 +421,13 @@ static uint64_t chore_due_ns(const struct capture *capture)
 	return MIN(due_ns, capture->alertness.due_ns);
 }
 
-int capture_next_batch(struct capture *capture, struct event_list *batch, uint64_t *horizon_ns,
-		       struct error *err)
+int capture_next_batch(struct capture *capture, uint64_t latest_ns, struct event_list *batch,
+		       uint64_t *horizon_ns, struct error *err)
 {
 	uint64_t start_ns = clock_now_ns(), now_ns = start_ns;
 
 	while (capture->pending.new_bytes < CAPTURE_BATCH_BYTES) {
-		uint64_t due_ns = batch_due_ns(capture, start_ns);
+		uint64_t due_ns = MIN(batch_due_ns(capture, start_ns), latest_ns);
 		if (now_ns >= due_ns)
 			break;
 

@@ -66,11 +66,11 @@ int capture_start(struct capture *capture, struct error *err);
 void capture_stop(struct capture *capture);
 
 /*
- * Drains the rings until a batch is due or capture_interrupt() is called, and appends the batch.
- * All earlier events have then been given out, up to *horizon_ns.
+ * Drains the rings until a batch is due, latest_ns has come or capture_interrupt() is called, and
+ * appends the batch. All earlier events have then been given out, up to *horizon_ns.
  */
-int capture_next_batch(struct capture *capture, struct event_list *batch, uint64_t *horizon_ns,
-		       struct error *err);
+int capture_next_batch(struct capture *capture, uint64_t latest_ns, struct event_list *batch,
+		       uint64_t *horizon_ns, struct error *err);
 void capture_interrupt(struct capture *capture);
 
 /* Whether short batches have been asked for at that time. From any thread. */

@@ -9,6 +9,7 @@
 #include "proc/vdso.h"
 
 #define RETRY_INTERVAL_NS NS_PER_S
+#define FRESH_NS NS_PER_S
 #define LOCKS 61
 
 /* After a fork, processes in different lanes share claims. A large host has millions. */
@@ -69,6 +70,17 @@ static uint64_t familiar_key(const struct file_claim *claim)
 	return familiar_files_key(&claim->mapping, claim->path_hash);
 }
 
+/* A file that has just been written may soon be again, with the same numbers. */
+static enum familiarity familiarity_of(const struct file_claim *claim)
+{
+	uint64_t ctime_ns = foreign_file_identity(stored_file_contents(claim->file))->ctime_ns;
+
+	if (!mapped_file_predates(ctime_ns + FRESH_NS, claim->time_ns))
+		return FILE_IS_STRANGE;
+	return file_store_wants_announcement(claim->store, claim->file) ? FILE_IS_WATCHED
+									: FILE_IS_FAMILIAR;
+}
+
 static void run(struct job *job)
 {
 	struct file_claim *claim = CONTAINER_OF(job, struct file_claim, job);
@@ -80,10 +92,9 @@ static void run(struct job *job)
 			claim->store, claim->file,
 			&(struct mapped_by){ claim->pid, claim->time_ns, &claim->mapping });
 
-	bool is_watched = claim->file && file_store_wants_announcement(claim->store, claim->file);
 	if (claim->file || claim->rc == -ENOEXEC)
 		familiar_files_note(file_store_familiar(claim->store), familiar_key(claim),
-				    is_watched ? FILE_IS_WATCHED : FILE_IS_FAMILIAR);
+				    claim->file ? familiarity_of(claim) : FILE_IS_FAMILIAR);
 }
 
 static void destroy(struct job *job)

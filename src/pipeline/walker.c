@@ -149,16 +149,12 @@ static struct lane *lane_of(const struct walker *walker, pid_t pid)
 /* Walks the samples whose processes the table is about to change. */
 static void make_way_for(struct walker *walker, const struct event *event)
 {
-	switch (process_table_reach(walker->processes, event)) {
-	case REACH_ALL_PROCESSES:
+	if (process_table_reach(walker->processes, event) == REACH_NONE)
+		return;
+	lane_run_process(lane_of(walker, event->pid), event->pid);
+	/* Asked again, since those walks may have added mappings. */
+	if (process_table_reach(walker->processes, event) == REACH_ALL_PROCESSES)
 		walker_flush(walker);
-		break;
-	case REACH_OWN_PROCESS:
-		lane_run_process(lane_of(walker, event->pid), event->pid);
-		break;
-	case REACH_NONE:
-		break;
-	}
 }
 
 void walker_apply(struct walker *walker, const struct event *event)

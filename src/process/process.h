@@ -30,6 +30,7 @@ struct process {
 	bool has_put_off_files;
 	uint64_t next_snapshot_ns; /* earlier samples ask for none */
 	uint64_t blurred_until_ns; /* or 0; but the first sample after this does */
+	uint64_t hidden_start, hidden_end; /* where that flood of mappings may hide files */
 	struct snapshot *early_snapshot; /* started for a sample that is yet to be taken */
 	struct file_claim *executable;
 	bool awaits_executable; /* it is the first file that an exec maps */

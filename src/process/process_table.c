@@ -76,13 +76,19 @@ static void forget_mappings(struct process *process)
 	process->awaits_executable = false;
 }
 
+static void end_flood(struct process *process)
+{
+	process->blurred_until_ns = process->hidden_start = process->hidden_end = 0;
+}
+
 static void end_program(struct process_table *table, struct process *process)
 {
 	if (process->samples)
 		table->listener.retired(table->listener.context, process);
 	process->samples = 0;
 	process->knows_exec_count = false;
-	process->next_snapshot_ns = process->blurred_until_ns = 0;
+	process->next_snapshot_ns = 0;
+	end_flood(process);
 	file_claim_release(TAKE(process->executable));
 	forget_mappings(process);
 }
@@ -245,7 +251,7 @@ bool process_table_refresh(struct process_table *table, struct process *process,
 
 	process->next_snapshot_ns = retry_ns ?: clock_now_ns() + SNAPSHOT_INTERVAL_NS;
 	if (time_ns >= process->blurred_until_ns)
-		process->blurred_until_ns = 0;
+		end_flood(process);
 	else
 		process->knows_all_mappings = false;
 	return !retry_ns;
@@ -277,15 +283,28 @@ void process_table_preload(struct process_table *table, pid_t pid)
 	process_table_wait_for_files(process);
 }
 
-static bool is_region_of(const void *mapping, const struct region *region)
+static bool is_file_within(const void *context, const struct region *region)
 {
-	return region->start == ((const struct mapping_event *)mapping)->start;
+	const struct mapping_event *blur = context;
+
+	return region->claim && region->start < blur->end && blur->start < region->end;
 }
 
-/* Generated code is what a blur stands for anyway. Which file lies where is not known. */
-static void note_blur(struct process *process, const struct mapping_event *blur)
+static bool is_region_of(const void *blur, const struct region *region)
 {
-	if (blur->inode)
+	return region->start == ((const struct mapping_event *)blur)->start;
+}
+
+/* A blur is taken for generated code, unless a file may lie in it. Then nothing is known there. */
+static void apply_blur(struct process_table *table, struct process *process,
+		       const struct mapping_event *blur)
+{
+	if (blur->inode || address_space_has(process->space, is_file_within, blur)) {
+		process->hidden_start = MIN(process->hidden_start ?: blur->start, blur->start);
+		process->hidden_end = MAX(process->hidden_end, blur->end);
+	}
+	add_region(table, process, region_of_mapping(blur, NULL));
+	if (blur->start < process->hidden_end && process->hidden_start < blur->end)
 		address_space_remove(&process->space, is_region_of, blur);
 	process->knows_all_mappings = false;
 	process->blurred_until_ns = MAX(process->blurred_until_ns, blur->blurred_until_ns);
@@ -302,9 +321,10 @@ static void apply_mapping(struct process_table *table, const struct event *event
 		return;
 	if (address_space_is_full(process->space))
 		forget_mappings(process);
-	add_region(table, process, region_of_mapping(&event->mapping, claim));
 	if (event->mapping.blurred_until_ns)
-		note_blur(process, &event->mapping);
+		apply_blur(table, process, &event->mapping);
+	else
+		add_region(table, process, region_of_mapping(&event->mapping, claim));
 	if (claim && process->awaits_executable) {
 		process->executable = file_claim_hold(claim);
 		process->awaits_executable = false;

@@ -10,7 +10,10 @@
 #include "container/id.h"
 #include "recorder/selection.h"
 
-#define MIN_REST_NS (NS_PER_S / 2)
+/* A program pins its threads soon after its start, so the rests begin short. */
+#define FIRST_REST_NS (5 * NS_PER_MS)
+#define USUAL_REST_NS (NS_PER_S / 2)
+#define LOOK_POLL_NS (5 * NS_PER_MS)
 #define REST_PER_LOOK 500 /* for a host with many threads */
 
 /* It has copies of the filters, since it may be left behind. */
@@ -21,6 +24,7 @@ struct look {
 	struct glob_set comm_globs;
 	bool by_comm, containers_only;
 
+	struct pid_list processes; /* all that there are, for the next look */
 	uint64_t cost_ns;
 	int cpu_count;
 	bool is_in_use[]; /* by CPU */
@@ -86,6 +90,7 @@ static void run_look(struct job *job)
 			note_cpus_of(look, *pid);
 	}
 	table_done(&in_cgroups);
+	procfs_list_pids(&look->processes);
 	look->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
@@ -98,6 +103,7 @@ static void destroy_look(struct job *job)
 	vector_done(&look->cgroup_paths);
 	vector_done(&look->candidates);
 	vector_done(&look->tids);
+	vector_done(&look->processes);
 	free(look);
 }
 
@@ -106,7 +112,6 @@ static struct job *start_look(const struct isolation *isolation)
 	const struct capture_filter *filter = isolation->filter;
 	int cpu_count = capture_cpus(isolation->capture)->count;
 	struct look *look = xzalloc(sizeof(*look) + cpu_count * sizeof(bool));
-	struct pid_list all = { 0 };
 	struct error err;
 
 	look->cpu_count = cpu_count;
@@ -118,12 +123,10 @@ static struct job *start_look(const struct isolation *isolation)
 		vector_push(&look->cgroup_paths, xstrdup(filter->cgroup_paths[i]));
 	for (size_t i = 0; i < filter->tid_count; i++)
 		vector_push(&look->tids, filter->tids[i]);
-	procfs_list_pids(&all);
-	vector_for_each(pid, &all) {
+	vector_for_each(pid, &isolation->processes) {
 		if (capture_is_candidate(isolation->capture, *pid))
 			vector_push(&look->candidates, *pid);
 	}
-	vector_done(&all);
 	job_init(&look->job, JOB_DOMAIN_NONE, run_look, destroy_look);
 	job_start(&look->job);
 	return &look->job;
@@ -141,7 +144,7 @@ static bool spares_any(const struct cpu_choice *cpus)
 static void finish_look(struct isolation *isolation)
 {
 	AUTO(job_release) struct job *job = TAKE(isolation->look);
-	const struct look *look = CONTAINER_OF(job, struct look, job);
+	struct look *look = CONTAINER_OF(job, struct look, job);
 	const struct cpu_choice *cpus = capture_cpus(isolation->capture);
 	struct error err;
 
@@ -155,9 +158,14 @@ static void finish_look(struct isolation *isolation)
 				"the isolated CPU %d is included from now on, since a chosen process runs there",
 				cpu);
 	}
-	isolation->next_look_ns =
-		spares_any(cpus) ? clock_now_ns() + MAX(MIN_REST_NS, REST_PER_LOOK * look->cost_ns)
-				 : UINT64_MAX;
+	vector_done(&isolation->processes);
+	isolation->processes = look->processes;
+	look->processes = (struct pid_list){ 0 };
+	isolation->rest_ns = MIN(isolation->rest_ns * 3 / 2, USUAL_REST_NS);
+	isolation->due_ns = spares_any(cpus) ? clock_now_ns() + isolation->rest_ns +
+						       REST_PER_LOOK * look->cost_ns /
+							       (USUAL_REST_NS / isolation->rest_ns)
+					     : UINT64_MAX;
 }
 
 void isolation_init(struct isolation *isolation, struct capture *capture,
@@ -166,11 +174,14 @@ void isolation_init(struct isolation *isolation, struct capture *capture,
 	const struct cpu_choice *cpus = capture_cpus(capture);
 	bool has_choice = !selection_is_whole_host(filter) || filter->containers_only;
 
-	*isolation = (struct isolation){ capture, filter, .next_look_ns = UINT64_MAX };
+	*isolation = (struct isolation){ capture, filter, .due_ns = UINT64_MAX,
+					 .rest_ns = FIRST_REST_NS };
 	if (cpus->is_by_user || !spares_any(cpus))
 		return;
 	if (has_choice) {
+		procfs_list_pids(&isolation->processes);
 		isolation->look = start_look(isolation);
+		isolation->due_ns = 0;
 		if (job_wait(isolation->look) == 0)
 			finish_look(isolation);
 	}
@@ -185,12 +196,18 @@ void isolation_init(struct isolation *isolation, struct capture *capture,
 void isolation_done(struct isolation *isolation)
 {
 	job_release(isolation->look);
+	vector_done(&isolation->processes);
 }
 
 void isolation_check(struct isolation *isolation)
 {
-	if (isolation->look && job_has_run(isolation->look))
-		finish_look(isolation);
-	else if (!isolation->look && clock_now_ns() >= isolation->next_look_ns)
+	uint64_t now_ns = clock_now_ns();
+
+	if (now_ns < isolation->due_ns)
+		return;
+	isolation->due_ns = now_ns + MAX(LOOK_POLL_NS, isolation->rest_ns / 8);
+	if (!isolation->look)
 		isolation->look = start_look(isolation);
+	else if (job_has_run(isolation->look))
+		finish_look(isolation);
 }

@@ -151,8 +151,9 @@ static void *drain(void *context)
 		struct event_list batch = { 0 };
 		uint64_t horizon_ns = 0;
 
-		recorder->drain_rc = capture_next_batch(recorder->capture, &batch, &horizon_ns,
-							&recorder->drain_error);
+		recorder->drain_rc =
+			capture_next_batch(recorder->capture, recorder->isolation.due_ns, &batch,
+					   &horizon_ns, &recorder->drain_error);
 		pressure_gauge_check(&recorder->gauge, backlog_is_behind(&recorder->backlog),
 				     capture_is_prompt(recorder->capture, horizon_ns));
 		backlog_add(&recorder->backlog, &batch, horizon_ns);

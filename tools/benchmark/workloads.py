@@ -31,7 +31,7 @@ http {{
     server {{ listen 127.0.0.1:{port}; root .; gzip on; gzip_types *; }}
 }}
 """
-# Runs a program in a root of its own, which is an overlay on ours, as a container's is on its image.
+# Runs a program in a root that is an overlay on ours, as a container's is on its image.
 IN_OVERLAY = ["unshare", "--mount", "sh", "-ec", """
     top=$0.overlay; mkdir -p "$top"; mount -t tmpfs none "$top"; cd "$top"; mkdir upper work root
     mount -t overlay none -o lowerdir=/,upperdir=upper,workdir=work root

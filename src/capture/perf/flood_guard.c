@@ -20,10 +20,10 @@ static void tell(struct flooder *flooder, struct event_list *events)
 						       .path = blur->inode ? "[flood]" : "//anon",
 						       .blurred_until_ns = blur->until_ns };
 
-		if (blur->untold_since_ns)
-			vector_push(events, event_new_mapping(flooder->pid, blur->untold_since_ns,
-							      &mapping));
-		blur->untold_since_ns = 0;
+		if (blur->is_untold)
+			vector_push(events,
+				    event_new_mapping(flooder->pid, blur->since_ns, &mapping));
+		blur->is_untold = false;
 	}
 }
 
@@ -52,6 +52,14 @@ static uint64_t distance(const struct blur *blur, uint64_t start, uint64_t end)
 	return start > blur->end ? start - blur->end : blur->start - MIN(blur->start, end);
 }
 
+/* Rings are read one after another, so a mapping may be older than the blur. */
+static bool covers(const struct blur *blur, uint64_t time_ns, const struct mapping_event *mapping)
+{
+	return time_ns >= blur->since_ns && time_ns < blur->until_ns &&
+	       mapping->start >= blur->start && mapping->end <= blur->end &&
+	       (blur->inode || !mapping->inode);
+}
+
 /* Returns whether that has changed any. */
 static bool cover(struct flooder *flooder, uint64_t time_ns, const struct mapping_event *mapping)
 {
@@ -59,21 +67,27 @@ static bool cover(struct flooder *flooder, uint64_t time_ns, const struct mappin
 	struct blur *nearest = NULL, *unused = NULL;
 
 	for (struct blur *blur = flooder->blurs; blur < flooder->blurs + FLOOD_BLURS; blur++) {
-		if (time_ns >= blur->until_ns && !blur->untold_since_ns)
-			unused = blur;
-		else if (time_ns < blur->until_ns && start >= blur->start && end <= blur->end)
+		if (covers(blur, time_ns, mapping))
 			return false;
+		if (time_ns >= blur->until_ns && !blur->is_untold)
+			unused = blur;
 		else if (!nearest || distance(blur, start, end) < distance(nearest, start, end))
 			nearest = blur;
 	}
 	if (unused && (!nearest || distance(nearest, start, end) > NEAR_BYTES)) {
-		*unused = (struct blur){ start, end, time_ns + BLUR_NS, time_ns, mapping->inode };
+		*unused = (struct blur){ start,		 end, time_ns, time_ns + BLUR_NS,
+					 mapping->inode, true };
 		return true;
 	}
-	*nearest = (struct blur){ MIN(start, nearest->start), MAX(end, nearest->end),
+
+	/* What has been told of it holds up to this mapping. */
+	uint64_t since_ns = nearest->is_untold ? MIN(time_ns, nearest->since_ns) : time_ns;
+	*nearest = (struct blur){ MIN(start, nearest->start),
+				  MAX(end, nearest->end),
+				  since_ns,
 				  MAX(time_ns + BLUR_NS, nearest->until_ns),
-				  MIN(time_ns, nearest->untold_since_ns ?: time_ns),
-				  nearest->inode ?: mapping->inode };
+				  nearest->inode ?: mapping->inode,
+				  true };
 	return true;
 }
 

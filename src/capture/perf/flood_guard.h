@@ -11,9 +11,9 @@
 #define FLOOD_BLURS 8
 
 struct blur {
-	uint64_t start, end, until_ns;
-	uint64_t untold_since_ns; /* or 0 */
+	uint64_t start, end, since_ns, until_ns;
 	uint64_t inode; /* of any file in it, or 0 */
+	bool is_untold;
 };
 
 struct flooder {

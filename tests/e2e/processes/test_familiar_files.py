@@ -1,6 +1,7 @@
 """A file that has been seen before costs nothing until it is sampled, and keeps its names."""
 
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,13 @@ from processes.test_files import assert_runs, plugin
 def layered(mounts):
     """A folder on overlayfs."""
     return mounts.overlay(mounts.mount("tmpfs"), mounts.mount("tmpfs"))
+
+
+def settled_copy(source, folder):
+    """A file that was written within the last second does not become familiar."""
+    copy = Path(shutil.copy(source, folder))
+    wait_until(lambda: time.time() > copy.stat().st_ctime + 1.1, "the file has settled")
+    return copy
 
 
 class Storm:
@@ -38,7 +46,7 @@ def turns_on_a_cpu(pid):
                          ids=["19-hz", "999-hz", "wall"])
 def test_execs_on_overlayfs_wake_nobody(hostprof, children, layered, tmp_path, two_cpus, options):
     run = hostprof.start(*options, "-C", two_cpus[0])
-    storm = Storm(children, tmp_path, shutil.copy("/bin/true", layered),
+    storm = Storm(children, tmp_path, settled_copy("/bin/true", layered),
                   ["taskset", "-c", two_cpus[1]])
     storm.rage(200)
     turns, execs = turns_on_a_cpu(run.pid), storm.dots.stat().st_size
@@ -74,7 +82,7 @@ def make_familiar(prepare, children, folder, *command):
 @pytest.mark.parametrize("idle_execs", [0, 2000], ids=["at-once", "after-idling"])
 def test_familiar_program_is_deleted_before_its_first_sample(hostprof, prepare, children, layered,
                                                              tmp_path, idle_execs):
-    program = Path(shutil.copy(twin("first"), layered))
+    program = settled_copy(twin("first"), layered)
     run = hostprof.start("-F", "199", "--group-by", "pid")
     make_familiar(prepare, children, tmp_path, program, 20)
     workload = prepare(program, 300)
@@ -87,7 +95,7 @@ def test_familiar_program_is_deleted_before_its_first_sample(hostprof, prepare, 
 
 def test_orphan_of_a_familiar_program_that_is_deleted(hostprof, prepare, children, layered,
                                                       tmp_path):
-    program = Path(shutil.copy(build("heir"), layered))
+    program = settled_copy(build("heir"), layered)
     run = hostprof.start("-F", "99", "--group-by", "pid")
     make_familiar(prepare, children, tmp_path, program, "child")
     workload = prepare(program, "lasting-orphan")

@@ -53,3 +53,9 @@ def test_chosen_process_moves_to_an_isolated_cpu(guest):
     guest.let_work(busy.pid, 0.5)
 
     run.stop().stacks.under("cpu=1").assert_chain("main", "outer", "inner", at_least=10)
+
+
+def test_command_that_pins_itself_is_sampled(guest):
+    recording = guest.hostprof.record("--", "taskset", "2", guest.build("spin"), 1500)
+
+    recording.stacks.assert_chain("main", "outer", "inner", at_least=10)

@@ -34,41 +34,43 @@ def test_threads_from_before_the_run_all_have_room(hostprof, prepare):
 
 
 def follow_crowd(hostprof, prepare, crowd_arguments, *options):
-    """Gives the recording, and the microseconds that the threads have lived."""
+    """Gives the recording, and the workload's stopwatches."""
     workload = prepare(build("crowd"), *crowd_arguments)
     recording = hostprof.follow(workload, "--mode", "wall", "-F", 99, *options)
-    return recording, read_stopwatches(workload.wait())["lives"].wall_us
+    return recording, read_stopwatches(workload.wait())
 
 
-def assert_all_time_is_counted(recording, lives_us):
+def assert_all_time_is_counted(recording, watches):
     lost_us = recording.summary["time"]["lost_s"] * US_PER_S
-    assert recording.stacks.total() + lost_us == pytest.approx(lives_us, rel=0.02)
+    # No thread can time its own exit, at which thousands wait for one another.
+    assert (0.98 * watches["lives"].wall_us < recording.stacks.total() + lost_us
+            < 1.02 * watches["joined"].wall_us)
 
 
 def test_2000_busy_threads(hostprof, prepare):
-    recording, lives_us = follow_crowd(hostprof, prepare, (2000, 3000))
+    recording, watches = follow_crowd(hostprof, prepare, (2000, 3000))
 
-    assert_all_time_is_counted(recording, lives_us)
+    assert_all_time_is_counted(recording, watches)
     true = recording.stacks.where(lambda stack: "member" in stack and TRUNCATED not in stack)
-    assert true.total() > 0.9 * lives_us
+    assert true.total() > 0.9 * watches["lives"].wall_us
 
 
 def test_10000_threads_that_start_later(hostprof, prepare):
-    recording, lives_us = follow_crowd(hostprof, prepare, (10000, 1000, 1_500_000))
+    recording, watches = follow_crowd(hostprof, prepare, (10000, 1000, 1_500_000))
 
     assert not recording.lines("too many threads")
-    assert_all_time_is_counted(recording, lives_us)
+    assert_all_time_is_counted(recording, watches)
 
 
 def test_threads_without_room_are_counted(hostprof, prepare):
     host_threads = int(re.search(r"/(\d+)", Path("/proc/loadavg").read_text())[1])
-    recording, lives_us = follow_crowd(hostprof, prepare,
-                                       (2 * host_threads + 10000, 1000, 1_500_000),
-                                       "-K", "--max-memory", "48M")
+    recording, watches = follow_crowd(hostprof, prepare,
+                                      (2 * host_threads + 10000, 1000, 1_500_000),
+                                      "-K", "--max-memory", "48M")
 
     [missing] = re.findall(r"(\d+) waits count as lost", "\n".join(recording.warnings))
     assert int(missing) > 1000
-    assert_all_time_is_counted(recording, lives_us)
+    assert_all_time_is_counted(recording, watches)
 
 
 def test_waits_are_timed_where_seccomp_prevents_sweeps(hostprof):

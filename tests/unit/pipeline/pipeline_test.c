@@ -52,6 +52,27 @@ static void missed_events_lend_no_old_names(void **state)
 	assert_int_equal(rig->summary.samples.written, 5);
 }
 
+static void a_blur_over_a_file_is_no_generated_code(void **state)
+{
+	struct rig *rig = *state;
+	const struct mapping_event blur = { .start = rig->text.start,
+					    .end = rig->text.end,
+					    .path = "//anon",
+					    .blurred_until_ns = rig->now_ns + NS_PER_S };
+
+	add_exec(rig, PARENT, true);
+	add_sample(rig, "before", PARENT, 1, 0);
+	for (int i = 0; i < 2; i++) {
+		add(rig, event_new_mapping(PARENT, rig->now_ns++, &blur));
+		add_sample(rig, "within", PARENT, 1, 0);
+	}
+	run(rig);
+
+	assert_string_equal(leaf_of(rig, "before"), "landmark");
+	assert_string_equal(leaf_of(rig, "within"), "[unknown]");
+	assert_int_equal(rig->summary.samples.truncated[TRUNCATION_NO_MAPPING], 2);
+}
+
 static void an_older_process_is_read_from_proc(void **state)
 {
 	struct rig *rig = *state;
@@ -130,6 +151,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_child_keeps_what_it_inherited),
 		TEST(missed_events_lend_no_old_names),
+		TEST(a_blur_over_a_file_is_no_generated_code),
 		TEST(an_older_process_is_read_from_proc),
 		TEST(proc_never_names_a_sample_from_before_an_exec),
 		TEST(proc_never_names_a_sample_from_before_the_mapping),

@@ -20,8 +20,10 @@ static void make(struct made_stack *stacks, size_t index, unsigned short seed[3]
 	struct made_stack *stack = &stacks[index];
 
 	if (index && nrand48(seed) % 20) {
+		size_t fewer = nrand48(seed) % 12;
+
 		*stack = stacks[nrand48(seed) % index];
-		stack->depth -= MIN(stack->depth, (size_t)nrand48(seed) % 12);
+		stack->depth -= MIN(stack->depth, fewer);
 	}
 	stack->labels_id = nrand48(seed) % 2;
 	for (size_t more = nrand48(seed) % (stack->depth ? 12 : MAX_DEPTH);

@@ -90,6 +90,21 @@ static void a_flood_spares_files_elsewhere_and_other_processes(void **state)
 	assert_false(map(*state, PID, BASE, 0));
 }
 
+static void a_blur_grows_to_an_older_mapping_and_to_a_file(void **state)
+{
+	struct rig *rig = *state;
+
+	begin_flood(rig);
+	rig->now_ns = rig->blurs.items[0]->time_ns - NS_PER_MS;
+	assert_false(map(rig, PID, BASE, 0));
+	flood_guard_tell(&rig->guard, &rig->blurs);
+	assert_true(is_covered(rig, BASE, rig->now_ns));
+
+	assert_false(map(rig, PID, BASE, 7));
+	flood_guard_tell(&rig->guard, &rig->blurs);
+	assert_int_equal(rig->blurs.items[rig->blurs.count - 1]->mapping.inode, 7);
+}
+
 static void a_pause_or_an_exec_ends_it(void **state)
 {
 	struct rig *rig = *state;
@@ -108,6 +123,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_few_blurs_cover_all_that_is_not_admitted),
 		TEST(a_flood_spares_files_elsewhere_and_other_processes),
+		TEST(a_blur_grows_to_an_older_mapping_and_to_a_file),
 		TEST(a_pause_or_an_exec_ends_it),
 	};
 
