@@ -1,14 +1,18 @@
 """The timing of waits in BPF: execs, crowds, and a host that cannot sweep."""
 
+import os
 import re
+import signal
+import time
 from pathlib import Path
 
 import pytest
 
 from harness.languages.python import python_command
+from harness.processes import stat_fields
 from harness.stacks import TRUNCATED
 from harness.times import SLEEP, US_PER_S, assert_time, ending_in, read_stopwatches
-from harness.workloads import build
+from harness.workloads import ENDLESS_MS, build
 
 OFF_CPU = ("--mode", "off-cpu")
 
@@ -60,6 +64,23 @@ def test_10000_threads_that_start_later(hostprof, prepare):
 
     assert not recording.lines("too many threads")
     assert_all_time_is_counted(recording, watches)
+
+
+@pytest.mark.parametrize("threads, nap_us", [(10000, 700_000), (2000, 2000)])
+def test_threads_that_outlast_the_run_add_up_to_their_ages(hostprof, prepare, threads, nap_us):
+    workload = prepare(build("crowd"), threads, ENDLESS_MS, nap_us)
+    run = hostprof.start("--mode", "wall", "-F", 99, "-p", workload.pid, "-d", 4)
+    start_s = time.clock_gettime(time.CLOCK_BOOTTIME)
+    workload.release()
+    recording = run.finish()
+    workload.process.send_signal(signal.SIGSTOP)
+
+    duration_s = recording.summary["duration_s"]
+    births_s = [int(stat_fields(f"{workload.pid}/task/{tid}")[19]) / os.sysconf("SC_CLK_TCK")
+                for tid in os.listdir(f"/proc/{workload.pid}/task")]
+    ages_s = sum(min(max(start_s + duration_s - birth_s, 0), duration_s) for birth_s in births_s)
+    counted_s = recording.stacks.total() / US_PER_S + recording.summary["time"]["lost_s"]
+    assert counted_s == pytest.approx(ages_s, rel=0.03)
 
 
 def test_threads_without_room_are_counted(hostprof, prepare):
