@@ -57,6 +57,7 @@ struct class_total {
 struct wait_report_record {
 	__u64 zero; /* where a sample_record has its time */
 	__u64 time_ns, thread, first_ns, ran_ns;
+	__u64 still_since_ns; /* or 0: no total has grown since, as a sweep has seen */
 	__u32 pid, tid, exec_count, is_last;
 	struct ended_wait ended; /* the last that had a stack */
 	struct class_total totals[WAIT_CLASSES]; /* of the waits that had none */

@@ -164,6 +164,8 @@ static __always_inline bool write_report(struct seq_file *reader, struct record_
 	report->time_ns = now_ns;
 	if (open_since_ns && thread->since_ns == open_since_ns)
 		add_wait_so_far(report, thread, open_since_ns, now_ns);
+	else
+		report->still_since_ns = thread->since_ns;
 	/* Read after the copy, since a switch clears it before it adds the turn. */
 	__u64 running_since_ns = *(volatile __u64 *)&thread->running_since_ns;
 	if (running_since_ns && running_since_ns < now_ns && thread->is_selected)

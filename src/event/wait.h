@@ -68,11 +68,11 @@ struct wait_report {
 	uint64_t ended_id, woken_ns, end_ns;
 
 	/*
-	 * The waits without a stack that ended since the last report, all after from_ns. Every
-	 * stand-in is listed, even with no time: no other wait that has ended is named again.
+	 * The waits without a stack that ended since the last report, from from_ns to until_ns.
+	 * Every stand-in is listed, even with no time: no other wait that has ended is named again.
 	 */
 	const struct wait_share *shares;
 	size_t share_count;
-	uint64_t from_ns;
+	uint64_t from_ns, until_ns; /* 0 for the latter means the report's own time */
 	uint64_t ran_ns; /* on a CPU, since the last report */
 };

@@ -183,7 +183,8 @@ static void enter_report(struct wait_ledger *ledger, struct thread_account *acco
 	report->shares = room->shares;
 	report->from_ns = account->reported_ns ? account->reported_ns : record->first_ns;
 	report->ran_ns = growth(&account->ran_ns, record->ran_ns);
-	account->reported_ns = record->time_ns;
+	report->until_ns = MAX(report->from_ns, record->still_since_ns ?: record->time_ns);
+	account->reported_ns = report->until_ns;
 }
 
 /* A thread's last report may have found the ring full. */

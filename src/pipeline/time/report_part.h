@@ -8,11 +8,11 @@ static inline uint64_t report_part_before(const struct event *report, uint64_t n
 					  uint64_t limit_ns)
 {
 	uint64_t from_ns = report->wait_report.from_ns;
+	uint64_t until_ns = report->wait_report.until_ns ?: report->time_ns;
 
-	if (report->time_ns <= limit_ns)
+	if (until_ns <= limit_ns)
 		return ns;
 	if (from_ns >= limit_ns)
 		return 0;
-	return (uint64_t)((double)ns * (double)(limit_ns - from_ns) /
-			  (double)(report->time_ns - from_ns));
+	return (uint64_t)((double)ns * (double)(limit_ns - from_ns) / (double)(until_ns - from_ns));
 }
