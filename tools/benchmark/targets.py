@@ -15,6 +15,9 @@ MET, MISSED, UNRESOLVED, NOT_MEASURED = "met", "missed", "unresolved", "not meas
 MOST_PERCENT_LOST = {"redis": 1, "execs": 3, "container-execs": 3}
 MOST_SAMPLE_US = {"javac": 50, **dict.fromkeys(SCRIPTS, 40)}
 AIM_PERCENT_COMPLETE = 99.9
+AIM_SAMPLE_US = {"javac": 25}
+# A thread is born a moment after its creator has read the clock.
+CROWD_CLOCK_ERROR_PERCENT = 0.1
 
 
 class Target(NamedTuple):
@@ -117,7 +120,8 @@ def judge(results: Results) -> Iterator[Target]:
         theirs, shell = (results.series("warm", case, HOSTPROF, "peak_mb")
                          for case in (workload, "shell"))
         yield ceiling(f"Own CPU for a sample of {workload}, µs",
-                      spread(results.series("warm", workload, HOSTPROF, "sample_us")), ".0f", must)
+                      spread(results.series("warm", workload, HOSTPROF, "sample_us")), ".0f", must,
+                      AIM_SAMPLE_US.get(workload))
         yield ceiling(f"More memory on {workload} than on a shell, MB",
                       by_round(operator.sub, theirs, shell), ".1f", 16)
     for workload in SCRIPTS:
@@ -130,7 +134,8 @@ def judge(results: Results) -> Iterator[Target]:
     yield Target(f"Time of {crowd.BUSY} with a true stack, %", true, ".2f",
                  "98", at_least(true, 98), "99.9", at_least(true, 99.9))
     yield ceiling(f"Time of {crowd.LATE} that is counted nowhere, %",
-                  spread(results.series("crowd", crowd.LATE, HOSTPROF, "nowhere")), ".2f", 0)
+                  spread(results.series("crowd", crowd.LATE, HOSTPROF, "nowhere")), ".2f",
+                  CROWD_CLOCK_ERROR_PERCENT)
     peak, share = (spread(results.series("agent", agent.CASE, HOSTPROF, key))
                    for key in ("peak_mb", "own_percent"))
     yield ceiling("Peak memory of the agent, MB", peak, ".1f", 64)
