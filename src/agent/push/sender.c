@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/threads/thread.h"
+#include "base/threads/watermark.h"
 #include "net/url.h"
 
 #define REMINDER_NS (600 * NS_PER_S)
@@ -37,6 +38,7 @@ struct push_sender {
 	int wake_fd;
 	pthread_t thread;
 	bool has_thread;
+	struct watermark ended;
 	atomic_uint_fast64_t end_ns; /* 0 until it is hurried */
 	atomic_bool cancel;
 	uint64_t logged_drops[PUSH_DROP_COUNT];
@@ -219,9 +221,11 @@ static void *run(void *argument)
 		bool is_reading = begin_due_requests(sender, &due_ns);
 		if (sender->is_hurried && !sender->requests.count && !is_reading &&
 		    due_ns >= sender->end_ns)
-			return NULL;
+			break;
 		wait_for_news(sender, due_ns);
 	}
+	watermark_raise(&sender->ended, 1);
+	return NULL;
 }
 
 static int aim(struct push_sender *sender, const struct push_options *options,
@@ -277,6 +281,7 @@ int push_sender_new(const struct push_options *options, const struct push_target
 	*sender = (struct push_sender){ .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 					.pace = PUSH_PACE_INIT,
 					.lock = PTHREAD_MUTEX_INITIALIZER };
+	watermark_init(&sender->ended);
 	if (sender->wake_fd < 0)
 		return error_sys(err, -errno, "prepare the pushes");
 
@@ -304,6 +309,7 @@ void push_sender_free(struct push_sender *sender)
 	spool_free(sender->spool);
 	auto_close(&sender->wake_fd);
 	vector_done(&sender->requests);
+	watermark_done(&sender->ended);
 	pthread_mutex_destroy(&sender->lock);
 	free(sender->endpoint.url);
 	free(sender->shown);
@@ -367,13 +373,13 @@ void push_sender_hurry(struct push_sender *sender, uint64_t end_ns)
 
 static void end_thread(struct push_sender *sender)
 {
-	struct timespec end = clock_deadline(sender->end_ns);
+	uint64_t end_ns = sender->end_ns;
 
 	sender->has_thread = false;
-	if (pthread_clockjoin_np(sender->thread, NULL, CLOCK_MONOTONIC, &end) == 0)
-		return;
-	sender->cancel = true;
-	eventfd_write(sender->wake_fd, 1);
+	if (!watermark_await(&sender->ended, 1, end_ns - MIN(end_ns, clock_now_ns()))) {
+		sender->cancel = true;
+		eventfd_write(sender->wake_fd, 1);
+	}
 	pthread_join(sender->thread, NULL);
 }
 
