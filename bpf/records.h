@@ -19,6 +19,8 @@
 
 /* The stack is copied in steps that cannot cross a page, whatever the size of pages. */
 #define COPY_STEP_BYTES 4096
+#define MAX_DEEP_STACK_BYTES (1024 * 1024ULL)
+#define DEEP_PROCESS_SLOTS 1024
 
 /* One for each CPU, in a cache line of its own. Only that CPU's sampler writes it. */
 struct cpu_counters {
@@ -50,7 +52,8 @@ struct sample_record {
 	__u64 start_time_ns;
 	__u32 pid, tid, cpu, exec_count;
 	char comm[RECORD_COMM_SIZE], thread_comm[RECORD_COMM_SIZE];
-	__u8 user_stack, in_kernel, capped, is_32_bit;
+	__u8 user_stack, in_kernel, is_32_bit;
+	__u8 capped : 1, ends_in_hole : 1, may_be_fiber : 1, has_stack_pages : 1;
 	__u32 mapping_generation; /* only there to be hashed */
 	__u8 script_walk, script_sampler;
 	__u16 script_version;
@@ -76,6 +79,18 @@ enum section_type {
 struct section {
 	__u32 type;
 	__u32 size; /* of what follows; a multiple of 8 */
+};
+
+/* Where a sample has its time, and a report of waits has 0. */
+#define STACK_PAGE_MARKER 1
+
+/* A part of the next sample from its CPU that has_stack_pages. */
+struct stack_page_record {
+	__u64 marker;
+	__u32 cpu, is_first;
+	struct section section;
+	__u64 address;
+	__u8 bytes[COPY_STEP_BYTES];
 };
 
 /* The start of the kernel's struct pt_regs, which is part of its ABI. */
@@ -175,6 +190,7 @@ static inline int glob_set_matches(const volatile struct glob_set *set, const ch
 struct settings {
 	__u64 record_capacity; /* no section starts past it */
 	__u64 stack_bytes;
+	__u64 deep_ring_bytes; /* deep stacks may fill a ring so far; 0 if stack_bytes is a cap */
 	__u64 wake_bytes; /* a sample ring this full wakes the reader */
 	__u64 chain_bytes;
 	__u64 key_seed;
@@ -200,6 +216,13 @@ struct go_g {
 #endif
 };
 
+/* What a copy has had no room for. */
+struct stack_rest {
+	__u64 start, end; /* end is 0 if there is none */
+	__u64 holes_left;
+	__u64 ends_at_top; /* or else the stack may end anywhere before */
+};
+
 /* Where one CPU builds its record: far too large for the BPF stack, or for a per-CPU map. */
 struct record_builder {
 	__u64 skipped_start, skipped_bytes; /* of the machine stack: an interpreter's own stack */
@@ -211,6 +234,7 @@ struct record_builder {
 	__u64 cgroup_key; /* of the name in the record, or 0 */
 	__u64 is_urgent;
 	__u64 copied_start, copied_end;
+	struct stack_rest rest;
 	/* Not on the stack: older verifiers allow a whole chain of calls 512 bytes. */
 	struct go_g g0, goroutine;
 	struct script_walker script;

@@ -38,10 +38,11 @@ VERIFIED_ONCE int copy_step(void)
 	if (size > builder->bytes_left)
 		size = builder->bytes_left;
 
-	if (add_user_memory(builder->address, size))
-		builder->bytes_left -= size;
-	else
+	builder->record.ends_in_hole = !add_user_memory(builder->address, size);
+	if (builder->record.ends_in_hole)
 		builder->holes_left--;
+	else
+		builder->bytes_left -= size;
 	builder->address += size;
 	return true;
 }
@@ -69,30 +70,37 @@ VERIFIED_ONCE int copy_range(__u64 sp, __u64 end, __u64 max_holes)
 	for (int i = 0; i < COPY_CALLS && copy_steps(); i++)
 		;
 	builder->copied_end = builder->address;
+	if (!builder->bytes_left && builder->address < builder->end && !builder->rest.end)
+		builder->rest = (struct stack_rest){ builder->address, builder->end,
+						     builder->holes_left, max_holes == MAX_HOLES };
 	return builder->address >= builder->end;
 }
 
 /* Returns whether it reached the top of the stack. */
 VERIFIED_ONCE int copy_stack(__u64 sp)
 {
+	struct record_builder *builder = own_builder();
 	__u64 to_main_top = thread_main_stack_top() - sp;
 	/* The C libraries put a thread's control block just above its stack. */
 	__u64 to_thread_top = thread_tls() - sp;
 
+	if (!builder)
+		return false;
 	if (to_main_top < MAX_STACK_SPAN && to_main_top <= to_thread_top)
 		return copy_range(sp, sp + to_main_top, MAX_HOLES);
 
-	if (to_thread_top < MAX_STACK_SPAN) {
-		/* It could also be a coroutine's stack, with other mappings in between. */
-		bool likely = to_thread_top < USUAL_THREAD_STACK && !thread_is_main();
+	/* It could still be a fiber's stack, with other mappings in between. */
+	if (to_thread_top < USUAL_THREAD_STACK && !thread_is_main()) {
+		bool is_whole = copy_range(sp, sp + to_thread_top, MAX_HOLES);
 
-		return copy_range(sp, sp + to_thread_top, likely ? MAX_HOLES : MAX_HOLES_IN_DOUBT);
+		builder->record.may_be_fiber |= !is_whole;
+		return is_whole;
 	}
 
-	__u64 share = settings.stack_bytes / 8;
-	copy_range(sp, sp + (share > COPY_STEP_BYTES ? share : COPY_STEP_BYTES),
-		   MAX_HOLES_IN_DOUBT);
-	return false;
+	builder->record.may_be_fiber = true;
+	return copy_range(sp,
+			  sp + (to_thread_top < MAX_STACK_SPAN ? to_thread_top : MAX_STACK_SPAN),
+			  MAX_HOLES_IN_DOUBT);
 }
 
 /* Looks downwards from builder->address for the stack_t in a signal frame, and stops on it. */

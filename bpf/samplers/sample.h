@@ -4,8 +4,8 @@
 #include "bpf/container.h"
 #include "bpf/go_stack.h"
 #include "bpf/lifecycle.h"
+#include "bpf/samplers/deep_stack.h"
 #include "bpf/samplers/fp_counts.h"
-#include "bpf/stack_copy.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -14,19 +14,6 @@ struct {
 	__type(key, __u32);
 	__type(value, struct cpu_counters);
 } counters SEC(".maps");
-
-struct sample_ring {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 65536);
-};
-
-/* One for every CPUS_PER_RING CPUs: in an NMI a ring's lock is only tried, not waited for. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__array(values, struct sample_ring);
-} sample_rings SEC(".maps");
 
 /* Not a setting: the verifier spends time even on code that it finds to be dead. */
 #ifndef BY_FRAME_POINTERS
@@ -133,11 +120,12 @@ add_user_stack(void *context, struct record_builder *builder, struct task_struct
 			add_link(builder, link);
 		return RECORD_STACK_WALKED;
 	}
-	builder->skipped_bytes = 0;
+	builder->skipped_bytes = builder->rest.end = 0;
 
 	bool may_have_script =
 		find_script_thread(registers->sp, registers->fp, LAST_SAVED_REGISTER(registers));
 	add_stacks(builder, registers->sp, registers->fp, GO_G_REGISTER(registers));
+	add_deep_stack(builder);
 	if (may_have_script)
 		script_add_frames();
 	return RECORD_STACK_COPIED;
@@ -186,21 +174,6 @@ VERIFIED_ONCE int identify(__u64 task_address, __u32 pid, __u32 in_kernel, __u64
 	BPF_CORE_READ_STR_INTO(&record->comm, leader, comm);
 	BPF_CORE_READ_STR_INTO(&record->thread_comm, task, comm);
 	return true;
-}
-
-static __always_inline void *own_sample_ring(void)
-{
-	__u32 index = bpf_get_smp_processor_id() / CPUS_PER_RING;
-
-	return bpf_map_lookup_elem(&sample_rings, &index);
-}
-
-/* A wake-up costs more than a sample, so the reader sleeps until the ring fills. */
-static __always_inline __u64 wake_flag(void *ring, bool is_urgent)
-{
-	return is_urgent || bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >= settings.wake_bytes
-		       ? BPF_RB_FORCE_WAKEUP
-		       : BPF_RB_NO_WAKEUP;
 }
 
 static __always_inline bool submit(struct record_builder *builder)

@@ -13,6 +13,7 @@
 #include "capture/bpf/fp_counts.h"
 #include "capture/bpf/programs.h"
 #include "capture/bpf/rings.h"
+#include "capture/bpf/stack_pages.h"
 #include "capture/decode.h"
 #include "capture/host/capabilities.h"
 #include "capture/host/unsafe_kernel.h"
@@ -59,6 +60,8 @@ struct capture {
 	struct event_list lifecycle_arrivals;
 	struct pending pending;
 	struct fp_counts fp_counts;
+	struct stack_pages stack_pages;
+	bool is_crowded;
 	_Atomic(uint64_t) prompt_until_ns[PROMPTNESS_COUNT];
 	struct watermark observed; /* the observer has seen all events up to this time */
 	uint64_t lifecycle_losses, last_drain_ns, gaps;
@@ -97,10 +100,16 @@ static int take_record(void *context, struct cursor record)
 	struct capture *capture = context;
 	size_t max_frames = programs_max_chain_frames(capture->programs);
 	struct stack_key key = { 0 };
-	struct event *event = wait_ledger_is_report(record)
-				      ? wait_ledger_decode(record)
-				      : decode_sample(record, max_frames, &key);
+	struct event *event;
 
+	if (stack_pages_is_page(record))
+		return stack_pages_add(&capture->stack_pages, record) ? 0 : -EBADMSG;
+	if (wait_ledger_is_report(record))
+		event = wait_ledger_decode(record);
+	else
+		event = decode_sample(
+			stack_pages_join(&capture->stack_pages, record, !capture->is_crowded),
+			max_frames, &key);
 	if (!event)
 		return -EBADMSG;
 	if (event->type == EVENT_SAMPLE)
@@ -196,6 +205,7 @@ void capture_free(struct capture *capture)
 	if (capture->programs)
 		programs_free(capture->programs);
 	fp_counts_done(&capture->fp_counts);
+	stack_pages_done(&capture->stack_pages);
 	event_list_done(&capture->arrivals);
 	event_list_done(&capture->lifecycle_arrivals);
 	event_list_done(&capture->pending.events);
@@ -393,6 +403,7 @@ static int supervise(struct capture *capture, struct error *err)
 	uint64_t gaps = capture->gaps;
 
 	capture->next_check_ns = clock_now_ns() + SUPERVISOR_INTERVAL_NS;
+	stack_pages_tidy(&capture->stack_pages);
 	LOCK_SCOPE(&capture->lock);
 	int rc = capture->is_sampling
 			 ? supervisor_check(capture->supervisor, &capture->arrivals, err)
@@ -449,6 +460,11 @@ int capture_next_batch(struct capture *capture, uint64_t latest_ns, struct event
 	return cut_batch(capture, *horizon_ns, batch, err);
 }
 
+void capture_set_crowded(struct capture *capture, bool is_crowded)
+{
+	capture->is_crowded = is_crowded;
+}
+
 void capture_interrupt(struct capture *capture)
 {
 	rings_interrupt(capture->rings);
@@ -500,10 +516,16 @@ static void forget_script_code(void *context, uint64_t key)
 	programs_forget_script_code(((struct capture *)context)->programs, key);
 }
 
+static void deepen_stacks(void *context, uint64_t pid)
+{
+	programs_deepen_stacks(((struct capture *)context)->programs, (pid_t)pid);
+}
+
 struct event_source capture_as_source(struct capture *capture)
 {
 	return (struct event_source){ capture,	      await_observer,  be_prompt,
-				      exclude_cgroup, add_script_file, forget_script_code };
+				      exclude_cgroup, add_script_file, forget_script_code,
+				      deepen_stacks };
 }
 
 void capture_set_weight(struct capture *capture, uint32_t weight)

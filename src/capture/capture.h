@@ -71,6 +71,9 @@ void capture_stop(struct capture *capture);
  */
 int capture_next_batch(struct capture *capture, uint64_t latest_ns, struct event_list *batch,
 		       uint64_t *horizon_ns, struct error *err);
+
+/* While later stages are short of room, deep stacks are cut. For the thread that takes batches. */
+void capture_set_crowded(struct capture *capture, bool is_crowded);
 void capture_interrupt(struct capture *capture);
 
 /* Whether short batches have been asked for at that time. From any thread. */

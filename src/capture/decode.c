@@ -203,6 +203,8 @@ struct event *decode_sample(struct cursor record, size_t max_chain_frames, struc
 	sample->abi = registers_abi(head.is_32_bit);
 	sample->in_kernel = head.in_kernel;
 	sample->capped = head.capped;
+	sample->ends_in_hole = head.ends_in_hole;
+	sample->may_be_fiber = head.may_be_fiber;
 	sample->code_pages = head.code_pages;
 	sample->code_word = head.code_word;
 	*key = head.key;

@@ -51,6 +51,7 @@ struct capture_options {
 	enum unwind_mode unwind;
 	bool avoids_user_reads; /* the capture sets it, on a kernel where they can deadlock */
 	size_t stack_bytes;
+	bool copies_deep_stacks; /* past stack_bytes, as far as there is room */
 	bool wants_lines; /* script frames get their position, and codes their table of lines */
 
 	size_t max_memory_bytes; /* resident memory plus BPF maps; 0 for no limit */

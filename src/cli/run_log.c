@@ -81,8 +81,31 @@ void run_log_progress(enum capture_mode mode, const struct account *account, uin
 		   total_lost(account));
 }
 
-static void advise(const struct account *account)
+static void advise_on_truncation(const struct summary *summary, enum truncation reason,
+				 double share)
 {
+	const struct culprit *culprit = culprits_worst(&summary->culprits[reason]);
+	const char *advice = truncations[reason].advice;
+	/* For the other reasons, where a stack ends is chance. */
+	bool shows_place = reason == TRUNCATION_NO_CFI || reason == TRUNCATION_BAD_CFI ||
+			   reason == TRUNCATION_FRAME_POINTERS;
+	AUTO(free) char *where = NULL;
+
+	if (culprit && shows_place && culprit->frame[0])
+		where = xasprintf(", chiefly in %s (pid %d), at %s", culprit->comm, culprit->pid,
+				  culprit->frame);
+	else if (culprit)
+		where = xasprintf(", chiefly in %s (pid %d)", culprit->comm, culprit->pid);
+	if (reason == TRUNCATION_STACK_CAP && summary->has_stack_cap)
+		advice = "leave --stack-bytes out, or raise it";
+	log_info("%.1f%% of stacks are truncated (%s)%s: %s", share, truncations[reason].key,
+		 where ?: "", advice);
+}
+
+static void advise(const struct summary *summary)
+{
+	const struct account *account = &summary->samples;
+
 	for (size_t i = 0; i < LOSS_COUNT; i++) {
 		double share = percent(account->lost[i], account->taken);
 
@@ -96,8 +119,7 @@ static void advise(const struct account *account)
 
 		if ((share >= NOTABLE_PERCENT && count >= NOTABLE_TRUNCATIONS) ||
 		    (count && log_is_verbose()))
-			log_info("%.1f%% of stacks are truncated (%s): %s", share,
-				 truncations[i].key, truncations[i].advice);
+			advise_on_truncation(summary, (enum truncation)i, share);
 	}
 }
 
@@ -178,7 +200,7 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 	if (summary->tracking_gaps)
 		log_warning(
 			"fell behind the kernel's reports of mappings and processes, so some stacks may be truncated (no_mapping) and exits missed; give hostprof more CPU time");
-	advise(account);
+	advise(summary);
 	if (quantity_has_waits(summary->quantity)) {
 		tell_time(summary, profile);
 		return;

@@ -59,6 +59,8 @@ struct sample {
 	uint64_t registers[SAMPLE_MAX_REGISTERS]; /* by DWARF number */
 	bool in_kernel; /* so the registers are those of a system call, fault or interrupt */
 	bool capped; /* the copy ended at its limit, and not at the top of the stack */
+	bool ends_in_hole; /* the last page that it tried was not in memory */
+	bool may_be_fiber; /* the stack is not known to be the thread's own */
 
 	/* These tell of code that has gone or moved, which no event does. Each is 0 if unknown. */
 	uint32_t code_pages; /* of the process: executable, and not writable */

@@ -26,4 +26,5 @@ const struct event_source event_source_none = { .await = await_nothing,
 						.be_prompt = ignore_promptness,
 						.exclude_cgroup = ignore_name,
 						.add_script_file = ignore_file,
-						.forget_script_code = ignore_number };
+						.forget_script_code = ignore_number,
+						.deepen_stacks = ignore_number };

@@ -45,6 +45,9 @@ struct event_source {
 
 	/* Has the next sample that runs this code describe it again. */
 	void (*forget_script_code)(void *context, uint64_t key);
+
+	/* Has more copied of those stacks of the process whose top is not known, for a while. */
+	void (*deepen_stacks)(void *context, uint64_t pid);
 };
 
 /* Holds nothing back, and ignores every request. */

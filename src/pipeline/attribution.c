@@ -131,6 +131,18 @@ static void count_written(struct account *account, uint64_t count, struct stack_
 		account->truncated[quality.truncation] += count;
 }
 
+static void blame(struct culprits *culprits, const struct profile *profile,
+		  const struct traced_sample *sample)
+{
+	/* The first is the marker. */
+	const char *frame = sample->frames.count > 1
+				    ? profile_frame(profile, sample->frames.items[1]).name
+				    : "";
+
+	culprits_add(&culprits[sample->quality.truncation], sample->origin.comm, sample->origin.pid,
+		     frame, sample->count);
+}
+
 static void count_time(struct summary_time *time, const struct traced_sample *sample)
 {
 	uint64_t *const totals[] = { [ACTIVITY_RUNNING] = &time->on_cpu_us,
@@ -184,6 +196,8 @@ static void write_if_wanted(struct attribution *attribution, struct profile *pro
 	}
 
 	count_written(attribution->account, sample->count, sample->quality);
+	if (options->culprits && sample->count && sample->quality.truncation != TRUNCATION_NONE)
+		blame(options->culprits, profile, sample);
 	attribution->has_passed_any = true;
 	if (options->time)
 		count_time(options->time, sample);

@@ -17,6 +17,7 @@ struct attribution_options {
 	bool labels;
 	struct container_filter filter;
 	struct event_source source;
+	struct culprits *culprits; /* borrowed, by enum truncation; or NULL */
 	struct summary_time *time; /* borrowed; if counts are microseconds, it adds them up there */
 };
 

@@ -87,6 +87,8 @@ static struct user_stack_trace unwind(struct lane *lane, struct process *process
 		trace.count = stale.sound_frames + 1;
 		trace.truncation = TRUNCATION_NO_MAPPING;
 	}
+	if (trace.truncation == TRUNCATION_STACK_CAP && sample->may_be_fiber)
+		lane->options.source.deepen_stacks(lane->options.source.context, process->pid);
 	runtimes_name_frames(runtimes, lane->scratch, process, event, &trace);
 	return trace;
 }

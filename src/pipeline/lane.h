@@ -16,6 +16,7 @@ struct lane_options {
 	struct runtimes *runtimes;
 	struct naming_queue *queue;
 	unsigned int cache_doublings;
+	struct event_source source;
 };
 
 struct lane;

@@ -49,6 +49,7 @@ static struct walker *new_walker(struct pipeline *pipeline, const struct pipelin
 		.runtimes = options->runtimes ?: &runtime_table[0],
 		.host = { source, options->detail.lines },
 		.sleeper_stack_bytes = options->stack_bytes,
+		.copies_deep_stacks = options->copies_deep_stacks,
 		.files = pipeline->files,
 		.report = { .summary = pipeline->summary,
 			    .attribution = pipeline->attribution,
@@ -72,11 +73,11 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 	pipeline->unwanted_pid = has_waits ? getpid() : -1;
 	pipeline->files = file_store_new(MAX_TABLE_BYTES, options->debug_folders,
 					 options->detail.inlines || options->detail.lines);
-	pipeline->attribution =
-		attribution_new(&(struct attribution_options){ options->grouping, options->labels,
-							       options->containers, source,
-							       has_waits ? &summary->time : NULL },
-				&summary->samples);
+	pipeline->attribution = attribution_new(
+		&(struct attribution_options){ options->grouping, options->labels,
+					       options->containers, source, summary->culprits,
+					       has_waits ? &summary->time : NULL },
+		&summary->samples);
 	pipeline->namer = namer_new(&(struct namer_options){
 		options->detail, options->max_profile_bytes,
 		container_filter_is_set(&options->containers), pipeline->attribution, summary });

@@ -16,6 +16,7 @@ struct pipeline_options {
 	const struct runtime *const *runtimes; /* NULL for runtime_table */
 	const struct event_source *source; /* NULL for event_source_none */
 	size_t stack_bytes; /* the most to copy of a sleeping thread's stack */
+	bool copies_deep_stacks; /* past that, as far as there is room */
 	struct grouping grouping;
 	struct source_detail detail;
 	struct debug_folders debug_folders;

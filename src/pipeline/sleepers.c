@@ -98,6 +98,7 @@ static void run_fetch(struct job *job)
 	struct outside_thread thread = { .pid = fetch->pid,
 					 .sample = &fetch->sample,
 					 .stack_bytes = fetch->sleepers.stack_bytes,
+					 .copies_deep_stacks = fetch->sleepers.copies_deep_stacks,
 					 .wants_lines = fetch->sleepers.wants_lines,
 					 .read = read_cached,
 					 .find_file = find_file,
@@ -203,5 +204,7 @@ void sleepers_complete(const struct sleepers *sleepers, struct event *event,
 	event->sample.pieces = copy->pieces;
 	event->sample.piece_count = copy->piece_count;
 	event->sample.capped = copy->capped;
+	event->sample.ends_in_hole = copy->ends_in_hole;
+	event->sample.may_be_fiber = copy->may_be_fiber;
 	event->sample.script = copy->script;
 }

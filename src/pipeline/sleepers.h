@@ -10,6 +10,7 @@
 struct sleepers {
 	struct script_files *script_files; /* borrowed */
 	size_t stack_bytes;
+	bool copies_deep_stacks;
 	bool wants_lines;
 };
 

@@ -47,7 +47,7 @@ static void make_lanes(struct walker *walker, const struct walker_options *optio
 	for (size_t i = 0; i < walker->lane_count; i++)
 		walker->lanes[i] = lane_new(
 			&(struct lane_options){ walker->processes, walker->runtimes, options->queue,
-						options->cache_doublings });
+						options->cache_doublings, options->host.source });
 	walker->crew = crew_new(&(struct crew_options){ walker->lane_count, "hostprof-lane",
 							PRESSURE_LIVE_MEMORY, begin_lane_thread,
 							has_work_in_lane, run_lane, walker });
@@ -66,7 +66,8 @@ struct walker *walker_new(const struct walker_options *options)
 					      process_report_listener(&walker->report));
 	walker->sleepers =
 		(struct sleepers){ runtimes_script_files(walker->runtimes),
-				   options->sleeper_stack_bytes, options->host.wants_lines };
+				   options->sleeper_stack_bytes, options->copies_deep_stacks,
+				   options->host.wants_lines };
 	make_lanes(walker, options);
 	return walker;
 }

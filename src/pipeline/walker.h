@@ -16,6 +16,7 @@ struct walker_options {
 	const struct runtime *const *runtimes; /* as runtime_table */
 	struct runtime_host host;
 	size_t sleeper_stack_bytes; /* the most to copy of a sleeping thread; 0 if none is swept */
+	bool copies_deep_stacks; /* past that, as far as there is room */
 	struct file_store *files; /* borrowed */
 	struct process_report report; /* but for its runtimes */
 	struct naming_queue *queue; /* borrowed */

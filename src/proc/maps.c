@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "proc/procfs.h"
 
+#define MEMFD "/memfd:"
 #define DELETED " (deleted)"
 
 /* Takes a number and the separator after it, or sets *text to NULL. */
@@ -90,4 +91,10 @@ bool maps_path_is_file(const char *path)
 	return path[0] == '/' && strcmp(path, "//anon") != 0 &&
 	       strcmp(path, "/dev/zero" DELETED) != 0 &&
 	       strcmp(path, "/anon_hugepage" DELETED) != 0;
+}
+
+bool maps_path_is_generated(const char *path)
+{
+	return path[0] == '/' &&
+	       (!maps_path_is_file(path) || strncmp(path, MEMFD, strlen(MEMFD)) == 0);
 }

@@ -18,3 +18,6 @@ size_t maps_path_len(const char *path);
 
 /* Whether the path could be a file's. The kernel has names of its own for other memory. */
 bool maps_path_is_file(const char *path);
+
+/* Whether it is of the kinds of memory that JITs keep their code in. */
+bool maps_path_is_generated(const char *path);

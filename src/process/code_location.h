@@ -26,4 +26,6 @@ struct code_location {
 struct code_map {
 	struct code_location (*locate)(void *context, uint64_t address);
 	void *context;
+	struct code_pages *pages; /* of its generated code, or NULL */
+	uint64_t time_ns; /* of the sample, which they have to be later than */
 };

@@ -10,6 +10,7 @@
 #include "base/vector.h"
 #include "profile/account.h"
 #include "profile/column.h"
+#include "profile/culprits.h"
 
 #define SUMMARY_MAX_PROCESSES 1000
 #define SUMMARY_MAX_EXITS 1000
@@ -51,6 +52,8 @@ struct summary {
 	VECTOR(struct summary_attempt) events_tried;
 
 	struct account samples; /* a wait whose stack was captured is one */
+	struct culprits culprits[TRUNCATION_COUNT];
+	bool has_stack_cap; /* that the user has set */
 	struct summary_time time; /* if the quantity has waits */
 	uint64_t files_over_limits; /* whose tables were too large to be read */
 	uint64_t tracking_gaps; /* times that reports of mappings, forks or exits were lost */

@@ -189,6 +189,13 @@ bool backlog_is_behind(struct backlog *backlog)
 		clock_now_ns() > backlog->stretches.items[0].added_ns + STRETCH_NS / 2);
 }
 
+bool backlog_is_crowded(struct backlog *backlog)
+{
+	LOCK_SCOPE(&backlog->lock);
+	return backlog->bytes > memory_budget_share(4, backlog->max_bytes / 2) ||
+	       memory_budget_event_excess();
+}
+
 uint64_t backlog_dropped_samples(struct backlog *backlog)
 {
 	LOCK_SCOPE(&backlog->lock);

@@ -52,5 +52,8 @@ bool backlog_allows_waiting(struct backlog *backlog);
 /* Whether what it holds is much, or has waited for long. */
 bool backlog_is_behind(struct backlog *backlog);
 
+/* Whether samples had better be small, or some will be dropped. */
+bool backlog_is_crowded(struct backlog *backlog);
+
 uint64_t backlog_dropped_samples(struct backlog *backlog);
 uint64_t backlog_dropped_wait_ns(struct backlog *backlog, uint64_t end_ns);

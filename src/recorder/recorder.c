@@ -85,11 +85,13 @@ static void make_pipeline(struct recorder *recorder)
 	const struct recorder_options *options = recorder->options;
 	const struct event_source source = capture_as_source(recorder->capture);
 
+	recorder->summary.has_stack_cap = !options->capture.copies_deep_stacks;
 	recorder->pipeline = pipeline_new(
 		&(struct pipeline_options){
 			.quantity = quantity_of_mode(options->capture.mode),
 			.source = &source,
 			.stack_bytes = options->capture.stack_bytes,
+			.copies_deep_stacks = options->capture.copies_deep_stacks,
 			.grouping = options->grouping,
 			.detail = options->detail,
 			.debug_folders = options->debug_folders,
@@ -157,6 +159,7 @@ static void *drain(void *context)
 		pressure_gauge_check(&recorder->gauge, backlog_is_behind(&recorder->backlog),
 				     capture_is_prompt(recorder->capture, horizon_ns));
 		backlog_add(&recorder->backlog, &batch, horizon_ns);
+		capture_set_crowded(recorder->capture, backlog_is_crowded(&recorder->backlog));
 		rate_limit_check(&recorder->rate_limit, recorder->capture);
 		isolation_check(&recorder->isolation);
 	}

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "process/code_pages.h"
+
 #define FIRST_PAUSE_NS (100 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (60 * NS_PER_S)
 
@@ -116,8 +118,10 @@ struct attachments *attachments_update(struct process *process, uint64_t time_ns
 	if (known && (known->count == MAX_ATTACHMENTS ||
 		      (known->files_added == process->files_added && !is_due)))
 		return known;
-	if (!known)
+	if (!known) {
 		known = process->runtimes = xzalloc(sizeof(*known));
+		known->code_pages = code_pages_new(process->pid, remote_memory_open);
+	}
 	known->files_added = process->files_added;
 	known->next_look_ns = UINT64_MAX;
 	known->pause_ns = is_due ? MIN(2 * known->pause_ns, LONGEST_PAUSE_NS) : FIRST_PAUSE_NS;
@@ -172,5 +176,7 @@ void attachments_detach(struct process *process)
 		if (attachment->runtime->detach)
 			attachment->runtime->detach(attachment->state);
 	}
+	if (process->runtimes)
+		code_pages_free(process->runtimes->code_pages);
 	free(TAKE(process->runtimes));
 }

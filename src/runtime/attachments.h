@@ -30,6 +30,7 @@ struct attachments {
 	uint64_t next_look_ns, pause_ns; /* for a file that could not be probed */
 	/* The samples that had generated code, by whether any of it was named. */
 	uint64_t named, unnamed;
+	struct code_pages *code_pages; /* for generated code that none of them steps through */
 	size_t count;
 	struct attachment items[]; /* at most MAX_ATTACHMENTS */
 };

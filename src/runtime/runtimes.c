@@ -1,12 +1,15 @@
 #include "runtime/runtimes.h"
 
 #include "base/log.h"
+#include "proc/maps.h"
+#include "process/code_pages.h"
 #include "runtime/attachments.h"
 #include "runtime/script/merge.h"
 
 #define NOTABLE_SAMPLES 5
 #define NOTABLE_PERCENT 5
 #define MAX_WALKS 3
+#define NEW_CODE_NS (300 * NS_PER_MS)
 #define MAX_SCRATCH_BYTES (256 * KIB)
 #define MAX_SCRIPT_CODE_BYTES (16 * MIB)
 
@@ -107,6 +110,11 @@ struct script_files *runtimes_script_files(const struct runtimes *runtimes)
 
 void runtimes_see(struct runtimes *runtimes, const struct event *event, bool selected)
 {
+	const struct event_source *source = &runtimes->host.source;
+
+	/* New generated code may have to be read, and often lasts for just one query or command. */
+	if (selected && event->type == EVENT_MAPPING && maps_path_is_generated(event->mapping.path))
+		source->be_prompt(source->context, PROMPT_AT_ONCE, event->time_ns + NEW_CODE_NS);
 	vector_for_each(open, &runtimes->open) {
 		if (open->runtime->see_event)
 			open->runtime->see_event(open->shared, event, selected);
@@ -202,6 +210,8 @@ struct user_stack_trace runtimes_walk(struct runtimes *runtimes, struct unwinder
 	struct team team = { 0 };
 	struct runtime_stepper stepper = { step_with_team, .context = &team };
 
+	code.pages = attachments->code_pages;
+	code.time_ns = sample->time_ns;
 	attachments_for_each(attachment, attachments) {
 		const struct runtime *runtime = attachment->runtime;
 
@@ -221,6 +231,7 @@ struct user_stack_trace runtimes_walk(struct runtimes *runtimes, struct unwinder
 				      team.count ? &stepper : NULL);
 		is_confirmed = confirm(&team);
 	}
+	code_pages_rest(code.pages);
 	if (!is_confirmed)
 		end_at_first_claimed_frame(&trace);
 	return trace;
@@ -321,6 +332,8 @@ void runtimes_tidy(struct runtimes *runtimes, uint64_t horizon_ns)
 
 static void expire_states(void *context, const struct process *process)
 {
+	if (process->runtimes)
+		code_pages_evict(process->runtimes->code_pages);
 	attachments_for_each(attachment, process->runtimes) {
 		if (attachment->runtime->expire_state)
 			attachment->runtime->expire_state(attachment->state);
@@ -336,6 +349,8 @@ static void evict_states(void *context, const struct process *process)
 {
 	size_t *bytes_left = context;
 
+	if (*bytes_left && process->runtimes)
+		*bytes_left -= MIN(*bytes_left, code_pages_evict(process->runtimes->code_pages));
 	attachments_for_each(attachment, process->runtimes) {
 		size_t freed = *bytes_left && attachment->runtime->evict_state
 				       ? attachment->runtime->evict_state(attachment->state)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "binary/binary.h"
+#include "unwind/code_reader.h"
 #include "unwind/registers.h"
 #include "unwind/stack_memory.h"
 
@@ -27,7 +27,16 @@ enum clone_side {
 	CLONE_SIDE_CHILD,
 };
 
+enum call_kind {
+	CALL_NONE,
+	CALL_DIRECT,
+	CALL_INDIRECT,
+};
+
 struct go_rule;
+struct trace_move;
+struct trace_path;
+struct traced_rule;
 
 struct architecture {
 	enum abi abi;
@@ -35,6 +44,7 @@ struct architecture {
 	uint8_t address_bits; /* the most that code in user space has */
 	uint8_t sp, fp, pc, syscall_result; /* DWARF numbers; pc is the highest in a sample */
 	uint8_t link_register; /* where a call leaves the return address; 0 if it pushes it */
+	uint32_t preserved; /* a bit for each register that a function restores, but for sp */
 
 	/* These two go with a link register. The bits of a return address that are no signature. */
 	uint64_t (*code_address_mask)(void);
@@ -45,8 +55,9 @@ struct architecture {
 	/* Mends rules that are known to be wrong. May be NULL. */
 	void (*correct_rules)(struct code_site site, struct cfi_row *row);
 
-	/* Whether a call ends at the site. */
-	bool (*follows_call)(const struct architecture *arch, struct code_site site);
+	/* The call that ends at that address. */
+	enum call_kind (*call_before)(const struct architecture *arch,
+				      const struct code_reader *code, uint64_t address);
 
 	/* Whether that call is to start_vaddr, or to a few instructions that jump there. */
 	bool (*calls_into)(const struct architecture *arch, struct code_site site,
@@ -69,9 +80,13 @@ struct architecture {
 	bool (*sigreturn_rules)(const struct architecture *arch, struct code_site site,
 				struct cfi_row *row);
 
-	/* Works the rules out from the code. start_vaddr is that of its function, or 0. */
-	bool (*infer_rules)(const struct architecture *arch, uint64_t start_vaddr,
-			    struct code_site site, struct cfi_row *row);
+	/* Takes a trace over one instruction. */
+	struct trace_move (*advance)(const struct architecture *arch,
+				     const struct code_reader *code, struct trace_path *path);
+
+	/* Works a rule out by traces. start_vaddr is that of the site's function, or 0. */
+	bool (*infer_rule)(const struct architecture *arch, struct code_reader *code,
+			   uint64_t start_vaddr, struct code_site site, struct traced_rule *rule);
 
 	/* Turns registers into the caller's, given what Go's table says. */
 	bool (*leave_go_frame)(const struct architecture *arch, struct go_rule rule, bool is_return,
@@ -81,6 +96,13 @@ struct architecture {
 	uint64_t (*go_sp_by_frame_pointer)(const struct architecture *arch, int32_t sp_delta,
 					   const struct registers *registers);
 };
+
+static inline enum call_kind code_site_call(const struct architecture *arch, struct code_site site)
+{
+	const struct code_reader code = code_reader_of(site.binary);
+
+	return arch->call_before(arch, &code, site.elf_vaddr);
+}
 
 extern const struct architecture architecture_x86_64, architecture_i386, architecture_arm64;
 

@@ -2,6 +2,18 @@
 
 #include "unwind/runtime_stepper.h"
 
+static bool returns_by_link_register(const struct architecture *arch, const struct site_rule *rule)
+{
+	int offset;
+
+	if (rule->kind == RULE_INFERRED)
+		return value_is_first(rule->traced.pc, arch->link_register);
+	if (rule->kind == RULE_GO)
+		return rule->go.role == GO_PLAIN && !rule->go.sp_delta;
+	return rule->kind == RULE_COMPACT && rule->compact.return_register == arch->link_register &&
+	       !frame_rule_saves(&rule->compact, arch->link_register, &offset);
+}
+
 /* The caller of an innermost function that has not saved the link register, or 0. */
 static uint64_t unrecorded_caller(struct walk *walk)
 {
@@ -18,14 +30,8 @@ static uint64_t unrecorded_caller(struct walk *walk)
 
 	const struct site_rule *rule =
 		rule_cache_rule(&walk->unwinder->rules, arch, position_site(&position));
-	bool is_compact = rule->kind == RULE_COMPACT || rule->kind == RULE_INFERRED;
-	int offset;
 
-	if (is_compact ? rule->compact.return_register == arch->link_register &&
-				 !frame_rule_saves(&rule->compact, arch->link_register, &offset)
-		       : rule->kind == RULE_GO && rule->go.role == GO_PLAIN && !rule->go.sp_delta)
-		return sample->registers[arch->link_register];
-	return 0;
+	return returns_by_link_register(arch, rule) ? sample->registers[arch->link_register] : 0;
 }
 
 /* A signal's frame record holds the link register, which the next record may hold as well. */
@@ -60,7 +66,7 @@ enum truncation chain_walk(struct walk *walk)
 
 		/* Code without frame pointers leads the kernel on into anything. */
 		if (i > 0 && !(traits & SITE_RETURNED_TO)) {
-			if (reached_start)
+			if (reached_start || traits & SITE_PLANTED)
 				return TRUNCATION_NONE;
 			if (traits & SITE_UNREADABLE)
 				return TRUNCATION_FILE_GONE;

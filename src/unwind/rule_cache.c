@@ -7,6 +7,8 @@
 #define TRAIT_SET_BITS 12
 #define ROW_SET_BITS 7
 #define ROW_COUNT 256
+#define ENTRY_SET_BITS 5
+#define INSTRUCTIONS_PER_MISS 1024
 /* Sites share a few thousand rules. Beyond this, all are forgotten. */
 #define MAX_DISTINCT_RULES 16384
 
@@ -31,6 +33,7 @@ void rule_cache_init(struct rule_cache *rules)
 	code_cache_init(&rules->rule_ids, RULE_SET_BITS);
 	code_cache_init(&rules->row_ids, ROW_SET_BITS);
 	code_cache_init(&rules->traits, TRAIT_SET_BITS);
+	code_cache_init(&rules->entries, ENTRY_SET_BITS);
 }
 
 void rule_cache_enlarge(struct rule_cache *rules, unsigned int doublings)
@@ -47,14 +50,47 @@ void rule_cache_done(struct rule_cache *rules)
 	code_cache_done(&rules->rule_ids);
 	code_cache_done(&rules->row_ids);
 	code_cache_done(&rules->traits);
+	code_cache_done(&rules->entries);
 	intern_done(&rules->rules);
 	free(rules->rows);
 }
 
+enum key_space {
+	KEY_BINARY,
+	KEY_TRACED,
+	KEY_GENERATED,
+};
+
+static uint64_t scope_of(const struct architecture *arch, enum key_space space, uint64_t id,
+			 bool is_return)
+{
+	return id << 5 | space << 3 | arch->abi << 1 | is_return;
+}
+
+static struct code_key key_in(enum key_space space, const struct architecture *arch,
+			      struct code_site site)
+{
+	return (struct code_key){ scope_of(arch, space, binary_id(site.binary), site.is_return),
+				  site.elf_vaddr };
+}
+
 static struct code_key key_of(const struct architecture *arch, struct code_site site)
 {
-	return (struct code_key){ binary_id(site.binary) << 3 | arch->abi << 1 | site.is_return,
-				  site.elf_vaddr };
+	return key_in(KEY_BINARY, arch, site);
+}
+
+static size_t size_of(const struct site_rule *rule)
+{
+	return offsetof(struct site_rule, traced) +
+	       (rule->kind == RULE_INFERRED ? sizeof(rule->traced) : sizeof(rule->compact));
+}
+
+struct site_rule site_rule_copy(const struct site_rule *rule)
+{
+	struct site_rule copy = { 0 };
+
+	memcpy(&copy, rule, size_of(rule));
+	return copy;
 }
 
 static bool is_one_of(const char *name, const char *const *names, size_t count)
@@ -63,6 +99,24 @@ static bool is_one_of(const char *name, const char *const *names, size_t count)
 		if (strcmp(name, names[i]) == 0)
 			return true;
 	return false;
+}
+
+static bool starts_function(struct code_site site)
+{
+	struct cfi_row row;
+
+	if (binary_cfi_at(site.binary, site.elf_vaddr, &row) == 0)
+		return row.function_vaddr == site.elf_vaddr;
+
+	struct binary_function function = binary_function_at(site.binary, site.elf_vaddr);
+	return (function.name && function.start_vaddr == site.elf_vaddr) ||
+	       site.elf_vaddr == binary_entry_vaddr(site.binary);
+}
+
+/* As makecontext() does. A return address lies there too after a call that never returns. */
+static bool is_planted(const struct architecture *arch, struct code_site site)
+{
+	return site.is_return && starts_function(site) && code_site_call(arch, site) == CALL_NONE;
 }
 
 /* The kind of rule that CFI, or a known piece of code, gives. It fills row for those with one. */
@@ -88,6 +142,9 @@ static enum rule_kind find_known_rule(const struct architecture *arch, struct co
 	int rc = binary_cfi_at(site.binary, instruction, row);
 	if (rc == -EIO)
 		return RULE_UNREADABLE;
+	if (rc == 0 && !row->signal_frame &&
+	    site.elf_vaddr == row->function_vaddr + row->function_bytes && is_planted(arch, site))
+		return RULE_PLANTED;
 	if (rc == 0 && arch->correct_rules)
 		arch->correct_rules(site, row);
 	if (rc == 0 && (row->registers[row->return_register].kind == CFI_UNDEFINED ||
@@ -103,13 +160,45 @@ static enum rule_kind find_known_rule(const struct architecture *arch, struct co
 	    arch->clone_side(arch, site) == CLONE_SIDE_CHILD ||
 	    (site.is_return && arch->is_fiber_exit(site)))
 		return RULE_OUTERMOST;
+	if (is_planted(arch, site))
+		return RULE_PLANTED;
 	if (entry_vaddr && (function.start_vaddr == entry_vaddr ||
 			    arch->runs_straight_to(arch, entry_vaddr, site)))
 		return RULE_OUTERMOST;
 	return rc == -ENOENT ? RULE_MISSING : RULE_MALFORMED;
 }
 
-static struct site_rule find_rule(const struct architecture *arch, struct code_site site)
+void rule_cache_count_trace(struct rule_cache *rules, const struct code_reader *code)
+{
+	rules->miss_count += code->instruction_count / INSTRUCTIONS_PER_MISS;
+}
+
+static void infer(struct rule_cache *rules, const struct architecture *arch, struct code_site site,
+		  struct site_rule *rule)
+{
+	struct code_reader code = code_reader_of(site.binary);
+	struct binary_function function =
+		binary_function_at(site.binary, code_site_instruction(site));
+
+	if (arch->infer_rule(arch, &code, function.name ? function.start_vaddr : 0, site,
+			     &rule->traced))
+		rule->kind = RULE_INFERRED;
+	rule_cache_count_trace(rules, &code);
+}
+
+static struct site_rule find_traced_rule(struct rule_cache *rules, const struct architecture *arch,
+					 struct code_site site)
+{
+	struct site_rule rule;
+
+	memset(&rule, 0, sizeof(rule));
+	rule.kind = RULE_MISSING;
+	infer(rules, arch, site, &rule);
+	return rule;
+}
+
+static struct site_rule find_rule(struct rule_cache *rules, const struct architecture *arch,
+				  struct code_site site)
 {
 	struct cfi_row row;
 	struct site_rule rule;
@@ -123,47 +212,93 @@ static struct site_rule find_rule(const struct architecture *arch, struct code_s
 	/* On arm64, glibc's rules for the parent also cover the child's first instructions. */
 	if (!site.is_return && (rule.kind != RULE_COMPACT || arch->link_register))
 		rule.after_clone = arch->clone_side(arch, site) == CLONE_SIDE_EITHER;
-	if (rule.kind != RULE_MISSING && rule.kind != RULE_MALFORMED)
-		return rule;
-
-	struct binary_function function =
-		binary_function_at(site.binary, code_site_instruction(site));
 	rule.had_malformed_cfi = rule.kind == RULE_MALFORMED;
-	if (arch->infer_rules(arch, function.name ? function.start_vaddr : 0, site, &row) &&
-	    frame_rule_compact(arch, &row, &rule.compact))
-		rule.kind = RULE_INFERRED;
+	if (rule.kind == RULE_MISSING || rule.kind == RULE_MALFORMED)
+		infer(rules, arch, site, &rule);
 	return rule;
 }
 
-static uint16_t keep_rule(struct rule_cache *rules, const struct site_rule *rule)
+static const struct site_rule *keep_rule(struct rule_cache *rules, struct code_key key,
+					 const struct site_rule *rule)
 {
 	if (intern_count(&rules->rules) == MAX_DISTINCT_RULES) {
 		code_cache_clear(&rules->rule_ids);
 		intern_done(&rules->rules);
 		rules->rules = (struct intern){ 0 };
 	}
-	return (uint16_t)intern_add(&rules->rules, rule, sizeof(*rule));
+
+	uint16_t id = (uint16_t)intern_add(&rules->rules, rule, size_of(rule));
+
+	code_cache_insert(&rules->rule_ids, key, id);
+	return intern_get(&rules->rules, id).bytes;
+}
+
+static const struct site_rule *kept_rule(const struct rule_cache *rules, struct code_key key)
+{
+	uint16_t id;
+
+	return code_cache_find(&rules->rule_ids, key, &id) ? intern_get(&rules->rules, id).bytes
+							   : NULL;
+}
+
+static const struct site_rule *learn_rule(struct rule_cache *rules, enum key_space space,
+					  const struct architecture *arch, struct code_site site)
+{
+	static const struct site_rule unreadable = { .kind = RULE_UNREADABLE };
+	READ_SCOPE(reads);
+	struct site_rule rule = space == KEY_TRACED ? find_traced_rule(rules, arch, site)
+						    : find_rule(rules, arch, site);
+
+	rules->miss_count++;
+	return reads.rc ? &unreadable : keep_rule(rules, key_in(space, arch, site), &rule);
 }
 
 const struct site_rule *rule_cache_rule(struct rule_cache *rules, const struct architecture *arch,
 					struct code_site site)
 {
-	static const struct site_rule unreadable = { .kind = RULE_UNREADABLE };
-	struct code_key key = key_of(arch, site);
-	uint16_t id;
+	return kept_rule(rules, key_of(arch, site)) ?: learn_rule(rules, KEY_BINARY, arch, site);
+}
 
-	if (code_cache_find(&rules->rule_ids, key, &id))
-		return intern_get(&rules->rules, id).bytes;
+const struct site_rule *rule_cache_traced(struct rule_cache *rules, const struct architecture *arch,
+					  struct code_site site)
+{
+	return kept_rule(rules, key_in(KEY_TRACED, arch, site))
+		       ?: learn_rule(rules, KEY_TRACED, arch, site);
+}
 
-	READ_SCOPE(reads);
-	struct site_rule rule = find_rule(arch, site);
+static struct code_key generated_key(const struct architecture *arch, struct generated_site site)
+{
+	return (struct code_key){ scope_of(arch, KEY_GENERATED, site.version, site.is_return),
+				  site.address };
+}
 
+const struct site_rule *rule_cache_find_generated(struct rule_cache *rules,
+						  const struct architecture *arch,
+						  struct generated_site site)
+{
+	return kept_rule(rules, generated_key(arch, site));
+}
+
+void rule_cache_add_generated(struct rule_cache *rules, const struct architecture *arch,
+			      struct generated_site site, const struct site_rule *rule)
+{
 	rules->miss_count++;
-	if (reads.rc)
-		return &unreadable;
-	id = keep_rule(rules, &rule);
-	code_cache_insert(&rules->rule_ids, key, id);
-	return intern_get(&rules->rules, id).bytes;
+	keep_rule(rules, generated_key(arch, site), rule);
+}
+
+void rule_cache_note_entry(struct rule_cache *rules, const struct architecture *arch,
+			   struct code_site site)
+{
+	if (!rule_cache_enters_generated(rules, arch, site))
+		code_cache_insert(&rules->entries, key_of(arch, site), true);
+}
+
+bool rule_cache_enters_generated(const struct rule_cache *rules, const struct architecture *arch,
+				 struct code_site site)
+{
+	uint16_t value;
+
+	return code_cache_find(&rules->entries, key_of(arch, site), &value);
 }
 
 const struct cfi_row *rule_cache_row(struct rule_cache *rules, const struct architecture *arch,
@@ -206,10 +341,13 @@ static unsigned int find_traits(const struct architecture *arch, struct code_sit
 
 	if (kind == RULE_SIGNAL_FRAME)
 		return SITE_SIGNAL_RETURN | SITE_RETURNED_TO;
+	if (kind == RULE_PLANTED)
+		return SITE_PLANTED;
 
 	unsigned int traits = kind == RULE_OUTERMOST ? SITE_OUTERMOST : 0;
 	struct binary_function function =
 		binary_function_at(site.binary, code_site_instruction(site));
+	enum call_kind call = site.is_return ? code_site_call(arch, site) : CALL_NONE;
 	struct go_rule go;
 
 	/* Before Go 1.21, frame pointers lead on from there into a goroutine that is elsewhere. */
@@ -219,8 +357,12 @@ static unsigned int find_traits(const struct architecture *arch, struct code_sit
 
 	/* Go plants an address in runtime.goexit at the bottom of each stack. */
 	if (is_one_of(function.name, entry_functions, ARRAY_SIZE(entry_functions)) ||
-	    (site.is_return && arch->follows_call(arch, site)))
+	    call != CALL_NONE)
 		traits |= SITE_RETURNED_TO;
+	if (call != CALL_NONE && starts_function(site))
+		traits |= SITE_STARTS_FUNCTION;
+	if (call == CALL_INDIRECT)
+		traits |= SITE_AFTER_INDIRECT_CALL;
 	if (arch->link_register && arch->sets_frame_pointer(function.start_vaddr, site))
 		traits |= SITE_HAS_FRAME_RECORD;
 	return traits | (is_in_start_routine(arch, site) ? SITE_IN_START_ROUTINE : 0);

@@ -12,3 +12,5 @@ bool stack_guess_by_frame_pointer(struct stack_walk *state, enum truncation othe
 bool stack_guess_by_known_record(struct stack_walk *state);
 bool stack_guess_without_file(struct stack_walk *state);
 bool stack_guess_without_cfi(struct stack_walk *state, struct site_rule rule);
+/* For CFI that has led nowhere. Assembly often has the directives, but tells them of no push. */
+bool stack_guess_despite_cfi(struct stack_walk *state, enum truncation otherwise);

@@ -2,7 +2,8 @@
 
 #include "base/macros.h"
 
-#define MAX_COPY_BYTES (256 * KIB)
+#define MAX_HOLE_BYTES (256 * KIB)
+#define PAGE_BYTES (4 * KIB)
 #define FRAME_RECORD_BYTES 16
 
 /* The index of the first piece that starts above address. */
@@ -47,17 +48,28 @@ bool stack_memory_seek_and_read(struct stack_memory *stack, uint64_t address, si
 	return true;
 }
 
-enum truncation stack_memory_miss_reason(const struct stack_memory *stack)
+bool stack_memory_is_in_hole(const struct stack_memory *stack)
 {
 	const struct sample *sample = stack->sample;
 	size_t next = first_piece_above(sample, stack->missed_address);
 
-	if (!sample->capped || next == 0)
-		return TRUNCATION_STACK_UNREADABLE;
+	if (next == 0)
+		return false;
+	if (sample->ends_in_hole &&
+	    (next == sample->piece_count || sample->pieces[next].size <= FRAME_RECORD_BYTES))
+		return stack->missed_address - sample->pieces[next - 1].address -
+			       sample->pieces[next - 1].size <
+		       PAGE_BYTES;
+	return next < sample->piece_count && sample->pieces[next].size > FRAME_RECORD_BYTES &&
+	       sample->pieces[next].address - stack->missed_address < MAX_HOLE_BYTES;
+}
 
-	/* If the copy goes on above the address, that is in a hole and not past the end. */
-	bool in_hole = next < sample->piece_count &&
-		       sample->pieces[next].size > FRAME_RECORD_BYTES &&
-		       sample->pieces[next].address - stack->missed_address < MAX_COPY_BYTES;
-	return in_hole ? TRUNCATION_STACK_UNREADABLE : TRUNCATION_STACK_CAP;
+enum truncation stack_memory_miss_reason(const struct stack_memory *stack)
+{
+	const struct sample *sample = stack->sample;
+
+	return !sample->capped || first_piece_above(sample, stack->missed_address) == 0 ||
+			       stack_memory_is_in_hole(stack)
+		       ? TRUNCATION_STACK_UNREADABLE
+		       : TRUNCATION_STACK_CAP;
 }

@@ -29,5 +29,8 @@ static inline bool stack_memory_read(struct stack_memory *stack, uint64_t addres
 	return true;
 }
 
+/* Whether missed_address is in a page that the copy has tried, and found not to be in memory. */
+bool stack_memory_is_in_hole(const struct stack_memory *stack);
+
 /* Why missed_address is not in the sample. */
 enum truncation stack_memory_miss_reason(const struct stack_memory *stack);

@@ -6,6 +6,8 @@
 
 /* No code lies this near a stack. */
 #define STACK_NEIGHBOURHOOD (256 * KIB)
+/* Nothing is mapped below vm.mmap_min_addr. */
+#define LOWEST_CODE_ADDRESS (64 * KIB)
 
 struct stack_walk {
 	struct walk *walk;
@@ -37,18 +39,10 @@ static inline bool makes_progress(const struct stack_walk *state, uint64_t old_s
 	return sp > old_sp || (sp == old_sp && !state->position.is_return);
 }
 
-/*
- * A fiber may start with both cleared. So may a program on arm64, by a jump from its entry. On x86
- * a function that has pushed a 0 without saying so looks alike, but not at an aligned call.
- */
-static inline bool is_cleared_by_entry(const struct stack_walk *state,
-				       const struct registers *caller)
+static inline bool could_be_code(const struct stack_walk *state, uint64_t address)
 {
-	const struct architecture *arch = state->arch;
-	uint64_t fp;
+	uint64_t from_stack = address - current_sp(state) + STACK_NEIGHBOURHOOD;
 
-	return (caller->values[arch->pc] & state->walk->code_address_mask) == 0 &&
-	       registers_get(caller, arch->fp, &fp) && fp == 0 &&
-	       (arch->link_register ||
-		(state->position.is_return && caller->values[arch->sp] % 16 == 0));
+	return address >= LOWEST_CODE_ADDRESS && address >> state->arch->address_bits == 0 &&
+	       from_stack > 2 * STACK_NEIGHBOURHOOD;
 }

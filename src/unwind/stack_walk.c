@@ -2,25 +2,18 @@
 
 #include <errno.h>
 
+#include "unwind/fiber.h"
+#include "unwind/generated_step.h"
 #include "unwind/runtime_stepper.h"
 #include "unwind/stack_guess.h"
-
-/* Nothing is mapped below vm.mmap_min_addr. */
-#define LOWEST_CODE_ADDRESS (64 * KIB)
-
-static bool could_be_code(const struct stack_walk *state, uint64_t address)
-{
-	uint64_t from_stack = address - current_sp(state) + STACK_NEIGHBOURHOOD;
-
-	return address >= LOWEST_CODE_ADDRESS && address >> state->arch->address_bits == 0 &&
-	       from_stack > 2 * STACK_NEIGHBOURHOOD;
-}
 
 /* Takes the registers that CFI has given, with rc from applying it. */
 static bool finish_cfi_step(struct stack_walk *state, int rc, uint64_t old_sp, bool is_signal_frame)
 {
 	if (rc == -ENODATA && state->stack.missed_address)
-		return end(state, stack_memory_miss_reason(&state->stack));
+		return end(state, fiber_ends_with_its_memory(state)
+					  ? TRUNCATION_NONE
+					  : stack_memory_miss_reason(&state->stack));
 	if (rc < 0)
 		return end(state, TRUNCATION_BAD_CFI);
 
@@ -30,9 +23,6 @@ static bool finish_cfi_step(struct stack_walk *state, int rc, uint64_t old_sp, b
 	bool moved_link = state->arch->link_register && sp == old_sp &&
 			  pc - 1 != state->position.frame.address;
 
-	if (!is_signal_frame && is_cleared_by_entry(state, &state->registers))
-		return end(state, TRUNCATION_NONE);
-
 	/* A handler may run on a stack of its own. */
 	if (is_signal_frame && sp < old_sp && !state->changed_stacks)
 		state->changed_stacks = true;
@@ -40,11 +30,39 @@ static bool finish_cfi_step(struct stack_walk *state, int rc, uint64_t old_sp, b
 		 (is_signal_frame && sp == old_sp))
 		return end(state, TRUNCATION_BAD_CFI);
 
-	state->position = walk_locate(state->walk, pc, !is_signal_frame);
-	if (state->position.frame.code.kind == CODE_UNMAPPED)
-		return end(state,
-			   could_be_code(state, pc) ? TRUNCATION_NO_MAPPING : TRUNCATION_BAD_CFI);
-	return true;
+	struct position caller = walk_locate(state->walk, pc, !is_signal_frame);
+	if (caller.frame.code.kind != CODE_UNMAPPED) {
+		state->position = caller;
+		return true;
+	}
+	if (!is_signal_frame && fiber_has_no_caller(state, &state->registers))
+		return end(state, TRUNCATION_NONE);
+	return end(state, could_be_code(state, pc) ? TRUNCATION_NO_MAPPING : TRUNCATION_BAD_CFI);
+}
+
+static bool step_by_compact_rule(struct stack_walk *state, const struct compact_rule *rule)
+{
+	uint64_t old_sp = current_sp(state);
+	int rc = frame_rule_apply_compact(state->arch, rule, &state->stack, &state->registers);
+
+	return finish_cfi_step(state, rc, old_sp, false);
+}
+
+/* It is what CFI says of a function that it has been told nothing of. */
+static bool says_there_is_no_frame(const struct architecture *arch, const struct compact_rule *rule)
+{
+	return rule->cfa_register == arch->sp &&
+	       rule->cfa_offset == (arch->link_register ? 0 : arch->word_size);
+}
+
+static bool step_by_doubtful_rule(struct stack_walk *state, const struct compact_rule *rule)
+{
+	const struct registers registers = state->registers;
+
+	if (step_by_compact_rule(state, rule))
+		return true;
+	state->registers = registers;
+	return stack_guess_despite_cfi(state, state->outcome);
 }
 
 static bool step_in_go(struct stack_walk *state, struct go_rule rule)
@@ -59,24 +77,47 @@ static bool step_in_go(struct stack_walk *state, struct go_rule rule)
 	return end(state, rule.role >= GO_WRITES_SP ? TRUNCATION_NO_CFI : TRUNCATION_BAD_CFI);
 }
 
+/* Whether the function has saved fp, and where: so far from sp, unless it finds it otherwise. */
+static bool find_record(const struct architecture *arch, const struct site_rule *rule, bool *by_sp,
+			int64_t *offset)
+{
+	int from_cfa;
+
+	if (rule->kind == RULE_INFERRED) {
+		struct value fp = traced_rule_value(&rule->traced, arch->fp);
+
+		*by_sp = rule->traced.sp.base == arch->sp;
+		*offset = fp.slot;
+		return fp.kind == VALUE_LOADED;
+	}
+	*by_sp = rule->compact.cfa_register == arch->sp;
+	if (!frame_rule_saves(&rule->compact, arch->fp, &from_cfa))
+		return false;
+	*offset = (int64_t)from_cfa + rule->compact.cfa_offset;
+	return true;
+}
+
 /* Makes sp exact, or unneeded, by the place of the function's own record in its frame. */
 static bool recover_sp(struct stack_walk *state, struct site_rule rule)
 {
 	const struct architecture *arch = state->arch;
 	uint64_t fp, sp = current_sp(state);
-	int record_offset;
+	int64_t record_offset = 0;
+	bool by_sp;
 
 	if (!registers_get(&state->registers, arch->fp, &fp))
 		return false;
-	if (rule.kind == RULE_GO)
+	if (rule.kind == RULE_GO) {
 		sp = arch->go_sp_by_frame_pointer(arch, rule.go.sp_delta, &state->registers);
-	else if (rule.kind != RULE_COMPACT && rule.kind != RULE_INFERRED)
-		return false;
-	else if (rule.compact.cfa_register == arch->sp) {
-		if (!frame_rule_saves(&rule.compact, arch->fp, &record_offset) ||
-		    !(walk_traits(state->walk, &state->position) & SITE_HAS_FRAME_RECORD))
+	} else if (rule.kind == RULE_COMPACT || rule.kind == RULE_INFERRED) {
+		bool has_record = find_record(arch, &rule, &by_sp, &record_offset);
+
+		if (by_sp && !(has_record &&
+			       walk_traits(state->walk, &state->position) & SITE_HAS_FRAME_RECORD))
 			return false;
-		sp = fp - (uint64_t)((int64_t)record_offset + rule.compact.cfa_offset);
+		sp = by_sp ? fp - (uint64_t)record_offset : sp;
+	} else {
+		return false;
 	}
 	if (sp < current_sp(state))
 		return false;
@@ -87,12 +128,10 @@ static bool recover_sp(struct stack_walk *state, struct site_rule rule)
 
 static bool step_without_sp(struct stack_walk *state, const struct site_rule *rule)
 {
-	int offset;
-
 	/* Going by the frame pointer of a function that has none would drop a frame. */
 	if (rule->kind == RULE_MISSING || rule->kind == RULE_MALFORMED ||
 	    (rule->kind == RULE_INFERRED &&
-	     frame_rule_saves(&rule->compact, state->arch->fp, &offset)))
+	     traced_rule_value(&rule->traced, state->arch->fp).kind == VALUE_LOADED))
 		return stack_guess_by_frame_pointer(state, TRUNCATION_NO_CFI);
 	if (rule->kind == RULE_OUTERMOST)
 		return end(state, TRUNCATION_NONE);
@@ -119,8 +158,12 @@ static bool step_in_binary(struct stack_walk *state)
 
 	if (is_child_of_clone(state, rule))
 		return end(state, TRUNCATION_NONE);
+	if (rule->kind == RULE_PLANTED) {
+		state->walk->unwinder->frames.count--; /* it has called nothing */
+		return end(state, TRUNCATION_NONE);
+	}
 	if (state->sp_is_bound) {
-		bool recovered = recover_sp(state, *rule);
+		bool recovered = recover_sp(state, site_rule_copy(rule));
 
 		rule = rule_cache_rule(rules, arch, site);
 		if (!recovered)
@@ -130,9 +173,9 @@ static bool step_in_binary(struct stack_walk *state)
 	uint64_t old_sp = current_sp(state);
 	switch (rule->kind) {
 	case RULE_COMPACT:
-		rc = frame_rule_apply_compact(arch, &rule->compact, &state->stack,
-					      &state->registers);
-		return finish_cfi_step(state, rc, old_sp, false);
+		return says_there_is_no_frame(arch, &rule->compact)
+			       ? step_by_doubtful_rule(state, &rule->compact)
+			       : step_by_compact_rule(state, &rule->compact);
 	case RULE_ROW:
 	case RULE_SIGNAL_FRAME:
 		row = rule_cache_row(rules, arch, site);
@@ -149,7 +192,7 @@ static bool step_in_binary(struct stack_walk *state)
 	case RULE_UNREADABLE:
 		return end(state, TRUNCATION_FILE_GONE);
 	default:
-		return stack_guess_without_cfi(state, *rule);
+		return stack_guess_without_cfi(state, site_rule_copy(rule));
 	}
 }
 
@@ -160,7 +203,7 @@ static bool step(struct stack_walk *state)
 	case CODE_BINARY:
 		return step_in_binary(state);
 	case CODE_ANONYMOUS:
-		return stack_guess_by_frame_pointer(state, TRUNCATION_NO_CFI);
+		return generated_step(state);
 	case CODE_FILE_GONE:
 		return stack_guess_without_file(state);
 	default:

@@ -5,6 +5,8 @@
 #include "unwind/chain_walk.h"
 #include "unwind/stack_walk.h"
 
+#define MAX_PAGE_READS_PER_WALK 32
+
 static const struct architecture *const architectures[] = {
 	[ABI_X86_64] = &architecture_x86_64,
 	[ABI_I386] = &architecture_i386,
@@ -45,7 +47,8 @@ struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sa
 			     .sample = sample,
 			     .code = code,
 			     .runtime = runtime,
-			     .first_miss_count = unwinder->rules.miss_count };
+			     .first_miss_count = unwinder->rules.miss_count,
+			     .page_reads_left = MAX_PAGE_READS_PER_WALK };
 
 	walk.code_address_mask =
 		walk.arch->link_register ? walk.arch->code_address_mask() : UINT64_MAX;
@@ -70,5 +73,5 @@ bool unwinder_may_be_caller(enum abi abi, const struct code_location *code)
 	struct code_site site = { code->binary, code->elf_vaddr + 1, true };
 	READ_SCOPE(reads);
 
-	return architectures[abi]->follows_call(architectures[abi], site) || reads.rc;
+	return code_site_call(architectures[abi], site) != CALL_NONE || reads.rc;
 }

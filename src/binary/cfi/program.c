@@ -251,7 +251,8 @@ int cfi_program_run(const struct fde *fde, uint64_t elf_vaddr, struct cfi_row *r
 {
 	*row = (struct cfi_row){ .return_register = fde->cie.return_register,
 				 .signal_frame = fde->cie.signal_frame,
-				 .function_vaddr = fde->start_vaddr };
+				 .function_vaddr = fde->start_vaddr,
+				 .function_bytes = fde->size };
 
 	struct cfi_row remembered[MAX_REMEMBERED_ROWS];
 	struct machine machine = { .fde = fde,

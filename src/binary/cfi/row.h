@@ -34,5 +34,5 @@ struct cfi_row {
 	uint8_t return_register;
 	bool signal_frame; /* the "caller" was interrupted, and made no call */
 	bool return_address_signed; /* by arm64's pointer authentication */
-	uint64_t function_vaddr;
+	uint64_t function_vaddr, function_bytes;
 };

@@ -162,6 +162,7 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 	plan->ring_bytes = ring_bytes(settings, stacks_per_sample * frequency_hz *
 							MIN(cpu_count, CPUS_PER_RING));
 	settings->wake_bytes = plan->ring_bytes / 4;
+	settings->deep_ring_bytes = options->copies_deep_stacks ? plan->ring_bytes / 4 * 3 : 0;
 	plan->lifecycle_ring_bytes = ring_bytes_for(cpu_count * LIFECYCLE_BYTES_PER_CPU);
 	plan->repeat_entries = settings->frame_pointers
 				       ? MIN(2 * frequency_hz * cpu_count, MAX_REPEAT_ENTRIES)

@@ -8,6 +8,7 @@
 #include "capture/bpf/programs_state.h"
 
 #define PID_SET_BYTES (PID_LIMIT / 8)
+#define DEEP_NS (600 * NS_PER_S)
 #define RESTLESS_NS (500 * NS_PER_MS)
 #define MAX_RUN_NS (100 * NS_PER_MS)
 
@@ -137,6 +138,13 @@ void programs_note_strange_file(struct programs *programs, pid_t pid)
 		&programs->skeleton->bss->code_watches[pid % CODE_WATCHES].restless_until_tick,
 		(uint32_t)((clock_now_ns() + RESTLESS_NS) >> CODE_WATCH_TICK_BITS),
 		__ATOMIC_RELAXED);
+}
+
+void programs_deepen_stacks(struct programs *programs, pid_t pid)
+{
+	__atomic_store_n(&programs->skeleton->bss->deep_until_ticks[pid % DEEP_PROCESS_SLOTS],
+			 (uint32_t)((clock_now_ns() + DEEP_NS) >> CODE_WATCH_TICK_BITS),
+			 __ATOMIC_RELAXED);
 }
 
 int programs_add_script_file(struct programs *programs, const struct script_file_key *key,

@@ -66,6 +66,9 @@ void programs_note_new_mapping(struct programs *programs, pid_t pid);
 /* For a while, each sample of the process wakes the reader: its next file may be as large. */
 void programs_note_strange_file(struct programs *programs, pid_t pid);
 
+/* As in struct event_source. */
+void programs_deepen_stacks(struct programs *programs, pid_t pid);
+
 /* As their namesakes in event/source.h. */
 int programs_add_script_file(struct programs *programs, const struct script_file_key *key,
 			     const struct script_file *file, sampler_object *object);

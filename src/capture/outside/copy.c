@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/hash.h"
+#include "base/memory_budget.h"
 #include "capture/bpf/map_plan.h"
 #include "capture/decode.h"
 
@@ -59,13 +60,13 @@ static void build_record(const struct outside_thread *thread, struct record_buil
 		   sample->abi == ABI_ARM64 ? registers.last_saved : 0);
 }
 
-struct event *outside_copy(const struct outside_thread *thread)
+static struct event *copy(const struct outside_thread *thread, size_t stack_bytes, bool *is_deep)
 {
 	struct outside_work work = { .thread = thread };
 	struct stack_key key;
 
 	outside_work = &work;
-	settings.stack_bytes = roundup(thread->stack_bytes, sizeof(__u64));
+	settings.stack_bytes = roundup(stack_bytes, sizeof(__u64));
 	settings.record_capacity = thread->walkers[0].walk ? SCRIPT_BYTES : 0;
 	settings.wants_lines = thread->wants_lines;
 	settings.key_seed = hash_bytes("", 0); /* the sampler's, so that a code has one key */
@@ -78,5 +79,18 @@ struct event *outside_copy(const struct outside_thread *thread)
 	work.builder = builder;
 	build_record(thread, builder);
 	outside_work = NULL;
+	*is_deep = builder->rest.end && builder->rest.ends_at_top;
 	return decode_sample(cursor_over(&builder->record, builder->used), 1, &key);
+}
+
+struct event *outside_copy(const struct outside_thread *thread)
+{
+	bool is_deep;
+	struct event *event = copy(thread, thread->stack_bytes, &is_deep);
+
+	if (!is_deep || !thread->copies_deep_stacks ||
+	    memory_budget_room() < 4 * MAX_DEEP_STACK_BYTES)
+		return event;
+	event_release(event);
+	return copy(thread, MAX_DEEP_STACK_BYTES, &is_deep);
 }

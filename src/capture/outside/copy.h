@@ -19,7 +19,7 @@ struct outside_thread {
 	pid_t pid;
 	const struct sample *sample; /* has its registers and its sleeper */
 	size_t stack_bytes;
-	bool wants_lines;
+	bool copies_deep_stacks, wants_lines;
 
 	bool (*read)(void *context, uint64_t address, void *out, size_t size);
 	bool (*find_file)(void *context, const struct script_file_key *key,
@@ -34,5 +34,5 @@ struct outside_thread {
 /* As script_file_key has it. */
 uint64_t outside_program_shape(const struct sleeper *sleeper);
 
-/* A sample that has only pieces, capped and script; or NULL. */
+/* A sample that has only pieces, what is known of their end, and script; or NULL. */
 struct event *outside_copy(const struct outside_thread *thread);

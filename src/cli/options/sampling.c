@@ -296,7 +296,7 @@ const struct option_spec sampling_stack_options[] = {
 	  "By unwind tables (default), or by frame pointers alone, which is cheaper",
 	  .apply = set_unwind },
 	{ 0, "stack-bytes", "SIZE",
-	  "The most stack that one sample copies (default 64K, up to 256K)",
+	  "A cap on the stack that one sample copies, up to 256K (default: 64K, and more if deep)",
 	  .apply = set_stack_bytes },
 	{ 0, "inlines", NULL, "Show inlined functions, where there is debug information",
 	  OPTION_SETS(struct sampling_settings, recorder.detail.inlines) },
@@ -337,6 +337,7 @@ struct recorder_options sampling_settings_resolve(const struct sampling_settings
 		options.grouping = GROUPING_DEFAULT;
 	if (!capture->frequency_hz && !capture->period)
 		capture->frequency_hz = DEFAULT_FREQUENCY_HZ;
+	capture->copies_deep_stacks = !capture->stack_bytes;
 	if (!capture->stack_bytes)
 		capture->stack_bytes = CAPTURE_DEFAULT_STACK_BYTES;
 	capture->events = (const char *const *)settings->events.items;

@@ -8,6 +8,8 @@
 #include "runtime/cpython/trampoline.h"
 #include "runtime/script/loops.h"
 
+#define MAX_JIT_FRAMES 3 /* a trace, and the stubs that enter it */
+
 static bool probe(const struct elf_image *elf, const char *path, struct runtime_build *out)
 {
 	if (!python_build_is_in(elf))
@@ -42,18 +44,37 @@ static bool describe(const struct script_code *code, struct script_names *out)
 	return strcmp(out->name, "__init__") != 0 || strcmp(out->file, "__init__") != 0;
 }
 
-static enum loop_role role_of(void *loops, const struct sample *sample,
-			      const struct user_frame *frames, size_t index)
+static bool is_unclaimed_and_generated(const struct user_frame *frame)
 {
-	const struct user_frame *frame = &frames[index];
+	return frame->code.kind == CODE_ANONYMOUS && frame->kind == FRAME_NATIVE;
+}
+
+/* The loop calls no generated code but that of its own JIT. */
+static bool is_called_by_loop(void *loops, enum abi abi, const struct user_stack_trace *native,
+			      size_t index)
+{
+	size_t end = MIN(native->count, index + MAX_JIT_FRAMES + 1);
+
+	while (index < end && is_unclaimed_and_generated(&native->frames[index]))
+		index++;
+	return index < end &&
+	       script_loops_role(loops, &native->frames[index].code, abi) >= LOOP_ROLE_LOOP;
+}
+
+static enum loop_role role_of(void *loops, const struct sample *sample,
+			      const struct user_stack_trace *native, size_t index)
+{
+	const struct user_frame *frame = &native->frames[index];
 	unsigned int minor = sample->script.version;
 	enum loop_role role = script_loops_role(loops, &frame->code, sample->abi);
 
 	/* Under `-X perf`, each call of the loop comes from generated code of the same name. */
-	if (minor >= 12 && index && frame->code.kind == CODE_ANONYMOUS &&
-	    frame->kind == FRAME_NATIVE &&
+	if (minor >= 12 && index && is_unclaimed_and_generated(frame) &&
 	    script_loops_role(loops, &frame[-1].code, sample->abi) == LOOP_ROLE_LOOP)
 		return LOOP_ROLE_TRAMPOLINE;
+	if (minor >= 13 && is_unclaimed_and_generated(frame) &&
+	    is_called_by_loop(loops, sample->abi, native, index))
+		return LOOP_ROLE_COMPILED;
 	return role == LOOP_ROLE_HANDLER && minor < 14 ? LOOP_ROLE_OTHER : role;
 }
 

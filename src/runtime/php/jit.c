@@ -1,6 +1,5 @@
 #include "runtime/php/jit.h"
 
-#include "runtime/php/pcre.h"
 #include "runtime/script/branches.h"
 #include "runtime/script/compiled.h"
 
@@ -68,7 +67,7 @@ enum runtime_outcome php_jit_step(void *state, struct runtime_step *step)
 	uint64_t buffer = step->position.frame.code.mapping_start;
 	if (!step->position.is_return && walk->sample->script.frames[0].detail &&
 	    buffer != jit->buffer)
-		return php_pcre_step(step);
+		return RUNTIME_DECLINED;
 	if (!jit->has_looked)
 		jit->body_address = find_body(walk, jit->engine_address);
 	jit->has_looked = true;
@@ -83,5 +82,5 @@ enum runtime_outcome php_jit_step(void *state, struct runtime_step *step)
 		jit->buffer = buffer;
 		return compiled_code_leave(step, "PHP JIT", starts[i], jit->body_address);
 	}
-	return buffer == jit->buffer ? RUNTIME_DECLINED : php_pcre_step(step);
+	return RUNTIME_DECLINED;
 }

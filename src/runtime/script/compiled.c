@@ -21,9 +21,11 @@ enum runtime_outcome compiled_code_leave(struct runtime_step *step, const char *
 }
 
 enum loop_role compiled_code_role(void *loops, const struct sample *sample,
-				  const struct user_frame *frames, size_t index)
+				  const struct user_stack_trace *native, size_t index)
 {
-	if (frames[index].is_vague && frames[index].code.kind == CODE_ANONYMOUS)
+	const struct user_frame *frame = &native->frames[index];
+
+	if (frame->is_vague && frame->code.kind == CODE_ANONYMOUS)
 		return LOOP_ROLE_COMPILED;
-	return script_loops_role(loops, &frames[index].code, sample->abi);
+	return script_loops_role(loops, &frame->code, sample->abi);
 }

@@ -11,4 +11,4 @@ enum runtime_outcome compiled_code_leave(struct runtime_step *step, const char *
 
 /* A script_runtime's role, for the frames of those and of its loops. */
 enum loop_role compiled_code_role(void *loops, const struct sample *sample,
-				  const struct user_frame *frames, size_t index);
+				  const struct user_stack_trace *native, size_t index);

@@ -37,7 +37,7 @@ void script_merger_free(struct script_merger *merger)
 
 static enum loop_role role_at(const struct merge *merge, size_t index)
 {
-	return merge->runtime->role(merge->shared, merge->sample, merge->native->frames, index);
+	return merge->runtime->role(merge->shared, merge->sample, merge->native, index);
 }
 
 /* The question is spared all other frames. */
@@ -187,6 +187,32 @@ static bool place_run(struct merge *merge)
 	return true;
 }
 
+/*
+ * The native stack is whole, so nothing can stand outside it, and yet it has no loop for the next
+ * run. Returns whether that is as it should be: a fiber has none of the frames that started it.
+ */
+static bool end_without_loop(struct merge *merge)
+{
+	const struct script_stack *script = &merge->sample->script;
+	const struct user_stack_trace *native = merge->native;
+	const struct script_frame *outermost = &script->frames[end_of_run(merge) - 1];
+	uint64_t address = outermost->is_entry ? outermost->stack_address : 0;
+
+	for (size_t i = merge->next_native; i + 1 < native->count; i++) {
+		if (native->frames[i].sp && native->frames[i].sp <= address &&
+		    address < native->frames[i + 1].sp) {
+			keep_native_until(merge, i + 1);
+			add_script_until(merge, script->frame_count);
+			return false;
+		}
+	}
+
+	bool has_loop = find_loop(merge, merge->next_native) != NOWHERE;
+
+	keep_native_until(merge, native->count);
+	return merge->sample->may_be_fiber && !has_loop;
+}
+
 void script_merge(struct script_merger *merger, const struct script_runtime *runtime, void *shared,
 		  const struct sample *sample, struct user_stack_trace *trace)
 {
@@ -207,10 +233,16 @@ void script_merge(struct script_merger *merger, const struct script_runtime *run
 		;
 
 	bool is_all_placed = merge.next_script == script->frame_count;
-	/* Past the last script frame that is known, the native ones would hide a gap. */
-	if (script->walk == SCRIPT_WALK_WHOLE || !is_all_placed)
-		keep_native_until(&merge, trace->count);
-	add_script_until(&merge, script->frame_count);
+
+	if (!is_all_placed && trace->truncation == TRUNCATION_NONE &&
+	    merge.next_native < trace->count) {
+		is_all_placed = end_without_loop(&merge);
+	} else {
+		/* Past the last script frame that is known, the native ones would hide a gap. */
+		if (script->walk == SCRIPT_WALK_WHOLE || !is_all_placed)
+			keep_native_until(&merge, trace->count);
+		add_script_until(&merge, script->frame_count);
+	}
 
 	if (script->walk == SCRIPT_WALK_CUT)
 		trace->truncation = TRUNCATION_DEPTH_LIMIT;

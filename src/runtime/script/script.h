@@ -45,7 +45,7 @@ struct script_runtime {
 	bool (*describe)(const struct script_code *code, struct script_names *out);
 	/* The line at a frame's position, or 0. May be NULL if the position is the line. */
 	uint32_t (*line_at)(struct script_lines lines, uint32_t position);
-	/* Of a native frame. Those before it in the array are inside it. */
+	/* Of a native frame. Those before it are inside it. */
 	enum loop_role (*role)(void *shared, const struct sample *sample,
-			       const struct user_frame *frames, size_t index);
+			       const struct user_stack_trace *native, size_t index);
 };

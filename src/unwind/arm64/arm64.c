@@ -79,12 +79,15 @@ static void correct_rules(struct code_site site, struct cfi_row *row)
 	}
 }
 
-static bool follows_call(const struct architecture *arch, struct code_site site)
+static enum call_kind call_before(const struct architecture *arch, const struct code_reader *code,
+				  uint64_t address)
 {
-	struct arm64_instruction call = arm64_instruction_at(site.binary, site.elf_vaddr - STEP);
+	struct arm64_instruction call =
+		arm64_decode(code_reader_read(code, address - STEP, STEP), address - STEP);
 
-	return call.flow == ARM64_FLOW_CALL_INDIRECT ||
-	       (call.flow == ARM64_FLOW_CALL && binary_is_code(site.binary, call.target_vaddr));
+	if (call.flow == ARM64_FLOW_CALL && code->holds(code->context, call.target_vaddr))
+		return CALL_DIRECT;
+	return call.flow == ARM64_FLOW_CALL_INDIRECT ? CALL_INDIRECT : CALL_NONE;
 }
 
 static bool calls_into(const struct architecture *arch, struct code_site site, uint64_t start_vaddr)
@@ -253,18 +256,20 @@ const struct architecture architecture_arm64 = {
 	.fp = ARM64_FP,
 	.pc = ARM64_PC,
 	.link_register = ARM64_LR,
+	.preserved = 0x7ff80000, /* x19 to x30 */
 	.syscall_result = 0,
 	.code_address_mask = code_address_mask,
 	.sets_frame_pointer = sets_frame_pointer,
 	.correct_rules = correct_rules,
-	.follows_call = follows_call,
+	.call_before = call_before,
 	.calls_into = calls_into,
 	.calls_function = calls_function,
 	.runs_straight_to = runs_straight_to,
 	.clone_side = clone_side,
 	.is_fiber_exit = is_fiber_exit,
 	.sigreturn_rules = sigreturn_rules,
-	.infer_rules = arm64_infer_rules,
+	.advance = arm64_advance,
+	.infer_rule = arm64_infer_rule,
 	.leave_go_frame = arm64_leave_go_frame,
 	.go_sp_by_frame_pointer = arm64_go_sp_by_frame_pointer,
 };

@@ -20,12 +20,11 @@ static const struct {
 	{ 0xffff0000, 0x00000000, ARM64_FLOW_TRAP, 0, 0 }, /* udf */
 };
 
-struct arm64_instruction arm64_instruction_at(struct binary *binary, uint64_t elf_vaddr)
+struct arm64_instruction arm64_decode(struct cursor code, uint64_t elf_vaddr)
 {
 	if (elf_vaddr % ARM64_INSTRUCTION_BYTES)
 		return (struct arm64_instruction){ .flow = ARM64_FLOW_TRAP };
 
-	struct cursor code = binary_code_from(binary, elf_vaddr, ARM64_INSTRUCTION_BYTES);
 	uint32_t bits = cursor_u32(&code);
 	struct arm64_instruction instruction = { .bits = bits };
 
@@ -46,4 +45,10 @@ struct arm64_instruction arm64_instruction_at(struct binary *binary, uint64_t el
 	if (instruction.flow == ARM64_FLOW_RETURN && instruction.target_register == ARM64_SP)
 		instruction.target_register = ARM64_LR;
 	return instruction;
+}
+
+struct arm64_instruction arm64_instruction_at(struct binary *binary, uint64_t elf_vaddr)
+{
+	return arm64_decode(binary_code_from(binary, elf_vaddr, ARM64_INSTRUCTION_BYTES),
+			    elf_vaddr);
 }

@@ -43,4 +43,6 @@ static inline int64_t arm64_signed_field(uint32_t bits, unsigned int lowest, uns
 	return (arm64_field(bits, lowest, width) ^ sign) - sign;
 }
 
+/* The first of code, which lies at that address. */
+struct arm64_instruction arm64_decode(struct cursor code, uint64_t elf_vaddr);
 struct arm64_instruction arm64_instruction_at(struct binary *binary, uint64_t elf_vaddr);

@@ -1,11 +1,10 @@
-/*
- * Unwind rules for arm64 code that has none, by following its instructions for a bounded time:
- * from the site to a return, or else from the function's prologue to the site. The result is a
- * guess, which the caller has to check.
- */
+/* The part of arm64 in a trace through code (trace/trace.h). */
 #pragma once
 
-#include "unwind/architecture.h"
+#include "unwind/trace/trace.h"
 
-bool arm64_infer_rules(const struct architecture *arch, uint64_t start_vaddr, struct code_site site,
-		       struct cfi_row *row);
+struct trace_move arm64_advance(const struct architecture *arch, const struct code_reader *code,
+				struct trace_path *path);
+
+bool arm64_infer_rule(const struct architecture *arch, struct code_reader *code,
+		      uint64_t start_vaddr, struct code_site site, struct traced_rule *rule);

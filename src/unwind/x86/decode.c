@@ -58,6 +58,8 @@ static uint8_t read_prefixes(struct decoder *decoder)
 		if (form_of(0, byte) != 'p')
 			return byte;
 		decoder->rex = 0;
+		if (byte == 0xf2 || byte == 0xf3 || (byte == 0x66 && !decoder->out->prefix))
+			decoder->out->prefix = byte;
 		decoder->short_operands |= byte == 0x66;
 		decoder->short_addresses |= byte == 0x67;
 	}
@@ -66,14 +68,22 @@ static uint8_t read_prefixes(struct decoder *decoder)
 /* Returns the opcode map that a VEX or EVEX prefix selects. */
 static uint8_t read_vector_prefix(struct decoder *decoder, uint8_t first)
 {
+	static const uint8_t prefixes[] = { 0, 0x66, 0xf3, 0xf2 };
 	uint8_t second = cursor_u8(&decoder->code);
 	uint8_t map = first == 0xc5 ? 1 : second & 7;
 
 	/* In 32-bit code the same bytes with a memory operand are older instructions. */
 	if (map == 0 || (!decoder->is_64_bit && second >> 6 != 3))
 		cursor_fail(&decoder->code);
-	if (first != 0xc5)
-		cursor_skip(&decoder->code, first == 0x62 ? 2 : 1);
+
+	uint8_t last = first == 0xc5 ? second : cursor_u8(&decoder->code);
+	/* It holds the bits of REX, and one more register, inverted. */
+	if (decoder->is_64_bit)
+		decoder->rex =
+			(second ^ 0xff) >> 5 & (first == 0xc5 ? REX_R : REX_R | REX_X | REX_B);
+	decoder->out->vex_register = (last ^ 0xff) >> 3 & (decoder->is_64_bit ? 15 : 7);
+	decoder->out->prefix = prefixes[last & 3];
+	cursor_skip(&decoder->code, first == 0x62);
 	return map;
 }
 
@@ -202,7 +212,9 @@ bool x86_decode(struct cursor code, bool is_64_bit, struct x86_instruction *inst
 				   .is_64_bit = is_64_bit,
 				   .out = instruction };
 
-	*instruction = (struct x86_instruction){ .rm = X86_NO_REGISTER, .base = X86_NO_REGISTER };
+	*instruction = (struct x86_instruction){ .rm = X86_NO_REGISTER,
+						 .base = X86_NO_REGISTER,
+						 .vex_register = X86_NO_REGISTER };
 	read_opcode(&decoder);
 
 	char form = form_of(instruction->map, instruction->opcode);
@@ -212,6 +224,7 @@ bool x86_decode(struct cursor code, bool is_64_bit, struct x86_instruction *inst
 		instruction->reg = extend(&decoder, instruction->opcode, REX_B);
 	instruction->immediate = read_signed(&decoder, immediate_size(&decoder, form));
 	instruction->is_word_sized = is_64_bit ? decoder.rex & REX_W : !decoder.short_operands;
+	instruction->has_rex = decoder.rex != 0;
 	instruction->length = (uint8_t)(available - decoder.code.left);
 	instruction->flow = flow_of(instruction);
 	return form != 'x' && !decoder.code.failed;

@@ -33,7 +33,9 @@ struct x86_instruction {
 	uint8_t extension; /* ModRM's reg field, where it is part of the opcode */
 	uint8_t rm; /* X86_NO_REGISTER if the operand is in memory */
 	uint8_t base; /* of a memory operand, unless it has an index too */
-	bool has_index;
+	uint8_t vex_register; /* X86_NO_REGISTER unless it has a VEX or EVEX prefix */
+	uint8_t prefix; /* 66, f2, f3 or 0, also where VEX stands for it */
+	bool has_index, has_rex;
 	int32_t displacement;
 	int64_t immediate; /* also a direct jump's distance from the next instruction */
 };

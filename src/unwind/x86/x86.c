@@ -4,6 +4,7 @@
 #include "unwind/x86/go.h"
 #include "unwind/x86/trace.h"
 
+#define MIN_CALL_BYTES 2
 #define MAX_CALL_BYTES 7 /* without prefixes */
 #define DIRECT_CALL_BYTES 5
 #define MAX_STUB_INSTRUCTIONS 8
@@ -15,21 +16,24 @@
 
 #define CODE(literal) (literal), sizeof(literal) - 1
 
-static bool follows_call(const struct architecture *arch, struct code_site site)
+/* The longest comes first, since the end of a direct call may look like an indirect one. */
+static enum call_kind call_before(const struct architecture *arch, const struct code_reader *code,
+				  uint64_t address)
 {
-	struct cursor code = binary_code_before(site.binary, site.elf_vaddr, MAX_CALL_BYTES);
-
-	for (; code.left; cursor_skip(&code, 1)) {
+	for (size_t length = MAX_CALL_BYTES; length >= MIN_CALL_BYTES; length--) {
 		struct x86_instruction call;
 
-		if (!x86_decode(code, arch->word_size == 8, &call) || call.length != code.left)
+		if (!x86_decode(code_reader_read(code, address - length, length),
+				arch->word_size == 8, &call) ||
+		    call.length != length)
 			continue;
-		if (call.flow == X86_FLOW_CALL_INDIRECT ||
-		    (call.flow == X86_FLOW_CALL &&
-		     binary_is_code(site.binary, site.elf_vaddr + (uint64_t)call.immediate)))
-			return true;
+		if (call.flow == X86_FLOW_CALL_INDIRECT)
+			return CALL_INDIRECT;
+		if (call.flow == X86_FLOW_CALL &&
+		    code->holds(code->context, address + (uint64_t)call.immediate))
+			return CALL_DIRECT;
 	}
-	return false;
+	return CALL_NONE;
 }
 
 static bool calls_into(const struct architecture *arch, struct code_site site, uint64_t start_vaddr)
@@ -217,15 +221,17 @@ const struct architecture architecture_x86_64 = {
 	.sp = 7,
 	.fp = 6,
 	.pc = 16,
+	.preserved = 0xf048, /* rbx, rbp, and r12 to r15 */
 	.syscall_result = 0,
-	.follows_call = follows_call,
+	.call_before = call_before,
 	.calls_into = calls_into,
 	.calls_function = calls_function,
 	.runs_straight_to = runs_straight_to,
 	.clone_side = clone_side,
 	.is_fiber_exit = is_fiber_exit,
 	.sigreturn_rules = sigreturn_rules,
-	.infer_rules = x86_infer_rules,
+	.advance = x86_advance,
+	.infer_rule = x86_infer_rule,
 	.leave_go_frame = x86_leave_go_frame,
 	.go_sp_by_frame_pointer = x86_go_sp_by_frame_pointer,
 };
@@ -237,15 +243,17 @@ const struct architecture architecture_i386 = {
 	.sp = 4,
 	.fp = 5,
 	.pc = 8,
+	.preserved = 0xe8, /* ebx, ebp, esi and edi */
 	.syscall_result = 0,
-	.follows_call = follows_call,
+	.call_before = call_before,
 	.calls_into = calls_into,
 	.calls_function = calls_function,
 	.runs_straight_to = runs_straight_to,
 	.clone_side = clone_side,
 	.is_fiber_exit = is_fiber_exit,
 	.sigreturn_rules = sigreturn_rules,
-	.infer_rules = x86_infer_rules,
+	.advance = x86_advance,
+	.infer_rule = x86_infer_rule,
 	.leave_go_frame = x86_leave_go_frame,
 	.go_sp_by_frame_pointer = x86_go_sp_by_frame_pointer,
 };

@@ -21,6 +21,7 @@ SOUND = 'python3 "$WORK/media.py" sound >in.wav'
 PICTURE = 'python3 "$WORK/media.py" picture >in.ppm'
 CERTIFICATE = ("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem"
                " -out cert.pem && cat cert.pem key.pem >both.pem")
+OPENCL = "ocl-icd-libopencl1"
 POSTGRES = ("postgresql-15", "postgresql-client-15")
 AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 MARIADB = "--no-defaults --basedir=$ROOT/usr --datadir=$PWD/data --user=root"
@@ -48,7 +49,7 @@ PROGRAMS = (
             CERTIFICATE, 'haproxy -db -f "$WORK/haproxy.cfg"'),
     Program("memcached", "Server", "memcached|mc-", 'python3 "$WORK/memcached.py" $PORT',
             ("memcached",), server="memcached -u root -l 127.0.0.1 -p $PORT"),
-    Program("x264", "Codec", "x264", "x264 --preset slow -o out.264 in.y4m", ("x264",), VIDEO),
+    Program("x264", "Codec", "x264", "x264 --preset slow -o out.264 in.y4m", ("x264", OPENCL), VIDEO),
     Program("x265", "Codec", "x265", "x265 -o out.265 in.y4m", ("x265",), VIDEO),
     Program("libvpx", "Codec", "vpxenc", "vpxenc --codec=vp9 --cpu-used=3 -o out.webm in.y4m",
             ("vpx-tools",), VIDEO),
@@ -56,7 +57,7 @@ PROGRAMS = (
             f"{VIDEO} && aomenc --cpu-used=8 --rt --target-bitrate=3000 --ivf -o in.ivf in.y4m"),
     Program("FFmpeg", "Codec", "ffmpeg",
             "ffmpeg -nostdin -y -stream_loop 9 -i in.y4m -vf scale=1280:720 -c:v mpeg4 out.avi",
-            ("ffmpeg",), VIDEO),
+            ("ffmpeg", OPENCL), VIDEO),
     Program("FLAC", "Codec", "flac", "flac -8 -e -f in.wav", ("flac",), SOUND),
     Program("LAME", "Codec", "lame", "lame -q 2 in.wav out.mp3", ("lame",), SOUND),
     Program("libjpeg-turbo", "Codec", "[cd]jpeg", "cjpeg in.ppm | djpeg >/dev/null",
@@ -78,7 +79,7 @@ PROGRAMS = (
             ("7zip",), TEXT),
     Program("OpenSSL", "Cryptography", "openssl",
             "openssl speed -seconds 1 -bytes 8192 sha256 rsa2048 ecdhp256"),
-    Program("GnuTLS", "Cryptography", "gnutls-cli", "gnutls-cli --benchmark-tls-kx",
+    Program("GnuTLS", "Cryptography", "gnutls-cli", "gnutls-cli --benchmark-ciphers",
             ("gnutls-bin",)),
     Program("Chromium", "Browser", "chrom",
             "unshare --net chromium --headless --no-sandbox --disable-gpu --user-data-dir=profile"

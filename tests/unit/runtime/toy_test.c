@@ -70,9 +70,10 @@ static bool describe(const struct script_code *code, struct script_names *out)
 }
 
 static enum loop_role role(void *shared, const struct sample *sample,
-			   const struct user_frame *frames, size_t index)
+			   const struct user_stack_trace *native, size_t index)
 {
-	return frames[index].code.elf_vaddr == toy.loop_vaddr ? LOOP_ROLE_LOOP : LOOP_ROLE_NONE;
+	return native->frames[index].code.elf_vaddr == toy.loop_vaddr ? LOOP_ROLE_LOOP
+								      : LOOP_ROLE_NONE;
 }
 
 static const struct script_runtime toy_script = { FRAME_PYTHON, .describe = describe,

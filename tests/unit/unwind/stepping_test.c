@@ -136,7 +136,8 @@ static struct user_stack_trace unwind(struct unwinder *unwinder, struct tracee *
 	       tracee->is_32_bit ? sizeof(narrow) : sizeof(wide));
 	if (!find_code(tracee, r->rip).binary)
 		read_new_mappings(tracee);
-	return unwinder_walk(unwinder, &sample, &(struct code_map){ locate, tracee }, NULL);
+	return unwinder_walk(unwinder, &sample, &(struct code_map){ locate, .context = tracee },
+			     NULL);
 }
 
 static void watch_step(struct tracee *tracee, const struct user_regs_struct *before, bool signalled)

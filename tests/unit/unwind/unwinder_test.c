@@ -72,7 +72,7 @@ static const struct walk_case {
 	{ "JIT code", "0x10000000", "@1", "0", "in_plain @3 0x10000009 0 in_main 0 in_start",
 	  "0x10000009 in_main in_start", .truncation = TRUNCATION_NONE, .guessed = true },
 	{ "JIT code without frames", "0x10000000", "7", "0", "in_start", "",
-	  .truncation = TRUNCATION_NO_CFI },
+	  .truncation = TRUNCATION_GENERATED_CODE },
 	{ "a frameless leaf", "endless", "@1", "0", "in_framed 0 in_start", "in_framed in_start",
 	  .truncation = TRUNCATION_NONE, .guessed = true },
 	{ "a guess must follow a call", "endless", "@0", "0", "0 not_after_call", "",
@@ -164,7 +164,7 @@ static void check_walk(struct unwinder *unwinder, struct binary *binary,
 	/* The second time, from the cache. */
 	for (int round = 0; round < 2; round++) {
 		struct user_stack_trace got = unwinder_walk(
-			unwinder, &sample, &(struct code_map){ locate, binary }, NULL);
+			unwinder, &sample, &(struct code_map){ locate, .context = binary }, NULL);
 
 		if (got.count != caller_count + 1 || got.truncation != row->truncation ||
 		    got.guessed != row->guessed)
@@ -201,7 +201,8 @@ static struct user_stack_trace walk_words(struct unwinder *unwinder, struct bina
 				 .pieces = &piece,
 				 .piece_count = 1 };
 
-	return unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary }, NULL);
+	return unwinder_walk(unwinder, &sample, &(struct code_map){ locate, .context = binary },
+			     NULL);
 }
 
 static void recursion_is_complete_up_to_the_limit(void **state)

@@ -80,6 +80,7 @@ static void trampolines_and_handlers_go_by_the_version(void **state)
 		{ "a handler", 14, 0, LOOP_ROLE_HANDLER },
 		{ "before there were any", 13, 0, LOOP_ROLE_OTHER },
 		{ "generated code that a loop calls", 12, 1, LOOP_ROLE_NONE },
+		{ "which is the JIT, once there is one", 13, 1, LOOP_ROLE_COMPILED },
 		{ "generated code that calls a loop", 12, 3, LOOP_ROLE_TRAMPOLINE },
 		{ "before -X perf", 11, 3, LOOP_ROLE_NONE },
 	};
@@ -89,7 +90,7 @@ static void trampolines_and_handlers_go_by_the_version(void **state)
 	run_command("cc -shared -nostdlib -o full.so loop.s");
 
 	AUTO(binary_free) struct binary *binary = fixture_open("full.so");
-	const struct user_frame frames[] = {
+	struct user_frame frames[] = {
 		{ .code = { CODE_BINARY, binary,
 			    .elf_vaddr = fixture_symbol("full.so", "_TAIL_CALL_NOP") } },
 		{ .code.kind = CODE_ANONYMOUS },
@@ -101,8 +102,10 @@ static void trampolines_and_handlers_go_by_the_version(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		const struct sample sample = { .abi = HOST_ABI, .script.version = cases[i].minor };
 
-		if (cpython_runtime.script->role(loops, &sample, frames, cases[i].index) !=
-		    cases[i].want)
+		if (cpython_runtime.script->role(
+			    loops, &sample,
+			    &(struct user_stack_trace){ frames, .count = ARRAY_SIZE(frames) },
+			    cases[i].index) != cases[i].want)
 			fail_msg("%s", cases[i].name);
 	}
 	script_loops_free(loops);

@@ -33,7 +33,9 @@ static const struct merge_case {
 	{ "a loop without a run", "FLSLM", COMPLETE, "a3", "FLSaM", COMPLETE, WHOLE },
 	{ "a greenlet", "LGLM", COMPLETE, "a0", "aGLM", COMPLETE, WHOLE },
 	{ "an address finds any part", "CM", COMPLETE, "a0", "aM", COMPLETE, WHOLE },
-	{ "but in no other file", "XM", COMPLETE, "a0", "XMa", TRUNCATION_RUNTIME, WHOLE },
+	{ "but in no other file", "XM", COMPLETE, "a0", "Xa", TRUNCATION_RUNTIME, WHOLE },
+	{ "nothing stands outside a whole stack", "XM", COMPLETE, "a7", "XM", TRUNCATION_RUNTIME,
+	  WHOLE },
 	{ "3.9 counts", "XLSLM", COMPLETE, "a.b.", "XaSbM", COMPLETE, WHOLE },
 	{ "3.9 in a prologue", "LSLM", COMPLETE, "a.", "LSaM", COMPLETE, WHOLE },
 	{ "3.9 in a greenlet", "XXXLGLM", COMPLETE, "a.", "XXXaGLM", COMPLETE, WHOLE },
@@ -68,9 +70,9 @@ static const struct merge_case {
 };
 
 static enum loop_role role_of(void *shared, const struct sample *sample,
-			      const struct user_frame *frames, size_t index)
+			      const struct user_stack_trace *native, size_t index)
 {
-	switch (frames[index].code.elf_vaddr) {
+	switch (native->frames[index].code.elf_vaddr) {
 	case 'P':
 		return LOOP_ROLE_TRAMPOLINE;
 	case 'L':

@@ -2,6 +2,7 @@
 #include "binary/fixture.h"
 #include "unwind/architecture.h"
 #include "unwind/arm64/code.h"
+#include "unwind/inference.h"
 
 #define INFER_EVERY 5
 
@@ -88,39 +89,6 @@ static void decodes_as_objdump_does(void **state)
 	assert_in_range(count, 200000, SIZE_MAX);
 }
 
-struct tally {
-	size_t right, wrong, unanswered;
-};
-
-/* Just after a register is saved or restored, it is in both places. */
-static bool agrees_on(const struct cfi_row *got, const struct cfi_row *want, struct code_site site,
-		      unsigned int number)
-{
-	const struct cfi_rule *rule = &got->registers[number], *stated = &want->registers[number];
-
-	if (rule->kind == CFI_AT_OFFSET)
-		return stated->kind == CFI_AT_OFFSET && rule->offset == stated->offset;
-	return stated->kind != CFI_AT_OFFSET || !site.is_return || number == ARM64_FP;
-}
-
-static void infer_at(struct code_site site, struct tally *tally)
-{
-	struct cfi_row want, got;
-
-	if (binary_cfi_at(site.binary, code_site_instruction(site), &want) < 0 ||
-	    want.cfa.kind != CFI_IS_REGISTER)
-		return;
-	if (!arch->infer_rules(arch, 0, site, &got)) {
-		tally->unanswered++;
-	} else if (got.cfa.base_register == want.cfa.base_register) { /* else both may be right */
-		bool is_right = got.cfa.offset == want.cfa.offset &&
-				agrees_on(&got, &want, site, ARM64_FP) &&
-				agrees_on(&got, &want, site, ARM64_LR);
-
-		*(is_right ? &tally->right : &tally->wrong) += 1;
-	}
-}
-
 static void infers_what_the_compiler_states(void **state)
 {
 	AUTO(free) char *path = find_libc();
@@ -133,10 +101,12 @@ static void infers_what_the_compiler_states(void **state)
 		enum arm64_flow flow = flow_of(listed.mnemonic);
 
 		if (flow == ARM64_FLOW_CALL || flow == ARM64_FLOW_CALL_INDIRECT)
-			infer_at((struct code_site){ binary, listed.elf_vaddr + 4, true }, &tally);
+			infer_at(arch, (struct code_site){ binary, listed.elf_vaddr + 4, true },
+				 &tally);
 		/* Padding never runs, and has the rules of the code before it. */
 		if (count % INFER_EVERY == 0 && strcmp(listed.mnemonic, "nop") != 0)
-			infer_at((struct code_site){ binary, listed.elf_vaddr, false }, &tally);
+			infer_at(arch, (struct code_site){ binary, listed.elf_vaddr, false },
+				 &tally);
 	}
 	print_message("%zu right, %zu wrong, %zu unanswered\n", tally.right, tally.wrong,
 		      tally.unanswered);

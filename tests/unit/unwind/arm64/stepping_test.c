@@ -161,7 +161,8 @@ static struct user_stack_trace unwind(struct unwinder *unwinder, struct binary *
 
 	sample.pieces = &piece;
 	sample.piece_count = 1;
-	return unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary }, NULL);
+	return unwinder_walk(unwinder, &sample, &(struct code_map){ locate, .context = binary },
+			     NULL);
 }
 
 static bool is_right(const struct tracee *tracee, struct user_stack_trace trace)

@@ -132,8 +132,8 @@ static void check_walk(struct unwinder *unwinder, struct binary *binary,
 		.pieces = &piece,
 		.piece_count = 1,
 	};
-	struct user_stack_trace got =
-		unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary }, NULL);
+	struct user_stack_trace got = unwinder_walk(
+		unwinder, &sample, &(struct code_map){ locate, .context = binary }, NULL);
 
 	if (got.count != caller_count + 1 || got.truncation != row->truncation ||
 	    got.guessed != row->guessed)
@@ -178,8 +178,8 @@ static void a_signal_keeps_the_link_register_of_the_leaf_that_it_interrupts(void
 		.pieces = &piece,
 		.piece_count = 1,
 	};
-	struct user_stack_trace got =
-		unwinder_walk(unwinder, &sample, &(struct code_map){ locate, binary }, NULL);
+	struct user_stack_trace got = unwinder_walk(
+		unwinder, &sample, &(struct code_map){ locate, .context = binary }, NULL);
 
 	assert_int_equal(got.truncation, TRUNCATION_NONE);
 	assert_int_equal(got.count, 4);

@@ -1,5 +1,6 @@
 /* The decoder against objdump, and the rules that it infers against the compiler's, in libc. */
 #include "binary/fixture.h"
+#include "unwind/inference.h"
 #include "unwind/x86/trace.h"
 
 #define INFER_EVERY 5
@@ -52,34 +53,11 @@ static void decodes_as_objdump_does(void **state)
 		bool is_call = got.flow == X86_FLOW_CALL || got.flow == X86_FLOW_CALL_INDIRECT;
 		bool listed_as_call = strstr(listed.text, "\tcall") || strstr(listed.text, " call");
 		if (got.length != listed.length || is_call != listed_as_call ||
-		    (is_call && !arch->follows_call(arch, end)))
+		    (is_call && code_site_call(arch, end) == CALL_NONE))
 			fail_msg("%d bytes: %s", got.length, line);
 		count++;
 	}
 	assert_in_range(count, 200000, SIZE_MAX);
-}
-
-struct tally {
-	size_t right, wrong, unanswered;
-};
-
-static void infer_at(struct code_site site, struct tally *tally)
-{
-	const struct architecture *arch = &architecture_x86_64;
-	struct cfi_row want, got;
-
-	if (binary_cfi_at(site.binary, code_site_instruction(site), &want) < 0 ||
-	    want.cfa.kind != CFI_IS_REGISTER)
-		return;
-	if (!arch->infer_rules(arch, 0, site, &got)) {
-		tally->unanswered++;
-	} else if (got.cfa.base_register == want.cfa.base_register) { /* else both may be right */
-		const struct cfi_rule *fp = &got.registers[arch->fp];
-		bool is_right = got.cfa.offset == want.cfa.offset &&
-				(!fp->kind || fp->offset == want.registers[arch->fp].offset);
-
-		*(is_right ? &tally->right : &tally->wrong) += 1;
-	}
 }
 
 static void infers_what_the_compiler_states(void **state)
@@ -93,13 +71,15 @@ static void infers_what_the_compiler_states(void **state)
 
 	for (size_t count = 0; next_listed(listing, &line, &listed); count++) {
 		if (strstr(listed.text, "\tcall"))
-			infer_at((struct code_site){ binary, listed.elf_vaddr + listed.length,
+			infer_at(&architecture_x86_64,
+				 (struct code_site){ binary, listed.elf_vaddr + listed.length,
 						     true },
 				 &tally);
 		/* Padding never runs, and has the rules of the code before it. */
 		if (count % INFER_EVERY == 0 && !strstr(listed.text, "nop") &&
 		    !strstr(listed.text, "%ax,%ax"))
-			infer_at((struct code_site){ binary, listed.elf_vaddr, false }, &tally);
+			infer_at(&architecture_x86_64,
+				 (struct code_site){ binary, listed.elf_vaddr, false }, &tally);
 	}
 	print_message("%zu right, %zu wrong, %zu unanswered\n", tally.right, tally.wrong,
 		      tally.unanswered);

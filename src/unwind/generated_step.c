@@ -1,0 +1,182 @@
+#include "unwind/generated_step.h"
+
+#include "unwind/caller.h"
+#include "unwind/generated_code.h"
+#include "unwind/stack_guess.h"
+
+#define MAX_FRAME_BYTES (16 * KIB)
+#define MAX_PROBED_FRAMES 16
+
+/* The code address that lies so many words above sp; CODE_UNMAPPED for any other word. */
+static struct position position_in_slot(struct stack_walk *state, size_t index)
+{
+	size_t word_size = state->arch->word_size;
+	uint64_t word = 0;
+
+	stack_memory_read(&state->stack, current_sp(state) + index * word_size, word_size, &word);
+	return could_be_code(state, word & state->walk->code_address_mask)
+		       ? walk_locate(state->walk, word, true)
+		       : (struct position){ .frame.code.kind = CODE_UNMAPPED };
+}
+
+static size_t slots_below_record(const struct stack_walk *state)
+{
+	uint64_t bytes = state->registers.values[state->arch->fp] - current_sp(state);
+
+	return MIN(bytes, MAX_FRAME_BYTES) / state->arch->word_size;
+}
+
+static bool may_hide_caller(struct stack_walk *state)
+{
+	size_t count = slots_below_record(state);
+
+	for (size_t index = 0; index < count; index++) {
+		if (position_in_slot(state, index).frame.code.kind != CODE_UNMAPPED)
+			return true;
+	}
+	return caller_has_unrecorded_link(state);
+}
+
+enum probe {
+	PROBE_STRAYED, /* to where no call is */
+	PROBE_STUCK,
+	PROBE_PASSED, /* the address */
+};
+
+/* Goes on from a caller by CFI, for a few frames, or until sp has passed that address. */
+static enum probe probe(struct stack_walk *state, struct caller *caller, uint64_t address)
+{
+	const struct architecture *arch = state->arch;
+	struct registers *registers = &caller->registers;
+
+	for (int i = 0; i < MAX_PROBED_FRAMES && caller->position.frame.code.kind == CODE_BINARY;
+	     i++) {
+		const struct site_rule *rule = rule_cache_rule(&state->walk->unwinder->rules, arch,
+							       position_site(&caller->position));
+
+		if (rule->kind != RULE_COMPACT ||
+		    frame_rule_apply_compact(arch, &rule->compact, &state->stack, registers) < 0)
+			break;
+		caller->position = walk_locate(state->walk, registers->values[arch->pc], true);
+		if (!(walk_traits(state->walk, &caller->position) & SITE_RETURNED_TO))
+			return PROBE_STRAYED;
+		if (registers->values[arch->sp] > address)
+			return PROBE_PASSED;
+	}
+	return PROBE_STUCK;
+}
+
+/* Whether a function that may have called this code could own the record. */
+static bool may_skip_native_caller(struct stack_walk *state, const struct caller *by_record)
+{
+	uint64_t fp = state->registers.values[state->arch->fp];
+	size_t count = slots_below_record(state);
+
+	for (size_t index = 0; index < count; index++) {
+		struct position position = position_in_slot(state, index);
+		struct caller caller;
+
+		if (position.frame.code.kind != CODE_BINARY ||
+		    !(walk_traits(state->walk, &position) & SITE_AFTER_INDIRECT_CALL))
+			continue;
+		/* With a link register, a slot does not tell where the caller's frame starts. */
+		if (state->arch->link_register)
+			return true;
+		if (!caller_by_slot(state, index, &caller))
+			continue;
+
+		enum probe outcome = probe(state, &caller, fp);
+		if (outcome == PROBE_STUCK ||
+		    (outcome == PROBE_PASSED &&
+		     caller.position.frame.address == by_record->position.frame.address))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * For code that is gone before it can be read. Earlier traces have shown which calls enter
+ * generated code. The frame must hold the return address of just one of them, since another may be
+ * stale.
+ */
+static bool by_known_entry(struct stack_walk *state, struct caller *found)
+{
+	const struct architecture *arch = state->arch;
+	size_t count = 0;
+
+	for (size_t index = 0; index < MAX_FRAME_BYTES / arch->word_size && !arch->link_register;
+	     index++) {
+		struct position position = position_in_slot(state, index);
+		struct caller caller;
+
+		if (position.frame.code.kind != CODE_BINARY ||
+		    !rule_cache_enters_generated(&state->walk->unwinder->rules, arch,
+						 position_site(&position)) ||
+		    !caller_by_slot(state, index, &caller))
+			continue;
+		/* The code saves the other registers in places of its own choice. */
+		caller.registers.known = UINT64_C(1) << arch->sp | UINT64_C(1) << arch->pc;
+
+		struct caller onward = caller;
+		if (probe(state, &onward, UINT64_MAX) == PROBE_STRAYED)
+			continue;
+		*found = caller;
+		count++;
+	}
+	return count == 1;
+}
+
+static bool by_trace(struct stack_walk *state, const struct site_rule *rule, struct caller *caller)
+{
+	/* Past a frame record, only the frame pointer may be exact. */
+	return rule->kind == RULE_INFERRED &&
+	       (!state->sp_is_bound || rule->traced.sp.base == state->arch->fp) &&
+	       caller_by_trace(state, &rule->traced, caller);
+}
+
+/* What an earlier copy of the code said is good enough if the frame pointer agrees. */
+static bool is_confirmed(struct stack_walk *state, const struct caller *by_record)
+{
+	const struct site_rule *rule = generated_code_last_rule(state->walk, &state->position);
+	const struct value *pc = rule && rule->kind == RULE_INFERRED ? &rule->traced.pc : NULL;
+	uint64_t base;
+
+	return pc && pc->kind == VALUE_LOADED &&
+	       registers_get(&state->registers, pc->base, &base) &&
+	       base + (uint64_t)pc->slot ==
+		       state->registers.values[state->arch->fp] + state->arch->word_size;
+}
+
+bool generated_step(struct stack_walk *state)
+{
+	struct caller by_record, caller;
+	bool has_record = caller_by_frame_pointer(state, &by_record);
+
+	if (has_record && (is_confirmed(state, &by_record) || !may_hide_caller(state)))
+		return caller_take(state, &by_record);
+
+	struct site_rule rule = generated_code_rule(state->walk, &state->position);
+
+	state->stack.missed_address = 0;
+	if (by_trace(state, &rule, &caller)) {
+		if (caller.position.frame.code.kind == CODE_BINARY && !has_record)
+			rule_cache_note_entry(&state->walk->unwinder->rules, state->arch,
+					      position_site(&caller.position));
+		return caller_take(state, &caller);
+	}
+
+	uint64_t missed_address = state->stack.missed_address;
+
+	if (caller_by_link_register(state, &caller))
+		return caller_take(state, &caller);
+	if (has_record && !may_skip_native_caller(state, &by_record))
+		return caller_take(state, &by_record);
+	if (by_known_entry(state, &caller))
+		return caller_take(state, &caller);
+	state->stack.missed_address = missed_address;
+	if (missed_address && stack_memory_miss_reason(&state->stack) == TRUNCATION_STACK_CAP &&
+	    missed_address - current_sp(state) < STACK_NEIGHBOURHOOD)
+		return end(state, TRUNCATION_STACK_CAP);
+	return has_record ? end(state, TRUNCATION_GENERATED_CODE)
+			  : stack_guess_by_frame_pointer(state, TRUNCATION_GENERATED_CODE);
+}
