@@ -115,6 +115,15 @@ static __always_inline __u64 thread_signal_stack_bytes(void)
 	return BPF_CORE_READ(task, sas_ss_size);
 }
 
+struct thread_gaps stack_gaps[THREAD_GAP_SLOTS] = {};
+
+static __always_inline const struct thread_gaps *thread_stack_gaps(__u64 tid)
+{
+	const struct thread_gaps *known = &stack_gaps[tid % THREAD_GAP_SLOTS];
+
+	return known->tid == tid ? known : NULL;
+}
+
 static __always_inline const struct script_file *script_known_file(__u64 shape, __u64 variant)
 {
 	return bpf_map_lookup_elem(&script_files, &(struct script_file_key){ shape, variant });

@@ -53,7 +53,7 @@ struct sample_record {
 	__u32 pid, tid, cpu, exec_count;
 	char comm[RECORD_COMM_SIZE], thread_comm[RECORD_COMM_SIZE];
 	__u8 user_stack, in_kernel, is_32_bit;
-	__u8 capped : 1, ends_in_hole : 1, may_be_fiber : 1, has_stack_pages : 1;
+	__u8 capped : 1, ends_in_hole : 1, may_be_fiber : 1, has_stack_pages : 1, has_gaps : 1;
 	__u32 mapping_generation; /* only there to be hashed */
 	__u8 script_walk, script_sampler;
 	__u16 script_version;
@@ -214,6 +214,17 @@ struct go_g {
 #if HAS_LINK_REGISTER
 	__u64 rest_of_saved[4]; /* with lr, whose place depends on the version */
 #endif
+};
+
+#define THREAD_GAPS 8
+#define THREAD_GAP_SLOTS 128
+
+/* By tid, as src/event/stack_gap.h tells of them. On a collision the later wins. */
+struct thread_gaps {
+	__u64 tid;
+	struct thread_gap {
+		__u64 start, end, slot, return_address;
+	} gaps[THREAD_GAPS];
 };
 
 /* What a copy has had no room for. */

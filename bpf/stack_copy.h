@@ -18,6 +18,27 @@
 #define SCAN_STEPS_PER_CALL 64
 #define SCAN_CALLS 16 /* 16 KiB, more than the largest saved vector state */
 
+/* Moves builder->address past the inside of a large frame, if it is in one. Returns whether it was.
+ */
+VERIFIED_ONCE int skip_gap(void)
+{
+	struct record_builder *builder = own_builder();
+	const struct thread_gaps *known = builder ? thread_stack_gaps(builder->record.tid) : NULL;
+
+	for (int i = 0; known && i < THREAD_GAPS; i++) {
+		const struct thread_gap *gap = &known->gaps[i];
+
+		if (builder->address - gap->start >= gap->end - gap->start)
+			continue;
+		if (gap->slot && read_user_word(gap->slot) != gap->return_address)
+			return false;
+		builder->address = gap->end;
+		builder->record.has_gaps = true;
+		return true;
+	}
+	return false;
+}
+
 /* The functions that make a step, or a run of them, return whether to go on. */
 
 VERIFIED_ONCE int copy_step(void)
@@ -31,6 +52,8 @@ VERIFIED_ONCE int copy_step(void)
 		builder->address = builder->skipped_start + builder->skipped_bytes;
 		return true;
 	}
+	if (builder->end - builder->address > settings.stack_bytes && skip_gap())
+		return true;
 
 	__u64 size = COPY_STEP_BYTES - builder->address % COPY_STEP_BYTES;
 	if (size > builder->end - builder->address)
@@ -70,7 +93,8 @@ VERIFIED_ONCE int copy_range(__u64 sp, __u64 end, __u64 max_holes)
 	for (int i = 0; i < COPY_CALLS && copy_steps(); i++)
 		;
 	builder->copied_end = builder->address;
-	if (!builder->bytes_left && builder->address < builder->end && !builder->rest.end)
+	if (builder->address < builder->end && !builder->rest.end &&
+	    (builder->holes_left || max_holes == MAX_HOLES))
 		builder->rest = (struct stack_rest){ builder->address, builder->end,
 						     builder->holes_left, max_holes == MAX_HOLES };
 	return builder->address >= builder->end;

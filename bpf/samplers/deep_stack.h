@@ -8,6 +8,7 @@
 #include "bpf/samplers/ring.h"
 #include "bpf/stack_copy.h"
 
+#define TOP_BYTES (32 * 1024ULL)
 #define DEEP_STEPS_PER_CALL 32
 #define DEEP_CALLS ((MAX_DEEP_STACK_BYTES / COPY_STEP_BYTES + MAX_HOLES) / DEEP_STEPS_PER_CALL)
 
@@ -20,22 +21,24 @@ VERIFIED_ONCE int deep_step(void)
 	struct record_builder *builder = own_builder();
 	void *ring = own_sample_ring();
 
-	if (!builder || !ring || builder->rest.start >= builder->rest.end ||
-	    !builder->rest.holes_left || !builder->bytes_left ||
+	if (!builder || !ring || builder->address >= builder->end || !builder->holes_left ||
+	    !builder->bytes_left ||
 	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > settings.deep_ring_bytes)
 		return false;
+	if (skip_gap())
+		return true;
 
 	struct stack_page_record *page = bpf_ringbuf_reserve(ring, sizeof(*page), 0);
 	if (!page)
 		return false;
 
-	__u64 address = builder->rest.start, size = builder->rest.end - address;
+	__u64 address = builder->address, size = builder->end - address;
 	if (size > COPY_STEP_BYTES)
 		size = COPY_STEP_BYTES;
-	builder->rest.start += size;
+	builder->address += size;
 	builder->record.ends_in_hole = !read_user(page->bytes, size, address);
 	if (builder->record.ends_in_hole) {
-		builder->rest.holes_left--;
+		builder->holes_left--;
 		bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
 		return true;
 	}
@@ -59,20 +62,40 @@ VERIFIED_ONCE int deep_steps(void)
 	return true;
 }
 
-static __always_inline void add_deep_stack(struct record_builder *builder)
+/* Returns whether it reached end. */
+VERIFIED_ONCE int send_range(__u64 start, __u64 end, __u64 max_holes)
 {
-	struct stack_rest *rest = &builder->rest;
+	struct record_builder *builder = own_builder();
+	if (!builder)
+		return false;
 
-	if (!settings.deep_ring_bytes || !rest->end ||
-	    (!rest->ends_at_top &&
-	     bpf_ktime_get_ns() >> CODE_WATCH_TICK_BITS >=
-		     deep_until_ticks[builder->record.pid % DEEP_PROCESS_SLOTS]))
-		return;
-
-	rest->start -= rest->start % COPY_STEP_BYTES;
-	builder->bytes_left = MAX_DEEP_STACK_BYTES;
+	builder->address = start - start % COPY_STEP_BYTES;
+	builder->end = end;
+	builder->holes_left = max_holes;
 	for (int i = 0; i < DEEP_CALLS && deep_steps(); i++)
 		;
-	if (rest->ends_at_top && rest->start >= rest->end)
+	return builder->address >= end;
+}
+
+static __always_inline void add_deep_stack(struct record_builder *builder)
+{
+	const struct stack_rest *rest = &builder->rest;
+
+	if (!settings.deep_ring_bytes || !rest->end)
+		return;
+	builder->bytes_left = MAX_DEEP_STACK_BYTES;
+	if (!rest->ends_at_top) {
+		if (bpf_ktime_get_ns() >> CODE_WATCH_TICK_BITS <
+		    deep_until_ticks[builder->record.pid % DEEP_PROCESS_SLOTS])
+			send_range(rest->start, rest->end, rest->holes_left);
+		return;
+	}
+
+	/* The top goes first. What does not fit may then be the inside of one huge frame. */
+	__u64 top = (rest->end - TOP_BYTES) & ~(COPY_STEP_BYTES - 1ULL);
+	if (top < rest->start)
+		top = rest->start;
+	if (send_range(top, rest->end, MAX_HOLES) &&
+	    (top == rest->start || send_range(rest->start, top, rest->holes_left)))
 		builder->record.capped = builder->record.may_be_fiber = false;
 }

@@ -516,16 +516,16 @@ static void forget_script_code(void *context, uint64_t key)
 	programs_forget_script_code(((struct capture *)context)->programs, key);
 }
 
-static void deepen_stacks(void *context, uint64_t pid)
+static void teach_stack(void *context, pid_t pid, pid_t tid, const struct stack_lesson *lesson)
 {
-	programs_deepen_stacks(((struct capture *)context)->programs, (pid_t)pid);
+	programs_teach_stack(((struct capture *)context)->programs, pid, tid, lesson);
 }
 
 struct event_source capture_as_source(struct capture *capture)
 {
 	return (struct event_source){ capture,	      await_observer,  be_prompt,
 				      exclude_cgroup, add_script_file, forget_script_code,
-				      deepen_stacks };
+				      teach_stack };
 }
 
 void capture_set_weight(struct capture *capture, uint32_t weight)

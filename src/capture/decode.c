@@ -203,6 +203,7 @@ struct event *decode_sample(struct cursor record, size_t max_chain_frames, struc
 	sample->abi = registers_abi(head.is_32_bit);
 	sample->in_kernel = head.in_kernel;
 	sample->capped = head.capped;
+	sample->is_large = head.has_stack_pages || head.has_gaps;
 	sample->ends_in_hole = head.ends_in_hole;
 	sample->may_be_fiber = head.may_be_fiber;
 	sample->code_pages = head.code_pages;

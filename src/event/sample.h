@@ -59,6 +59,7 @@ struct sample {
 	uint64_t registers[SAMPLE_MAX_REGISTERS]; /* by DWARF number */
 	bool in_kernel; /* so the registers are those of a system call, fault or interrupt */
 	bool capped; /* the copy ended at its limit, and not at the top of the stack */
+	bool is_large; /* the stack is more than the usual copy holds */
 	bool ends_in_hole; /* the last page that it tried was not in memory */
 	bool may_be_fiber; /* the stack is not known to be the thread's own */
 

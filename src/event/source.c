@@ -22,9 +22,13 @@ static void ignore_promptness(void *context, enum promptness promptness, uint64_
 {
 }
 
+static void ignore_lesson(void *context, pid_t pid, pid_t tid, const struct stack_lesson *lesson)
+{
+}
+
 const struct event_source event_source_none = { .await = await_nothing,
 						.be_prompt = ignore_promptness,
 						.exclude_cgroup = ignore_name,
 						.add_script_file = ignore_file,
 						.forget_script_code = ignore_number,
-						.deepen_stacks = ignore_number };
+						.teach_stack = ignore_lesson };

@@ -7,9 +7,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 struct script_file;
 struct script_file_key;
+struct stack_lesson;
 
 /* Gives the ELF bytes of a sampler's BPF object. */
 typedef const void *sampler_object(size_t *size);
@@ -46,8 +48,8 @@ struct event_source {
 	/* Has the next sample that runs this code describe it again. */
 	void (*forget_script_code)(void *context, uint64_t key);
 
-	/* Has more copied of those stacks of the process whose top is not known, for a while. */
-	void (*deepen_stacks)(void *context, uint64_t pid);
+	/* Has the later copies of the thread's stack go by what a walk of it has shown. */
+	void (*teach_stack)(void *context, pid_t pid, pid_t tid, const struct stack_lesson *lesson);
 };
 
 /* Holds nothing back, and ignores every request. */

@@ -1,6 +1,7 @@
 #include "pipeline/lane.h"
 
 #include "pipeline/fair_share.h"
+#include "pipeline/stack_lesson.h"
 #include "pipeline/stale_code.h"
 
 struct task {
@@ -87,8 +88,12 @@ static struct user_stack_trace unwind(struct lane *lane, struct process *process
 		trace.count = stale.sound_frames + 1;
 		trace.truncation = TRUNCATION_NO_MAPPING;
 	}
-	if (trace.truncation == TRUNCATION_STACK_CAP && sample->may_be_fiber)
-		lane->options.source.deepen_stacks(lane->options.source.context, process->pid);
+
+	const struct event_source *source = &lane->options.source;
+	struct stack_lesson lesson;
+
+	if (!sample->wait.is_swept && stack_lesson_of(sample, &trace, &lesson))
+		source->teach_stack(source->context, process->pid, sample->tid, &lesson);
 	runtimes_name_frames(runtimes, lane->scratch, process, event, &trace);
 	return trace;
 }

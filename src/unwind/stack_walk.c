@@ -262,5 +262,6 @@ enum truncation stack_walk(struct walk *walk)
 	state.position = walk_locate(walk, state.registers.values[arch->pc], false);
 	while (add_frame_and_step(&state))
 		;
+	walk->missed_address = state.stack.missed_address;
 	return state.outcome;
 }

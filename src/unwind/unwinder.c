@@ -64,6 +64,7 @@ struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sa
 					  .count = unwinder->frames.count - walk.has_refused_frame,
 					  .has_refused_frame = walk.has_refused_frame,
 					  .truncation = truncation,
+					  .missed_address = walk.missed_address,
 					  .guessed = walk.guessed,
 					  .lacked_memory = reads.rc == -ENOMEM };
 }

@@ -31,6 +31,7 @@ struct user_stack_trace {
 	size_t count;
 	bool has_refused_frame; /* one more lies past them, in a file where no call precedes it */
 	enum truncation truncation;
+	uint64_t missed_address; /* in the stack, if it ended for want of that; or 0 */
 	bool guessed; /* a step was made without unwind data */
 	bool lacked_memory; /* the budget refused something that would have added to it */
 };

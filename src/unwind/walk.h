@@ -17,7 +17,7 @@ struct walk {
 	const struct code_map *code;
 	const struct runtime_stepper *runtime; /* or NULL */
 	uint64_t code_address_mask;
-	uint64_t first_miss_count;
+	uint64_t first_miss_count, missed_address;
 	unsigned int page_reads_left; /* of generated code */
 	bool guessed, has_refused_frame;
 };

@@ -182,5 +182,6 @@ size_t map_plan_bytes(const struct map_plan *plan)
 	       2 * (size_t)plan->repeat_entries * REPEAT_ENTRY_BYTES +
 	       (size_t)(1 + plan->settings.by_pid) * PID_LIMIT / 8 +
 	       plan->script_file_entries * SCRIPT_FILE_BYTES + SCRIPT_SET_BYTES +
-	       CODE_WATCHES * sizeof(struct code_watch);
+	       CODE_WATCHES * sizeof(struct code_watch) +
+	       THREAD_GAP_SLOTS * sizeof(struct thread_gaps);
 }

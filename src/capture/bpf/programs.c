@@ -5,7 +5,9 @@
 #include <sched.h>
 
 #include "base/clock.h"
+#include "base/threads/thread.h"
 #include "capture/bpf/programs_state.h"
+#include "capture/bpf/stack_gaps.h"
 
 #define PID_SET_BYTES (PID_LIMIT / 8)
 #define DEEP_NS (600 * NS_PER_S)
@@ -140,11 +142,16 @@ void programs_note_strange_file(struct programs *programs, pid_t pid)
 		__ATOMIC_RELAXED);
 }
 
-void programs_deepen_stacks(struct programs *programs, pid_t pid)
+void programs_teach_stack(struct programs *programs, pid_t pid, pid_t tid,
+			  const struct stack_lesson *lesson)
 {
-	__atomic_store_n(&programs->skeleton->bss->deep_until_ticks[pid % DEEP_PROCESS_SLOTS],
-			 (uint32_t)((clock_now_ns() + DEEP_NS) >> CODE_WATCH_TICK_BITS),
-			 __ATOMIC_RELAXED);
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+	LOCK_SCOPE(&lock);
+	stack_gaps_learn(&programs->skeleton->bss->stack_gaps[tid % THREAD_GAP_SLOTS], tid, lesson);
+	if (lesson->is_deep_fiber)
+		programs->skeleton->bss->deep_until_ticks[pid % DEEP_PROCESS_SLOTS] =
+			(uint32_t)((clock_now_ns() + DEEP_NS) >> CODE_WATCH_TICK_BITS);
 }
 
 int programs_add_script_file(struct programs *programs, const struct script_file_key *key,

@@ -67,7 +67,8 @@ void programs_note_new_mapping(struct programs *programs, pid_t pid);
 void programs_note_strange_file(struct programs *programs, pid_t pid);
 
 /* As in struct event_source. */
-void programs_deepen_stacks(struct programs *programs, pid_t pid);
+void programs_teach_stack(struct programs *programs, pid_t pid, pid_t tid,
+			  const struct stack_lesson *lesson);
 
 /* As their namesakes in event/source.h. */
 int programs_add_script_file(struct programs *programs, const struct script_file_key *key,
