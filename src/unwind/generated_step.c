@@ -99,7 +99,7 @@ static bool may_skip_native_caller(struct stack_walk *state, const struct caller
  * generated code. The frame must hold the return address of just one of them, since another may be
  * stale.
  */
-static bool by_known_entry(struct stack_walk *state, struct caller *found)
+static bool by_known_entry(struct stack_walk *state, bool has_record, struct caller *found)
 {
 	const struct architecture *arch = state->arch;
 	size_t count = 0;
@@ -114,8 +114,10 @@ static bool by_known_entry(struct stack_walk *state, struct caller *found)
 						 position_site(&position)) ||
 		    !caller_by_slot(state, index, &caller))
 			continue;
-		/* The code saves the other registers in places of its own choice. */
-		caller.registers.known = UINT64_C(1) << arch->sp | UINT64_C(1) << arch->pc;
+		/* The code saves the other registers in places of its own choice, if it uses them.
+		 */
+		caller.registers.known = UINT64_C(1) << arch->sp | UINT64_C(1) << arch->pc |
+					 (uint64_t)has_record << arch->fp;
 
 		struct caller onward = caller;
 		if (probe(state, &onward, UINT64_MAX) == PROBE_STRAYED)
@@ -135,16 +137,38 @@ static bool by_trace(struct stack_walk *state, const struct site_rule *rule, str
 }
 
 /* What an earlier copy of the code said is good enough if the frame pointer agrees. */
-static bool is_confirmed(struct stack_walk *state, const struct caller *by_record)
+static bool is_confirmed(struct stack_walk *state, struct caller *by_record)
 {
-	const struct site_rule *rule = generated_code_last_rule(state->walk, &state->position);
-	const struct value *pc = rule && rule->kind == RULE_INFERRED ? &rule->traced.pc : NULL;
+	const struct site_rule *last = generated_code_last_rule(state->walk, &state->position);
+	const struct value *pc = last && last->kind == RULE_INFERRED ? &last->traced.pc : NULL;
+	struct registers registers = state->registers;
 	uint64_t base;
 
-	return pc && pc->kind == VALUE_LOADED &&
-	       registers_get(&state->registers, pc->base, &base) &&
-	       base + (uint64_t)pc->slot ==
-		       state->registers.values[state->arch->fp] + state->arch->word_size;
+	if (!pc || pc->kind != VALUE_LOADED || !registers_get(&registers, pc->base, &base) ||
+	    base + (uint64_t)pc->slot != registers.values[state->arch->fp] + state->arch->word_size)
+		return false;
+	if (traced_rule_apply(state->arch, &last->traced, &state->stack, &registers) == 0) {
+		registers_set(&by_record->registers, state->arch->sp,
+			      registers.values[state->arch->sp]);
+		by_record->sp_is_bound = false;
+	}
+	return true;
+}
+
+static bool is_enough(struct stack_walk *state, const struct caller *by_record)
+{
+	/* A compiler's rules may need sp, which a record tells only on x86. */
+	return !(by_record->sp_is_bound && by_record->position.frame.code.kind == CODE_BINARY) &&
+	       !may_hide_caller(state);
+}
+
+static void note_entry(struct stack_walk *state, const struct caller *caller,
+		       const struct caller *by_record)
+{
+	if (caller->position.frame.code.kind == CODE_BINARY &&
+	    (!by_record || by_record->position.frame.address != caller->position.frame.address))
+		rule_cache_note_entry(&state->walk->unwinder->rules, state->arch,
+				      position_site(&caller->position));
 }
 
 bool generated_step(struct stack_walk *state)
@@ -152,16 +176,14 @@ bool generated_step(struct stack_walk *state)
 	struct caller by_record, caller;
 	bool has_record = caller_by_frame_pointer(state, &by_record);
 
-	if (has_record && (is_confirmed(state, &by_record) || !may_hide_caller(state)))
+	if (has_record && (is_confirmed(state, &by_record) || is_enough(state, &by_record)))
 		return caller_take(state, &by_record);
 
 	struct site_rule rule = generated_code_rule(state->walk, &state->position);
 
 	state->stack.missed_address = 0;
 	if (by_trace(state, &rule, &caller)) {
-		if (caller.position.frame.code.kind == CODE_BINARY && !has_record)
-			rule_cache_note_entry(&state->walk->unwinder->rules, state->arch,
-					      position_site(&caller.position));
+		note_entry(state, &caller, has_record ? &by_record : NULL);
 		return caller_take(state, &caller);
 	}
 
@@ -171,7 +193,7 @@ bool generated_step(struct stack_walk *state)
 		return caller_take(state, &caller);
 	if (has_record && !may_skip_native_caller(state, &by_record))
 		return caller_take(state, &by_record);
-	if (by_known_entry(state, &caller))
+	if (by_known_entry(state, has_record, &caller))
 		return caller_take(state, &caller);
 	state->stack.missed_address = missed_address;
 	if (missed_address && stack_memory_miss_reason(&state->stack) == TRUNCATION_STACK_CAP &&

@@ -12,7 +12,7 @@ SCRIPT_PACKAGES=(nodejs node-typescript ruby rubocop php-cli php-intl php-mbstri
 # None of these may start a service. redis-tools has the server's binary, without its unit; other
 # servers are unpacked by tests/e2e/harness/debian.py, and never installed.
 TEST_PACKAGES=(clang-format clang-tidy shellcheck flake8 mypy eslint
-	libclang-rt-dev libcmocka-dev libfuse3-dev python3 python3-dev python3-pytest
+	libclang-rt-dev libcmocka-dev libfuse3-dev libpcre2-dev python3 python3-dev python3-pytest
 	binutils dwz g++ golang-go lld llvm mold musl-tools redis-tools runc rustc
 	libxml2-utils openssl protobuf-compiler procps strace time tmux util-linux wrk xz-utils
 	ca-certificates e2fsprogs git python3-yaml

@@ -4,7 +4,7 @@
 #include "runtime/php/build.h"
 #include "runtime/php/jit.h"
 #include "runtime/php/outside.h"
-#include "runtime/script/compiled.h"
+#include "runtime/script/loops.h"
 #include "runtime/script/text.h"
 
 static void *open_loops(const struct runtime_host *host)
@@ -36,13 +36,23 @@ static bool describe(const struct script_code *code, struct script_names *out)
 	return true;
 }
 
+/* The rest of its generated code is PCRE's, for which the function that calls that stands. */
+static enum loop_role role_of(void *loops, const struct sample *sample,
+			      const struct user_stack_trace *native, size_t index)
+{
+	const struct code_location *code = &native->frames[index].code;
+
+	return code->kind == CODE_ANONYMOUS ? LOOP_ROLE_COMPILED
+					    : script_loops_role(loops, code, sample->abi);
+}
+
 static const struct script_runtime script = {
 	.kind = FRAME_PHP,
 	.sampler = php_sampler_object,
 	.walk_outside = php_walk_outside,
 	.has_run_for_each_loop = true,
 	.describe = describe,
-	.role = compiled_code_role,
+	.role = role_of,
 };
 
 const struct runtime php_runtime = {

@@ -88,7 +88,7 @@ PROGRAMS = (
             'unshare --net firefox-esr --headless --profile profile --screenshot "$PWD/page.png"'
             ' "file://$WORK/page.html"', ("firefox-esr",), "mkdir profile"),
     Program("QEMU", "Emulator", "qemu", "qemu-x86_64 /usr/bin/xz -c text", setup=TEXT),
-    Program("grep", "Text tool", "grep", r"grep -cP '(\w+)_(\w+)\s*\(.*\2' text", setup=TEXT),
+    Program("grep", "Text tool", "grep", r"grep -cP '(\w+)_(\w+)\s*\(.*\2' text >count", setup=TEXT),
     Program("gawk", "Text tool", "gawk",
             "gawk '{ for (i = 1; i <= NF; i++) seen[tolower($i)]++ }' text", ("gawk",), TEXT),
     Program("Git", "Text tool", "git",

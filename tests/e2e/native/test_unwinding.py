@@ -86,11 +86,27 @@ def test_stack_past_the_cap_is_marked(hostprof, prepare):
 
 
 def test_larger_cap_reaches_further(hostprof, prepare):
-    by_default = hostprof.follow(prepare(build("recursion"), 2500, 100)).stacks
-    raised = hostprof.follow(prepare(build("recursion"), 2500, 100), "--stack-bytes", "256K").stacks
+    low, high = (hostprof.follow(prepare(build("recursion"), 2500, 100), "--stack-bytes", cap).stacks
+                 for cap in ("64K", "256K"))
 
-    by_default.holding("bottom").assert_all(lambda stack: stack[1] == TRUNCATED, at_least=20)
-    raised.assert_chain("main", *["descend"] * 2500, "bottom", at_least=20)
+    low.holding("bottom").assert_all(lambda stack: stack[1] == TRUNCATED, at_least=20)
+    high.assert_chain("main", *["descend"] * 2500, "bottom", at_least=20)
+
+
+@pytest.mark.parametrize("depth", [2500, 12000])
+def test_deep_stack_is_whole_by_default(hostprof, prepare, depth):
+    recording = hostprof.follow(prepare(build("recursion"), depth, 1000), "-F", 99)
+
+    recording.stacks.holding("bottom").assert_most(
+        lambda stack: stack[1] == "_start" and stack.count("descend") == depth, 0.9, at_least=50)
+    assert not any(recording.account["lost"].values())
+
+
+def test_deep_stack_of_a_sleeper_is_whole(hostprof, prepare):
+    workload = prepare(build("recursion", "-DWAITS_AT_BOTTOM"), 5000)
+    stacks = hostprof.record("-p", workload.pid, "--mode", "off-cpu", "-d", "300ms").stacks
+
+    stacks.assert_chain("main", *["descend"] * 5000, "bottom")
 
 
 def frames_below(stack, caller):

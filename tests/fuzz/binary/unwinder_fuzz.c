@@ -1,6 +1,7 @@
 /*
  * Arbitrary registers and stack bytes, over the code of the C library. Each value is a byte that
  * says what it points to and then a number, so that most mutations give plausible addresses.
+ * The same bytes, over and over, are the generated code.
  */
 #include "unwind/unwinder.h"
 
@@ -10,6 +11,7 @@
 #include "../fuzz.h"
 #include "base/alloc.h"
 #include "binary/binary.h"
+#include "process/code_pages.h"
 
 #define STACK 0x70000000
 #define JIT 0x10000000
@@ -47,6 +49,35 @@ static struct code_location locate(void *context, uint64_t address)
 	return (struct code_location){ .kind = CODE_UNMAPPED };
 }
 
+static struct cursor generated;
+
+static int read_generated(struct remote_memory *memory, const struct remote_span *spans,
+			  size_t count, void *out)
+{
+	uint8_t *byte = out;
+
+	for (const struct remote_span *span = spans; span < spans + count; span++) {
+		for (size_t i = 0; i < span->len; i++)
+			*byte++ =
+				generated.left
+					? generated.pos[(span->address - JIT + i) % generated.left]
+					: 0;
+	}
+	return 0;
+}
+
+static void keep_open(struct remote_memory *memory)
+{
+}
+
+static int open_generated(pid_t pid, struct remote_memory **out)
+{
+	static struct remote_memory memory = { read_generated, keep_open };
+
+	*out = &memory;
+	return 0;
+}
+
 static uint64_t next_value(struct cursor *input)
 {
 	switch (cursor_u8(input) % 8) {
@@ -72,14 +103,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t count = 0;
 	struct sample sample = {
 		.user_stack = setting & 1 ? USER_STACK_WALKED : USER_STACK_COPIED,
-		.abi = setting & 2 ? ABI_I386 : ABI_X86_64,
+		.abi = setting & 64  ? ABI_ARM64
+		       : setting & 2 ? ABI_I386
+				     : ABI_X86_64,
 		.in_kernel = setting & 4,
 		.capped = setting & 8,
+		.may_be_fiber = setting & 16,
+		.ends_in_hole = setting & 32,
 	};
 
 	if (!library)
 		set_up();
-	for (int i = 16; i >= 0; i--)
+	for (int i = sample.abi == ABI_ARM64 ? 32 : 16; i >= 0; i--)
 		sample.registers[i] = next_value(&input);
 	while (count == 0 || (count < MAX_WORDS && input.left))
 		words[count++] = next_value(&input);
@@ -94,8 +129,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	sample.piece_count = ARRAY_SIZE(pieces);
 	sample.user_frames = (struct call_chain){ stack, count, sample.capped };
 
-	struct user_stack_trace trace =
-		unwinder_walk(unwinder, &sample, &(struct code_map){ .locate = locate }, NULL);
+	const struct code_map code = { locate, .pages = code_pages_new(1, open_generated) };
+
+	generated = cursor_over(data, size);
+
+	struct user_stack_trace trace = unwinder_walk(unwinder, &sample, &code, NULL);
+	code_pages_free(code.pages);
 	FUZZ_CHECK(trace.count <= UNWIND_MAX_FRAMES);
 	fuzz_touch(trace.frames, trace.count * sizeof(trace.frames[0]));
 	return 0;

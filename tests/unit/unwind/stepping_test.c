@@ -7,12 +7,14 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/vector.h"
 #include "binary/fixture.h"
+#include "process/code_pages.h"
 #include "unwind/unwinder.h"
 
 #define RED_ZONE_BYTES 128
-#define COPIED_BYTES (32 * KIB)
+#define COPIED_BYTES (64 * KIB)
 
 static const char hosted_program[] =
 	"#include <signal.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
@@ -38,9 +40,18 @@ static const char bare_program[] =
 	"int recurse(int n) { return n ? recurse(n - 1) * varying(n) + sink : 0; }\n"
 	"void _start(void) { recurse(5); __asm__(\"int $0x80\" : : \"a\"(1), \"b\"(0)); }\n";
 
+/* The pattern has subroutines of its own, and goes back and forth. */
+static const char pattern_program[] =
+	"#define PCRE2_CODE_UNIT_WIDTH 8\n#include <pcre2.h>\n"
+	"int main(void) { int error; size_t at;\n"
+	"  pcre2_code *code = pcre2_compile(\"(?i)(\\\\b[a-f]+) (\\\\d+)\\\\1?[x-z]\", -1, 0, &error, &at, 0);\n"
+	"  pcre2_match_data *groups = pcre2_match_data_create(4, 0);\n"
+	"  return pcre2_jit_compile(code, 1) ||\n"
+	"    pcre2_match(code, \"abc 12 dd 3D ef 45EFx\", -1, 0, 0, groups, 0) != 3; }\n";
+
 struct mapping {
 	uint64_t start, end, file_offset;
-	struct binary *binary;
+	struct binary *binary; /* NULL for generated code */
 };
 
 struct pending_return {
@@ -52,6 +63,7 @@ struct pending_return {
 struct tracee {
 	pid_t pid;
 	int memory_fd;
+	struct code_pages *pages;
 	bool is_32_bit;
 	struct user_regs_struct regs;
 	uint64_t interrupted_sp; /* while a handler runs */
@@ -60,7 +72,7 @@ struct tracee {
 };
 
 struct tally {
-	size_t steps, truncated, wrong, guessed;
+	size_t steps, truncated, wrong, guessed, generated;
 };
 
 static struct code_location find_code(const struct tracee *tracee, uint64_t address)
@@ -68,10 +80,13 @@ static struct code_location find_code(const struct tracee *tracee, uint64_t addr
 	struct code_location code = { .kind = CODE_UNMAPPED };
 
 	vector_for_each(mapping, &tracee->mappings) {
-		if (address >= mapping->start && address < mapping->end &&
-		    binary_vaddr_of_offset(mapping->binary,
-					   address - mapping->start + mapping->file_offset,
-					   &code.elf_vaddr)) {
+		if (address < mapping->start || address >= mapping->end)
+			continue;
+		if (!mapping->binary) {
+			code.kind = CODE_ANONYMOUS;
+		} else if (binary_vaddr_of_offset(mapping->binary,
+						  address - mapping->start + mapping->file_offset,
+						  &code.elf_vaddr)) {
 			code.kind = CODE_BINARY;
 			code.binary = mapping->binary;
 		}
@@ -98,10 +113,10 @@ static void read_new_mappings(struct tracee *tracee)
 		mapping.start = strtoull(line, &rest, 16);
 		mapping.end = strtoull(rest + 1, &rest, 16);
 		mapping.file_offset = strtoull(rest + 5, NULL, 16);
-		if (rest[3] != 'x' || !strchr(line, '/') ||
-		    find_code(tracee, (mapping.start + mapping.end) / 2).binary)
+		if (rest[3] != 'x' || strchr(line, '[') ||
+		    find_code(tracee, (mapping.start + mapping.end) / 2).kind != CODE_UNMAPPED)
 			continue;
-		mapping.binary = fixture_open(strchr(line, '/'));
+		mapping.binary = strchr(line, '/') ? fixture_open(strchr(line, '/')) : NULL;
 		vector_push(&tracee->mappings, mapping);
 	}
 }
@@ -134,9 +149,10 @@ static struct user_stack_trace unwind(struct unwinder *unwinder, struct tracee *
 			copy_stack(tracee, tracee->interrupted_sp, copies[1]);
 	memcpy(sample.registers, tracee->is_32_bit ? narrow : wide,
 	       tracee->is_32_bit ? sizeof(narrow) : sizeof(wide));
-	if (!find_code(tracee, r->rip).binary)
+	if (find_code(tracee, r->rip).kind == CODE_UNMAPPED)
 		read_new_mappings(tracee);
-	return unwinder_walk(unwinder, &sample, &(struct code_map){ locate, .context = tracee },
+	return unwinder_walk(unwinder, &sample,
+			     &(struct code_map){ locate, tracee, tracee->pages, clock_now_ns() },
 			     NULL);
 }
 
@@ -221,6 +237,7 @@ static void start(struct tracee *tracee)
 
 	AUTO(free) char *path = xasprintf("/proc/%d/mem", tracee->pid);
 	tracee->memory_fd = open(path, O_RDONLY | O_CLOEXEC);
+	tracee->pages = code_pages_new(tracee->pid, remote_memory_open);
 }
 
 static struct tally run_program(bool is_32_bit)
@@ -234,12 +251,14 @@ static struct tally run_program(bool is_32_bit)
 		struct user_stack_trace trace = unwind(unwinder, &tracee);
 
 		tally.steps++;
+		tally.generated += trace.frames[0].code.kind == CODE_ANONYMOUS;
 		tally.guessed += trace.guessed;
 		tally.truncated += trace.truncation != TRUNCATION_NONE;
 		tally.wrong += !is_right(&tracee, trace);
 	} while (step(&tracee));
 
 	close(tracee.memory_fd);
+	code_pages_free(tracee.pages);
 	vector_for_each(mapping, &tracee.mappings)
 		binary_free(mapping->binary);
 	vector_done(&tracee.mappings);
@@ -262,6 +281,7 @@ static const struct program_case {
 	{ "musl", "musl-gcc hosted.c", 10 },
 	{ "musl, static", "musl-gcc -static hosted.c", 0 },
 	{ "musl, static and stripped", "musl-gcc -static -s hosted.c", 10 },
+	{ "PCRE's JIT", "gcc -Wl,-z,now pattern.c -lpcre2-8", 0 },
 	{ "frame pointers only", BARE " -s -fno-omit-frame-pointer" NO_CFI, 0 },
 	{ "i386", BARE " -m32", 0 },
 	{ "i386 without CFI", BARE " -m32" NO_CFI, 0 },
@@ -270,6 +290,7 @@ static const struct program_case {
 static void unwinds_at_every_instruction(void **state)
 {
 	scratch_write("hosted.c", hosted_program);
+	scratch_write("pattern.c", pattern_program);
 	scratch_write("bare.c", bare_program);
 	for (const struct program_case *row = cases; row < cases + ARRAY_SIZE(cases); row++) {
 		run_command("%s -O2 -fno-inline -o a", row->command);
@@ -278,6 +299,7 @@ static void unwinds_at_every_instruction(void **state)
 		print_message("%s: %zu steps, %zu guessed, %zu truncated, %zu wrong\n", row->name,
 			      tally.steps, tally.guessed, tally.truncated, tally.wrong);
 		assert_in_range(tally.steps, 100, SIZE_MAX);
+		assert_int_equal(tally.generated > 500, strstr(row->name, "JIT") != NULL);
 		assert_int_equal(tally.wrong, 0);
 		assert_in_range(tally.truncated, 0,
 				tally.steps * row->max_truncated_permille / 1000);

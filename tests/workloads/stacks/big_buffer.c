@@ -1,4 +1,6 @@
-/* main > holds_buffer > below_buffer. The buffer is never touched, so its pages do not exist. */
+/* main > holds_buffer > below_buffer. Unless the buffer IS_FILLED, its pages do not exist. */
+#include <string.h>
+
 #include "../workload.h"
 
 #ifndef BUFFER_KIB
@@ -17,6 +19,9 @@ FRAME void holds_buffer(void)
 {
 	char buffer[BUFFER_KIB * 1024];
 
+#ifdef IS_FILLED
+	memset(buffer, 1, sizeof(buffer));
+#endif
 	keep(buffer);
 	below_buffer();
 }

@@ -3,6 +3,9 @@
 
 FRAME void bottom(long ms)
 {
+#ifdef WAITS_AT_BOTTOM
+	wait_for_start();
+#endif
 	burn_ms(ms);
 }
 
@@ -19,7 +22,9 @@ FRAME void descend(long depth, long ms) /* NOLINT(misc-no-recursion) */
 
 int main(int argc, char **argv)
 {
+#ifndef WAITS_AT_BOTTOM
 	wait_for_start();
+#endif
 	descend(number_argument(argc, argv, 1, 1), number_argument(argc, argv, 2, 200));
 	return 0;
 }

@@ -13,14 +13,30 @@ def needed_by(program):
     return re.findall(r"(?:interpreter: |Shared library: \[)(\S+)\]", headers)
 
 
+def folders_of(guest, suite, packages):
+    try:
+        return [unpacked(f"{package}-{suite}", (suite,), guest.architecture, re.escape(package))
+                for package in (*packages, "libc6")]
+    except Unavailable as error:
+        lacks(str(error))
+
+
+def install_library(guest, suite, name, packages):
+    """Gives a folder that has the library, and those that it needs but for the C library."""
+    folders, names = folders_of(guest, suite, packages), [name]
+    inside = f"/tmp/libraries-{next(guest.serial_numbers)}"
+    for name in names:
+        path = next(path for folder in folders for path in folder.glob(f"**/{name}"))
+        guest.machine.write(f"{inside}/{name}", path.read_bytes(), 0o755)
+        names += [needed for needed in needed_by(path)
+                  if needed not in names and not re.match(r"libc\.|ld-", needed)]
+    return inside
+
+
 def install(guest, suite, program, packages, patterns=(), app_files=()):
     """The program, its libraries and what the patterns match come from the packages, and app_files
     go to /app. Gives the command that runs it."""
-    try:
-        folders = [unpacked(f"{package}-{suite}", (suite,), guest.architecture, re.escape(package))
-                   for package in (*packages, "libc6")]
-    except Unavailable as error:
-        lacks(str(error))
+    folders = folders_of(guest, suite, packages)
 
     def find(pattern):
         return {f"/{path.relative_to(folder)}": path
