@@ -6,7 +6,7 @@
  *   own_builder()                      the record that is being built, or NULL
  *   read_user(to, size, address)       reads the process, or zeroes `to` and returns false
  *   thread_tls(), thread_is_main(), thread_is_alone(), thread_main_stack_top(),
- *   thread_signal_stack(), thread_signal_stack_bytes()
+ *   thread_signal_stack(), thread_signal_stack_bytes(), thread_has_go_handler()
  *   script_known_file(shape, variant)  what is known of a file, or NULL
  *   script_sent_slot(key)              where a code is noted once its description has been sent
  *   script_hint_slot(hash)             a word that lasts from one walk to the next, by chance

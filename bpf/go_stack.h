@@ -1,10 +1,10 @@
 /*
  * A thread of a Go program has several stacks: the goroutine's, the scheduler's (g0), on which C
- * code runs too, and one for signals. The runtime's own structures say where they are. They are
- * believed only if they point at one another, and the fields used have not moved since Go 1.18.
+ * code runs too, and one for signals. The runtime's own structures say where they are.
  */
 #pragma once
 
+#include "bpf/go_thread.h"
 #include "bpf/stack_copy.h"
 
 /* m.curg has moved a little between versions. */
@@ -13,18 +13,6 @@
 /* On x86 without cgo, the thread pointer points into struct m. */
 #define GO_M_TLS_REACH 256
 #define GO_VDSO_RECORDS 3
-
-static __always_inline bool go_read_g(__u64 address, struct go_g *g)
-{
-	/* A read that faults is costly, and in other programs the address is any number. */
-	return address >= COPY_STEP_BYTES && address % sizeof(__u64) == 0 &&
-	       read_user(g, sizeof(*g), address) && g->stack_low < g->stack_high && g->m;
-}
-
-static __always_inline bool go_stack_holds(const struct go_g *g, __u64 sp)
-{
-	return sp >= g->stack_low && sp < g->stack_high;
-}
 
 /* The address of the goroutine that m is running, or 0. */
 static __always_inline __u64 go_find_goroutine(__u64 m, struct go_g *goroutine)
@@ -51,6 +39,15 @@ static __always_inline void go_copy_from_first_record(const struct go_g *gorouti
 		copy_range(fp, goroutine->stack_high, MAX_HOLES);
 }
 
+/* A C stack is copied up to the thread pointer, and large variables there could take every byte. */
+static __always_inline __u64 go_share_of_goroutine(const struct go_g *goroutine)
+{
+	__u64 bytes = goroutine->stack_high - goroutine->saved_sp + RED_ZONE_BYTES;
+	__u64 most = settings.stack_bytes / 4;
+
+	return (bytes < most ? bytes : most) & ~7ULL;
+}
+
 /* Returns false, having added nothing, unless this is a thread of a Go program. */
 VERIFIED_ONCE int add_go_stacks(__u64 sp, __u64 fp, __u64 g_register)
 {
@@ -60,23 +57,18 @@ VERIFIED_ONCE int add_go_stacks(__u64 sp, __u64 fp, __u64 g_register)
 
 	struct go_g *g0 = &builder->g0, *goroutine = &builder->goroutine;
 	__u64 tls = thread_tls();
-	__u64 running = tls ? read_user_word(tls + GO_G_OFFSET_IN_TLS) : 0;
-	bool is_in_tls = go_read_g(running, goroutine);
+	__u64 running = go_read_running_g(builder, tls, sp);
+	bool is_in_tls = running;
 	if (!is_in_tls) {
 		running = g_register;
-		if (!go_read_g(running, goroutine))
+		/* A thread that C code starts inherits the register from the thread that started
+		 * it. */
+		if (!go_read_gs(builder, running) ||
+		    (tls && !go_stack_holds(goroutine, sp) && !go_stack_holds(g0, sp)))
 			return false;
 	}
-	bool on_own_stack = go_stack_holds(goroutine, sp);
 
 	__u64 m = goroutine->m, g0_address = read_user_word(m);
-	if (!go_read_g(g0_address, g0) || g0->m != m)
-		return false;
-
-	/* A thread that C code starts inherits the register from the thread that started it. */
-	if (!is_in_tls && tls && !on_own_stack && !go_stack_holds(g0, sp))
-		return false;
-
 	__u64 goroutine_address = go_find_goroutine(m, goroutine);
 	bool has_cgo = is_in_tls && tls - m > GO_M_TLS_REACH;
 	bool whole;
@@ -85,11 +77,16 @@ VERIFIED_ONCE int add_go_stacks(__u64 sp, __u64 fp, __u64 g_register)
 	if (goroutine_address && go_stack_holds(goroutine, sp)) {
 		whole = copy_range(sp, goroutine->stack_high, MAX_HOLES);
 	} else {
+		bool has_left_goroutine = goroutine_address && running != goroutine_address &&
+					  go_stack_holds(goroutine, goroutine->saved_sp);
+		__u64 kept_bytes = has_left_goroutine ? go_share_of_goroutine(goroutine) : 0;
+
+		builder->bytes_left -= kept_bytes;
 		whole = !has_cgo && go_stack_holds(g0, sp)
 				? copy_range(sp, g0->stack_high, MAX_HOLES)
 				: copy_stacks(sp);
-		if (goroutine_address && running != goroutine_address &&
-		    go_stack_holds(goroutine, goroutine->saved_sp)) {
+		builder->bytes_left += kept_bytes;
+		if (has_left_goroutine) {
 			add_user_memory(goroutine_address, sizeof(*goroutine));
 			whole &= copy_range(goroutine->saved_sp, goroutine->stack_high, MAX_HOLES);
 		}

@@ -115,6 +115,17 @@ static __always_inline __u64 thread_signal_stack_bytes(void)
 	return BPF_CORE_READ(task, sas_ss_size);
 }
 
+/* Go, even as a library, preempts by SIGURG and handles it on the signal stack. Few others do. */
+static __always_inline bool has_go_handler(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, sighand, action[SIGURG - 1].sa.sa_flags) & SA_ONSTACK;
+}
+
+static __always_inline bool thread_has_go_handler(void)
+{
+	return has_go_handler(current_task());
+}
+
 static __always_inline const struct script_file *script_known_file(__u64 shape, __u64 variant)
 {
 	return bpf_map_lookup_elem(&script_files, &(struct script_file_key){ shape, variant });

@@ -41,7 +41,8 @@ struct wait_start_record {
 /* Of SECTION_SLEEPER. */
 struct sleeper_record {
 	__u64 switch_count, thread_pointer, start_stack, signal_stack, signal_stack_bytes;
-	__u64 start_code, end_code, start_data, end_data, exe_bytes, is_only_thread;
+	__u64 start_code, end_code, start_data, end_data, exe_bytes;
+	__u32 is_only_thread, has_go_handler;
 };
 
 struct ended_wait {

@@ -103,6 +103,7 @@ VERIFIED_ONCE int add_sleeper(__u64 address)
 	sleeper->end_data = BPF_CORE_READ(mm, end_data);
 	sleeper->exe_bytes = BPF_CORE_READ(mm, exe_file, f_inode, i_size);
 	sleeper->is_only_thread = BPF_CORE_READ(task, signal, live.counter) == 1;
+	sleeper->has_go_handler = has_go_handler(task);
 	end_section(builder, section, SECTION_SLEEPER, sizeof(*sleeper));
 	builder->record.cpu = last_cpu(task);
 	return 0;

@@ -114,6 +114,7 @@ static void read_sleeper(struct cursor section, struct sample *sample)
 		.end_data = fields.end_data,
 		.exe_bytes = fields.exe_bytes,
 		.is_only_thread = fields.is_only_thread,
+		.has_go_handler = fields.has_go_handler,
 	};
 }
 

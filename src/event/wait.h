@@ -35,7 +35,7 @@ struct sleeper {
 	uint64_t thread_pointer, start_stack;
 	uint64_t signal_stack, signal_stack_bytes;
 	uint64_t start_code, end_code, start_data, end_data, exe_bytes;
-	bool is_only_thread;
+	bool is_only_thread, has_go_handler;
 };
 
 /* Part of a sample. */

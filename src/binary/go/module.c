@@ -2,6 +2,7 @@
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
+#define HEADER_NAMES_OFFSET 32 /* with 64-bit words */
 #define NOTE_GO_BUILD_ID 4
 
 #define CHUNK_BYTES (64 * KIB)
@@ -81,7 +82,19 @@ static bool looks_like_module(struct cursor words, size_t word_size)
 	return true;
 }
 
-/* lld leaves a pointer zero in the file if it has a relocation. */
+/*
+ * Where a pointer has a relocation, lld leaves zero in the file, and on arm64 ld adds its offset
+ * twice. The header says how far from it the names are, which shows either.
+ */
+static bool awaits_relocation(const struct elf_image *elf, const uint64_t words[WORD_COUNT])
+{
+	struct cursor offset = elf_image_read(elf, elf_image_range_from(elf, words[WORD_HEADER]),
+					      HEADER_NAMES_OFFSET, sizeof(uint64_t));
+
+	return !words[WORD_HEADER] ||
+	       cursor_u64(&offset) != words[SLICE_NAMES] - words[WORD_HEADER];
+}
+
 static void relocate(const struct elf_image *elf, uint64_t elf_vaddr, uint64_t words[WORD_COUNT])
 {
 	const size_t step = CHUNK_BYTES * sizeof(Elf64_Rela) / 8;
@@ -127,7 +140,7 @@ static bool read_module(const struct elf_image *elf, struct cursor bytes, uint64
 
 	for (size_t i = 0; i < WORD_COUNT; i++)
 		words[i] = cursor_uint(&bytes, elf->word_size);
-	if (!words[WORD_HEADER] && elf->word_size == 8)
+	if (elf->word_size == 8 && awaits_relocation(elf, words))
 		relocate(elf, elf_vaddr, words);
 
 	struct cursor header = elf_image_read(elf, elf_image_range_from(elf, words[WORD_HEADER]), 0,

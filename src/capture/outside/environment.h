@@ -66,6 +66,11 @@ static inline __u64 thread_signal_stack_bytes(void)
 	return outside_work->thread->sample->sleeper.signal_stack_bytes;
 }
 
+static inline bool thread_has_go_handler(void)
+{
+	return outside_work->thread->sample->sleeper.has_go_handler;
+}
+
 static inline const struct script_file *script_known_file(__u64 shape, __u64 variant)
 {
 	const struct outside_thread *thread = outside_work->thread;

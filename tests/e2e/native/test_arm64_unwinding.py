@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness.languages.go import STRIPPED, build_go
+from harness.languages.go import STRIPPED, THREAD_LOCALS, build_go
 from harness.sandboxes.guests import FIRST_IN_LINE
 from harness.stacks import TRUNCATED, has_run, user_frames
 from harness.workloads import SOURCES
@@ -70,6 +70,8 @@ def stacks(guest, go_chains, tmp_path_factory):
         prepare(build("big_buffer", "-DBUFFER_KIB=1024")),
         prepare(build("vfork")),
         prepare(build_go(folder, "callbacks", cgo=True, architecture="arm64")),
+        prepare(build_go(tmp_path_factory.mktemp("go"), "callbacks", THREAD_LOCALS, cgo=True,
+                         architecture="arm64").rename(folder / "thread_locals")),
         prepare(shutil.copy(go_chains, folder / "deep"), "deep", "deep"),
         prepare(go_chains, "clock", "clock", "signals", "signals", "growth", "yield",
                 "threads", *["statistics"] * 3),
@@ -132,10 +134,22 @@ def test_32_bit_code_gives_its_innermost_frame_and_says_so(stacks, comm):
 
 
 @pytest.mark.parametrize("leaf", ["c_spin", "main.leaf"])
-def test_goroutine_is_found_from_c_and_back(stacks, leaf):
-    stacks.under("callbacks").holding(leaf).assert_all(
+@pytest.mark.parametrize("comm", ["callbacks", "thread_locals"])
+def test_goroutine_is_found_from_c_and_back(stacks, comm, leaf):
+    stacks.under(comm).holding(leaf).assert_all(
         lambda stack: stack[1] == "runtime.goexit" and {"main.callC", "c_outer"} <= set(stack),
         at_least=SOME)
+
+
+@pytest.mark.slow
+def test_go_library_in_a_c_program(guest, tmp_path):
+    library = build_go(tmp_path, "library", "-buildmode=c-shared", cgo=True, architecture="arm64")
+    stacks = record(guest, [guest.prepare(guest.build("go_host"), library)], []).under("go_host")
+
+    for leaf in ("c_spin", "main.leaf"):
+        stacks.holding(leaf).assert_all(
+            lambda stack: TRUNCATED not in stack and
+            {"call_go", "main.Serve", "c_work"} <= set(stack), at_least=SOME)
 
 
 def test_go_stack_deeper_than_the_copy(stacks):

@@ -5,9 +5,9 @@ import functools
 import pytest
 
 from harness import conda
-from harness.languages.go import DEBIAN_GO, STRIPPED, build_go
+from harness.languages.go import DEBIAN_GO, STRIPPED, THREAD_LOCALS, build_go
 from harness.stacks import TRUNCATED, has_run, user_frames
-from harness.workloads import SOURCES
+from harness.workloads import SOURCES, build
 
 MAIN = ("runtime.goexit", "runtime.main", "main.main")
 SPIN = (*MAIN, "main.outer", "main.inner", "main.leaf")
@@ -24,10 +24,10 @@ def go_build(request, tmp_path_factory):
           else conda.environment(f"go-nocgo={request.param}") / "bin/go")
 
     @functools.cache
-    def build(package, *flags, **options):
+    def build_once(package, *flags, **options):
         return build_go(tmp_path_factory.mktemp("go"), package, *flags, go=go, **options)
 
-    return build
+    return build_once
 
 
 @pytest.fixture
@@ -117,7 +117,8 @@ def test_new_threads(run_chains):
     assert_complete(stacks, 0.98)
 
 
-@pytest.mark.parametrize("flags", [(), (PIE,)], ids=["fixed-address", "pie"])
+@pytest.mark.parametrize("flags", [(), (PIE,), (THREAD_LOCALS,), (THREAD_LOCALS, PIE)],
+                         ids=["fixed-address", "pie", "thread-locals", "thread-locals-pie"])
 def test_calls_to_c_and_back(hostprof, prepare, go_build, flags):
     stacks = hostprof.follow(prepare(go_build("callbacks", *flags, cgo=True))).stacks
     to_c = ("runtime.goexit", "main.callC", "runtime.cgocall", "runtime.asmcgocall", "c_outer")
@@ -129,6 +130,47 @@ def test_calls_to_c_and_back(hostprof, prepare, go_build, flags):
     stacks.holding("c_spin").where(lambda stack: not has_run(stack, ("c_outer", "c_spin"))) \
         .assert_all(lambda stack: in_order(stack, *and_back, "runtime.asmcgocall", "c_spin"),
                     at_least=20)
+
+
+def test_stripped_program_with_thread_locals_that_starts_later(hostprof, prepare, go_build):
+    program = go_build("callbacks", THREAD_LOCALS, STRIPPED, cgo=True)
+    run = hostprof.start()
+    prepare(program).release().wait()
+    stacks = run.stop().stacks.under("callbacks")
+
+    stacks.holding("main.leaf").assert_all(
+        lambda stack: in_order(stack, "runtime.goexit", "main.callC", "runtime.asmcgocall",
+                               "runtime.cgocallback", "main.calledBack"), at_least=20)
+    assert_complete(stacks, 0.98)
+
+
+def test_thread_with_thread_locals_that_was_asleep_in_c(hostprof, prepare, go_build):
+    workload = prepare(go_build("callbacks", THREAD_LOCALS, cgo=True), "sleep")
+
+    stacks = hostprof.record("--mode", "off-cpu", "-p", workload.pid, "-d", "300ms").stacks
+
+    stacks.holding("c_sleep").assert_all(
+        lambda stack: in_order(stack, "runtime.goexit", "main.sleepInC", "runtime.asmcgocall"))
+
+
+@pytest.mark.parametrize("mode", ["c-archive", "c-shared"])
+def test_library_in_a_c_program(hostprof, prepare, go_build, mode):
+    library = go_build("library", f"-buildmode={mode}", cgo=True)
+    command = ((build("go_host"), library) if mode == "c-shared" else
+               (build("go_host", "-DIS_LINKED", "-Wl,--undefined=Serve", library),))
+    stacks = hostprof.follow(prepare(*command)).stacks
+    to_c = ("call_go", "Serve", "crosscall2", "runtime.cgocallback", "main.Serve",
+            "runtime.asmcgocall", "c_work")
+
+    for root in (("_start", "main"), ("other_thread",)):
+        own = stacks.holding(root[-1])
+        own.holding("c_spin").assert_all(lambda stack: in_order(stack, *root, *to_c), at_least=20)
+        own.holding("main.leaf").assert_all(
+            lambda stack: in_order(stack, *root, *to_c, "calledBack", "runtime.cgocallback",
+                                   "main.calledBack"), at_least=20)
+    stacks.holding("without_go").assert_all(
+        lambda stack: not any(frame.startswith("runtime.") for frame in stack), at_least=10)
+    assert_complete(stacks, 0.98)
 
 
 def test_inlines(run_chains):

@@ -10,6 +10,7 @@ from harness.workloads import SOURCES
 
 DEBIAN_GO = "/usr/bin/go"
 STRIPPED = "-ldflags=-s -w"
+THREAD_LOCALS = "-tags=thread_locals"  # for the package "callbacks"
 
 
 def build_go(folder, package, *flags, go=DEBIAN_GO, cgo=False, architecture=""):

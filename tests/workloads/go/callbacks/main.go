@@ -1,13 +1,18 @@
-// Go calls C, which calls Go, which calls C.
+// Go calls C, which calls Go, which calls C. With an argument, a goroutine sleeps in C as well.
 package main
 
 /*
+#cgo thread_locals CFLAGS: -DTHREAD_LOCAL_WORDS=40000
 void c_outer(void);
 void c_spin(void);
+void c_sleep(void);
 */
 import "C"
 
-import "workloads/workload"
+import (
+	"os"
+	"workloads/workload"
+)
 
 var sink int
 
@@ -41,8 +46,16 @@ func callC(done chan int) {
 	done <- 0
 }
 
+//go:noinline
+func sleepInC() {
+	C.c_sleep()
+}
+
 func main() {
 	done := make(chan int)
+	if len(os.Args) > 1 {
+		go sleepInC()
+	}
 	workload.WaitForStart()
 	for hasTime := workload.Budget(600); hasTime(); <-done {
 		go callC(done)
