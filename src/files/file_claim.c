@@ -130,6 +130,18 @@ struct file_claim *file_claim_new(struct file_store *store, pid_t pid,
 	return claim;
 }
 
+struct file_claim *file_claim_of_open_file(struct file_store *store, pid_t pid,
+					   const struct mapping_event *mapping,
+					   struct foreign_file *file, enum filesystem_kind kind)
+{
+	struct file_claim *claim = file_claim_new(store, pid, mapping, clock_now_ns(), false);
+
+	claim->file = file_store_add(store, foreign_file_hold(file), mapping, kind);
+	claim->found_at_once = true;
+	foreign_file_seal(stored_file_contents(claim->file));
+	return claim;
+}
+
 static bool needs_job(const struct file_claim *claim)
 {
 	return !claim->found_at_once || file_store_wants_announcement(claim->store, claim->file);

@@ -42,6 +42,11 @@ struct file_claim *file_claim_new(struct file_store *store, pid_t pid,
 				  const struct mapping_event *mapping, uint64_t time_ns,
 				  bool eager);
 
+/* For a job that has opened the file itself. It blocks. */
+struct file_claim *file_claim_of_open_file(struct file_store *store, pid_t pid,
+					   const struct mapping_event *mapping,
+					   struct foreign_file *file, enum filesystem_kind kind);
+
 /* Starts to open the file, unless that has been done. None of these three blocks. */
 void file_claim_start(struct file_claim *claim);
 

@@ -196,6 +196,24 @@ int mapped_file_open(pid_t pid, const struct mapping_event *mapping, uint64_t ti
 	return reopen(path_fd, kind);
 }
 
+int mapped_file_open_program(pid_t tid, struct mapping_event *mapping, char path[PATH_MAX],
+			     enum filesystem_kind *kind)
+{
+	char link[32];
+	struct stat st;
+
+	snprintf(link, sizeof(link), "/proc/%d/exe", tid);
+	AUTO(close) int path_fd = open(link, O_PATH | O_CLOEXEC);
+	ssize_t len = readlink(link, path, PATH_MAX - 1);
+	if (path_fd < 0 || len <= 0 || fstat(path_fd, &st) < 0)
+		return -ESRCH;
+	path[len] = '\0';
+	*mapping = (struct mapping_event){
+		.tid = tid, .device = st.st_dev, .inode = st.st_ino, .path = path
+	};
+	return reopen(path_fd, kind);
+}
+
 int mapped_file_open_executable(pid_t tid)
 {
 	char path[32];

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "event/event.h"
 
 /* How far a filesystem's device and inode numbers can be believed. */
@@ -23,6 +25,10 @@ int mapped_file_open_in_root(int root_fd, const struct mapping_event *mapping, u
 
 /* The program that a thread runs by now, whichever that is. */
 int mapped_file_open_executable(pid_t tid);
+
+/* The same, for which it makes up a mapping without a range. That refers to path. */
+int mapped_file_open_program(pid_t tid, struct mapping_event *mapping, char path[PATH_MAX],
+			     enum filesystem_kind *kind);
 
 /* Whether a file with this ctime has surely been as it is since before that monotonic time. */
 bool mapped_file_predates(uint64_t ctime_ns, uint64_t time_ns);

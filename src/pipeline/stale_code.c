@@ -77,10 +77,23 @@ static bool is_in_library(const struct process *process, const struct code_locat
 	       (!process->executable || code->path_hash != process->executable->path_hash);
 }
 
-static bool may_lack_code(const struct process *process, const struct sample *sample)
+/* Any instruction of a copy that is not proved may differ, so each proves only itself. */
+static bool has_changed(struct stale_code *stale, const struct process *process,
+			const struct sample *sample, const struct user_frame *frame)
 {
-	return sample->code_pages && (uint64_t)sample->code_pages * (uint64_t)getpagesize() !=
-					     address_space_code_bytes(process->space);
+	if (frame->code.kind != CODE_BINARY || !sample->code_word ||
+	    !(frame->code.may_change ||
+	      text_watch_has_doubt(&process->text_watch, process->space, sample)))
+		return false;
+
+	const uint64_t state[] = { binary_id(frame->code.binary),
+				   frame->code.elf_vaddr / WORD_BYTES, sample->code_word };
+	uint64_t proof = hash_bytes(state, sizeof(state));
+
+	if (!has_proof(stale, proof) && !has_bytes_of_file(sample, frame))
+		return true;
+	keep_proof(stale, proof);
+	return false;
 }
 
 struct stale_finding stale_code_find(struct stale_code *stale, const struct process *process,
@@ -89,7 +102,9 @@ struct stale_finding stale_code_find(struct stale_code *stale, const struct proc
 {
 	struct stale_finding finding = { .sound_frames = SIZE_MAX };
 
-	if (!may_lack_code(process, sample))
+	if (trace->count && has_changed(stale, process, sample, trace->frames))
+		return (struct stale_finding){ .sound_frames = 0 };
+	if (!address_space_may_lack_code(process->space, sample))
 		return finding;
 	for (size_t i = 0; i < frames_to_check(trace); i++) {
 		const struct user_frame *frame = &trace->frames[i];

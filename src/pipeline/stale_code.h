@@ -5,6 +5,7 @@
  * library lay. Each sample tells how much code its process has. While that is what we know of,
  * nothing has gone. Otherwise each library in a stack must prove that it is still there, once for
  * each change: by the bytes of the instruction that ran, or by a call before a return address.
+ * In text that was moved and may differ from its file, each instruction that ran is checked.
  * It starts zeroed, and belongs to the thread that unwinds.
  */
 #pragma once

@@ -25,14 +25,15 @@ static uint64_t take_number(const char **text, int base, char separator)
 	return number;
 }
 
-bool maps_parse_line(const char *line, struct mapping_event *out)
+static bool parse_line(const char *line, struct mapping_event *out, bool *is_code)
 {
 	*out = (struct mapping_event){ 0 };
 	out->start = take_number(&line, 16, '-');
 	out->end = take_number(&line, 16, ' ');
-	if (!line || strnlen(line, 5) < 5 || line[2] != 'x' || line[4] != ' ')
+	if (!line || strnlen(line, 5) < 5 || line[4] != ' ')
 		return false;
 
+	*is_code = line[2] == 'x';
 	out->is_writable = line[1] == 'w';
 	line += 5;
 	out->file_offset = take_number(&line, 16, ' ');
@@ -46,8 +47,16 @@ bool maps_parse_line(const char *line, struct mapping_event *out)
 	return out->start < out->end;
 }
 
-int maps_read(pid_t pid, bool (*visit)(void *context, const struct mapping_event *mapping),
-	      void *context)
+bool maps_parse_line(const char *line, struct mapping_event *out)
+{
+	bool is_code;
+
+	return parse_line(line, out, &is_code) && is_code;
+}
+
+int maps_read_all(pid_t pid,
+		  bool (*visit)(void *context, const struct mapping_event *mapping, bool is_code),
+		  void *context)
 {
 	pid_t tid = procfs_live_thread(pid);
 	char path[32];
@@ -65,16 +74,35 @@ int maps_read(pid_t pid, bool (*visit)(void *context, const struct mapping_event
 	int rc = -ESRCH;
 	for (ssize_t len; (len = getline(&line, &capacity, file)) > 0;) {
 		struct mapping_event mapping;
+		bool is_code;
 
 		rc = 0;
 		line[len - 1] = '\0';
-		if (!maps_parse_line(line, &mapping))
+		if (!parse_line(line, &mapping, &is_code))
 			continue;
 		mapping.tid = tid;
-		if (!visit(context, &mapping))
+		if (!visit(context, &mapping, is_code))
 			break;
 	}
 	return rc;
+}
+
+struct code_visitor {
+	bool (*visit)(void *context, const struct mapping_event *mapping);
+	void *context;
+};
+
+static bool visit_if_code(void *context, const struct mapping_event *mapping, bool is_code)
+{
+	const struct code_visitor *visitor = context;
+
+	return !is_code || visitor->visit(visitor->context, mapping);
+}
+
+int maps_read(pid_t pid, bool (*visit)(void *context, const struct mapping_event *mapping),
+	      void *context)
+{
+	return maps_read_all(pid, visit_if_code, &(struct code_visitor){ visit, context });
 }
 
 size_t maps_path_len(const char *path)

@@ -13,6 +13,11 @@ bool maps_parse_line(const char *line, struct mapping_event *out);
 int maps_read(pid_t pid, bool (*visit)(void *context, const struct mapping_event *mapping),
 	      void *context);
 
+/* The same with those that are not executable too. */
+int maps_read_all(pid_t pid,
+		  bool (*visit)(void *context, const struct mapping_event *mapping, bool is_code),
+		  void *context);
+
 /* The length of a mapping's path without the " (deleted)" that the kernel may have added. */
 size_t maps_path_len(const char *path);
 

@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/io/small_file.h"
 
+#define FIELDS_FROM_NAME_TO_CODE 24
 #define FIELDS_FROM_NAME_TO_CPU 37
 #define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU
 
@@ -90,7 +91,8 @@ void procfs_list_threads(pid_t pid, struct pid_list *list)
 		vector_push(list, tid);
 }
 
-int procfs_cpu_of(pid_t pid, pid_t tid)
+/* The number in the thread's stat that comes so many fields after its name, or -ESRCH. */
+static int64_t stat_field(pid_t pid, pid_t tid, int distance)
 {
 	char path[64], text[2048] = "";
 
@@ -98,9 +100,23 @@ int procfs_cpu_of(pid_t pid, pid_t tid)
 	small_file_read(path, text, sizeof(text));
 
 	const char *field = strrchr(text, ')');
-	for (int i = 0; field && i < FIELDS_FROM_NAME_TO_CPU; i++)
+	for (int i = 0; field && i < distance; i++)
 		field = strchr(field + 1, ' ');
-	return field ? (int)strtol(field, NULL, 10) : -ESRCH;
+	return field ? strtoll(field, NULL, 10) : -ESRCH;
+}
+
+int procfs_cpu_of(pid_t pid, pid_t tid)
+{
+	return (int)stat_field(pid, tid, FIELDS_FROM_NAME_TO_CPU);
+}
+
+struct code_extent procfs_code_extent(pid_t pid, pid_t tid)
+{
+	int64_t start = stat_field(pid, tid, FIELDS_FROM_NAME_TO_CODE);
+	int64_t end = stat_field(pid, tid, FIELDS_FROM_NAME_TO_CODE + 1);
+
+	return start < 0 || end < start ? (struct code_extent){ 0 }
+					: (struct code_extent){ (uint64_t)start, (uint64_t)end };
 }
 
 pid_t procfs_owner_of(pid_t tid)

@@ -41,6 +41,13 @@ void procfs_list_threads(pid_t pid, struct pid_list *list);
 /* The CPU on which the thread runs, or last ran. It may wait for an exec of the process. */
 int procfs_cpu_of(pid_t pid, pid_t tid);
 
+struct code_extent {
+	uint64_t start, end;
+};
+
+/* Where the exec put the program's executable segments. Empty if that cannot be read. */
+struct code_extent procfs_code_extent(pid_t pid, pid_t tid);
+
 /* The process that the thread belongs to. */
 pid_t procfs_owner_of(pid_t tid);
 

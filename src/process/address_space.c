@@ -74,6 +74,12 @@ uint64_t address_space_code_bytes(const struct address_space *space)
 	return space ? space->code_bytes : 0;
 }
 
+bool address_space_may_lack_code(const struct address_space *space, const struct sample *sample)
+{
+	return sample->code_pages && (uint64_t)sample->code_pages * (uint64_t)getpagesize() !=
+					     address_space_code_bytes(space);
+}
+
 struct address_space *address_space_share(struct address_space *space)
 {
 	if (space)
@@ -192,6 +198,19 @@ bool address_space_has(const struct address_space *space,
 	for (size_t i = 0; space && i < space->regions.count; i++) {
 		prefetch_ahead_of(space, i);
 		if (test(context, &space->regions.items[i]))
+			return true;
+	}
+	return false;
+}
+
+bool address_space_has_within(const struct address_space *space, uint64_t start, uint64_t end,
+			      bool (*test)(const struct region *region))
+{
+	if (!space)
+		return false;
+	for (size_t i = first_ending_after(space, start);
+	     i < space->regions.count && space->regions.items[i].start < end; i++) {
+		if (test(&space->regions.items[i]))
 			return true;
 	}
 	return false;

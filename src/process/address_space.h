@@ -13,6 +13,9 @@ struct region {
 	uint64_t start, end, file_offset;
 	struct file_claim *claim; /* NULL without a file */
 	bool is_vdso, is_writable;
+	bool is_copy; /* other memory, which was seen to have the file's bytes: see moved_text.h */
+	bool may_change; /* a copy that can be written to without a new mapping */
+	bool may_be_copy; /* other memory, where a file's code was or should be */
 };
 
 struct address_space;
@@ -36,12 +39,19 @@ size_t address_space_sharers(const struct address_space *space);
 /* The size of the regions that are not writable, which the kernel counts too. */
 uint64_t address_space_code_bytes(const struct address_space *space);
 
+/* Whether the sample's process had another amount of code than is known. */
+bool address_space_may_lack_code(const struct address_space *space, const struct sample *sample);
+
 const struct region *address_space_find(const struct address_space *space, uint64_t address);
 
 /* Whether test holds for any region. It is tried on each in turn, until it does. */
 bool address_space_has(const struct address_space *space,
 		       bool (*test)(const void *context, const struct region *region),
 		       const void *context);
+
+/* The same for those that overlap the range. */
+bool address_space_has_within(const struct address_space *space, uint64_t start, uint64_t end,
+			      bool (*test)(const struct region *region));
 
 /* Removes the regions for which test holds. */
 void address_space_remove(struct address_space **space,

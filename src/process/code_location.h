@@ -18,6 +18,7 @@ struct code_location {
 	uint64_t file_offset; /* CODE_BINARY and CODE_FILE_GONE */
 	const char *path; /* the same two: as the process sees it, or "[vdso]"; untrusted */
 	uint32_t path_hash; /* so that caches can tell the paths of one file apart */
+	bool may_change; /* CODE_BINARY: it is a copy, which may have been written to since */
 	uint64_t mapping_start, mapping_end; /* all but CODE_UNMAPPED */
 	uint64_t mapping_file_offset; /* CODE_BINARY and CODE_FILE_GONE */
 };

@@ -11,6 +11,7 @@
 /* How far back to look among a process's changes. A JIT makes thousands. */
 #define RECENT_CHANGES 1024
 #define MAX_ANCESTORS 8
+#define MAX_TEXT_LOOKS 4 /* among the changes of one process */
 /* How long after a change the kernel may report it. */
 #define REPORTING_NS NS_PER_MS
 
@@ -18,6 +19,7 @@ struct change {
 	uint64_t from_ns, until_ns;
 	uint64_t start, end; /* end is UINT64_MAX if the whole address space changed */
 	struct file_claim *claim;
+	struct snapshot *text_look; /* until the table takes it */
 	bool begins_program;
 	pid_t parent_pid; /* of a fork */
 };
@@ -102,6 +104,35 @@ static void keep_vaguely(struct lookahead *lookahead, pid_t pid, struct change c
 	}
 	last->from_ns = MIN(last->from_ns, change.from_ns);
 	last->until_ns = MAX(last->until_ns, change.until_ns);
+}
+
+/* The process may be gone by the time that the table learns what the mapping has replaced. */
+static void start_text_look(struct lookahead *lookahead, const struct event *event)
+{
+	LOCK_SCOPE(&lookahead->lock);
+	struct changes *changes = table_find(&lookahead->by_pid, &event->pid);
+	struct change *last = changes ? &changes->items[changes->count - 1] : NULL;
+	size_t looks = 0;
+
+	if (!last || last->from_ns != event->time_ns || last->text_look ||
+	    changes->count > RECENT_CHANGES)
+		return;
+	vector_for_each(change, changes)
+		looks += change->text_look != NULL;
+	if (looks < MAX_TEXT_LOOKS)
+		last->text_look = snapshot_start(lookahead->store, event->pid);
+}
+
+struct snapshot *lookahead_take_text_look(struct lookahead *lookahead, const struct event *mapping)
+{
+	LOCK_SCOPE(&lookahead->lock);
+	struct changes *changes = table_find(&lookahead->by_pid, &mapping->pid);
+
+	for (size_t i = 0; changes && i < MIN(changes->count, RECENT_CHANGES); i++) {
+		if (changes->items[i].text_look && changes->items[i].from_ns == mapping->time_ns)
+			return TAKE(changes->items[i].text_look);
+	}
+	return NULL;
 }
 
 static void remember(struct lookahead *lookahead, pid_t pid, struct change change)
@@ -190,6 +221,8 @@ static bool see_mapping(struct lookahead *lookahead, struct event *event, bool s
 		event->early_job = &change.claim->job;
 	}
 	remember(lookahead, event->pid, change);
+	if (selected && !event->mapping.is_writable && moved_text_is_likely(&event->mapping))
+		start_text_look(lookahead, event);
 	return is_strange;
 }
 
@@ -284,7 +317,7 @@ struct root *lookahead_enter_root(struct lookahead *lookahead, struct root_id id
 struct forgetting {
 	struct lookahead *lookahead;
 	uint64_t horizon_ns;
-	VECTOR(struct file_claim *) claims; /* to release outside the lock */
+	VECTOR(struct job *) jobs; /* to release outside the lock */
 };
 
 static bool forget_changes(void *context, void *value)
@@ -302,7 +335,9 @@ static bool forget_changes(void *context, void *value)
 		}
 		forgetting->lookahead->bytes -= bytes_of(change);
 		if (change->claim)
-			vector_push(&forgetting->claims, change->claim);
+			vector_push(&forgetting->jobs, &change->claim->job);
+		if (change->text_look)
+			vector_push(&forgetting->jobs, &change->text_look->job);
 	}
 	changes->count = kept;
 	if (!kept)
@@ -316,7 +351,7 @@ void lookahead_forget(struct lookahead *lookahead, uint64_t horizon_ns)
 
 	roots_sweep(lookahead->roots, horizon_ns);
 	table_sweep(&lookahead->by_pid, &lookahead->lock, forget_changes, &forgetting);
-	vector_for_each(claim, &forgetting.claims)
-		file_claim_release(*claim);
-	vector_done(&forgetting.claims);
+	vector_for_each(job, &forgetting.jobs)
+		job_release(*job);
+	vector_done(&forgetting.jobs);
 }

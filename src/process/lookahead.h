@@ -30,6 +30,9 @@ bool lookahead_see(struct lookahead *lookahead, struct event *event, bool select
 uint64_t lookahead_rewind(struct lookahead *lookahead, struct snapshot *snapshot,
 			  uint64_t since_ns);
 
+/* The snapshot that it has started for a mapping that looks like moved text, or NULL. */
+struct snapshot *lookahead_take_text_look(struct lookahead *lookahead, const struct event *mapping);
+
 /* As roots_enter(), for the root of an exec or a discovery that it has seen. */
 struct root *lookahead_enter_root(struct lookahead *lookahead, struct root_id id);
 

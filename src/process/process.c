@@ -31,6 +31,7 @@ static struct code_location describe(const struct process *process, const struct
 	code.binary = rc == 0 ? binary : NULL;
 	code.path = path;
 	code.path_hash = region->claim ? region->claim->path_hash : 0;
+	code.may_change = region->may_change;
 	code.mapping_file_offset = region->file_offset;
 	return code;
 }

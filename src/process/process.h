@@ -4,6 +4,7 @@
 #include "container/id.h"
 #include "process/address_space.h"
 #include "process/code_location.h"
+#include "process/text_watch.h"
 
 /* What unmap_watch.h has found. Whoever changes the mappings makes it unknown again. */
 enum unmap_urgency {
@@ -32,6 +33,8 @@ struct process {
 	uint64_t blurred_until_ns; /* or 0; but the first sample after this does */
 	uint64_t hidden_start, hidden_end; /* where that flood of mappings may hide files */
 	struct snapshot *early_snapshot; /* started for a sample that is yet to be taken */
+	bool knows_moved_text; /* but for what text_watch says */
+	struct text_watch text_watch;
 	struct file_claim *executable;
 	bool awaits_executable; /* it is the first file that an exec maps */
 	struct binary *vdso; /* borrowed */

@@ -70,6 +70,7 @@ static void forget_mappings(struct process *process)
 {
 	drop_early_snapshot(process);
 	address_space_clear(&process->space);
+	process->knows_moved_text = false;
 	job_release(TAKE(process->unmap_look));
 	process->knows_all_mappings = false;
 	process->has_inherited_files = false;
@@ -88,6 +89,7 @@ static void end_program(struct process_table *table, struct process *process)
 	process->samples = 0;
 	process->knows_exec_count = false;
 	process->next_snapshot_ns = 0;
+	process->text_watch = (struct text_watch){ 0 };
 	end_flood(process);
 	file_claim_release(TAKE(process->executable));
 	forget_mappings(process);
@@ -171,13 +173,34 @@ static bool wait_for_snapshot(struct snapshot *snapshot)
 	return job_wait(&snapshot->job) >= 0 && snapshot->rc >= 0;
 }
 
+static bool is_copy(const struct region *region)
+{
+	return region->is_copy;
+}
+
+/* What has been proved to be a copy stays one, unless the snapshot has compared it again. */
+static bool knows_better(const struct process *process, const struct snapshot *snapshot,
+			 const struct region *region)
+{
+	return region->may_be_copy && (!snapshot->seeks_moved_text || snapshot->is_undecided) &&
+	       address_space_has_within(process->space, region->start, region->end, is_copy);
+}
+
 static void adopt_snapshot(struct process_table *table, struct process *process,
 			   const struct snapshot *snapshot)
 {
-	if (address_space_is_full(process->space))
+	if (address_space_is_full(process->space)) {
 		address_space_clear(&process->space);
-	vector_for_each(region, &snapshot->regions)
-		add_region(table, process, *region);
+		process->text_watch.is_wanted = true;
+	}
+	vector_for_each(region, &snapshot->regions) {
+		if (!knows_better(process, snapshot, region))
+			add_region(table, process, *region);
+	}
+	process->knows_moved_text |= snapshot->seeks_moved_text;
+	if (snapshot->seeks_moved_text)
+		text_watch_note_look(&process->text_watch, snapshot->is_undecided,
+				     snapshot->finished_ns);
 	if (!process->executable)
 		process->executable = file_claim_hold(snapshot->executable);
 	process->knows_all_mappings = true;
@@ -235,7 +258,8 @@ void process_table_read_ahead(struct process_table *table, struct event *const *
 		start_early_snapshot(table, events[i]);
 }
 
-bool process_table_refresh(struct process_table *table, struct process *process, uint64_t time_ns)
+static bool refresh(struct process_table *table, struct process *process, uint64_t time_ns,
+		    bool seeks_moved_text)
 {
 	/* One that is older than the sample would bring back mappings that are gone. */
 	if (process->early_snapshot && process->early_snapshot->started_ns < time_ns)
@@ -243,9 +267,12 @@ bool process_table_refresh(struct process_table *table, struct process *process,
 	if (!may_refresh(table, process, time_ns))
 		return false;
 
-	struct snapshot *snapshot = process->early_snapshot
-					    ? TAKE(process->early_snapshot)
-					    : snapshot_start(table->store, process->pid);
+	struct snapshot *snapshot = TAKE(process->early_snapshot);
+
+	if (!snapshot)
+		snapshot = (seeks_moved_text ? snapshot_start : snapshot_start_plain)(table->store,
+										      process->pid);
+
 	AUTO(job_release) struct job *job = &snapshot->job;
 	uint64_t retry_ns = take_snapshot(table, process, snapshot, time_ns);
 
@@ -255,6 +282,27 @@ bool process_table_refresh(struct process_table *table, struct process *process,
 	else
 		process->knows_all_mappings = false;
 	return !retry_ns;
+}
+
+bool process_table_refresh(struct process_table *table, struct process *process, uint64_t time_ns)
+{
+	return refresh(table, process, time_ns, !process->knows_moved_text);
+}
+
+static bool may_seek_moved_text(const struct process_table *table, const struct process *process,
+				const struct event *sample)
+{
+	return text_watch_has_doubt(&process->text_watch, process->space, &sample->sample) &&
+	       sample->time_ns >= MAX(table->gap_end_ns, process->text_watch.next_look_ns) &&
+	       !process->has_exited;
+}
+
+static void seek_moved_text(struct process_table *table, struct process *process, uint64_t time_ns)
+{
+	process->text_watch.awaits_move = false;
+	process->next_snapshot_ns = 0;
+	if (!refresh(table, process, time_ns, true))
+		text_watch_note_look(&process->text_watch, true, clock_now_ns());
 }
 
 static bool wait_for_file(const void *context, const struct region *region)
@@ -310,6 +358,23 @@ static void apply_blur(struct process_table *table, struct process *process,
 	process->blurred_until_ns = MAX(process->blurred_until_ns, blur->blurred_until_ns);
 }
 
+static void apply_region(struct process_table *table, struct process *process,
+			 const struct event *event, struct file_claim *claim)
+{
+	struct region region = region_of_mapping(&event->mapping, claim);
+
+	region.may_be_copy = text_watch_see(&process->text_watch, process->space, &event->mapping);
+	add_region(table, process, region);
+	if (!moved_text_is_likely(&event->mapping) || !text_watch_is_eager(&process->text_watch))
+		return;
+
+	struct snapshot *snapshot = lookahead_take_text_look(table->lookahead, event);
+	if (snapshot) {
+		take_snapshot(table, process, snapshot, event->time_ns);
+		job_release(&snapshot->job);
+	}
+}
+
 static void apply_mapping(struct process_table *table, const struct event *event)
 {
 	struct process *process = identify(table, event, 0);
@@ -324,7 +389,7 @@ static void apply_mapping(struct process_table *table, const struct event *event
 	if (event->mapping.blurred_until_ns)
 		apply_blur(table, process, &event->mapping);
 	else
-		add_region(table, process, region_of_mapping(&event->mapping, claim));
+		apply_region(table, process, event, claim);
 	if (claim && process->awaits_executable) {
 		process->executable = file_claim_hold(claim);
 		process->awaits_executable = false;
@@ -349,6 +414,8 @@ static void apply_fork(struct process_table *table, const struct event *event)
 	child->knows_all_mappings = parent->knows_all_mappings;
 	child->has_inherited_files = true;
 	child->has_put_off_files = parent->has_put_off_files;
+	child->knows_moved_text = parent->knows_moved_text;
+	child->text_watch = parent->text_watch;
 	child->root = root_enter(parent->root);
 	child->executable = file_claim_hold(parent->executable);
 }
@@ -359,7 +426,7 @@ static void apply_exec_begin(struct process_table *table, const struct event *ev
 
 	end_program(table, process);
 	process->knows_all_mappings = event->time_ns >= table->gap_end_ns;
-	process->awaits_executable = process->knows_all_mappings;
+	process->awaits_executable = process->knows_moved_text = process->knows_all_mappings;
 }
 
 static void apply_exit(struct process_table *table, const struct event *event)
@@ -470,6 +537,13 @@ void process_table_apply(struct process_table *table, const struct event *event)
 	}
 }
 
+static bool needs_reading(const struct process_table *table, const struct process *process,
+			  const struct event *sample)
+{
+	return (!process->knows_all_mappings && may_refresh(table, process, sample->time_ns)) ||
+	       may_seek_moved_text(table, process, sample);
+}
+
 enum event_reach process_table_reach(const struct process_table *table, const struct event *event)
 {
 	if (event->type == EVENT_GAP || table->grown_bytes >= GROWTH_BETWEEN_LOOKS)
@@ -478,10 +552,10 @@ enum event_reach process_table_reach(const struct process_table *table, const st
 		return REACH_OWN_PROCESS;
 
 	const struct process *process = process_table_find(table, event->pid);
-	bool is_changed = process && (process->start_time_ns != event->sample.start_time_ns ||
-				      process->exec_count != event->sample.exec_count ||
-				      (has_user_stack(event) && !process->knows_all_mappings &&
-				       may_refresh(table, process, event->time_ns)));
+	bool is_changed =
+		process && (process->start_time_ns != event->sample.start_time_ns ||
+			    process->exec_count != event->sample.exec_count ||
+			    (has_user_stack(event) && needs_reading(table, process, event)));
 
 	return is_changed ? REACH_OWN_PROCESS : REACH_NONE;
 }
@@ -498,6 +572,8 @@ struct process *process_table_sample(struct process_table *table, const struct e
 		note_exec_count(table, process, sample->exec_count);
 		if (!process->knows_all_mappings)
 			process_table_refresh(table, process, event->time_ns);
+		if (may_seek_moved_text(table, process, event))
+			seek_moved_text(table, process, event->time_ns);
 	}
 	/* An exit can take so long that its process has been retired. */
 	if (is_new && sample->user_stack == USER_STACK_IN_EXIT)

@@ -4,18 +4,23 @@
  */
 #pragma once
 
-#include "process/address_space.h"
+#include "process/moved_text.h"
 
 struct snapshot {
 	struct job job;
 	struct file_store *store;
 	pid_t pid;
 	uint64_t started_ns;
+	bool seeks_moved_text;
 
 	int rc;
-	VECTOR(struct region) regions;
+	struct regions regions; /* copies of text come last, and replace what they overlap */
+	bool is_undecided; /* as in struct moved_text */
 	struct file_claim *executable; /* one of the regions', or NULL */
 	uint64_t finished_ns;
 };
 
 struct snapshot *snapshot_start(struct file_store *store, pid_t pid);
+
+/* One that does not seek moved text, and so has may_be_copy set wherever there could be some. */
+struct snapshot *snapshot_start_plain(struct file_store *store, pid_t pid);

@@ -8,11 +8,16 @@ struct range {
 	uint64_t start, end;
 };
 
+struct ranges {
+	struct range *items; /* as in VECTOR() */
+	size_t count, capacity;
+};
+
 struct look {
 	struct job job;
 	pid_t pid;
 	uint64_t started_ns;
-	VECTOR(struct range) files; /* sorted */
+	struct ranges files, all; /* sorted */
 	bool is_whole;
 	atomic_uint_fast64_t finished_ns;
 };
@@ -51,7 +56,8 @@ static bool note_file(void *context, const struct mapping_event *mapping)
 
 	if (file_claim_is_needed(mapping))
 		vector_push(&look->files, (struct range){ mapping->start, mapping->end });
-	return look->files.count < ADDRESS_SPACE_MAX_REGIONS;
+	vector_push(&look->all, (struct range){ mapping->start, mapping->end });
+	return look->all.count < ADDRESS_SPACE_MAX_REGIONS;
 }
 
 static void run(struct job *job)
@@ -59,7 +65,7 @@ static void run(struct job *job)
 	struct look *look = CONTAINER_OF(job, struct look, job);
 
 	look->is_whole = maps_read(look->pid, note_file, look) == 0 &&
-			 look->files.count < ADDRESS_SPACE_MAX_REGIONS;
+			 look->all.count < ADDRESS_SPACE_MAX_REGIONS;
 	look->finished_ns = clock_now_ns();
 }
 
@@ -68,6 +74,7 @@ static void destroy(struct job *job)
 	struct look *look = CONTAINER_OF(job, struct look, job);
 
 	vector_done(&look->files);
+	vector_done(&look->all);
 	free(look);
 }
 
@@ -95,10 +102,10 @@ static int compare_by_overlap(const void *key, const void *item)
 static bool is_gone(const void *context, const struct region *region)
 {
 	const struct look *look = context;
+	const struct ranges *seen = region->is_copy ? &look->all : &look->files;
 
-	return region->claim && region->claim->time_ns < look->started_ns && look->files.count &&
-	       !bsearch(region, look->files.items, look->files.count, sizeof(struct range),
-			compare_by_overlap);
+	return region->claim && region->claim->time_ns < look->started_ns && seen->count &&
+	       !bsearch(region, seen->items, seen->count, sizeof(struct range), compare_by_overlap);
 }
 
 void unmap_watch_finish(struct process *process, uint64_t horizon_ns)

@@ -1,5 +1,7 @@
 """The kinds of frames that V8 has."""
 
+from pathlib import Path
+
 import pytest
 
 from harness.languages.scripts import NODE, Build, builds_of, functions, is_whole, running
@@ -71,3 +73,16 @@ def test_perf_map_names_only_what_is_left(hostprof, prepare):
     assert not stacks.where(lambda stack: any("合計" in frame and frame.endswith("_[j]")
                                               for frame in stack))
     assert running(stacks, "match").where(lambda stack: "(a|b)*" in str(stack)).total() > 50
+
+
+@builds_of(NODE)
+def test_text_on_huge_pages(hostprof, prepare, build):
+    workload = prepare(*build.command("chain", ENDLESS_MS, flags=["--use-largepages=silent"]))
+    mappings = [line.split() for line in Path(f"/proc/{workload.pid}/maps").read_text().split("\n")]
+    if not any(fields[1:2] == ["r-xp"] and len(fields) == 5 for fields in mappings[:8]):
+        pytest.skip("this build of Node, or this kernel, does not move the text")
+
+    recording, stacks = main_thread(hostprof, workload, cpu_s=0.6)
+
+    assert_chain(stacks, NODE)
+    assert "--perf-basic-prof" not in recording.log

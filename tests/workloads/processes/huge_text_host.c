@@ -1,0 +1,7 @@
+/* Runs huge_text.c as a library. */
+int run(int argc, char **argv);
+
+int main(int argc, char **argv)
+{
+	return run(argc, argv);
+}
