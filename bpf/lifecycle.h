@@ -105,19 +105,28 @@ VERIFIED_ONCE int announce_code_in_use(__u32 pid, __u64 task_address)
 {
 	struct task_struct *task = (struct task_struct *)task_address;
 	volatile struct code_watch *watch = &code_watches[pid % CODE_WATCHES];
-	__u64 key = BPF_CORE_READ(task, group_leader, start_time) * GOLDEN_RATIO;
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+	__u64 key = BPF_CORE_READ(leader, start_time) * GOLDEN_RATIO;
 
 	key = (key ^ BPF_CORE_READ(task, self_exec_id)) * GOLDEN_RATIO;
-	key = (key ^ BPF_CORE_READ(task, mm, exec_vm)) * GOLDEN_RATIO;
+	key = (key ^ (__u64)BPF_CORE_READ(leader, fs, root.dentry)) * GOLDEN_RATIO;
+
+	__u64 code_key = (key ^ BPF_CORE_READ(task, mm, exec_vm)) * GOLDEN_RATIO;
+	__u32 signature = key >> 48 << 16 | code_key >> 48;
 	if (watch->restless_until_tick &&
 	    bpf_ktime_get_ns() >> CODE_WATCH_TICK_BITS >= watch->restless_until_tick)
 		watch->restless_until_tick = 0;
-	if (watch->signature == key >> 32 && !watch->restless_until_tick)
+	if (watch->signature == signature && !watch->restless_until_tick)
 		return 0;
 
 	struct lifecycle_record record = { .type = LIFECYCLE_CODE_IN_USE, .pid = pid };
+	/* Nothing else tells of a chroot(). */
+	if ((watch->signature ^ signature) >> 16) {
+		identify_root(&record, leader);
+		record.neighbour_pid = pid;
+	}
 	if (announce(&record, task, true))
-		watch->signature = key >> 32;
+		watch->signature = signature;
 	return 0;
 }
 

@@ -122,7 +122,7 @@ struct discovery {
 
 /* By pid. On a collision the later wins, which costs a needless wake-up. */
 struct code_watch {
-	__u32 signature; /* of the program and the size of its code, at its last sample */
+	__u32 signature; /* at its last sample: of program and root, and then of the code's size */
 	__u32 restless_until_tick; /* the loader's: till then, each sample counts as a change */
 };
 

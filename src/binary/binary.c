@@ -7,6 +7,7 @@
 #include "binary/cfi/table.h"
 #include "binary/debug_files.h"
 #include "binary/dwarf/source.h"
+#include "binary/dwarf/split_files.h"
 #include "binary/go/table.h"
 #include "binary/symbols/plt_index.h"
 #include "binary/symbols/symbol_index.h"
@@ -22,12 +23,14 @@ struct binary {
 	char build_id[ELF_BUILD_ID_TEXT_BYTES];
 	struct elf_image elf;
 	struct go_table *go_frames;
+	bool is_other_go; /* too old for its table to be read, or built by gccgo */
 
 	/* The locks are taken in this order. */
 	pthread_mutex_t names_lock;
 	struct debug_files debug_files;
 	struct go_table *go;
 	struct dwarf_source *dwarf;
+	struct split_finder *split_finder;
 	bool has_no_dwarf;
 
 	/* The unwinder needs a symbol now and then, and must not wait while DWARF is loaded. */
@@ -103,6 +106,8 @@ int binary_open(struct foreign_file *file, struct binary **out)
 		return -EIO;
 
 	binary->go_frames = binary->go ? go_table_copy(binary->go) : NULL;
+	binary->is_other_go = !binary->go && (elf_image_section(&binary->elf, ".note.go.buildid") ||
+					      elf_image_section(&binary->elf, ".go_export"));
 	cfi_table_init(&binary->eh_frame, &binary->elf, false);
 	plt_index_init(&binary->plt, &binary->elf);
 	debug_files_init(&binary->debug_files, &binary->elf);
@@ -118,6 +123,8 @@ void binary_free(struct binary *binary)
 	go_table_free(binary->go);
 	go_table_free(binary->go_frames);
 	free_debug_tables(binary);
+	if (binary->split_finder)
+		binary->split_finder->free(binary->split_finder);
 	debug_files_done(&binary->debug_files);
 	plt_index_done(&binary->plt);
 	arena_done(&binary->symbol_names);
@@ -229,22 +236,16 @@ pthread_mutex_t *binary_names_lock(struct binary *binary)
 	return &binary->names_lock;
 }
 
-struct binary_function binary_function_at(struct binary *binary, uint64_t elf_vaddr)
+static struct binary_function function_by_symbols(struct binary *binary, uint64_t elf_vaddr)
 {
 	struct binary_function found;
-
-	if (binary->go) {
-		LOCK_SCOPE(&binary->names_lock);
-		if (go_table_function_at(binary->go, elf_vaddr, &found))
-			return found;
-	}
 
 	LOCK_SCOPE(&binary->symbols_lock);
 	if (plt_index_find(&binary->plt, &binary->symbols, elf_vaddr, &found))
 		return found;
 
 	struct elf_symbol symbol = symbol_index_find(&binary->symbols, elf_vaddr);
-	struct binary_function named = { symbol.start_vaddr, symbol.name };
+	struct binary_function named = { symbol.start_vaddr, .name = symbol.name };
 
 	if (symbol.is_sized)
 		return named;
@@ -262,6 +263,22 @@ struct binary_function binary_function_at(struct binary *binary, uint64_t elf_va
 	return (struct binary_function){ .start_vaddr = elf_vaddr };
 }
 
+struct binary_function binary_function_at(struct binary *binary, uint64_t elf_vaddr)
+{
+	struct binary_function found;
+
+	if (binary->go) {
+		LOCK_SCOPE(&binary->names_lock);
+		if (go_table_function_at(binary->go, elf_vaddr, &found)) {
+			found.is_go = true;
+			return found;
+		}
+	}
+	found = function_by_symbols(binary, elf_vaddr);
+	found.is_go = binary->is_other_go;
+	return found;
+}
+
 static void open_dwarf(struct binary *binary)
 {
 	struct debug_files *files = &binary->debug_files;
@@ -269,6 +286,8 @@ static void open_dwarf(struct binary *binary)
 
 	binary->dwarf = dwarf_source_open(debug_files_holder(files, ".debug_info"),
 					  files->alt.file ? &files->alt : NULL);
+	if (binary->dwarf)
+		dwarf_source_set_finder(binary->dwarf, binary->split_finder);
 	/* After a refusal it would be read up to that point again, for each address. */
 	binary->has_no_dwarf = !binary->dwarf && reads.rc != -EIO;
 }
@@ -308,6 +327,16 @@ int binary_offer_debug_file(struct binary *binary, struct foreign_file *file)
 	pthread_mutex_unlock(&binary->cfi_lock);
 	pthread_mutex_unlock(&binary->symbols_lock);
 	return 0;
+}
+
+bool binary_may_be_split(struct binary *binary)
+{
+	return split_files_may_be_needed(debug_files_holder(&binary->debug_files, ".debug_info"));
+}
+
+void binary_set_split_finder(struct binary *binary, struct split_finder *finder)
+{
+	binary->split_finder = finder;
 }
 
 bool binary_is_code(const struct binary *binary, uint64_t elf_vaddr)

@@ -17,6 +17,7 @@
 #include "base/threads/thread.h"
 #include "binary/cfi/row.h"
 #include "binary/source_frame.h"
+#include "binary/split_finder.h"
 
 struct binary;
 
@@ -48,6 +49,7 @@ pthread_mutex_t *binary_names_lock(struct binary *binary);
 struct binary_function {
 	uint64_t start_vaddr;
 	const char *name; /* as the file has it, or NULL; good until the next query */
+	bool is_go; /* so its dots, and those of what is inlined there, are part of the name */
 };
 
 /*
@@ -92,6 +94,12 @@ bool binary_wants_debug_file(struct binary *binary, bool for_source, struct debu
  * is not, and -EAGAIN if that cannot be told just now.
  */
 int binary_offer_debug_file(struct binary *binary, struct foreign_file *file);
+
+/* Whether its DWARF may be split. Asked again after a debug file has come. */
+bool binary_may_be_split(struct binary *binary);
+
+/* Takes finder. Call it once, before any query. */
+void binary_set_split_finder(struct binary *binary, struct split_finder *finder);
 
 /* Up to max_len bytes of code from elf_vaddr on, or up to it: fewer at the edge of the segment. */
 struct cursor binary_code_from(struct binary *binary, uint64_t elf_vaddr, size_t max_len);

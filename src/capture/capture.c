@@ -304,7 +304,7 @@ static void observe(struct capture *capture)
 			event_release(event);
 			continue;
 		}
-		if (event->type == EVENT_CODE_IN_USE) {
+		if (event->type == EVENT_CODE_IN_USE && !event->lifecycle.root.inode) {
 			show(capture, event);
 			event_release(event);
 		} else if (pending_add(&capture->pending, event)) {

@@ -15,7 +15,7 @@ enum event_type {
 	EVENT_EXEC_END, /* the program and its loader are mapped */
 	EVENT_EXIT, /* of the last thread; may come twice */
 	EVENT_DISCOVERY, /* a process matters from now on, and its earlier mappings were not seen */
-	EVENT_CODE_IN_USE, /* a sample, the first since its code changed; only observers see this */
+	EVENT_CODE_IN_USE, /* the first sample since its code or root changed; see lifecycle.root */
 	EVENT_KERNEL_SYMBOL, /* the kernel made or removed code, such as a BPF program; no pid */
 	EVENT_GAP, /* events other than samples were lost, from here on */
 	EVENT_WAIT_REPORT,
@@ -44,7 +44,8 @@ struct root_id {
 struct lifecycle_event {
 	uint64_t start_time_ns;
 	uint32_t exec_count;
-	struct root_id root; /* at an exec or a discovery; else zero */
+	/* At an exec or a discovery. Only observers see an EVENT_CODE_IN_USE that has none. */
+	struct root_id root;
 	pid_t tid;
 	pid_t parent_pid;
 	pid_t neighbour_pid; /* at an exec: a process that is likely to share its root, and to last

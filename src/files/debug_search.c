@@ -113,16 +113,21 @@ static void add_debug_folder(struct search *search, const char *folder, const ch
 		add(search, folder, xstrdup(basename(wish->link)), true);
 }
 
-/* Consumes search. Returns as binary_offer_debug_file() does. */
-static int offer_findings(struct search *search, struct binary *binary)
+static int offer_to_binary(void *binary, struct foreign_file *file)
+{
+	return binary_offer_debug_file(binary, file);
+}
+
+/* Consumes search. Returns as debug_search_link() does. */
+static int offer_findings(struct search *search, struct debug_judge judge)
 {
 	AUTO(job_release) struct job *job = &search->job;
-	int result = -ESRCH;
+	int result = -ENOENT;
 
 	if (job_wait(job) < 0)
 		return -EAGAIN;
 	vector_for_each(candidate, &search->candidates) {
-		int rc = candidate->file ? binary_offer_debug_file(binary, candidate->file)
+		int rc = candidate->file ? judge.offer(judge.context, candidate->file)
 					 : candidate->rc;
 
 		if (rc == 0) {
@@ -134,19 +139,15 @@ static int offer_findings(struct search *search, struct binary *binary)
 				    basename(candidate->path));
 		if (rc == -EAGAIN || rc == -EMFILE || rc == -ENFILE || rc == -ENOMEM)
 			result = -EAGAIN;
+		else if (candidate->file && result != -EAGAIN)
+			result = rc;
 	}
 	return result;
 }
 
-static int search_root(struct binary *binary, const struct debug_wish *wish,
-		       const char *binary_folder, struct root *root)
+static void add_places_in_root(struct search *search, const struct debug_wish *wish,
+			       const char *binary_folder)
 {
-	struct shared_fd *descriptor = root_descriptor(root);
-	if (!descriptor)
-		return -ESRCH;
-
-	struct search *search = search_new(JOB_DOMAIN_ROOT(root));
-	search->root = descriptor;
 	add_debug_folder(search, NULL, SYSTEM_FOLDER "/", wish, binary_folder);
 	if (wish->link && wish->link[0] == '/') {
 		add(search, NULL, xstrdup(wish->link), true);
@@ -154,10 +155,26 @@ static int search_root(struct binary *binary, const struct debug_wish *wish,
 		add(search, NULL, xasprintf("%s/%s", binary_folder, wish->link), true);
 		add(search, NULL, xasprintf("%s/.debug/%s", binary_folder, wish->link), true);
 	}
-	return offer_findings(search, binary);
 }
 
-static int search_host(struct binary *binary, const struct debug_wish *wish,
+static int search_root(struct debug_judge judge, const struct debug_wish *wish,
+		       const char *binary_folder, struct root *root)
+{
+	struct shared_fd *descriptor = root ? root_descriptor(root) : NULL;
+	if (!descriptor)
+		return -ENOENT;
+
+	struct search *search = search_new(JOB_DOMAIN_ROOT(root));
+	const char *inner_folder = root_path_within(root, binary_folder);
+
+	search->root = descriptor;
+	add_places_in_root(search, wish, binary_folder);
+	if (inner_folder)
+		add_places_in_root(search, wish, inner_folder);
+	return offer_findings(search, judge);
+}
+
+static int search_host(struct debug_judge judge, const struct debug_wish *wish,
 		       const char *binary_folder, const struct debug_folders *folders)
 {
 	struct search *search = search_new(HOST_DOMAIN);
@@ -165,30 +182,47 @@ static int search_host(struct binary *binary, const struct debug_wish *wish,
 	add_debug_folder(search, SYSTEM_FOLDER, "", wish, binary_folder);
 	for (size_t i = 0; i < folders->count; i++)
 		add_debug_folder(search, folders->paths[i], "", wish, binary_folder);
-	return offer_findings(search, binary);
+	return offer_findings(search, judge);
+}
+
+static char *folder_of(const char *path)
+{
+	const char *last_slash = strrchr(path, '/');
+
+	return xstrndup(path, last_slash ? (size_t)(last_slash - path) : 0);
 }
 
 struct debug_findings debug_search(const struct debug_policy *policy, struct binary *binary,
 				   const char *path, struct root *root)
 {
-	const char *last_slash = strrchr(path, '/');
-	AUTO(free)
-	char *binary_folder = xstrndup(path, last_slash ? (size_t)(last_slash - path) : 0);
+	const struct debug_judge judge = { offer_to_binary, binary };
+	AUTO(free) char *binary_folder = folder_of(path);
 	struct debug_wish wish;
 	struct debug_findings findings = { 0 };
 
 	for (int i = 0;
 	     i < MAX_WISHES && binary_wants_debug_file(binary, policy->wants_source, &wish); i++) {
-		int root_rc = root ? search_root(binary, &wish, binary_folder, root) : -ESRCH;
-		int rc = root_rc < 0 ? search_host(binary, &wish, binary_folder, &policy->folders)
+		int root_rc = search_root(judge, &wish, binary_folder, root);
+		int rc = root_rc < 0 ? search_host(judge, &wish, binary_folder, &policy->folders)
 				     : 0;
 
 		findings.is_from_root |= root_rc == 0;
-		findings.is_undecided = rc < 0 && (rc == -EAGAIN || root_rc == -EAGAIN);
+		findings.is_lacking = rc < 0;
 		if (rc < 0)
 			break;
 	}
 	return findings;
+}
+
+int debug_search_link(const struct debug_policy *policy, struct debug_judge judge, const char *link,
+		      const char *path, struct root *root)
+{
+	const struct debug_wish wish = { .link = link };
+	AUTO(free) char *binary_folder = folder_of(path);
+	int root_rc = search_root(judge, &wish, binary_folder, root);
+	int rc = root_rc < 0 ? search_host(judge, &wish, binary_folder, &policy->folders) : 0;
+
+	return rc == -ENOENT ? root_rc : rc;
 }
 
 static bool search_cache(struct binary *binary, const char *build_id)
@@ -197,7 +231,7 @@ static bool search_cache(struct binary *binary, const char *build_id)
 
 	search->is_in_cache = true;
 	add(search, ".", debuginfod_path(build_id), false);
-	return offer_findings(search, binary) == 0;
+	return offer_findings(search, (struct debug_judge){ offer_to_binary, binary }) == 0;
 }
 
 void debug_search_servers(const struct debug_policy *policy, struct binary *binary,

@@ -21,12 +21,25 @@ struct debug_policy {
 
 struct debug_findings {
 	bool is_from_root; /* a file from there was accepted */
-	bool is_undecided; /* a stall, a lease or a shortage was in the way, which may pass */
+	bool is_lacking; /* one that is wanted was not */
 };
 
 /* Looks in root, unless that is NULL, and then in the host's debug directories. path is its own. */
 struct debug_findings debug_search(const struct debug_policy *policy, struct binary *binary,
 				   const char *path, struct root *root);
+
+struct debug_judge {
+	int (*offer)(void *context, struct foreign_file *file); /* 0 if it is the one */
+	void *context;
+};
+
+/*
+ * Looks in the same places for a file of another kind, as if link were the binary's. Returns 0;
+ * -EAGAIN if a stall, a lease or a shortage was in the way; else the judge's last error, or -ENOENT
+ * if it was offered nothing.
+ */
+int debug_search_link(const struct debug_policy *policy, struct debug_judge judge, const char *link,
+		      const char *path, struct root *root);
 
 /*
  * Looks in debuginfod's cache, and else asks its servers. Only while debuginfod_epoch() is not 0;

@@ -233,6 +233,26 @@ int file_claim_binary(struct file_claim *claim, struct root *root, struct binary
 	return rc;
 }
 
+static bool lies_within(const struct file_claim *claim, struct root *root)
+{
+	AUTO(shared_fd_release) struct shared_fd *descriptor = root ? root_descriptor(root) : NULL;
+
+	/* Where the root is not known, anything may. */
+	return !descriptor || root_path_within(root, claim->path);
+}
+
+bool file_claim_is_from(struct file_claim *claim, struct root *first_root, struct root *root)
+{
+	LOCK_SCOPE(lock_of(claim));
+	if (!claim->knows_origin) {
+		claim->is_from_first_root =
+			!lies_within(claim, root) &&
+			mapped_file_is_in_root(first_root, &claim->mapping, claim->time_ns);
+		claim->knows_origin = true;
+	}
+	return claim->is_from_first_root;
+}
+
 void file_claim_wait(struct file_claim *claim, uint64_t limit_ns)
 {
 	if (needs_job(claim))

@@ -28,6 +28,7 @@ struct file_claim {
 
 	/* Under a lock. */
 	bool settled, tried_root;
+	bool knows_origin, is_from_first_root;
 	struct file_claim *retry; /* after a stall or a shortage, which may pass, or in the root */
 	uint64_t next_retry_ns;
 
@@ -58,6 +59,12 @@ void file_claim_resume(struct file_claim *claim);
 
 /* Waits for the file, up to a job's deadline. -ENOEXEC if it is no ELF file. root may be NULL. */
 int file_claim_binary(struct file_claim *claim, struct root *root, struct binary **out);
+
+/*
+ * For a process that has changed its root: whether the mapping's path leads to its very file in
+ * the first one, and not by way of the other, which may be NULL. Waits for a job, the first time.
+ */
+bool file_claim_is_from(struct file_claim *claim, struct root *first_root, struct root *root);
 
 /* Waits until the file has been opened and announced, up to a job's deadline or limit_ns. */
 void file_claim_wait(struct file_claim *claim, uint64_t limit_ns);

@@ -3,36 +3,60 @@
 #include <errno.h>
 
 #include "files/debuginfod.h"
+#include "files/split_search.h"
 
 #define MAX_VIEWS 256
 #define FIRST_PAUSE_NS NS_PER_S
-#define MAX_PAUSE_NS (300 * NS_PER_S)
+#define MAX_PAUSE_NS (60 * NS_PER_S)
+
+/* Each frame in a stripped file asks, so it takes the cheaper clock. */
+static uint64_t rough_time_ns(void)
+{
+	return clock_read_ns(CLOCK_MONOTONIC_COARSE);
+}
 
 static bool is_due(struct search_again again)
 {
-	return again.due_ns && clock_now_ns() >= again.due_ns;
+	return again.due_ns && rough_time_ns() >= again.due_ns;
 }
 
+/* What was in the way may pass, and a missing file may be installed. */
 static void plan_again(struct search_again *again, struct debug_findings findings)
 {
 	again->pause_ns = MIN(MAX(2 * again->pause_ns, FIRST_PAUSE_NS), MAX_PAUSE_NS);
-	again->due_ns = findings.is_undecided ? clock_now_ns() + again->pause_ns : 0;
+	again->due_ns = findings.is_lacking ? rough_time_ns() + again->pause_ns : 0;
+}
+
+static int open_binary(struct foreign_file *file, const struct debug_policy *policy,
+		       const char *path, struct root *root, struct binary **out)
+{
+	int rc = binary_open(file, out);
+
+	if (rc == 0 && policy->wants_source)
+		binary_set_split_finder(*out, split_search_new(policy, path, root));
+	return rc;
+}
+
+static void note_needs(struct file_tables *tables, const struct debug_policy *policy)
+{
+	struct debug_wish wish;
+
+	tables->lacks_debug_file =
+		binary_wants_debug_file(tables->shared, policy->wants_source, &wish);
+	tables->may_be_split = policy->wants_source && binary_may_be_split(tables->shared);
 }
 
 static void search_host(struct file_tables *tables, const struct debug_policy *policy,
 			const char *path)
 {
-	struct debug_wish wish;
-
 	plan_again(&tables->again, debug_search(policy, tables->shared, path, NULL));
-	tables->lacks_debug_file =
-		binary_wants_debug_file(tables->shared, policy->wants_source, &wish);
+	note_needs(tables, policy);
 }
 
 static int open_shared(struct file_tables *tables, struct foreign_file *file,
 		       const struct debug_policy *policy, const char *path)
 {
-	int rc = binary_open(file, &tables->shared);
+	int rc = open_binary(file, policy, path, NULL, &tables->shared);
 
 	tables->is_not_elf = rc == -ENOEXEC;
 	if (rc < 0)
@@ -47,11 +71,12 @@ static void search_root(struct root_view *view, struct foreign_file *file,
 			const struct debug_policy *policy, const char *path)
 {
 	bool had_binary = view->binary;
-	struct debug_findings findings = { .is_undecided = true };
+	struct debug_findings findings = { .is_lacking = true };
 
-	if (had_binary || binary_open(file, &view->binary) == 0)
+	if (had_binary || open_binary(file, policy, path, view->root, &view->binary) == 0)
 		findings = debug_search(policy, view->binary, path, view->root);
-	if (!had_binary && !findings.is_from_root)
+	if (!had_binary && view->binary && !findings.is_from_root &&
+	    !(policy->wants_source && binary_may_be_split(view->binary)))
 		binary_free(TAKE(view->binary));
 	plan_again(&view->again, findings);
 }
@@ -80,14 +105,12 @@ static void ask_servers(struct file_tables *tables, const struct debug_policy *p
 			const char *path)
 {
 	uint64_t epoch = debuginfod_epoch();
-	struct debug_wish wish;
 
 	if (!epoch || epoch == tables->asked_epoch)
 		return;
 	tables->asked_epoch = epoch;
 	debug_search_servers(policy, tables->shared, path);
-	tables->lacks_debug_file =
-		binary_wants_debug_file(tables->shared, policy->wants_source, &wish);
+	note_needs(tables, policy);
 }
 
 int file_tables_binary(struct file_tables *tables, struct foreign_file *file,
@@ -103,7 +126,7 @@ int file_tables_binary(struct file_tables *tables, struct foreign_file *file,
 	if (is_due(tables->again))
 		search_host(tables, policy, user.path);
 
-	struct binary *own = tables->lacks_debug_file && user.root
+	struct binary *own = (tables->lacks_debug_file || tables->may_be_split) && user.root
 				     ? view_from(tables, file, policy, user)
 				     : NULL;
 	if (tables->lacks_debug_file && !own)

@@ -1,13 +1,14 @@
 /*
  * What has been parsed of one file. All processes share one binary, which takes debug files only
  * from the host and debuginfod. A debug file in a process's own root may be forged, so it goes into
- * a binary that serves that root alone. It belongs to one thread, and starts zeroed.
+ * a binary that serves that root alone, as does split DWARF. It belongs to one thread, and starts
+ * zeroed.
  */
 #pragma once
 
 #include "files/debug_search.h"
 
-/* Of a search that was undecided. The pauses double. */
+/* Of a search that found nothing. The pauses double, and only a sample starts the next. */
 struct search_again {
 	uint64_t due_ns, pause_ns; /* 0 if there is no need */
 };
@@ -22,7 +23,7 @@ struct root_view {
 
 struct file_tables {
 	struct binary *shared;
-	bool is_not_elf, lacks_debug_file;
+	bool is_not_elf, lacks_debug_file, may_be_split;
 	struct search_again again; /* on the host */
 	uint64_t asked_epoch; /* debuginfod's, when it was last asked */
 	VECTOR(struct root_view) views;

@@ -184,6 +184,48 @@ int mapped_file_open_in_root(int root_fd, const struct mapping_event *mapping, u
 	return reopen(path_fd, kind);
 }
 
+struct root_probe {
+	struct job job;
+	struct shared_fd *root;
+	struct mapping_event mapping;
+	uint64_t time_ns;
+	bool has_file;
+	char path[];
+};
+
+static void run_probe(struct job *job)
+{
+	struct root_probe *probe = CONTAINER_OF(job, struct root_probe, job);
+	AUTO(close)
+	int path_fd = find_unchanged(shared_fd_number(probe->root), true, &probe->mapping,
+				     probe->time_ns);
+
+	probe->has_file = path_fd >= 0;
+}
+
+static void destroy_probe(struct job *job)
+{
+	struct root_probe *probe = CONTAINER_OF(job, struct root_probe, job);
+
+	shared_fd_release(probe->root);
+	free(probe);
+}
+
+bool mapped_file_is_in_root(struct root *root, const struct mapping_event *mapping,
+			    uint64_t time_ns)
+{
+	size_t path_size = strlen(mapping->path) + 1;
+	struct root_probe *probe = xzalloc(sizeof(*probe) + path_size);
+	AUTO(job_release) struct job *job = &probe->job;
+
+	job_init(job, JOB_DOMAIN_ROOT(root), run_probe, destroy_probe);
+	probe->root = root_descriptor(root);
+	probe->mapping = *mapping;
+	probe->mapping.path = memcpy(probe->path, mapping->path, path_size);
+	probe->time_ns = time_ns;
+	return probe->root && job_wait(job) == 0 && probe->has_file;
+}
+
 int mapped_file_open(pid_t pid, const struct mapping_event *mapping, uint64_t time_ns,
 		     enum filesystem_kind *kind)
 {

@@ -7,6 +7,7 @@
 #include <limits.h>
 
 #include "event/event.h"
+#include "proc/root.h"
 
 /* How far a filesystem's device and inode numbers can be believed. */
 enum filesystem_kind {
@@ -22,6 +23,10 @@ int mapped_file_open(pid_t pid, const struct mapping_event *mapping, uint64_t ti
 /* The same for a process that is gone, by the path within what was its root. */
 int mapped_file_open_in_root(int root_fd, const struct mapping_event *mapping, uint64_t time_ns,
 			     enum filesystem_kind *kind);
+
+/* Whether that would succeed. Unlike the others it makes a job of its own, and waits for it. */
+bool mapped_file_is_in_root(struct root *root, const struct mapping_event *mapping,
+			    uint64_t time_ns);
 
 /* The program that a thread runs by now, whichever that is. */
 int mapped_file_open_executable(pid_t tid);

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -16,6 +18,7 @@ struct root {
 	struct root_id id;
 	pid_t tid, neighbour_pid;
 	_Atomic(struct shared_fd *) descriptor;
+	char *path; /* as we see it; NULL for "/" */
 	atomic_bool failed, closed;
 	uint64_t last_seen_ns; /* under the lock */
 	size_t processes;
@@ -31,16 +34,39 @@ static void close_descriptor(struct root *root)
 	shared_fd_release(atomic_exchange(&root->descriptor, NULL));
 }
 
+static struct root_id identify(int fd, struct statx *st)
+{
+	if (fd < 0 ||
+	    statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, st) < 0)
+		return (struct root_id){ 0 };
+	return (struct root_id){ (uint32_t)st->stx_mnt_id, (uint32_t)st->stx_ino };
+}
+
+struct root_id root_id_of(pid_t tid)
+{
+	AUTO(close) int fd = in_root_open_root(tid);
+
+	return identify(fd, &(struct statx){ 0 });
+}
+
+static char *path_of(int fd)
+{
+	char link[32], target[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return readlink(link, target, sizeof(target) - 1) > 1 ? xstrdup(target) : NULL;
+}
+
 /* The process may have changed its root since the event. */
-static struct shared_fd *open_if_same(pid_t tid, struct root_id id)
+static struct shared_fd *open_if_same(struct root *root, pid_t tid)
 {
 	AUTO(close) int fd = tid ? in_root_open_root(tid) : -ESRCH;
-	struct statx st;
+	struct statx st = { 0 };
+	struct root_id id = identify(fd, &st);
 
-	if (fd < 0 ||
-	    statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &st) < 0 ||
-	    st.stx_mnt_id != id.mount_id || (uint32_t)st.stx_ino != id.inode)
+	if (id.mount_id != root->id.mount_id || id.inode != root->id.inode)
 		return NULL;
+	root->path = path_of(fd);
 	return shared_fd_new(TAKE_FD(fd), makedev(st.stx_dev_major, st.stx_dev_minor));
 }
 
@@ -48,8 +74,7 @@ static void run_open(struct job *job)
 {
 	struct root *root = CONTAINER_OF(job, struct root, job);
 
-	root->descriptor =
-		open_if_same(root->tid, root->id) ?: open_if_same(root->neighbour_pid, root->id);
+	root->descriptor = open_if_same(root, root->tid) ?: open_if_same(root, root->neighbour_pid);
 	if (!root->descriptor)
 		root->failed = true;
 	if (root->closed)
@@ -61,6 +86,7 @@ static void destroy(struct job *job)
 	struct root *root = CONTAINER_OF(job, struct root, job);
 
 	close_descriptor(root);
+	free(root->path);
 	free(root);
 }
 
@@ -158,9 +184,23 @@ struct shared_fd *root_descriptor(struct root *root)
 	return NULL;
 }
 
+const char *root_path_within(const struct root *root, const char *path)
+{
+	size_t len = root->path ? strlen(root->path) : 0;
+
+	return len && strncmp(path, root->path, len) == 0 && (path[len] == '/' || !path[len])
+		       ? path + len
+		       : NULL;
+}
+
 uint32_t root_mount_id(const struct root *root)
 {
 	return root->id.mount_id;
+}
+
+bool root_is(const struct root *root, struct root_id id)
+{
+	return root->id.mount_id == id.mount_id && root->id.inode == id.inode;
 }
 
 struct root *root_hold(struct root *root)

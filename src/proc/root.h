@@ -35,6 +35,16 @@ void root_leave(struct root *root);
 /* A new reference to its O_PATH descriptor, or NULL. Waits for it, up to a job's deadline. */
 struct shared_fd *root_descriptor(struct root *root);
 uint32_t root_mount_id(const struct root *root);
+bool root_is(const struct root *root, struct root_id id);
+
+/*
+ * /proc shows the files of a process that has called chroot() with the way to its root in front.
+ * Returns path without that, or NULL if it is not there. Only after root_descriptor().
+ */
+const char *root_path_within(const struct root *root, const char *path);
+
+/* Zero if it cannot be told. Blocks: call it from a job. */
+struct root_id root_id_of(pid_t tid);
 
 /* Keeps the object, but not the directory. */
 struct root *root_hold(struct root *root);

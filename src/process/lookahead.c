@@ -259,6 +259,7 @@ bool lookahead_see(struct lookahead *lookahead, struct event *event, bool select
 		return event->lifecycle.selected && see_exec_end(lookahead, event);
 	case EVENT_CODE_IN_USE:
 		resume_claims(lookahead, event->pid, event->time_ns);
+		roots_see(lookahead->roots, event);
 		break;
 	case EVENT_DISCOVERY:
 		event->early_job = &snapshot_start(lookahead->store, event->pid)->job;

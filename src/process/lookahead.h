@@ -33,7 +33,7 @@ uint64_t lookahead_rewind(struct lookahead *lookahead, struct snapshot *snapshot
 /* The snapshot that it has started for a mapping that looks like moved text, or NULL. */
 struct snapshot *lookahead_take_text_look(struct lookahead *lookahead, const struct event *mapping);
 
-/* As roots_enter(), for the root of an exec or a discovery that it has seen. */
+/* As roots_enter(), for the root of an event that it has seen. */
 struct root *lookahead_enter_root(struct lookahead *lookahead, struct root_id id);
 
 /* The table has taken all events up to this time. */

@@ -4,11 +4,19 @@
 
 #define MEMFD_PREFIX "/memfd:"
 
+/* After a chroot(), only a file that was mapped from the first root has anything sought there. */
+static struct root *root_of(const struct process *process, struct file_claim *claim)
+{
+	if (process->first_root && file_claim_is_from(claim, process->first_root, process->root))
+		return process->first_root;
+	return process->root;
+}
+
 static int binary_of(const struct process *process, const struct region *region,
 		     struct binary **out)
 {
 	if (region->claim)
-		return file_claim_binary(region->claim, process->root, out);
+		return file_claim_binary(region->claim, root_of(process, region->claim), out);
 	*out = process->vdso;
 	return region->is_vdso && process->vdso ? 0 : -ENOEXEC;
 }
@@ -81,8 +89,9 @@ struct binary *process_executable_binary(const struct process *process)
 {
 	struct binary *binary;
 
-	return process->executable &&
-			       file_claim_binary(process->executable, process->root, &binary) == 0
+	return process->executable && file_claim_binary(process->executable,
+							root_of(process, process->executable),
+							&binary) == 0
 		       ? binary
 		       : NULL;
 }

@@ -21,7 +21,8 @@ struct process {
 	bool knows_exec_count;
 	char comm[COMM_SIZE];
 	char container_id[CONTAINER_ID_SIZE]; /* empty outside one */
-	struct root *root; /* as it was at the exec, or NULL */
+	struct root *root; /* as it was at the exec or the last sample, or NULL */
+	struct root *first_root; /* of this program, if it has left that; else NULL */
 
 	struct address_space *space;
 	uint64_t mappings_added; /* ever; so a search of them can tell if it would find more */

@@ -90,6 +90,7 @@ static void end_program(struct process_table *table, struct process *process)
 	process->knows_exec_count = false;
 	process->next_snapshot_ns = 0;
 	process->text_watch = (struct text_watch){ 0 };
+	root_leave(TAKE(process->first_root));
 	end_flood(process);
 	file_claim_release(TAKE(process->executable));
 	forget_mappings(process);
@@ -155,16 +156,28 @@ static void note_exec_count(struct process_table *table, struct process *process
 	process->knows_exec_count = true;
 }
 
+static void note_root(struct process_table *table, struct process *process,
+		      const struct event *event)
+{
+	struct root *old = process->root;
+
+	if (!event->lifecycle.root.inode)
+		return;
+	process->root = lookahead_enter_root(table->lookahead, event->lifecycle.root);
+	if (event->type != EVENT_EXEC_END && !process->first_root && old &&
+	    !root_is(old, event->lifecycle.root))
+		process->first_root = old;
+	else
+		root_leave(old);
+}
+
 static struct process *identify_by_lifecycle(struct process_table *table, const struct event *event)
 {
 	struct process *process = identify(table, event, event->lifecycle.start_time_ns);
 
 	note_exec_count(table, process, event->lifecycle.exec_count);
 	memcpy(process->comm, event->lifecycle.comm, COMM_SIZE);
-	if (event->lifecycle.root.inode) {
-		root_leave(process->root);
-		process->root = lookahead_enter_root(table->lookahead, event->lifecycle.root);
-	}
+	note_root(table, process, event);
 	return process;
 }
 
@@ -325,8 +338,17 @@ void process_table_preload(struct process_table *table, pid_t pid)
 	AUTO(job_release) struct job *job = &snapshot->job;
 
 	/* No events reach the lookahead yet, so waiting for them would only delay the start. */
-	if (wait_for_snapshot(snapshot))
+	if (wait_for_snapshot(snapshot)) {
+		struct event seen = { EVENT_CODE_IN_USE, pid, now.time_ns,
+				      .lifecycle = { .root = snapshot->root, .tid = pid } };
+
 		adopt_snapshot(table, process, snapshot);
+		/* It may leave this root before its first sample. */
+		lookahead_see(table->lookahead, &seen, true);
+		note_root(table, process, &seen);
+		if (process->root)
+			shared_fd_release(root_descriptor(process->root));
+	}
 	/* An interpreter among them must be known to the sampler from the first sample on. */
 	process_table_wait_for_files(process);
 }
@@ -417,6 +439,7 @@ static void apply_fork(struct process_table *table, const struct event *event)
 	child->knows_moved_text = parent->knows_moved_text;
 	child->text_watch = parent->text_watch;
 	child->root = root_enter(parent->root);
+	child->first_root = root_enter(parent->first_root);
 	child->executable = file_claim_hold(parent->executable);
 }
 
@@ -517,6 +540,7 @@ void process_table_apply(struct process_table *table, const struct event *event)
 		apply_exec_begin(table, event);
 		break;
 	case EVENT_EXEC_END:
+	case EVENT_CODE_IN_USE:
 		identify_by_lifecycle(table, event);
 		break;
 	case EVENT_EXIT:
@@ -530,7 +554,6 @@ void process_table_apply(struct process_table *table, const struct event *event)
 		apply_gap(table, event);
 		break;
 	case EVENT_SAMPLE:
-	case EVENT_CODE_IN_USE:
 	case EVENT_KERNEL_SYMBOL:
 	case EVENT_WAIT_REPORT:
 		break;

@@ -87,6 +87,7 @@ static void run(struct job *job)
 	if (reading.snapshot->rc >= 0 && reading.snapshot->seeks_moved_text &&
 	    reading.may_have_moved_text)
 		add_moved_text(reading.snapshot);
+	reading.snapshot->root = root_id_of(reading.snapshot->pid);
 	reading.snapshot->finished_ns = clock_now_ns();
 }
 

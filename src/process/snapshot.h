@@ -17,6 +17,7 @@ struct snapshot {
 	struct regions regions; /* copies of text come last, and replace what they overlap */
 	bool is_undecided; /* as in struct moved_text */
 	struct file_claim *executable; /* one of the regions', or NULL */
+	struct root_id root;
 	uint64_t finished_ns;
 };
 

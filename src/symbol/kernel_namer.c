@@ -10,6 +10,7 @@
 #include "symbol/kernel_lookup.h"
 #include "symbol/kernel_modules.h"
 #include "symbol/kernel_programs.h"
+#include "symbol/native_name.h"
 
 #define CACHE_BITS 13
 #define ROLE_CACHE_BITS 8
@@ -204,6 +205,12 @@ static const char *name_in_jit(struct kernel_namer *namer, uint64_t address, uin
 	return kernel_jit_find(&namer->jit, address);
 }
 
+/* From malloc(). The kernel and its modules are C and Rust, as programs are. */
+static char *readable(const char *symbol)
+{
+	return symbol ? native_name_of_symbol(symbol) : NULL;
+}
+
 static uint32_t intern(struct kernel_namer *namer, const char *name)
 {
 	return profile_intern_frame(namer->profile,
@@ -249,18 +256,18 @@ static bool find_frame(struct kernel_namer *namer, uint64_t address, uint64_t ti
 		return true;
 	}
 
-	const char *name = name_in_kernel(namer, address, time_ns);
+	AUTO(free) char *name = readable(name_in_kernel(namer, address, time_ns));
 	if (name) {
 		*frame_id = intern_in_text(namer, name, address);
 		*cached = (struct cached_frame){ address, *frame_id };
 		return true;
 	}
 
-	name = name_in_jit(namer, address, time_ns);
-	if (!name)
-		name = name_in_module(namer, address, time_ns);
-	*frame_id = intern(namer, name);
-	return name != NULL;
+	const char *program = name_in_jit(namer, address, time_ns);
+	if (!program)
+		name = readable(name_in_module(namer, address, time_ns));
+	*frame_id = intern(namer, program ?: name);
+	return program || name;
 }
 
 static bool starts_with(const char *name, const char *prefix)

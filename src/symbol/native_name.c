@@ -7,12 +7,13 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "profile/profile.h"
+#include "symbol/clone_suffix.h"
 #include "symbol/demangle.h"
+#include "symbol/demangle_d.h"
+#include "symbol/demangle_ocaml.h"
 
 #define DELETED " (deleted)"
 #define PLT "@plt"
-#define DIGITS "0123456789"
-#define MIN_BUILD_HASH_DIGITS 5
 
 /* Returns whether it is the name of a PLT stub. */
 static bool cut_version(char *name)
@@ -28,47 +29,36 @@ static bool cut_version(char *name)
 	return is_stub;
 }
 
-/* LLVM adds numbers that differ from build to build, and would keep profiles from comparing. */
-static void cut_build_hash(char *name, const char *label)
+/* Of the first len bytes, or NULL. */
+static char *demangle_stem(const char *name, size_t len)
 {
-	char *start = strstr(name, label);
-	if (!start || start == name)
-		return;
+	AUTO(free) char *stem = xstrndup(name, len);
 
-	const char *hash = start + strlen(label);
-	size_t len = strspn(hash, DIGITS);
-	if (len >= MIN_BUILD_HASH_DIGITS && (hash[len] == '.' || !hash[len]))
-		memmove(start, hash + len, strlen(hash + len) + 1);
-}
-
-/* The length without what compilers add to parts and copies of a function, as ".isra.0.cold". */
-static size_t len_without_suffixes(const char *name)
-{
-	size_t len = strlen(name);
-
-	for (const char *dot; (dot = memrchr(name, '.', len)); len = (size_t)(dot - name)) {
-		const char *word = dot + 1;
-
-		if (word == name + len || *word == '_' ||
-		    word + strspn(word, "abcdefghijklmnopqrstuvwxyz_" DIGITS) != name + len)
-			break;
-	}
-	return len;
+	if (strncmp(stem, "_D", 2) == 0)
+		return demangle_d(stem);
+	return demangle(stem) ?: demangle_ocaml(stem);
 }
 
 char *native_name_of_symbol(const char *symbol)
 {
 	AUTO(free) char *name = xstrndup(symbol, PROFILE_MAX_NAME_BYTES + 1);
 	bool is_stub = cut_version(name);
+	/* OCaml's dots are part of the name, and nothing is added to it. */
+	size_t len = strncmp(name, "caml", 4) == 0 ? strlen(name) : clone_suffix_stem_len(name);
+	AUTO(free) char *readable = demangle_stem(name, len);
 
-	cut_build_hash(name, ".llvm.");
-	cut_build_hash(name, ".__uniq.");
+	if (!readable) {
+		len = strspn(name, ".");
+		len += strcspn(name + len, ".");
+		readable = xstrndup(name, len);
+	}
+	clone_suffix_drop(name + len);
+	return xasprintf("%s%s%s", readable, name + len, is_stub ? PLT : "");
+}
 
-	size_t len = len_without_suffixes(name);
-	AUTO(free) char *stem = xstrndup(name, len);
-	AUTO(free) char *readable = demangle(stem);
-
-	return xasprintf("%s%s%s", readable ? readable : stem, name + len, is_stub ? PLT : "");
+char *native_name_of_go_symbol(const char *symbol)
+{
+	return xstrndup(symbol, PROFILE_MAX_NAME_BYTES + 1);
 }
 
 char *native_name_of_place(const char *path, uint64_t address)

@@ -127,14 +127,16 @@ static void add_place(struct symbolizer *symbolizer, const char *path, uint64_t 
 }
 
 /* From malloc(), or NULL. */
-static char *name_of(const char *symbol)
+static char *name_of(const char *symbol, bool is_go)
 {
-	return symbol && symbol[0] ? native_name_of_symbol(symbol) : NULL;
+	if (!symbol || !symbol[0])
+		return NULL;
+	return is_go ? native_name_of_go_symbol(symbol) : native_name_of_symbol(symbol);
 }
 
 /* A function is sampled at many addresses, and demangling is slow. False if it has no name. */
 static bool add_bare_function(struct symbolizer *symbolizer, const struct code_location *code,
-			      const char *symbol)
+			      const char *symbol, bool is_go)
 {
 	struct place place = { binary_id(code->binary),
 			       WHOLE_FUNCTION(hash_bytes(symbol, strlen(symbol))) };
@@ -147,7 +149,7 @@ static bool add_bare_function(struct symbolizer *symbolizer, const struct code_l
 		return true;
 	}
 
-	AUTO(free) char *name = name_of(symbol);
+	AUTO(free) char *name = name_of(symbol, is_go);
 	if (!name)
 		return false;
 	*(struct naming *)table_insert(&symbolizer->cache, &place, NULL) =
@@ -169,21 +171,21 @@ static bool add_frames_in_binary(struct symbolizer *symbolizer, const struct cod
 		count = binary_source_at(code->binary, code->elf_vaddr, sources);
 	/* After a failed read the caller takes the frames back, so none may be cached. */
 	if (!count && symbol && !symbolizer->detail.addresses && !reads.rc &&
-	    add_bare_function(symbolizer, code, symbol))
+	    add_bare_function(symbolizer, code, symbol, function.is_go))
 		return true;
 
-	AUTO(free) char *name = name_of(symbol);
+	AUTO(free) char *name = name_of(symbol, function.is_go);
 	if (count)
 		outermost = sources[--count];
 	if (!name)
-		name = name_of(outermost.function);
+		name = name_of(outermost.function, function.is_go);
 	if (name)
 		add_function(symbolizer, FRAME_NATIVE, name, outermost);
 	else
 		add_place(symbolizer, code->path, function.start_vaddr, outermost);
 
 	while (symbolizer->detail.inlines && count--) {
-		AUTO(free) char *inlined = name_of(sources[count].function);
+		AUTO(free) char *inlined = name_of(sources[count].function, function.is_go);
 
 		if (inlined)
 			add_function(symbolizer, FRAME_INLINED, inlined, sources[count]);

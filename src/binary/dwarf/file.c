@@ -8,6 +8,7 @@
 #define PIECE_BYTES (4 * MIB)
 /* Zeros after each section end its last string, which libdw does not check. */
 #define GUARD_BYTES 16
+#define MAX_UNITS (128 * KIB)
 
 #define X(id, name) name,
 static const char *const section_names[] = { FOR_EACH_DWARF_SECTION(X) };
@@ -56,10 +57,23 @@ static int copy_plain(struct dwarf_file *file, enum dwarf_section id, const stru
 	return 0;
 }
 
-static int copy_section(struct dwarf_file *file, enum dwarf_section id, const struct elf_image *elf)
+/* The last of that name, since gcc gives each unit of types a section of its own before it. */
+static const GElf_Shdr *split_section(const struct elf_image *elf, enum dwarf_section id)
 {
-	const GElf_Shdr *section = elf_image_section(elf, section_names[id]);
+	char name[sizeof(elf->sections.items->name)];
+	const GElf_Shdr *found = NULL;
 
+	snprintf(name, sizeof(name), "%s%s", section_names[id], id == DWARF_CU_INDEX ? "" : ".dwo");
+	vector_for_each(section, &elf->sections) {
+		if (section->header.sh_type != SHT_NOBITS && strcmp(section->name, name) == 0)
+			found = &section->header;
+	}
+	return found;
+}
+
+static int copy_section(struct dwarf_file *file, enum dwarf_section id, const struct elf_image *elf,
+			const GElf_Shdr *section)
+{
 	if (!section)
 		return 0;
 	if (!(section->sh_flags & SHF_COMPRESSED))
@@ -99,7 +113,9 @@ static void write_head(struct dwarf_file *file, uint16_t machine)
 	};
 
 	for (size_t id = 0; id < DWARF_SECTION_COUNT; id++) {
-		snprintf(head.names[1 + id], sizeof(head.names[0]), "%s", section_names[id]);
+		/* Only newer releases of libdw would heed a package's index. */
+		snprintf(head.names[1 + id], sizeof(head.names[0]), "%s",
+			 id == DWARF_CU_INDEX ? "" : section_names[id]);
 		head.sections[id] = (Elf64_Shdr){ .sh_name = (1 + id) * sizeof(head.names[0]),
 						  .sh_type = SHT_PROGBITS,
 						  .sh_offset = file->sections[id].offset,
@@ -122,7 +138,7 @@ static void find_code(struct dwarf_file *file, const struct elf_image *elf)
 	}
 }
 
-int dwarf_file_init(struct dwarf_file *file, const struct elf_image *elf)
+static int init(struct dwarf_file *file, const struct elf_image *elf, bool is_split)
 {
 	READ_SCOPE(reads);
 	int rc = 0;
@@ -130,7 +146,9 @@ int dwarf_file_init(struct dwarf_file *file, const struct elf_image *elf)
 	*file = (struct dwarf_file){ .image = xmalloc(sizeof(struct image_head)),
 				     .image_bytes = sizeof(struct image_head) };
 	for (enum dwarf_section id = 0; id < DWARF_SECTION_COUNT && rc == 0; id++)
-		rc = copy_section(file, id, elf);
+		rc = copy_section(file, id, elf,
+				  is_split ? split_section(elf, id)
+					   : elf_image_section(elf, section_names[id]));
 	/* libdw refuses a file of nothing but strings, which is what dwz may leave as shared. */
 	if (rc == 0 && !file->sections[DWARF_LINE].size)
 		file->sections[DWARF_LINE] =
@@ -149,6 +167,16 @@ int dwarf_file_init(struct dwarf_file *file, const struct elf_image *elf)
 	if (reads.rc)
 		return -EIO;
 	return rc < 0 ? rc : -EINVAL;
+}
+
+int dwarf_file_init(struct dwarf_file *file, const struct elf_image *elf)
+{
+	return init(file, elf, false);
+}
+
+int dwarf_file_init_split(struct dwarf_file *file, const struct elf_image *elf)
+{
+	return init(file, elf, true);
 }
 
 void dwarf_file_done(struct dwarf_file *file)
@@ -170,4 +198,29 @@ bool dwarf_file_has_code(const struct dwarf_file *file, uint64_t start_vaddr, ui
 {
 	return start_vaddr && start_vaddr >= file->code_start_vaddr && start_vaddr < end_vaddr &&
 	       end_vaddr <= file->code_end_vaddr;
+}
+
+bool dwarf_file_has_too_many_units(const struct dwarf_file *file)
+{
+	Dwarf_Off offset = 0;
+
+	for (size_t count = 0; count <= MAX_UNITS; count++)
+		if (dwarf_nextcu(file->dwarf, offset, &offset, NULL, NULL, NULL, NULL) != 0)
+			return false;
+	return true;
+}
+
+const char *dwarf_die_string(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+uint64_t dwarf_die_number(Dwarf_Die *die, unsigned int name, uint64_t fallback)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : fallback;
 }

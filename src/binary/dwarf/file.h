@@ -22,7 +22,8 @@
 	X(RANGES, ".debug_ranges")           \
 	X(RNGLISTS, ".debug_rnglists")       \
 	X(LINE, ".debug_line")               \
-	X(LINE_STR, ".debug_line_str")
+	X(LINE_STR, ".debug_line_str")       \
+	X(CU_INDEX, ".debug_cu_index")
 
 enum dwarf_section {
 #define X(id, name) DWARF_##id,
@@ -45,7 +46,11 @@ struct dwarf_file {
  * -EINVAL. A failure leaves file empty.
  */
 int dwarf_file_init(struct dwarf_file *file, const struct elf_image *elf);
+int dwarf_file_init_split(struct dwarf_file *file, const struct elf_image *elf); /* .dwo or .dwp */
 void dwarf_file_done(struct dwarf_file *file);
+
+/* libdw allocates for all the units that come before any that is referred to. */
+bool dwarf_file_has_too_many_units(const struct dwarf_file *file);
 
 struct cursor dwarf_file_section(const struct dwarf_file *file, enum dwarf_section section);
 
@@ -54,3 +59,7 @@ struct cursor dwarf_file_section(const struct dwarf_file *file, enum dwarf_secti
  * where it can reach into real code, or at the top of the address space.
  */
 bool dwarf_file_has_code(const struct dwarf_file *file, uint64_t start_vaddr, uint64_t end_vaddr);
+
+/* An entry's own attribute, or else NULL or fallback. libdw's other ways look for split units. */
+const char *dwarf_die_string(Dwarf_Die *die, unsigned int name);
+uint64_t dwarf_die_number(Dwarf_Die *die, unsigned int name, uint64_t fallback);

@@ -21,10 +21,21 @@ struct level {
 struct walk {
 	struct dwarf_scopes *index;
 	const struct dwarf_file *file;
+	const struct split_unit *split;
 	size_t budget, bytes_passed;
 	size_t depth;
 	struct level levels[MAX_DEPTH];
 };
+
+static bool add_ranges(struct walk *walk, struct dwarf_ranges *ranges, Dwarf_Die *die)
+{
+	uint32_t owner = (uint32_t)walk->index->scopes.count;
+
+	if (walk->split)
+		return split_unit_add_ranges(walk->split, ranges, walk->file, die, owner,
+					     &walk->budget);
+	return dwarf_ranges_add(ranges, walk->file, die, owner, &walk->budget);
+}
 
 static bool enter(struct walk *walk, struct level *level)
 {
@@ -42,8 +53,7 @@ static bool enter(struct walk *walk, struct level *level)
 	struct dwarf_ranges *ranges = tag == DW_TAG_subprogram ? &index->functions : &index->calls;
 	size_t known = ranges->count;
 
-	if (!dwarf_ranges_add(ranges, walk->file, &level->die, (uint32_t)index->scopes.count,
-			      &walk->budget))
+	if (!add_ranges(walk, ranges, &level->die))
 		return false;
 	scope.range_count = (uint32_t)index->calls.count - scope.first_range;
 	level->lacks_ranges = ranges->count == known;
@@ -112,13 +122,15 @@ static bool walk_unit(struct walk *walk)
 	return true;
 }
 
-bool dwarf_scopes_init(struct dwarf_scopes *index, const struct dwarf_file *file, Dwarf_Die *unit)
+bool dwarf_scopes_init(struct dwarf_scopes *index, const struct dwarf_file *file, Dwarf_Die *unit,
+		       const struct split_unit *split)
 {
 	AUTO(free) struct walk *walk = xzalloc(sizeof(*walk));
 
 	*index = (struct dwarf_scopes){ 0 };
 	walk->index = index;
 	walk->file = file;
+	walk->split = split;
 	walk->budget = MIN(MAX_SCOPES_AND_RANGES, memory_budget_measure_room() / BYTES_PER_SCOPE);
 	walk->levels[0].die = *unit;
 	if (dwarf_tag(unit) != DW_TAG_compile_unit || !walk_unit(walk)) {

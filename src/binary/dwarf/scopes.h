@@ -1,7 +1,7 @@
 /* The functions of one unit and the calls inlined into them, indexed by address. */
 #pragma once
 
-#include "binary/dwarf/ranges.h"
+#include "binary/dwarf/split_unit.h"
 
 struct dwarf_scope {
 	uint32_t die_offset;
@@ -14,8 +14,9 @@ struct dwarf_scopes {
 	struct dwarf_ranges functions, calls;
 };
 
-/* False, and left empty, if the unit is malformed or past the limits. */
-bool dwarf_scopes_init(struct dwarf_scopes *index, const struct dwarf_file *file, Dwarf_Die *unit);
+/* False, and left empty, if the unit is malformed or past the limits. split may be NULL. */
+bool dwarf_scopes_init(struct dwarf_scopes *index, const struct dwarf_file *file, Dwarf_Die *unit,
+		       const struct split_unit *split);
 void dwarf_scopes_done(struct dwarf_scopes *index);
 size_t dwarf_scopes_memory_bytes(const struct dwarf_scopes *index);
 

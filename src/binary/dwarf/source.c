@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "binary/dwarf/lines.h"
 #include "binary/dwarf/scopes.h"
+#include "binary/dwarf/split_files.h"
 
-#define MAX_UNITS (128 * KIB)
 #define MAX_UNIT_RANGES (4 * MIB)
 #define MAX_ORIGINS 8
 /* Past either, no further unit is indexed. */
@@ -25,6 +25,8 @@ struct unit {
 		UNIT_INDEXED,
 		UNIT_REFUSED
 	} state;
+	bool is_skeleton;
+	struct split_unit *split; /* of a skeleton, once it is indexed */
 	struct dwarf_scopes scopes;
 	struct dwarf_lines lines;
 };
@@ -32,6 +34,7 @@ struct unit {
 struct dwarf_source {
 	struct elf_image *elf;
 	struct dwarf_file file, alt;
+	struct split_files splits;
 	VECTOR(struct unit) units;
 	struct dwarf_ranges unit_ranges;
 	size_t index_bytes;
@@ -41,22 +44,11 @@ struct dwarf_source {
 
 DEFINE_AUTO(struct dwarf_source *, dwarf_source_free)
 
-/* Counts the units, since libdw allocates for all that come before any that is referred to. */
-static bool has_too_many_units(const struct dwarf_file *file)
-{
-	Dwarf_Off offset = 0;
-
-	for (size_t count = 0; count <= MAX_UNITS; count++)
-		if (dwarf_nextcu(file->dwarf, offset, &offset, NULL, NULL, NULL, NULL) != 0)
-			return false;
-	return true;
-}
-
 static int load(struct dwarf_file *file, struct elf_image *elf)
 {
 	int rc = dwarf_file_init(file, elf);
 
-	if (rc == 0 && has_too_many_units(file)) {
+	if (rc == 0 && dwarf_file_has_too_many_units(file)) {
 		dwarf_file_done(file);
 		rc = -EFBIG;
 	}
@@ -75,7 +67,8 @@ static void list_units(struct dwarf_source *source)
 	/* Asking for the last result, the split unit, would open its file. */
 	while (dwarf_get_units(source->file.dwarf, cu, &cu, NULL, &type, &unit.die, NULL) == 0) {
 		source->index_bytes += LIBDW_SEEN_UNIT_BYTES;
-		if (type != DW_UT_compile)
+		unit.is_skeleton = type == DW_UT_skeleton;
+		if (type != DW_UT_compile && !unit.is_skeleton)
 			continue;
 		vector_push(&source->units, unit);
 		if (!dwarf_ranges_add(&source->unit_ranges, &source->file, &unit.die,
@@ -105,6 +98,11 @@ struct dwarf_source *dwarf_source_open(struct elf_image *elf, struct elf_image *
 	return TAKE(source);
 }
 
+void dwarf_source_set_finder(struct dwarf_source *source, struct split_finder *finder)
+{
+	source->splits.finder = finder;
+}
+
 static void forget_paths(struct dwarf_source *source)
 {
 	vector_for_each(path, &source->paths)
@@ -121,7 +119,9 @@ void dwarf_source_free(struct dwarf_source *source)
 	vector_for_each(unit, &source->units) {
 		dwarf_scopes_done(&unit->scopes);
 		dwarf_lines_done(&unit->lines);
+		free(unit->split);
 	}
+	split_files_done(&source->splits);
 	vector_done(&source->units);
 	vector_done(&source->unit_ranges);
 	dwarf_file_done(&source->file);
@@ -132,23 +132,22 @@ void dwarf_source_free(struct dwarf_source *source)
 size_t dwarf_source_memory_bytes(const struct dwarf_source *source)
 {
 	return sizeof(*source) + source->file.image_bytes + source->alt.image_bytes +
+	       split_files_memory_bytes(&source->splits) +
 	       source->units.capacity * sizeof(struct unit) +
 	       source->unit_ranges.capacity * sizeof(struct dwarf_range) + source->index_bytes;
 }
 
-static const char *string_of(Dwarf_Die *die, unsigned int name)
+/* A skeleton has lines, but alone they could be those of a function that was inlined. */
+static bool index_scopes(struct dwarf_source *source, struct unit *unit)
 {
-	Dwarf_Attribute attribute;
+	struct split_unit split;
 
-	return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
-static uint64_t number_of(Dwarf_Die *die, unsigned int name, uint64_t fallback)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : fallback;
+	if (!unit->is_skeleton)
+		return dwarf_scopes_init(&unit->scopes, &source->file, &unit->die, NULL);
+	if (!split_files_find(&source->splits, &source->file, &unit->die, &split))
+		return false;
+	unit->split = xmemdup(&split, sizeof(split));
+	return dwarf_scopes_init(&unit->scopes, &source->file, &unit->split->die, unit->split);
 }
 
 static void index_unit(struct dwarf_source *source, struct unit *unit)
@@ -160,37 +159,45 @@ static void index_unit(struct dwarf_source *source, struct unit *unit)
 		source->elf->is_over_limits = true;
 		return;
 	}
-	if (dwarf_scopes_init(&unit->scopes, &source->file, &unit->die)) {
+	if (index_scopes(source, unit)) {
 		unit->state = UNIT_INDEXED;
 		dwarf_lines_init(&unit->lines, &source->file,
-				 number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX),
-				 string_of(&unit->die, DW_AT_comp_dir));
+				 dwarf_die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX),
+				 dwarf_die_string(&unit->die, DW_AT_comp_dir));
 	}
 	source->index_bytes += LIBDW_READ_UNIT_BYTES + dwarf_scopes_memory_bytes(&unit->scopes) +
 			       dwarf_lines_memory_bytes(&unit->lines);
 	source->index_cpu_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
+static const char *string_of(const struct unit *unit, Dwarf_Die *die, unsigned int name)
+{
+	return unit->split ? split_unit_string(unit->split, die, name)
+			   : dwarf_die_string(die, name);
+}
+
 /*
  * Only a linkage name tells a function's namespace and class. dwarf_attr_integrate() would follow
  * the references for us, but it also looks for split units.
  */
-static const char *function_name(Dwarf_Die die)
+static const char *function_name(const struct unit *unit, Dwarf_Die die)
 {
 	const char *plain = NULL;
 
 	for (int i = 0; i < MAX_ORIGINS; i++) {
-		const char *linkage = string_of(&die, DW_AT_linkage_name);
+		const char *linkage = string_of(unit, &die, DW_AT_linkage_name);
 		Dwarf_Attribute origin;
 
-		if (linkage || (linkage = string_of(&die, DW_AT_MIPS_linkage_name)))
+		if (linkage || (linkage = string_of(unit, &die, DW_AT_MIPS_linkage_name)))
 			return linkage;
 		if (!plain)
-			plain = string_of(&die, DW_AT_name);
+			plain = string_of(unit, &die, DW_AT_name);
 		if (!dwarf_attr(&die, DW_AT_abstract_origin, &origin) &&
 		    !dwarf_attr(&die, DW_AT_specification, &origin))
 			break;
-		if (!dwarf_formref_die(&origin, &die))
+		/* Another split unit has other tables of strings. */
+		if ((unit->split && origin.form == DW_FORM_ref_addr) ||
+		    !dwarf_formref_die(&origin, &die))
 			break;
 	}
 	return plain;
@@ -232,13 +239,15 @@ size_t dwarf_source_at(struct dwarf_source *source, uint64_t elf_vaddr,
 	while (depth--) {
 		Dwarf_Die die;
 
-		if (!dwarf_offdie(source->file.dwarf, chain[depth], &die))
+		if (!dwarf_offdie((unit->split ? unit->split->file : &source->file)->dwarf,
+				  chain[depth], &die))
 			return 0;
-		frame.function = function_name(die);
+		frame.function = function_name(unit, die);
 		if (depth < SOURCE_MAX_FRAMES)
 			frames[count++] = frame;
-		frame = frame_at_line(source, unit, number_of(&die, DW_AT_call_file, UINT64_MAX),
-				      number_of(&die, DW_AT_call_line, 0));
+		frame = frame_at_line(source, unit,
+				      dwarf_die_number(&die, DW_AT_call_file, UINT64_MAX),
+				      dwarf_die_number(&die, DW_AT_call_line, 0));
 	}
 	return count;
 }

@@ -162,7 +162,7 @@ static bool name_stub(struct plt_index *index, struct symbol_index *symbols, uin
 
 	snprintf(name, sizeof(name), "%.*s@plt", (int)MIN(strcspn(target, "@"), MAX_NAME_BYTES),
 		 target);
-	*function = (struct binary_function){ stub.start_vaddr, *target ? name : NULL };
+	*function = (struct binary_function){ stub.start_vaddr, .name = *target ? name : NULL };
 	return true;
 }
 

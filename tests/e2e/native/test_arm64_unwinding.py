@@ -146,7 +146,7 @@ def test_go_library_in_a_c_program(guest, tmp_path):
     library = build_go(tmp_path, "library", "-buildmode=c-shared", cgo=True, architecture="arm64")
     stacks = record(guest, [guest.prepare(guest.build("go_host"), library)], []).under("go_host")
 
-    for leaf in ("c_spin", "main.leaf"):
+    for leaf in ("c_spin", "main.cold"):
         stacks.holding(leaf).assert_all(
             lambda stack: TRUNCATED not in stack and
             {"call_go", "main.Serve", "c_work"} <= set(stack), at_least=SOME)

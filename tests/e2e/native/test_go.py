@@ -165,7 +165,7 @@ def test_library_in_a_c_program(hostprof, prepare, go_build, mode):
     for root in (("_start", "main"), ("other_thread",)):
         own = stacks.holding(root[-1])
         own.holding("c_spin").assert_all(lambda stack: in_order(stack, *root, *to_c), at_least=20)
-        own.holding("main.leaf").assert_all(
+        own.holding("main.cold").assert_all(
             lambda stack: in_order(stack, *root, *to_c, "calledBack", "runtime.cgocallback",
                                    "main.calledBack"), at_least=20)
     stacks.holding("without_go").assert_all(

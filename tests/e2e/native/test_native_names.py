@@ -8,9 +8,9 @@ import subprocess
 
 import pytest
 
-from harness.processes import with_private_mounts
+from harness.processes import let_work, with_private_mounts
 from harness.stacks import TRUNCATED, UNKNOWN, user_frames
-from harness.workloads import build
+from harness.workloads import ENDLESS_MS, build
 
 SPIN = ("main", "outer", "inner")
 RENAMED = ("-Douter=other_outer", "-Dinner=other_inner")
@@ -140,6 +140,24 @@ class TestDebugLink:
         shutil.copy(build("spin", proof.replace("0001", "0002"), *RENAMED), tmp_path / "spin.debug")
 
         assert_unnamed(hostprof.follow(prepare(stripped)).stacks, program, "spin")
+
+
+@pytest.mark.parametrize("place", ["debug-dir", "beside"])
+def test_debug_file_that_is_installed_during_the_run(hostprof, prepare, tmp_path, place):
+    program, waiting = build("spin"), tmp_path / "waiting/spin.debug"
+    workload = prepare(split(program, tmp_path / "spin", waiting, link=True), ENDLESS_MS)
+    symbols = tmp_path / "symbols"
+    symbols.mkdir()
+    profiling = hostprof.start("-v", "-p", workload.pid, "--debug-dir", symbols)
+    let_work(workload.release().pid, 1.2)  # more than a batch
+
+    waiting.rename((symbols if place == "debug-dir" else tmp_path) / "spin.debug")
+    profiling.wait_for_log("found a debug file, spin.debug")
+    let_work(workload.pid, 0.1)
+
+    stacks = profiling.stop().stacks
+    assert stacks.holding(*places(program, "spin", SPIN)), stacks
+    stacks.holding("inner").assert_chain(*SPIN)
 
 
 def test_debug_file_that_only_the_process_sees(hostprof, prepare, tmp_path):

@@ -82,3 +82,45 @@ def test_fifo_in_place_of_a_split_unit(hostprof, prepare, tmp_path):
     stacks = hostprof.follow(prepare(tmp_path / "inlined"), *BOTH).stacks
 
     stacks.assert_chain("main", "host", "callee")
+
+
+def build_split(folder, *flags, compiler="gcc"):
+    """The program, and its .dwo file, which is in a folder of its own."""
+    objects = folder / "objects"
+    objects.mkdir(exist_ok=True)
+    run(objects, compiler, "-O2", "-g", "-gsplit-dwarf", "-fno-optimize-sibling-calls", *flags,
+        "-c", SOURCES / "stacks/inlined.c")
+    run(folder, compiler, objects / "inlined.o", "-o", "inlined")
+    return folder / "inlined", objects / "inlined.dwo"
+
+
+@pytest.mark.parametrize("place", ["as-built", "beside", "package", "debug-dir"])
+def test_split_dwarf(hostprof, prepare, tmp_path, place):
+    program, split = build_split(tmp_path, compiler="clang" if place == "package" else "gcc")
+    symbols = tmp_path / "symbols"
+    symbols.mkdir()
+    if place == "package":
+        run(tmp_path, "llvm-dwp", split, "-o", "inlined.dwp")
+        split.unlink()
+    elif place != "as-built":
+        shutil.move(split, tmp_path if place == "beside" else symbols)
+
+    recording = hostprof.follow(prepare(program), *BOTH, "--debug-dir", symbols)
+
+    recording.stacks.assert_chain(*WHOLE_CHAIN)
+    assert not recording.warnings
+
+
+@pytest.mark.parametrize("cause", ["was not found", "is from another build"])
+def test_split_dwarf_that_is_not_to_be_had(hostprof, prepare, tmp_path, cause):
+    program, split = build_split(tmp_path)
+    program = program.rename(tmp_path / "first")
+    split.unlink()
+    if "another" in cause:
+        build_split(tmp_path, "-Dmiddle=other")
+
+    recording = hostprof.follow(prepare(program), *BOTH)
+
+    recording.stacks.assert_chain("main", "host", "callee")
+    warning, = recording.warnings
+    assert f"{program} lacks" in warning and f"{split} {cause}" in warning

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness.languages.scripts import NODE, Build, builds_of, functions, is_whole, running
-from harness.stacks import has_run
+from harness.stacks import UNKNOWN, has_run
 from harness.workloads import ENDLESS_MS
 from runtimes.test_scripts import assert_chain, main_thread
 
@@ -75,14 +75,15 @@ def test_perf_map_names_only_what_is_left(hostprof, prepare):
     assert running(stacks, "match").where(lambda stack: "(a|b)*" in str(stack)).total() > 50
 
 
-@builds_of(NODE)
-def test_text_on_huge_pages(hostprof, prepare, build):
-    workload = prepare(*build.command("chain", ENDLESS_MS, flags=["--use-largepages=silent"]))
-    mappings = [line.split() for line in Path(f"/proc/{workload.pid}/maps").read_text().split("\n")]
-    if not any(fields[1:2] == ["r-xp"] and len(fields) == 5 for fields in mappings[:8]):
+def test_text_on_huge_pages(hostprof, prepare):
+    workload = prepare(*Build(NODE).command("chain", ENDLESS_MS,
+                                            flags=["--use-largepages=silent"]))
+    lowest = Path(f"/proc/{workload.pid}/maps").read_text().splitlines()[:8]
+    if not any(line.split()[1:] == ["r-xp", "00000000", "00:00", "0"] for line in lowest):
         pytest.skip("this build of Node, or this kernel, does not move the text")
 
     recording, stacks = main_thread(hostprof, workload, cpu_s=0.6)
 
     assert_chain(stacks, NODE)
+    stacks.assert_most(lambda stack: UNKNOWN not in stack, 0.95, 300)
     assert "--perf-basic-prof" not in recording.log

@@ -20,6 +20,22 @@ static void query(struct dwarf_source *source, const GElf_Shdr *text)
 	}
 }
 
+struct own_finder {
+	struct split_finder finder;
+	struct foreign_file *file;
+};
+
+/* An input is its own .dwo and .dwp file. */
+static int offer_input(struct split_finder *finder, const struct split_wish *wish)
+{
+	return wish->offer(wish->context, CONTAINER_OF(finder, struct own_finder, finder)->file);
+}
+
+static void touch_name(struct split_finder *finder, const struct split_wish *wish, int rc)
+{
+	fuzz_touch_string(wish->name);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO(foreign_file_release) struct foreign_file *file = foreign_file_from_memory(data, size);
@@ -28,9 +44,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (elf_image_init(&elf, file) == 0) {
 		const GElf_Shdr *text = elf_image_section(&elf, ".text");
 		struct dwarf_source *source = dwarf_source_open(&elf, NULL);
+		struct own_finder own = { { .search = offer_input, .missed = touch_name }, file };
 
-		if (source && text)
+		if (source && text) {
+			dwarf_source_set_finder(source, &own.finder);
 			query(source, text);
+		}
 		dwarf_source_free(source);
 	}
 	elf_image_done(&elf);

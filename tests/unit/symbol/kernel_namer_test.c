@@ -147,6 +147,15 @@ static void only_an_uninterruptible_wait_keeps_its_way_into_the_scheduler(void *
 	}
 }
 
+static void a_copy_of_a_function_has_its_name(void **state)
+{
+	start("1000000 t first.isra.0.cold\n1000200 T _etext\n"
+	      "2000000 t disk_read.llvm.1234567890\t[disk]\n",
+	      DISK);
+	assert_string_equal(name_now(TEXT + 1), "first");
+	assert_string_equal(name_now(MODULE + 1), "disk_read");
+}
+
 static void programs_come_and_go(void **state)
 {
 	start(CORE_SYMBOLS "3000000 t bpf_prog_later\t[bpf]\n", "");
@@ -219,6 +228,7 @@ int main(void)
 		NAMER_TEST(a_return_address_belongs_to_its_call),
 		NAMER_TEST(a_switch_loses_the_frames_of_its_tracing),
 		NAMER_TEST(only_an_uninterruptible_wait_keeps_its_way_into_the_scheduler),
+		NAMER_TEST(a_copy_of_a_function_has_its_name),
 		NAMER_TEST(programs_come_and_go),
 		NAMER_TEST(a_gap_may_hide_a_removal),
 		NAMER_TEST(a_module_is_replaced),

@@ -1,5 +1,6 @@
 #include "binary/dwarf/source.h"
 
+#include <errno.h>
 #include <limits.h>
 
 #include "binary/fixture.h"
@@ -8,6 +9,10 @@
 #define C_SOURCES "$TREE/src/unwind/x86/decode.c $TREE/src/binary/cfi/program.c"
 #define C_FLAGS " -O2 -fPIC -shared -D_GNU_SOURCE -I$TREE/src -o program " C_SOURCES
 #define CXX_FLAGS " -O2 -fPIC -shared -o program words.cc"
+
+/* The oracle reads the same code with whole DWARF. */
+#define SPLIT(command) command " && mv program plain && " command " -gsplit-dwarf"
+#define PACKED(command, tool) SPLIT(command) " && " tool " -e program -o program.dwp && rm *.dwo"
 
 #define BINUTILS "addr2line"
 #define LLVM "llvm-addr2line"
@@ -43,6 +48,11 @@ static const struct build builds[] = {
 	{ "clang, DWARF 5", "clang -gdwarf-5" C_FLAGS, LLVM },
 	{ "clang++, DWARF 4", "clang++ -gdwarf-4" CXX_FLAGS, BINUTILS },
 	{ "clang++, DWARF 5", "clang++ -gdwarf-5" CXX_FLAGS, LLVM },
+	{ "gcc, split DWARF 4", SPLIT("gcc -gdwarf-4" C_FLAGS), BINUTILS },
+	{ "gcc, split DWARF 5, zlib", SPLIT("gcc -gdwarf-5 -gz" C_FLAGS), BINUTILS },
+	{ "g++, split with units of types", SPLIT("g++ -g -fdebug-types-section" CXX_FLAGS), LLVM },
+	{ "gcc, package of DWARF 4", PACKED("gcc -gdwarf-4" C_FLAGS, "dwp"), BINUTILS },
+	{ "clang, package of DWARF 5", PACKED("clang -gdwarf-5" C_FLAGS, "llvm-dwp"), LLVM },
 };
 
 struct subject {
@@ -55,6 +65,22 @@ static void open_image(struct elf_image *elf, const char *path)
 	AUTO(foreign_file_release) struct foreign_file *file = fixture_file(path);
 
 	assert_int_equal(elf_image_init(elf, file), 0);
+}
+
+static int search_here(struct split_finder *finder, const struct split_wish *wish)
+{
+	const char *path = wish->name ?: "program.dwp";
+
+	if (access(path, F_OK) < 0)
+		return -ENOENT;
+
+	AUTO(foreign_file_release) struct foreign_file *file = fixture_file(path);
+	return wish->offer(wish->context, file);
+}
+
+static void fail_if_missed(struct split_finder *finder, const struct split_wish *wish, int rc)
+{
+	fail_msg("%s: %s", wish->name ?: "the package", strerror(-rc));
 }
 
 static void subject_init(struct subject *subject)
@@ -127,6 +153,7 @@ static int leave_directory(void **state)
 static void agrees_with_addr2line(void **state)
 {
 	const struct build *build = *state;
+	struct split_finder finder = { .search = search_here, .missed = fail_if_missed };
 	struct subject subject;
 	size_t known = 0, inlined = 0;
 	char line[TEXT_BYTES];
@@ -134,6 +161,7 @@ static void agrees_with_addr2line(void **state)
 	scratch_write("words.cc", words);
 	run_command("%s", build->command);
 	subject_init(&subject);
+	dwarf_source_set_finder(subject.source, &finder);
 
 	/* Every byte of every function, but not the padding between them. */
 	AUTO(pclose)

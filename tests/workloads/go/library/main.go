@@ -10,8 +10,10 @@ import "runtime"
 
 var sink int
 
+// Its name ends as that of the cold part of a C function does.
+//
 //go:noinline
-func leaf(limit int) (sum int) {
+func cold(limit int) (sum int) {
 	for i := 0; i < limit; i++ {
 		sum += i * i
 	}
@@ -21,7 +23,7 @@ func leaf(limit int) (sum int) {
 //go:noinline
 //export calledBack
 func calledBack() {
-	sink += leaf(1000000)
+	sink += cold(1000000)
 }
 
 //export Serve
