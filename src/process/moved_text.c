@@ -1,5 +1,6 @@
 #include "process/moved_text.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 #include "proc/maps.h"
@@ -168,7 +169,9 @@ static void try_origin(struct search *search, const struct mapping_event *suspec
 
 	search->tries++;
 	if (fd < 0 || foreign_file_new(fcntl(fd, F_DUPFD_CLOEXEC, 0), &file) < 0) {
-		search->proof.is_undecided = true;
+		/* What follows a JIT's memory may as well be a device. */
+		search->proof.is_undecided |= !origin->mapping.end || fd == -EMFILE ||
+					      fd == -ENFILE || fd == -EWOULDBLOCK;
 		return;
 	}
 

@@ -191,12 +191,24 @@ static bool is_copy(const struct region *region)
 	return region->is_copy;
 }
 
-/* What has been proved to be a copy stays one, unless the snapshot has compared it again. */
-static bool knows_better(const struct process *process, const struct snapshot *snapshot,
-			 const struct region *region)
+static bool may_be_copy(const struct region *region)
 {
-	return region->may_be_copy && (!snapshot->seeks_moved_text || snapshot->is_undecided) &&
-	       address_space_has_within(process->space, region->start, region->end, is_copy);
+	return region->may_be_copy;
+}
+
+/* What is known of moved text stays, unless the snapshot has compared it again. */
+static void adopt_region(struct process_table *table, struct process *process,
+			 const struct snapshot *snapshot, struct region region)
+{
+	bool was_compared = snapshot->seeks_moved_text && !snapshot->is_undecided;
+
+	if (region.may_be_copy && !was_compared &&
+	    address_space_has_within(process->space, region.start, region.end, is_copy))
+		return;
+	if (region.may_be_copy && !snapshot->seeks_moved_text)
+		region.may_be_copy = address_space_has_within(process->space, region.start,
+							      region.end, may_be_copy);
+	add_region(table, process, region);
 }
 
 static void adopt_snapshot(struct process_table *table, struct process *process,
@@ -206,10 +218,8 @@ static void adopt_snapshot(struct process_table *table, struct process *process,
 		address_space_clear(&process->space);
 		process->text_watch.is_wanted = true;
 	}
-	vector_for_each(region, &snapshot->regions) {
-		if (!knows_better(process, snapshot, region))
-			add_region(table, process, *region);
-	}
+	vector_for_each(region, &snapshot->regions)
+		adopt_region(table, process, snapshot, *region);
 	process->knows_moved_text |= snapshot->seeks_moved_text;
 	if (snapshot->seeks_moved_text)
 		text_watch_note_look(&process->text_watch, snapshot->is_undecided,

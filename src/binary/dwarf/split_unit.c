@@ -87,7 +87,7 @@ static bool read_old_entry(struct adding *adding, struct cursor *list)
 	size_t size = adding->unit->address_size;
 	uint64_t start = cursor_uint(list, size), end = cursor_uint(list, size);
 
-	if (start == UINT64_MAX >> (64 - 8 * size))
+	if (start == (size == 8 ? UINT64_MAX : UINT32_MAX))
 		adding->base_vaddr = end;
 	else
 		add(adding, adding->base_vaddr + start, adding->base_vaddr + end);

@@ -22,6 +22,8 @@ static __thread char scratch[5000];
 FRAME void call_go(void)
 {
 	keep(scratch);
+	if (!serve)
+		exit(1);
 	FOR_CPU_MS(250)
 		serve();
 }
@@ -48,8 +50,6 @@ int main(int argc, char **argv)
 	wait_for_start();
 	if (!serve && argc > 1)
 		serve = (void (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "Serve");
-	if (!serve)
-		return 1;
 	call_go();
 	return pthread_create(&thread, NULL, other_thread, NULL) || pthread_join(thread, NULL);
 }
