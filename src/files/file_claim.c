@@ -130,6 +130,18 @@ struct file_claim *file_claim_new(struct file_store *store, pid_t pid,
 	return claim;
 }
 
+struct file_claim *file_claim_of_open_file(struct file_store *store, pid_t pid,
+					   const struct mapping_event *mapping,
+					   struct foreign_file *file, enum filesystem_kind kind)
+{
+	struct file_claim *claim = file_claim_new(store, pid, mapping, clock_now_ns(), false);
+
+	claim->file = file_store_add(store, foreign_file_hold(file), mapping, kind);
+	claim->found_at_once = true;
+	foreign_file_seal(stored_file_contents(claim->file));
+	return claim;
+}
+
 static bool needs_job(const struct file_claim *claim)
 {
 	return !claim->found_at_once || file_store_wants_announcement(claim->store, claim->file);
@@ -219,6 +231,26 @@ int file_claim_binary(struct file_claim *claim, struct root *root, struct binary
 		return retry(claim, root_descriptor(root), root, out);
 	}
 	return rc;
+}
+
+static bool lies_within(const struct file_claim *claim, struct root *root)
+{
+	AUTO(shared_fd_release) struct shared_fd *descriptor = root ? root_descriptor(root) : NULL;
+
+	/* Where the root is not known, anything may. */
+	return !descriptor || root_path_within(root, claim->path);
+}
+
+bool file_claim_is_from(struct file_claim *claim, struct root *first_root, struct root *root)
+{
+	LOCK_SCOPE(lock_of(claim));
+	if (!claim->knows_origin) {
+		claim->is_from_first_root =
+			!lies_within(claim, root) &&
+			mapped_file_is_in_root(first_root, &claim->mapping, claim->time_ns);
+		claim->knows_origin = true;
+	}
+	return claim->is_from_first_root;
 }
 
 void file_claim_wait(struct file_claim *claim, uint64_t limit_ns)

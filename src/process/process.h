@@ -4,6 +4,7 @@
 #include "container/id.h"
 #include "process/address_space.h"
 #include "process/code_location.h"
+#include "process/text_watch.h"
 
 /* What unmap_watch.h has found. Whoever changes the mappings makes it unknown again. */
 enum unmap_urgency {
@@ -20,7 +21,8 @@ struct process {
 	bool knows_exec_count;
 	char comm[COMM_SIZE];
 	char container_id[CONTAINER_ID_SIZE]; /* empty outside one */
-	struct root *root; /* as it was at the exec, or NULL */
+	struct root *root; /* as it was at the exec or the last sample, or NULL */
+	struct root *first_root; /* of this program, if it has left that; else NULL */
 
 	struct address_space *space;
 	uint64_t mappings_added; /* ever; so a search of them can tell if it would find more */
@@ -32,6 +34,8 @@ struct process {
 	uint64_t blurred_until_ns; /* or 0; but the first sample after this does */
 	uint64_t hidden_start, hidden_end; /* where that flood of mappings may hide files */
 	struct snapshot *early_snapshot; /* started for a sample that is yet to be taken */
+	bool knows_moved_text; /* but for what text_watch says */
+	struct text_watch text_watch;
 	struct file_claim *executable;
 	bool awaits_executable; /* it is the first file that an exec maps */
 	struct binary *vdso; /* borrowed */

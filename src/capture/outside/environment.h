@@ -71,6 +71,11 @@ static inline const struct thread_gaps *thread_stack_gaps(__u64 tid)
 	return NULL;
 }
 
+static inline bool thread_has_go_handler(void)
+{
+	return outside_work->thread->sample->sleeper.has_go_handler;
+}
+
 static inline const struct script_file *script_known_file(__u64 shape, __u64 variant)
 {
 	const struct outside_thread *thread = outside_work->thread;

@@ -1,9 +1,11 @@
 """The kinds of frames that V8 has."""
 
+from pathlib import Path
+
 import pytest
 
 from harness.languages.scripts import NODE, Build, builds_of, functions, is_whole, running
-from harness.stacks import has_run
+from harness.stacks import UNKNOWN, has_run
 from harness.workloads import ENDLESS_MS
 from runtimes.test_scripts import assert_chain, main_thread
 
@@ -71,3 +73,17 @@ def test_perf_map_names_only_what_is_left(hostprof, prepare):
     assert not stacks.where(lambda stack: any("合計" in frame and frame.endswith("_[j]")
                                               for frame in stack))
     assert running(stacks, "match").where(lambda stack: "(a|b)*" in str(stack)).total() > 50
+
+
+def test_text_on_huge_pages(hostprof, prepare):
+    workload = prepare(*Build(NODE).command("chain", ENDLESS_MS,
+                                            flags=["--use-largepages=silent"]))
+    lowest = Path(f"/proc/{workload.pid}/maps").read_text().splitlines()[:8]
+    if not any(line.split()[1:] == ["r-xp", "00000000", "00:00", "0"] for line in lowest):
+        pytest.skip("this build of Node, or this kernel, does not move the text")
+
+    recording, stacks = main_thread(hostprof, workload, cpu_s=0.6)
+
+    assert_chain(stacks, NODE)
+    stacks.assert_most(lambda stack: UNKNOWN not in stack, 0.95, 300)
+    assert "--perf-basic-prof" not in recording.log
