@@ -141,6 +141,7 @@ struct hotspot_blob *hotspot_blob_read(struct hotspot_vm *vm, uint64_t block, ui
 	struct hotspot_blob *blob = live_cache_alloc(&vm->cache, sizeof(*blob) + name_size);
 	if (blob) {
 		*blob = head;
+		blob->code.serial = ++vm->blobs_read;
 		blob->code.name = memcpy(blob + 1, name, name_size);
 	}
 	return blob;

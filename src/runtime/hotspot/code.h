@@ -18,6 +18,7 @@ enum hotspot_code_kind {
 struct hotspot_code {
 	enum hotspot_code_kind kind;
 	const char *name; /* the blob's own: "nmethod", "vtable chunks", "StubRoutines (2)" */
+	uint64_t serial; /* from 1: no other code of this VM has had it */
 	uint64_t start, end; /* of its instructions */
 	uint32_t frame_bytes; /* with the return address */
 	uint64_t frame_complete; /* where the prologue has ended */
@@ -62,6 +63,17 @@ struct hotspot_scope {
  */
 size_t hotspot_code_scopes(struct hotspot_vm *vm, const struct hotspot_code *code, uint64_t pc,
 			   bool is_return_address, struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES]);
+
+/*
+ * The same for a call at which the JVM keeps no record, as to a stub: only the methods that the
+ * records before and after pc have in common, since any other may never have made that call.
+ */
+size_t hotspot_code_scopes_around(struct hotspot_vm *vm, const struct hotspot_code *code,
+				  uint64_t pc, struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES]);
+
+/* The address of the first debug record beyond pc, or 0. */
+uint64_t hotspot_code_record_after(struct hotspot_vm *vm, const struct hotspot_code *code,
+				   uint64_t pc);
 
 /*
  * Visits every blob, in order of address within each heap, until visit returns false. It calls

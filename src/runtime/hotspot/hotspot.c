@@ -78,6 +78,7 @@ static void *attach(void *shared, const struct runtime_target *target)
 static void detach(void *state)
 {
 	hotspot_vm_free(((struct jvm *)state)->walker.vm);
+	free(((struct jvm *)state)->walker.stretches);
 	free(state);
 }
 

@@ -59,7 +59,7 @@
 	X(NM_STUBS, true, "nmethod::_stub_offset")                                            \
 	X(NM_DEOPT, true,                                                                     \
 	  "nmethod::_deoptimize_offset CompiledMethod::_deopt_handler_begin "                 \
-	  "nmethod::_deopt_handler_offset")                                                   \
+	  "nmethod::_deopt_handler_offset nmethod::_deopt_handler_entry_offset")                                                   \
 	X(NM_DEOPT_MH, false,                                                                 \
 	  "nmethod::_deoptimize_mh_offset CompiledMethod::_deopt_mh_handler_begin "           \
 	  "nmethod::_deopt_mh_handler_offset")                                                \

@@ -12,7 +12,9 @@
 #define WORD 8
 
 struct site {
-	uint32_t pc_offset, node;
+	uint32_t pc_offset;
+	uint32_t node : 31;
+	uint32_t is_exact : 1; /* it describes all since the last, as under DebugNonSafepoints */
 };
 
 struct node {
@@ -91,6 +93,20 @@ static uint32_t add_chain(struct builder *builder, uint32_t offset)
 	return first;
 }
 
+/* A safepoint's record goes on to the places of the locals, the operands and the monitors. */
+static bool lacks_variables(const struct builder *builder, uint32_t offset)
+{
+	struct cursor record = cursor_from(builder->scope_data, offset);
+	uint32_t places = 0;
+
+	for (int i = 0; i < 6; i++) {
+		uint32_t number = hotspot_unsigned5(&record, builder->major);
+
+		places |= i < 3 ? 0 : number;
+	}
+	return !places && !record.failed;
+}
+
 static void add_sites(struct builder *builder, const struct hotspot_layout *layout,
 		      struct cursor pcs)
 {
@@ -98,10 +114,11 @@ static void add_sites(struct builder *builder, const struct hotspot_layout *layo
 		struct cursor desc = cursor_take(&pcs, MAX(layout->value[HS_PC_SIZEOF], 8));
 		struct cursor pc = cursor_from(desc, layout->value[HS_PC_OFFSET]);
 		struct cursor scope = cursor_from(desc, layout->value[HS_PC_SCOPE]);
-		struct site site = { cursor_u32(&pc), add_chain(builder, cursor_u32(&scope)) };
+		uint32_t offset = cursor_u32(&scope), node = add_chain(builder, offset);
 
-		if (site.node != NO_NODE)
-			vector_push(&builder->sites, site);
+		if (node != NO_NODE)
+			vector_push(&builder->sites, (struct site){ cursor_u32(&pc), node,
+								    lacks_variables(builder, offset) });
 	}
 }
 
@@ -251,6 +268,26 @@ static size_t list_scopes(struct hotspot_vm *vm, struct hotspot_blob *blob, uint
 	return outermost == blob->method_address ? count : 0;
 }
 
+/* NULL if there is none. */
+static const struct site *site_from(struct hotspot_vm *vm, struct hotspot_blob *blob, uint64_t offset)
+{
+	if (!blob->scopes && !blob->entry.stale_ns && !vm->cache.is_full) {
+		blob->scopes = read_table(vm, blob);
+		if (blob->scopes && blob->entry.checked_ns != vm->cache.now_ns)
+			live_cache_recheck(&vm->cache, &blob->entry);
+	}
+	return blob->scopes ? first_site_from(blob->scopes, offset) : NULL;
+}
+
+uint64_t hotspot_code_record_after(struct hotspot_vm *vm, const struct hotspot_code *code,
+				   uint64_t pc)
+{
+	const struct site *site =
+		site_from(vm, CONTAINER_OF(code, struct hotspot_blob, code), pc - code->start + 1);
+
+	return site ? code->start + site->pc_offset : 0;
+}
+
 size_t hotspot_code_scopes(struct hotspot_vm *vm, const struct hotspot_code *code, uint64_t pc,
 			   bool is_return_address, struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES])
 {
@@ -258,15 +295,10 @@ size_t hotspot_code_scopes(struct hotspot_vm *vm, const struct hotspot_code *cod
 
 	if (code->kind != HOTSPOT_COMPILED && code->kind != HOTSPOT_NATIVE_WRAPPER)
 		return 0;
-	if (!blob->scopes && !blob->entry.stale_ns && !vm->cache.is_full) {
-		blob->scopes = read_table(vm, blob);
-		if (blob->scopes && blob->entry.checked_ns != vm->cache.now_ns)
-			live_cache_recheck(&vm->cache, &blob->entry);
-	}
 
 	/* A record is at the end of the instructions that it describes. */
 	uint64_t offset = pc - code->start + !is_return_address;
-	const struct site *site = blob->scopes ? first_site_from(blob->scopes, offset) : NULL;
+	const struct site *site = site_from(vm, blob, offset);
 	if (is_return_address && code->kind == HOTSPOT_COMPILED)
 		return site && site->pc_offset == offset ? list_scopes(vm, blob, site->node, scopes)
 							 : 0;
@@ -276,4 +308,25 @@ size_t hotspot_code_scopes(struct hotspot_vm *vm, const struct hotspot_code *cod
 	if (!count)
 		scopes[count++] = (struct hotspot_scope){ code->method, -1 };
 	return count;
+}
+
+size_t hotspot_code_scopes_around(struct hotspot_vm *vm, const struct hotspot_code *code,
+				  uint64_t pc, struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES])
+{
+	struct hotspot_blob *blob = CONTAINER_OF(code, struct hotspot_blob, code);
+	const struct site *site = site_from(vm, blob, pc - code->start + 1);
+	size_t count = site ? list_scopes(vm, blob, site->node, scopes) : 0;
+
+	if (!count || site->is_exact)
+		return count;
+
+	struct hotspot_scope before[HOTSPOT_MAX_SCOPES];
+	size_t left = site > blob->scopes->sites ? list_scopes(vm, blob, site[-1].node, before) : 0;
+	size_t common = 1;
+
+	while (common < MIN(count, left) &&
+	       scopes[count - 1 - common].method == before[left - 1 - common].method)
+		common++;
+	memmove(scopes, scopes + count - common, common * sizeof(*scopes));
+	return common;
 }

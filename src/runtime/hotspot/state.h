@@ -47,6 +47,7 @@ struct hotspot_vm {
 	uint64_t stub_list; /* 0 if it was not found */
 	bool has_sought_stub_list;
 	bool omits_positions;
+	uint64_t blobs_read;
 	struct hotspot_unloads unloads;
 
 	struct live_cache cache; /* owns all that the following point to */

@@ -5,7 +5,6 @@
 #include "binary/binary.h"
 #include "runtime/hotspot/state.h"
 
-#define NEWEST_MAJOR 25
 #define MAX_HEAP_BYTES (4 * GIB)
 #define WORD 8
 
@@ -113,8 +112,6 @@ static int read_facts(struct hotspot_vm *vm)
 {
 	read_version(vm);
 	vm->facts.call_stub_return = hotspot_field(vm, 0, HS_CALL_STUB_RETURN);
-	if (vm->facts.major > NEWEST_MAJOR)
-		return -ENOTSUP;
 	if (hotspot_has(vm, HS_CALL_STUB_RETURN) && !vm->facts.call_stub_return)
 		return -EAGAIN;
 	if (!hotspot_layout_is_complete(&vm->layout))

@@ -14,6 +14,7 @@ enum dwarf_register {
 	X22 = 22,
 	FP = 29,
 	LR = 30,
+	SP = 31,
 };
 
 #define PUSH_RECORD 0xa9bf7bfdU /* stp x29, x30, [sp, #-16]! */
@@ -137,6 +138,8 @@ static uint64_t call_target(struct cursor code, uint64_t return_address)
 }
 
 const struct hotspot_machine hotspot_arm64 = {
+	.sp_register = SP,
+	.fp_register = FP,
 	.method_register = X12,
 	.bytecode_register = X22,
 	.sender_sp_register = sender_sp_register,
@@ -147,5 +150,6 @@ const struct hotspot_machine hotspot_arm64 = {
 	.frameless = { .return_at = HOTSPOT_IN_REGISTER, .fp_at = HOTSPOT_IN_REGISTER },
 	.shape_after_prologue = shape_after_prologue,
 	.shape_before = shape_before,
+	.decode = hotspot_arm64_decode,
 	.call_target = call_target,
 };

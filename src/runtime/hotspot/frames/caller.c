@@ -84,11 +84,14 @@ static bool is_compiled_caller(const struct hotspot_stack *stack,
 {
 	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
 	const struct hotspot_code *code = caller->code;
+	uint64_t return_at = caller->sp + code->frame_bytes - WORD;
 
-	if (!may_hold_return_address(stack, caller->sp + code->frame_bytes - WORD))
-		return false;
-	return callee == CALLEE_STUB ||
-	       hotspot_code_scopes(stack->vm, code, hotspot_true_pc(stack, caller), true, scopes);
+	if (!hotspot_code_scopes(stack->vm, code, hotspot_true_pc(stack, caller), true, scopes)) {
+		if (callee == CALLEE_JAVA)
+			return false;
+		return_at += (uint64_t)hotspot_follow_method(stack, caller).pushed_bytes;
+	}
+	return may_hold_return_address(stack, return_at);
 }
 
 /* Completes a caller whose pc, sp and fp are set, and says whether it can be one. */
@@ -293,12 +296,14 @@ bool hotspot_keeps_frame_pointer(const struct hotspot_stack *stack, const struct
 }
 
 bool hotspot_caller_of_compiled(const struct hotspot_stack *stack,
-				const struct hotspot_frame *frame, struct hotspot_frame *caller)
+				const struct hotspot_frame *frame, struct hotspot_frame *caller,
+				bool is_at_record, uint64_t *record)
 {
 	const struct hotspot_code *code = frame->code;
 	uint64_t prologue = frame->registers ? prologue_of(code, frame->pc) : 0;
 	struct hotspot_shape shape;
 
+	*record = 0;
 	if (prologue)
 		return shape_in_prologue(stack, code, prologue, frame->pc, &shape) &&
 		       try_shape(stack, frame, shape, CALLEE_JAVA, caller);
@@ -311,16 +316,23 @@ bool hotspot_caller_of_compiled(const struct hotspot_stack *stack,
 		return true;
 	if (code->frame_bytes < 2 * WORD)
 		return false;
-	if (try_shape(stack, frame, whole_frame(code->frame_bytes), CALLEE_JAVA, caller))
-		return true;
 
-	/* C1 moves values through the stack, two at a time at most. */
-	for (uint64_t pushed = 1; frame->registers && pushed <= 2; pushed++) {
-		if (try_shape(stack, frame, whole_frame(code->frame_bytes + pushed * WORD),
-			      CALLEE_JAVA, caller))
-			return true;
-	}
-	return false;
+	/* A native method's wrapper has no records, and its frame is nearly always whole. */
+	bool is_wrapper = code->kind == HOTSPOT_NATIVE_WRAPPER;
+	if ((is_at_record || is_wrapper) &&
+	    try_shape(stack, frame, whole_frame(code->frame_bytes), CALLEE_JAVA, caller))
+		return true;
+	if (is_at_record && !is_wrapper)
+		return false;
+
+	struct hotspot_outlook outlook = hotspot_follow_method(stack, frame);
+	int64_t bytes = code->frame_bytes + outlook.pushed_bytes;
+
+	*record = outlook.record;
+	return try_shape(stack, frame,
+			 bytes == stack->machine->frameless.size ? stack->machine->frameless
+								 : whole_frame((uint64_t)bytes),
+			 CALLEE_JAVA, caller);
 }
 
 static bool calls_into(const struct hotspot_stack *stack, const struct hotspot_frame *caller,
@@ -409,10 +421,14 @@ bool hotspot_caller_of_stub(const struct hotspot_stack *stack, const struct hots
 
 	if (code->kind != HOTSPOT_STUB)
 		return caller_of_adapter(stack, frame, caller);
+	/* The size in the tables is for where a stub calls the VM, which may change its way back. */
+	if ((frame->registers || code->frame_bytes < 2 * WORD) &&
+	    hotspot_follow_stub(stack, frame, caller) && check_unless_native(stack, caller))
+		return true;
+
+	/* What is left are the stubs that end in a jump to a computed place. */
 	if (frame->registers && shape_at_edge(stack, frame, &shape))
 		return apply(stack, frame, shape, caller) && check_unless_native(stack, caller);
-	if (strstr(code->name, "flush_icache"))
-		return apply(stack, frame, stack->machine->frameless, caller);
 	if (frame->registers && try_direct_call(stack, frame, caller))
 		return true;
 	if (code->frame_bytes >= 2 * WORD &&

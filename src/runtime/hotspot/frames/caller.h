@@ -4,24 +4,7 @@
  */
 #pragma once
 
-#include "runtime/hotspot/code.h"
-#include "runtime/hotspot/frames/machine.h"
-#include "unwind/stack_memory.h"
-
-struct hotspot_frame {
-	uint64_t pc, sp, fp;
-	uint64_t sender_sp; /* what the register for that holds, which may be anything; or 0 */
-	const struct hotspot_code *code; /* at pc, or NULL */
-	const uint64_t *registers; /* all of them, if it was interrupted; NULL if it made a call */
-};
-
-struct hotspot_stack {
-	struct hotspot_vm *vm;
-	const struct hotspot_machine *machine;
-	struct stack_memory *memory;
-	uint64_t code_address_mask;
-	uint8_t link_register; /* 0 without one */
-};
+#include "runtime/hotspot/frames/follow.h"
 
 /* For a frame that made a call: its own pc, which deoptimization moves into the frame. */
 uint64_t hotspot_true_pc(const struct hotspot_stack *stack, const struct hotspot_frame *frame);
@@ -36,8 +19,10 @@ bool hotspot_caller_of_interpreted(const struct hotspot_stack *stack,
 				   const struct hotspot_frame *frame, struct hotspot_frame *caller,
 				   struct hotspot_activation *activation);
 
+/* Sets *record to the debug record that control comes to next, unless it is at one; or to 0. */
 bool hotspot_caller_of_compiled(const struct hotspot_stack *stack,
-				const struct hotspot_frame *frame, struct hotspot_frame *caller);
+				const struct hotspot_frame *frame, struct hotspot_frame *caller,
+				bool is_at_record, uint64_t *record);
 
 bool hotspot_caller_of_stub(const struct hotspot_stack *stack, const struct hotspot_frame *frame,
 			    struct hotspot_frame *caller);

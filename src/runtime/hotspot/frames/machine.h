@@ -4,10 +4,9 @@
  */
 #pragma once
 
-#include "base/cursor.h"
+#include "runtime/hotspot/frames/instruction.h"
 
 #define HOTSPOT_IN_REGISTER (-1)
-#define HOTSPOT_NO_REGISTER UINT8_MAX
 
 /* How much of a frame stands at an instruction. All are in bytes above sp. */
 struct hotspot_shape {
@@ -18,6 +17,8 @@ struct hotspot_shape {
 };
 
 struct hotspot_machine {
+	uint8_t sp_register, fp_register;
+
 	/* The interpreter's registers, by DWARF number. Any may be HOTSPOT_NO_REGISTER. */
 	uint8_t method_register, bytecode_register;
 	uint8_t (*sender_sp_register)(unsigned int jdk); /* on entry to a method */
@@ -37,6 +38,8 @@ struct hotspot_machine {
 	 * or the start of a stub's prologue.
 	 */
 	bool (*shape_before)(struct cursor code, struct hotspot_shape *shape);
+
+	void (*decode)(struct cursor code, struct hotspot_instruction *instruction);
 
 	/* The target of the direct call that ends `code` at return_address, or 0. */
 	uint64_t (*call_target)(struct cursor code, uint64_t return_address);

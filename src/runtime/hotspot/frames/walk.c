@@ -51,19 +51,27 @@ static void add_method(struct java_step *java, enum frame_kind kind, struct hots
 		add_frame(java, kind, scope.method->name, NULL, 0);
 }
 
-static void add_compiled(struct java_step *java, uint64_t pc, bool is_return)
+static void add_scopes(struct java_step *java, const struct hotspot_scope *scopes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		add_method(java, i + 1 < count ? FRAME_INLINED : FRAME_JIT, scopes[i]);
+}
+
+/* For a frame that is at no record. `record` is the one that control comes to next, or 0. */
+static void add_nearest_scopes(struct java_step *java, uint64_t record, bool is_return)
 {
 	const struct hotspot_code *code = java->frame.code;
 	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
-	size_t count = is_return ? hotspot_code_scopes(java->stack.vm, code, pc, true, scopes) : 0;
+	uint64_t pc = record ? record - 1 : java->frame.pc;
+	size_t count = 0;
 
-	/* Calls to leaf routines are not recorded. A prologue is no part of what was inlined. */
-	if (!count && pc >= code->frame_complete)
-		count = hotspot_code_scopes(java->stack.vm, code, pc, false, scopes);
+	/* A prologue is no part of what was inlined. */
+	if (java->frame.pc >= code->frame_complete)
+		count = is_return ? hotspot_code_scopes_around(java->stack.vm, code, pc, scopes)
+				  : hotspot_code_scopes(java->stack.vm, code, pc, false, scopes);
 	if (!count)
 		scopes[count++] = (struct hotspot_scope){ code->method, -1 };
-	for (size_t i = 0; i < count; i++)
-		add_method(java, i + 1 < count ? FRAME_INLINED : FRAME_JIT, scopes[i]);
+	add_scopes(java, scopes, count);
 }
 
 static bool is_returned_to(const struct java_step *java, uint64_t pc)
@@ -135,8 +143,14 @@ static enum runtime_outcome step_interpreted(struct java_step *java)
 static enum runtime_outcome step_compiled(struct java_step *java)
 {
 	const struct hotspot_frame *frame = &java->frame;
-	bool found = hotspot_caller_of_compiled(&java->stack, frame, &java->caller);
+	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
 	bool is_return = !frame->registers;
+	size_t count = is_return ? hotspot_code_scopes(java->stack.vm, frame->code,
+						       hotspot_true_pc(&java->stack, frame), true,
+						       scopes)
+				 : 0;
+	uint64_t record;
+	bool found = hotspot_caller_of_compiled(&java->stack, frame, &java->caller, count, &record);
 
 	/* The method's own jump to an interpreted callee is no second call of the method. */
 	if (found && java->caller.code == frame->code && frame->code->stubs && !is_return &&
@@ -146,9 +160,10 @@ static enum runtime_outcome step_compiled(struct java_step *java)
 	/* If the frame does not fit the code, then that may have been replaced since the sample. */
 	if (!found && !is_return && !ran_past_cap(java))
 		add_stub(java, NULL);
+	else if (count)
+		add_scopes(java, scopes, count);
 	else
-		add_compiled(java, is_return ? hotspot_true_pc(&java->stack, frame) : frame->pc,
-			     is_return);
+		add_nearest_scopes(java, record, is_return);
 	return leave_method(java, found);
 }
 
@@ -182,7 +197,16 @@ static enum runtime_outcome name_in_chain(struct java_step *java)
 		add_stub(java, "Interpreter");
 	} else if (frame->code->kind == HOTSPOT_COMPILED ||
 		   frame->code->kind == HOTSPOT_NATIVE_WRAPPER) {
-		add_compiled(java, frame->pc, java->step->position.is_return);
+		struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
+		bool is_return = java->step->position.is_return;
+		size_t count = is_return ? hotspot_code_scopes(java->stack.vm, frame->code,
+							       frame->pc, true, scopes)
+					 : 0;
+
+		if (count)
+			add_scopes(java, scopes, count);
+		else
+			add_nearest_scopes(java, 0, is_return);
 		if (!hotspot_keeps_frame_pointer(&java->stack, frame->code))
 			return stop(java, TRUNCATION_FRAME_POINTERS);
 	} else {
@@ -193,14 +217,14 @@ static enum runtime_outcome name_in_chain(struct java_step *java)
 
 enum runtime_outcome hotspot_walk_step(void *walker, struct runtime_step *step)
 {
-	const struct hotspot_walker *own = walker;
+	struct hotspot_walker *own = walker;
 	struct hotspot_vm *vm = own->vm;
 	const struct hotspot_facts *facts = hotspot_vm_facts(vm);
 	const struct architecture *arch = step->walk->arch;
 	uint64_t pc = step->position.frame.address + step->position.is_return;
 	struct java_step java = {
 		.step = step,
-		.stack = { vm, machine_of(arch->abi), step->stack, step->walk->code_address_mask,
+		.stack = { vm, machine_of(arch->abi), step->stack, &own->stretches, step->walk->code_address_mask,
 			   arch->link_register },
 		.frame.pc = pc,
 		.wants_lines = own->wants_lines,

@@ -7,6 +7,7 @@
 struct hotspot_walker {
 	struct hotspot_vm *vm;
 	bool wants_lines;
+	struct hotspot_stretches *stretches; /* starts as NULL, and is the owner's to free() */
 };
 
 /* For a runtime_stepper. The names in the frames last as long as the VM's answers do. */

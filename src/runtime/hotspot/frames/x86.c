@@ -10,6 +10,8 @@
 enum dwarf_register {
 	RAX = 0,
 	RBX = 3,
+	RBP = 6,
+	RSP = 7,
 	R13 = 13
 };
 
@@ -165,6 +167,8 @@ static uint64_t call_target(struct cursor code, uint64_t return_address)
 }
 
 const struct hotspot_machine hotspot_x86_64 = {
+	.sp_register = RSP,
+	.fp_register = RBP,
 	.method_register = RBX,
 	.bytecode_register = R13,
 	.sender_sp_register = sender_sp_register,
@@ -175,5 +179,6 @@ const struct hotspot_machine hotspot_x86_64 = {
 	.frameless = { .size = WORD, .fp_at = HOTSPOT_IN_REGISTER },
 	.shape_after_prologue = shape_after_prologue,
 	.shape_before = shape_before,
+	.decode = hotspot_x86_decode,
 	.call_target = call_target,
 };
