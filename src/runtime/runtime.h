@@ -30,6 +30,7 @@ struct runtime_build {
 	/* The probe fills in these. */
 	char version[RUNTIME_VERSION_SIZE]; /* or "" */
 	const char *obstacle; /* why its frames cannot be had, for a warning; or NULL */
+	bool needs_no_sampler; /* although its runtime has one */
 	struct script_layout layout; /* the runtime's own */
 };
 

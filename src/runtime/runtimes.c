@@ -43,7 +43,7 @@ static void on_build_mapped(void *context, const struct runtime_build *build,
 	const struct runtime *runtime = build->runtime;
 	const struct open_runtime *open = open_runtimes_find(&runtimes->open, runtime);
 
-	if (runtime->script)
+	if (runtime->script && !build->needs_no_sampler)
 		script_files_add(runtimes->script_files, build, open - runtimes->open.items + 1,
 				 by->mapping->tid);
 	if (runtime->see_target)

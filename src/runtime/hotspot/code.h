@@ -47,6 +47,9 @@ void hotspot_code_read_foreseen(struct hotspot_vm *vm);
 const char *hotspot_code_name_at(struct hotspot_vm *vm, const struct hotspot_code *code,
 				 uint64_t pc);
 
+/* Whether pc is where the interpreter goes on when a Java method returns, and not the VM. */
+bool hotspot_interpreter_awaits_method(struct hotspot_vm *vm, uint64_t pc);
+
 /* Copies instructions, through a cache. False unless all lie in the blob and can be read. */
 bool hotspot_code_read(struct hotspot_vm *vm, const struct hotspot_code *code, uint64_t address,
 		       void *out, size_t len);

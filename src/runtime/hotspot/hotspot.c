@@ -5,10 +5,14 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "hotspot_sampler.object.h"
+#include "runtime/hotspot/build.h"
 #include "runtime/hotspot/census.h"
 #include "runtime/hotspot/code.h"
 #include "runtime/hotspot/frames/walk.h"
+#include "runtime/hotspot/outside.h"
 #include "runtime/hotspot/watch.h"
+#include "runtime/script/script.h"
 
 /* Any process may load a JVM, but most start it at once. */
 #define FIRST_PAUSE_NS (2 * NS_PER_MS)
@@ -27,15 +31,11 @@ struct jvm {
 	struct jvms *all;
 	pid_t pid;
 	uint64_t address; /* in libjvm.so */
+	struct hotspot_variables variables;
 	struct hotspot_walker walker; /* its vm is NULL until that has been opened */
 	bool is_hopeless;
 	uint64_t next_look_ns, pause_ns, first_try_ns;
 };
-
-static bool probe(const struct elf_image *elf, const char *path, struct runtime_build *build)
-{
-	return hotspot_is_libjvm(path);
-}
 
 static void *open_jvms(const struct runtime_host *host)
 {
@@ -69,7 +69,7 @@ static void end_program(void *shared, const struct event *event, struct runtime_
 static void *attach(void *shared, const struct runtime_target *target)
 {
 	struct jvms *jvms = shared;
-	struct jvm jvm = { jvms, target->pid, target->address,
+	struct jvm jvm = { jvms, target->pid, target->address, hotspot_variables_of(target->build),
 			   .walker.wants_lines = jvms->host->wants_lines };
 
 	return xmemdup(&jvm, sizeof(jvm));
@@ -129,7 +129,7 @@ static void try_to_open(struct jvm *jvm, const struct code_map *map, uint64_t ti
 		return;
 
 	int rc = hotspot_vm_open(jvm->pid, code.binary, jvm->address - code.elf_vaddr,
-				 &jvm->walker.vm);
+				 &jvm->variables, &jvm->walker.vm);
 	bool is_final = rc == 0 || rc == -ESRCH || rc == -ENOTSUP || rc == -EPERM || rc == -EACCES;
 	uint64_t now_ns = clock_now_ns();
 
@@ -219,10 +219,16 @@ static bool confirm(void *state)
 	return hotspot_vm_confirm(((struct jvm *)state)->walker.vm);
 }
 
+static const struct script_runtime frozen_frames = {
+	.sampler = hotspot_sampler_object,
+	.walk_outside = hotspot_walk_outside,
+	.gives_way = true,
+};
+
 const struct runtime hotspot_runtime = {
 	.name = "jvm",
 	.file_names = { HOTSPOT_LIBRARY },
-	.probe = probe,
+	.probe = hotspot_probe,
 	.open = open_jvms,
 	.close = close_jvms,
 	.tidy = tidy,
@@ -237,4 +243,5 @@ const struct runtime hotspot_runtime = {
 	.begin = begin,
 	.step = step,
 	.confirm = confirm,
+	.script = &frozen_frames,
 };

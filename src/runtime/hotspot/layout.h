@@ -18,6 +18,8 @@
 	X(QUEUE_BUFFER, true, "StubQueue::_stub_buffer")                                      \
 	X(QUEUE_LIMIT, true, "StubQueue::_buffer_limit")                                      \
 	X(QUEUE_END, true, "StubQueue::_queue_end")                                           \
+	X(CODELET_BYTES, false, "InterpreterCodelet::_size")                                  \
+	X(CODELET_DESCRIPTION, false, "InterpreterCodelet::_description")                     \
 	X(ENTRY_CALL_WRAPPER, false, "frame::entry_frame_call_wrapper_offset")                \
 	X(WRAPPER_ANCHOR, false, "JavaCallWrapper::_anchor")                                  \
 	X(THREAD_ANCHOR, false, "JavaThread::_anchor")                                        \
@@ -59,7 +61,7 @@
 	X(NM_STUBS, true, "nmethod::_stub_offset")                                            \
 	X(NM_DEOPT, true,                                                                     \
 	  "nmethod::_deoptimize_offset CompiledMethod::_deopt_handler_begin "                 \
-	  "nmethod::_deopt_handler_offset nmethod::_deopt_handler_entry_offset")                                                   \
+	  "nmethod::_deopt_handler_offset nmethod::_deopt_handler_entry_offset")              \
 	X(NM_DEOPT_MH, false,                                                                 \
 	  "nmethod::_deoptimize_mh_offset CompiledMethod::_deopt_mh_handler_begin "           \
 	  "nmethod::_deopt_mh_handler_offset")                                                \

@@ -85,7 +85,7 @@ static int open_vm(pid_t pid, struct hotspot_vm **out, struct error *err)
 	if (!binary_vaddr_of_offset(binary, libjvm.mapping.file_offset, &elf_vaddr))
 		return explain(err, -ENOTSUP);
 
-	rc = hotspot_vm_open(pid, binary, libjvm.mapping.start - elf_vaddr, out);
+	rc = hotspot_vm_open(pid, binary, libjvm.mapping.start - elf_vaddr, NULL, out);
 	return rc < 0 ? explain(err, rc) : 0;
 }
 

@@ -117,8 +117,9 @@ static void add_sites(struct builder *builder, const struct hotspot_layout *layo
 		uint32_t offset = cursor_u32(&scope), node = add_chain(builder, offset);
 
 		if (node != NO_NODE)
-			vector_push(&builder->sites, (struct site){ cursor_u32(&pc), node,
-								    lacks_variables(builder, offset) });
+			vector_push(&builder->sites,
+				    (struct site){ cursor_u32(&pc), node,
+						   lacks_variables(builder, offset) });
 	}
 }
 
@@ -269,7 +270,8 @@ static size_t list_scopes(struct hotspot_vm *vm, struct hotspot_blob *blob, uint
 }
 
 /* NULL if there is none. */
-static const struct site *site_from(struct hotspot_vm *vm, struct hotspot_blob *blob, uint64_t offset)
+static const struct site *site_from(struct hotspot_vm *vm, struct hotspot_blob *blob,
+				    uint64_t offset)
 {
 	if (!blob->scopes && !blob->entry.stale_ns && !vm->cache.is_full) {
 		blob->scopes = read_table(vm, blob);

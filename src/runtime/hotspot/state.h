@@ -8,6 +8,7 @@
 #include "runtime/live/cache.h"
 
 #define HOTSPOT_MAX_HEAPS 8
+#define HOTSPOT_CONTINUING_CODELETS 2
 
 struct hotspot_heap {
 	uint64_t address; /* of the CodeHeap */
@@ -46,6 +47,8 @@ struct hotspot_vm {
 	size_t heap_count;
 	uint64_t stub_list; /* 0 if it was not found */
 	bool has_sought_stub_list;
+	struct remote_span continuing_codelets[HOTSPOT_CONTINUING_CODELETS];
+	bool has_sought_codelets;
 	bool omits_positions;
 	uint64_t blobs_read;
 	struct hotspot_unloads unloads;

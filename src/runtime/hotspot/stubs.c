@@ -1,15 +1,16 @@
 /*
  * The names of the routines that share one blob: array copies, checksums, ciphers. The JVM lists
- * them from StubCodeDesc::_list, which neither its tables nor a stripped library give away. But the
- * linker puts that next to the variables of StubRoutines, and only that list leads to the call
- * stub.
+ * them from StubCodeDesc::_list, which its tables do not give away. If the library has no symbols
+ * either, the linker may have put that next to the variables of StubRoutines, and only that list
+ * leads to the call stub.
  */
 #include "base/utf8.h"
 #include "runtime/hotspot/state.h"
 
 #define SEARCH_BYTES (8 * KIB)
 #define MAX_STUBS 2048
-#define NAME_BYTES 48
+#define NAME_BYTES 80
+#define GENERATOR_SUFFIX "_stub (stub gen)" /* from JDK 26 on */
 #define WORD 8
 #define DESC_NAME 16 /* after the next one's address and a group's name */
 
@@ -42,6 +43,10 @@ static bool read_stub(struct hotspot_vm *vm, uint64_t *desc, struct stub *stub)
 		return false;
 	live_reader_string(&vm->reader, live_reader_word(&vm->reader, *desc + DESC_NAME),
 			   stub->name, sizeof(stub->name));
+
+	char *suffix = strstr(stub->name, GENERATOR_SUFFIX);
+	if (suffix)
+		*suffix = '\0';
 	utf8_make_printable(stub->name, strlen(stub->name));
 	*desc = live_reader_word(&vm->reader, *desc);
 	return !vm->reader.failed;
@@ -78,7 +83,7 @@ static struct hotspot_stub_table *read_table(struct hotspot_vm *vm, const struct
 	VECTOR(struct stub) stubs = { 0 };
 	struct stub stub;
 
-	if (!vm->has_sought_stub_list)
+	if (!vm->stub_list && !vm->has_sought_stub_list)
 		vm->stub_list = find_list(vm);
 	vm->has_sought_stub_list = true;
 	vm->reader.failed = false;

@@ -45,10 +45,32 @@ static uint64_t time_of_change(const struct live_cache *cache)
 	return cache->sample_ns == cache->now_ns ? cache->now_ns : clock_now_ns();
 }
 
+/*
+ * Running code is freed only by a search that begins later. The epoch is odd while one is under
+ * way, and a concurrent collector's takes long enough for most new code to have been read by its
+ * end.
+ */
+static void follow_searches(struct hotspot_unloads *unloads, uint64_t count, uint64_t now_ns)
+{
+	/* A sweep ends where the next begins. */
+	uint64_t epoch = unloads->frees_code == HOTSPOT_BY_SWEEPS ? 2 * count + 1 : count;
+	uint64_t before = unloads->epoch;
+
+	unloads->epoch = epoch;
+	if (epoch / 2 != before / 2) {
+		bool was_seen = before % 2 && epoch / 2 == before / 2 + 1;
+
+		unloads->last.code_ns =
+			MAX(unloads->last.code_ns, was_seen ? unloads->search_seen_ns : now_ns);
+	}
+	if (epoch != before)
+		unloads->search_seen_ns = now_ns;
+}
+
 static void read_counters(struct hotspot_vm *vm)
 {
 	struct hotspot_unloads *unloads = &vm->unloads;
-	uint8_t counts[sizeof(unloads->counts)] = { 0 };
+	uint64_t counts[HOTSPOT_UNLOAD_COUNTERS] = { 0 };
 	int rc = -ENOENT;
 
 	if (unloads->counter_count)
@@ -58,21 +80,29 @@ static void read_counters(struct hotspot_vm *vm)
 		return;
 
 	uint64_t changed_ns = time_of_change(&vm->cache);
-	if (rc < 0 || memcmp(counts, unloads->counts, sizeof(uint64_t)) != 0)
-		unloads->last.methods_ns = changed_ns;
-	if (rc < 0 || memcmp(counts, unloads->counts, sizeof(counts)) != 0)
+	if (rc < 0 || counts[0] != unloads->counts[0])
+		unloads->last.methods_ns = unloads->last.code_ns = changed_ns;
+	if (rc == 0 && unloads->frees_code != HOTSPOT_BY_COLLECTIONS)
+		follow_searches(unloads, counts[1], changed_ns);
+	else if (memcmp(counts, unloads->counts, sizeof(counts)) != 0)
 		unloads->last.code_ns = changed_ns;
 	if (rc == 0)
 		memcpy(unloads->counts, counts, sizeof(counts));
 }
 
-void hotspot_unloads_init(struct hotspot_vm *vm)
+void hotspot_unloads_init(struct hotspot_vm *vm, const struct hotspot_exports *exports)
 {
 	uint64_t classes = hotspot_counter_in_perf_data(vm, UNLOADED_CLASSES)
 				   ?: hotspot_counter_on_heap(vm, UNLOADED_CLASSES);
 
-	if (add_counter(&vm->unloads, classes, sizeof(uint64_t)))
-		add_collections(vm);
+	if (add_counter(&vm->unloads, classes, sizeof(uint64_t))) {
+		if (add_counter(&vm->unloads, exports->marking_epoch, sizeof(uint64_t)))
+			vm->unloads.frees_code = HOTSPOT_BY_MARKINGS;
+		else if (add_counter(&vm->unloads, exports->sweeps, sizeof(uint64_t)))
+			vm->unloads.frees_code = HOTSPOT_BY_SWEEPS;
+		else
+			add_collections(vm);
+	}
 	live_cache_begin(&vm->cache, &vm->reader, UINT64_MAX);
 	read_counters(vm);
 	vm->facts.opened_ns = vm->cache.now_ns;

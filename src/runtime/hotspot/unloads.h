@@ -9,24 +9,34 @@
 
 #define HOTSPOT_UNLOAD_COUNTERS 3
 
+struct hotspot_exports;
 struct hotspot_vm;
 
-/* Times after which the JVM has so far freed no method, and no compiled code; or 0. */
+/* No method, and no compiled code, that has run since these times has so far been freed; or 0. */
 struct hotspot_unload_times {
 	uint64_t methods_ns, code_ns;
 };
 
 struct hotspot_unloads {
-	/* That of unloaded classes, and then those of collections. None if the first is missing. */
+	/*
+	 * That of unloaded classes, and then that of the searches for unused code, or else those of
+	 * collections. None if the first is missing.
+	 */
 	struct remote_span counters[HOTSPOT_UNLOAD_COUNTERS];
 	size_t counter_count;
-	uint8_t counts[HOTSPOT_UNLOAD_COUNTERS * sizeof(uint64_t)];
+	uint64_t counts[HOTSPOT_UNLOAD_COUNTERS];
+	enum {
+		HOTSPOT_BY_COLLECTIONS,
+		HOTSPOT_BY_MARKINGS,
+		HOTSPOT_BY_SWEEPS
+	} frees_code;
+	uint64_t epoch, search_seen_ns; /* the last search to begin had done so by then */
 	uint64_t polled_ns;
 	struct hotspot_unload_times last;
 };
 
 /* Finds and reads the counters, once the JVM has started. What they show may be a moment old. */
-void hotspot_unloads_init(struct hotspot_vm *vm);
+void hotspot_unloads_init(struct hotspot_vm *vm, const struct hotspot_exports *exports);
 
 struct hotspot_unload_times hotspot_unloads_poll(struct hotspot_vm *vm);
 

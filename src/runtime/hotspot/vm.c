@@ -4,6 +4,7 @@
 
 #include "binary/binary.h"
 #include "runtime/hotspot/state.h"
+#include "runtime/hotspot/variables.h"
 
 #define MAX_HEAP_BYTES (4 * GIB)
 #define WORD 8
@@ -128,12 +129,13 @@ int hotspot_vm_open_memory(struct remote_memory *memory, struct hotspot_exports 
 	AUTO(hotspot_vm_free) struct hotspot_vm *vm = xzalloc(sizeof(*vm));
 
 	live_reader_init(&vm->reader, memory);
+	vm->stub_list = exports.stub_list;
 	vm->methods = TABLE_OF(uint64_t, void *);
 
 	int rc = hotspot_layout_read(&vm->layout, &vm->reader, exports) ?: read_facts(vm);
 	if (rc < 0)
 		return vm->reader.outage ?: rc;
-	hotspot_unloads_init(vm);
+	hotspot_unloads_init(vm, &exports);
 	if (vm->reader.outage)
 		return vm->reader.outage;
 	hotspot_vm_begin(vm, UINT64_MAX);
@@ -154,16 +156,30 @@ static uint64_t find_export(void *context, const char *name)
 	return elf_vaddr ? elf_vaddr + library->load_bias : 0;
 }
 
-int hotspot_vm_open(pid_t pid, struct binary *libjvm, uint64_t load_bias, struct hotspot_vm **out)
+static uint64_t address_of(const struct hotspot_variables *variables, enum hotspot_variable which,
+			   uint64_t load_bias)
+{
+	return variables && variables->vaddrs[which] ? variables->vaddrs[which] + load_bias : 0;
+}
+
+int hotspot_vm_open(pid_t pid, struct binary *libjvm, uint64_t load_bias,
+		    const struct hotspot_variables *variables, struct hotspot_vm **out)
 {
 	struct library library = { libjvm, load_bias };
+	struct hotspot_exports exports = {
+		find_export,
+		&library,
+		.marking_epoch = address_of(variables, HOTSPOT_MARKING_EPOCH, load_bias),
+		.sweeps = address_of(variables, HOTSPOT_SWEEPS, load_bias),
+		.stub_list = address_of(variables, HOTSPOT_STUB_LIST, load_bias),
+	};
 	READ_SCOPE(reads);
 	struct remote_memory *memory;
 
 	int rc = remote_memory_open(pid, &memory);
 	if (rc < 0)
 		return rc;
-	rc = hotspot_vm_open_memory(memory, (struct hotspot_exports){ find_export, &library }, out);
+	rc = hotspot_vm_open_memory(memory, exports, out);
 	return rc == -ENOTSUP && reads.rc ? -EAGAIN : rc;
 }
 

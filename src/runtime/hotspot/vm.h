@@ -22,20 +22,24 @@
 #include "base/cleanup.h"
 
 struct binary;
+struct hotspot_variables;
 struct hotspot_vm;
 struct remote_memory;
 
 /*
- * load_bias is what turns libjvm.so's ELF addresses into the process's. libjvm is not kept.
+ * load_bias is what turns libjvm.so's ELF addresses into the process's. libjvm is not kept,
+ * and variables may be NULL.
  * Returns -EAGAIN if the JVM is still starting, -ENOTSUP if it is none that we know, -ESRCH if it
  * has gone, or another -errno if it cannot be read.
  */
-int hotspot_vm_open(pid_t pid, struct binary *libjvm, uint64_t load_bias, struct hotspot_vm **out);
+int hotspot_vm_open(pid_t pid, struct binary *libjvm, uint64_t load_bias,
+		    const struct hotspot_variables *variables, struct hotspot_vm **out);
 
 /* Gives the address in the process of one of libjvm.so's exported variables, or 0. */
 struct hotspot_exports {
 	uint64_t (*find)(void *context, const char *name);
 	void *context;
+	uint64_t marking_epoch, sweeps, stub_list; /* addresses of what is not exported, or 0 */
 };
 
 /* The same over any memory, which it frees in the end, or at once if it fails. */

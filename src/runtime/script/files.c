@@ -74,6 +74,11 @@ void script_files_close(struct script_files *files)
 	script_files_release(files);
 }
 
+static bool gives_way(const struct script_files *files, const struct script_file *file)
+{
+	return files->runtimes[file->sampler]->gives_way;
+}
+
 /* A walk tries the variants in turn until one is missing, so those before it are told as well. */
 static void add(struct script_files *files, uint64_t shape, const struct script_file *file)
 {
@@ -85,11 +90,12 @@ static void add(struct script_files *files, uint64_t shape, const struct script_
 		bool is_new;
 		struct script_file *known = table_insert(&files->known, &key, &is_new);
 
-		if (is_new)
+		if (is_new || (gives_way(files, known) && !gives_way(files, file)))
 			*known = *file;
 		files->source.add_script_file(files->source.context, &key, known,
 					      files->runtimes[known->sampler]->sampler);
-		if (memcmp(known, file, sizeof(*file)) == 0)
+		if (memcmp(known, file, sizeof(*file)) == 0 ||
+		    (gives_way(files, file) && !gives_way(files, known)))
 			return;
 	}
 }

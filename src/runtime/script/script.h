@@ -36,6 +36,9 @@ struct script_runtime {
 	sampler_object *sampler; /* its walk, compiled for BPF */
 	outside_walk *walk_outside; /* the same, for sleeping threads */
 
+	/* It adds so little that a program which hosts another runtime too is left to that one. */
+	bool gives_way;
+
 	/* For runs without addresses: each loop of a whole stack has one, as no fiber shares it. */
 	bool has_run_for_each_loop;
 

@@ -99,8 +99,9 @@ static void set_offset(struct access *access, uint32_t indexing, int64_t offset)
 /* ld1 and st1 of whole registers, with a step: how the JVM saves its vectors. */
 static void read_vector_list(uint32_t bits, struct hotspot_instruction *out)
 {
-	static const uint8_t counts[16] = { [0] = 4, [2] = 4, [4] = 3, [6] = 3,
-					    [7] = 1, [8] = 2, [10] = 2 };
+	static const uint8_t counts[16] = {
+		[0] = 4, [2] = 4, [4] = 3, [6] = 3, [7] = 1, [8] = 2, [10] = 2
+	};
 	uint8_t base = register_at(bits, 5);
 
 	if (register_at(bits, 16) == ZERO)

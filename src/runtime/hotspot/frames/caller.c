@@ -3,8 +3,6 @@
 #include "base/macros.h"
 
 #define WORD UINT64_C(8)
-#define SENDER_SP_SLOT 1 /* in words below fp */
-#define METHOD_SLOT 3
 #define MAX_LOCALS_BYTES (64 * KIB)
 #define MAX_STUB_FRAME_BYTES (4 * KIB)
 #define MAX_PROLOGUE_BYTES 256
@@ -193,7 +191,7 @@ static struct hotspot_scope scope_of_interpreted(const struct hotspot_stack *sta
 						 const struct hotspot_frame *frame,
 						 uint64_t bytecode_slot)
 {
-	uint64_t method_slot = frame->fp - METHOD_SLOT * WORD;
+	uint64_t method_slot = frame->fp - HOTSPOT_METHOD_SLOT * WORD;
 	uint64_t address = method_slot >= frame->sp
 				   ? word_at(stack, method_slot)
 				   : register_of(frame, stack->machine->method_register);
@@ -220,7 +218,7 @@ static bool is_running_in_frame(const struct hotspot_stack *stack,
 	uint64_t method = register_of(frame, stack->machine->method_register);
 
 	return stack->link_register && method &&
-	       word_at(stack, frame->fp - METHOD_SLOT * WORD) == method;
+	       word_at(stack, frame->fp - HOTSPOT_METHOD_SLOT * WORD) == method;
 }
 
 bool hotspot_caller_of_interpreted(const struct hotspot_stack *stack,
@@ -248,8 +246,9 @@ bool hotspot_caller_of_interpreted(const struct hotspot_stack *stack,
 	activation->scope = scope_of_interpreted(stack, frame, bytecode_slot);
 
 	/* The caller's frame was stretched, to hold this one's locals. */
-	caller->sp = frame->fp == frame->sp ? frame->sender_sp
-					    : word_at(stack, frame->fp - SENDER_SP_SLOT * WORD);
+	caller->sp = frame->fp == frame->sp
+			     ? frame->sender_sp
+			     : word_at(stack, frame->fp - HOTSPOT_SENDER_SP_SLOT * WORD);
 	/* On arm64 it shrinks instead, by the part of its operand stack that is not in use. */
 	if (stack->link_register && caller->sp <= frame->fp)
 		caller->sp = frame->fp + 2 * WORD;
@@ -421,7 +420,8 @@ bool hotspot_caller_of_stub(const struct hotspot_stack *stack, const struct hots
 
 	if (code->kind != HOTSPOT_STUB)
 		return caller_of_adapter(stack, frame, caller);
-	/* The size in the tables is for where a stub calls the VM, which may change its way back. */
+	/* The size in the tables is for where a stub calls the VM, which may change its way back.
+	 */
 	if ((frame->registers || code->frame_bytes < 2 * WORD) &&
 	    hotspot_follow_stub(stack, frame, caller) && check_unless_native(stack, caller))
 		return true;

@@ -206,8 +206,9 @@ static enum hotspot_flow advance(struct search *search)
 
 	const struct stretch *stretch = stretch_at(search->stack, code, thread->pc);
 	const struct hotspot_instruction *last = &stretch->last;
-	uint64_t record =
-		search->is_method ? hotspot_code_record_after(search->stack->vm, code, thread->pc) : 0;
+	uint64_t record = search->is_method
+				  ? hotspot_code_record_after(search->stack->vm, code, thread->pc)
+				  : 0;
 
 	thread->known &= ~(uint64_t)stretch->spoiled;
 	thread->pc += stretch->bytes;
@@ -240,7 +241,8 @@ static bool follow(struct search *search, const struct hotspot_stack *stack,
 		enum hotspot_flow flow = advance(search);
 
 		if (flow == HOTSPOT_FLOW_RETURN)
-			return is_on_stack(search, get(&search->thread, stack->machine->sp_register));
+			return is_on_stack(search,
+					   get(&search->thread, stack->machine->sp_register));
 		if (flow == HOTSPOT_FLOW_NEXT)
 			continue;
 		if (!search->last_try || *search->last_try > DEAD_END)
@@ -279,5 +281,6 @@ bool hotspot_follow_stub(const struct hotspot_stack *stack, const struct hotspot
 		.sp = get(&search.thread, stack->machine->sp_register).number,
 		.fp = get(&search.thread, stack->machine->fp_register).number,
 	};
-	return pc.is_known && (caller->sp > frame->sp || (caller->sp == frame->sp && frame->registers));
+	return pc.is_known &&
+	       (caller->sp > frame->sp || (caller->sp == frame->sp && frame->registers));
 }

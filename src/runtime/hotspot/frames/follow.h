@@ -16,7 +16,8 @@ struct hotspot_stretches;
 /* What lies ahead of a compiled method. */
 struct hotspot_outlook {
 	uint64_t record; /* the first debug record that control comes to, or 0 */
-	int64_t pushed_bytes; /* by how much sp is now below that of the whole frame; 0 if unknown */
+	int64_t pushed_bytes; /* by how much sp is now below that of the whole frame; 0 if unknown
+			       */
 };
 
 struct hotspot_outlook hotspot_follow_method(const struct hotspot_stack *stack,

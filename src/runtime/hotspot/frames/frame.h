@@ -5,6 +5,10 @@
 #include "runtime/hotspot/frames/machine.h"
 #include "unwind/stack_memory.h"
 
+/* Of an interpreted frame, in words below fp. */
+#define HOTSPOT_SENDER_SP_SLOT 1
+#define HOTSPOT_METHOD_SLOT 3
+
 struct hotspot_frame {
 	uint64_t pc, sp, fp;
 	uint64_t sender_sp; /* what the register for that holds, which may be anything; or 0 */

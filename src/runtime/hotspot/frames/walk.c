@@ -1,6 +1,7 @@
 #include "runtime/hotspot/frames/walk.h"
 
 #include "runtime/hotspot/frames/caller.h"
+#include "runtime/hotspot/frames/frozen.h"
 
 struct java_step {
 	struct runtime_step *step;
@@ -121,9 +122,39 @@ static bool returns_to_barrier(const struct java_step *java)
 	       caller->pc != hotspot_vm_facts(java->stack.vm)->call_stub_return;
 }
 
+static enum runtime_outcome go_to_entry(struct java_step *java,
+					const struct hotspot_continuation *continuation)
+{
+	java->caller = (struct hotspot_frame){ continuation->entry_pc, continuation->entry_sp,
+					       .code = hotspot_code_at(java->stack.vm,
+								       continuation->entry_pc) };
+	return java->caller.code && java->caller.sp >= java->frame.sp ? go_to_caller(java)
+								      : give_up(java);
+}
+
+static enum runtime_outcome cross_barrier(struct java_step *java)
+{
+	struct hotspot_continuation continuation;
+	struct hotspot_frozen frozen = { 0 };
+	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
+	size_t count;
+
+	/* Continuations can be nested, and only the innermost has been copied. */
+	if (!hotspot_continuation_of(java->stack.memory->sample, &continuation) ||
+	    java->caller.pc != continuation.barrier || java->caller.sp > continuation.entry_sp)
+		return give_up(java);
+	while (!java->is_full && (count = hotspot_frozen_next(&java->stack, &frozen, scopes)))
+		add_scopes(java, scopes, count);
+	if (frozen.truncation != TRUNCATION_NONE)
+		return stop(java, frozen.truncation);
+	return go_to_entry(java, &continuation);
+}
+
 static enum runtime_outcome leave_method(struct java_step *java, bool found_caller)
 {
-	return found_caller && !returns_to_barrier(java) ? go_to_caller(java) : give_up(java);
+	if (!found_caller)
+		return give_up(java);
+	return returns_to_barrier(java) ? cross_barrier(java) : go_to_caller(java);
 }
 
 static enum runtime_outcome step_interpreted(struct java_step *java)
@@ -145,10 +176,10 @@ static enum runtime_outcome step_compiled(struct java_step *java)
 	const struct hotspot_frame *frame = &java->frame;
 	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
 	bool is_return = !frame->registers;
-	size_t count = is_return ? hotspot_code_scopes(java->stack.vm, frame->code,
-						       hotspot_true_pc(&java->stack, frame), true,
-						       scopes)
-				 : 0;
+	size_t count =
+		is_return ? hotspot_code_scopes(java->stack.vm, frame->code,
+						hotspot_true_pc(&java->stack, frame), true, scopes)
+			  : 0;
 	uint64_t record;
 	bool found = hotspot_caller_of_compiled(&java->stack, frame, &java->caller, count, &record);
 
@@ -179,13 +210,26 @@ static bool is_unpacking(const struct java_step *java)
 static enum runtime_outcome step_stub(struct java_step *java)
 {
 	const struct hotspot_frame *frame = &java->frame;
+	struct hotspot_continuation continuation;
 	bool is_entry = frame->pc == hotspot_vm_facts(java->stack.vm)->call_stub_return;
-	bool found = is_entry ? hotspot_caller_by_record(&java->stack, frame, &java->caller)
-			      : hotspot_caller_of_stub(&java->stack, frame, &java->caller);
 
 	add_stub(java, is_entry ? "call_stub"
 				: hotspot_code_name_at(java->stack.vm, frame->code, frame->pc));
-	return found && !is_unpacking(java) ? go_to_caller(java) : give_up(java);
+
+	/* The stubs that thaw frames share the barrier's blob, and work on top of the entry frame.
+	 */
+	bool is_virtual = hotspot_continuation_of(java->stack.memory->sample, &continuation);
+	if (is_virtual && continuation.barrier >= frame->code->start &&
+	    continuation.barrier < frame->code->end)
+		return go_to_entry(java, &continuation);
+
+	bool found = is_entry ? hotspot_caller_by_record(&java->stack, frame, &java->caller)
+			      : hotspot_caller_of_stub(&java->stack, frame, &java->caller);
+	if (!found || is_unpacking(java))
+		return give_up(java);
+	/* A stub may stand in for a method, as while that is deoptimized. */
+	return is_virtual && java->caller.pc == continuation.barrier ? cross_barrier(java)
+								     : go_to_caller(java);
 }
 
 /* A chain of addresses has no interpreted frame's method, and skips what keeps no record. */
@@ -224,8 +268,8 @@ enum runtime_outcome hotspot_walk_step(void *walker, struct runtime_step *step)
 	uint64_t pc = step->position.frame.address + step->position.is_return;
 	struct java_step java = {
 		.step = step,
-		.stack = { vm, machine_of(arch->abi), step->stack, &own->stretches, step->walk->code_address_mask,
-			   arch->link_register },
+		.stack = { vm, machine_of(arch->abi), step->stack, &own->stretches,
+			   step->walk->code_address_mask, arch->link_register },
 		.frame.pc = pc,
 		.wants_lines = own->wants_lines,
 	};

@@ -1,0 +1,3 @@
+#include "runtime/hotspot/bpf/walk.h"
+
+#include "bpf/script/sampler.h"
