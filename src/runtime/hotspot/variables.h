@@ -18,7 +18,7 @@
 	X(NARROW_BASE, "_ZN14CompressedOops5_baseE")                            \
 	X(NARROW_SHIFT, "_ZN14CompressedOops6_shiftE")                          \
 	X(NARROW_BASE_AND_SHIFT, "_ZN14CompressedOops11_narrow_oopE")           \
-	X(GOOD_COLOR, "ZPointerLoadGoodMask")                                   \
+	X(STALE_COLORS, "ZPointerLoadBadMask")                                  \
 	/* These hold the offsets of Java fields, which depend on the flags. */ \
 	X(TAIL_FIELD, "_ZN28jdk_internal_vm_Continuation12_tail_offsetE")       \
 	X(OWNER_FIELD, "_ZN26jdk_internal_vm_StackChunk12_cont_offsetE")        \
