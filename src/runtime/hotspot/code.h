@@ -68,11 +68,12 @@ size_t hotspot_code_scopes(struct hotspot_vm *vm, const struct hotspot_code *cod
 			   bool is_return_address, struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES]);
 
 /*
- * The same for a call at which the JVM keeps no record, as to a stub: only the methods that the
- * records before and after pc have in common, since any other may never have made that call.
+ * The same where the next record says little, as at a call to a stub: only the methods that the
+ * records before and after pc have in common, since any other may never have been there.
  */
 size_t hotspot_code_scopes_around(struct hotspot_vm *vm, const struct hotspot_code *code,
-				  uint64_t pc, struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES]);
+				  uint64_t pc, bool is_return_address,
+				  struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES]);
 
 /* The address of the first debug record beyond pc, or 0. */
 uint64_t hotspot_code_record_after(struct hotspot_vm *vm, const struct hotspot_code *code,

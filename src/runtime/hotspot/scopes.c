@@ -313,13 +313,16 @@ size_t hotspot_code_scopes(struct hotspot_vm *vm, const struct hotspot_code *cod
 }
 
 size_t hotspot_code_scopes_around(struct hotspot_vm *vm, const struct hotspot_code *code,
-				  uint64_t pc, struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES])
+				  uint64_t pc, bool is_return_address,
+				  struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES])
 {
 	struct hotspot_blob *blob = CONTAINER_OF(code, struct hotspot_blob, code);
 	const struct site *site = site_from(vm, blob, pc - code->start + 1);
 	size_t count = site ? list_scopes(vm, blob, site->node, scopes) : 0;
 
-	if (!count || site->is_exact)
+	/* A method that makes no call has only the records of its own checks, all after its body.
+	 */
+	if (!count || site->is_exact || (site == blob->scopes->sites && !is_return_address))
 		return count;
 
 	struct hotspot_scope before[HOTSPOT_MAX_SCOPES];

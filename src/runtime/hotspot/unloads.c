@@ -8,6 +8,7 @@
 
 #define UNLOADED_CLASSES "java.cls.unloadedClasses"
 #define FIRST_JDK_WITHOUT_SWEEPER 20
+#define FIRST_MARKING_EPOCH 2
 #define FOLLOW_NS (20 * NS_PER_MS)
 /* In less than this, no class is unloaded and another loaded in its place. */
 #define FRESH_NS NS_PER_MS
@@ -53,7 +54,8 @@ static uint64_t time_of_change(const struct live_cache *cache)
 static void follow_searches(struct hotspot_unloads *unloads, uint64_t count, uint64_t now_ns)
 {
 	/* A sweep ends where the next begins. */
-	uint64_t epoch = unloads->frees_code == HOTSPOT_BY_SWEEPS ? 2 * count + 1 : count;
+	uint64_t epoch = unloads->frees_code == HOTSPOT_BY_SWEEPS ? 2 * count + 1
+								  : count - FIRST_MARKING_EPOCH;
 	uint64_t before = unloads->epoch;
 
 	unloads->epoch = epoch;

@@ -19,6 +19,7 @@
 	X(NARROW_SHIFT, "_ZN14CompressedOops6_shiftE")                          \
 	X(NARROW_BASE_AND_SHIFT, "_ZN14CompressedOops11_narrow_oopE")           \
 	X(STALE_COLORS, "ZPointerLoadBadMask")                                  \
+	X(STALE_VIEWS, "XAddressBadMask") /* of ZGC without generations */      \
 	/* These hold the offsets of Java fields, which depend on the flags. */ \
 	X(TAIL_FIELD, "_ZN28jdk_internal_vm_Continuation12_tail_offsetE")       \
 	X(OWNER_FIELD, "_ZN26jdk_internal_vm_StackChunk12_cont_offsetE")        \

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from harness.languages.java import (JAVA_SOURCES, every_jdk, is_java, java_command, java_container,
-                                    methods)
+from harness.languages.java import (JAVA_SOURCES, NEWER_JDKS, OTHER_JDKS, USUAL_JDK, every_jdk,
+                                    is_java, java_command, java_container, methods, on_jdks)
 from harness.stacks import TRUNCATED, UNKNOWN, has_run
 
 
@@ -83,7 +83,32 @@ def test_known_chain_in_a_container(hostprof, prepare, containers, jdk, mode):
         assert stacks.where(lambda stack: methods(stack)[:3] == COPY), stacks
 
 
-@every_jdk
+@pytest.mark.slow
+@pytest.mark.parametrize("jdk", NEWER_JDKS)
+@pytest.mark.parametrize("mode", ["default", "c1", "c2"])
+def test_known_chain_on_a_newer_jdk(hostprof, prepare, jdk, mode):
+    jvm = prepare(*java_command("Chain", 1000, WARM_UP_ROUNDS, jdk=jdk, flags=MODES[mode]))
+
+    recording = hostprof.follow(jvm)
+
+    assert_chains(of_main_thread(recording))
+    assert recording.process(jvm.pid)["runtime_version"].startswith(str(jdk))
+    assert not recording.warnings
+
+
+@on_jdks(USUAL_JDK, *OTHER_JDKS, *NEWER_JDKS)
+def test_inlined_loops_get_their_own_time(hostprof, prepare, jdk):
+    flags = [*C2, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,shop.Loops::pass"]
+
+    stacks = hostprof.follow(prepare(*java_command("Loops", 1000, jdk=jdk, flags=flags))).stacks
+
+    outer = stacks.where(lambda stack: "shop.Loops.outer" in methods(stack))
+    first, second = (outer.holding(f"shop.Loops.{name}_[i]") for name in ("first", "second"))
+    assert outer.total() >= 200 and outer.share(first + second) >= 0.95, outer
+    assert 0.62 <= outer.share(first) <= 0.88, outer
+
+
+@on_jdks(USUAL_JDK, *OTHER_JDKS, *NEWER_JDKS)
 @pytest.mark.parametrize("mode", ["interpreter", "c2"])
 def test_lines(hostprof, prepare, jdk, mode):
     source = (JAVA_SOURCES / "shop/Chain.java").read_text().splitlines()
@@ -98,7 +123,7 @@ def test_lines(hostprof, prepare, jdk, mode):
         .assert_most(lambda stack: list(methods(stack)[1:]) == want, share=0.9, at_least=20)
 
 
-@every_jdk
+@on_jdks(USUAL_JDK, *OTHER_JDKS, *NEWER_JDKS)
 def test_javac(hostprof, prepare, jdk):
     workload = prepare(*java_command("Compile", 5000, jdk=jdk))
 

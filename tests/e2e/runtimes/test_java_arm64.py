@@ -11,6 +11,7 @@ from harness.host import lacks
 from harness.languages.java import JAVA_SOURCES, build_java, java_home, methods
 from harness.workloads import FLAGS
 from runtimes.test_java import CALLED_BACK, MODES, PLAIN, assert_chains, is_whole, of_main_thread
+from runtimes.test_java_stubs import assert_stubs
 
 pytestmark = pytest.mark.slow
 
@@ -59,10 +60,10 @@ def guest(shared_guest, tmp_path_factory):
     return booted
 
 
-def start_jvm(guest, mode, *arguments):
+def start_jvm(guest, mode, *arguments, program="Chain"):
     return guest.prepare(f"/disk/{JDK}/bin/java", "-cp", "/disk/classes",
                          "-Djava.library.path=/disk/classes", *HASTE, LOOPS, *MODES[mode],
-                         "shop.Chain", *arguments)
+                         f"shop.{program}", *arguments)
 
 
 def test_interpreted_chain(guest):
@@ -90,3 +91,11 @@ def test_compiled_chain(guest, mode):
     if mode == "c2":
         stacks.where(lambda stack: methods(stack) == PLAIN).assert_most(
             lambda stack: "shop.Chain.inner_[i]" in stack, share=0.9, at_least=20)
+
+
+@pytest.mark.parametrize("mode, kinds", [("c1", ["encode", "classify"]),
+                                         ("c2", ["digest", "encrypt"])], ids=["c1", "c2"])
+def test_intrinsics(guest, mode, kinds):
+    jvm = start_jvm(guest, mode, 15_000, 700, program="Intrinsics")
+
+    assert_stubs(of_main_thread(guest.hostprof.follow(jvm)), kinds, at_least=5)

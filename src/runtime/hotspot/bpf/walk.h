@@ -22,7 +22,7 @@
 
 SCRIPT_WALKER(hotspot, variables, {
 	__u64 bias, entry, continuation;
-	__u64 is_narrow, narrow_base, narrow_shift, stale_colors;
+	__u64 is_narrow, narrow_base, narrow_shift, is_colored, stale_bits;
 	__u64 chunk, address, end;
 	__u64 is_current; /* the last reference that was followed is known not to be stale */
 });
@@ -89,9 +89,9 @@ VERIFIED_ONCE int hotspot_follow(__u64 field)
 		object = walker->narrow_base + ((__u64)(__u32)field << (walker->narrow_shift & 7));
 	else if (walker->is_narrow)
 		object = 0;
-	else if (walker->stale_colors && HAS_LINK_REGISTER)
+	else if (walker->is_colored && HAS_LINK_REGISTER)
 		object = field >> 16;
-	else if (walker->stale_colors) /* the address starts above the one bit of 12 to 15 that is set
+	else if (walker->is_colored) /* the address starts above the one bit of 12 to 15 that is set
 				      */
 		object = field >> (field & 0x1000   ? 13
 				   : field & 0x2000 ? 14
@@ -100,7 +100,7 @@ VERIFIED_ONCE int hotspot_follow(__u64 field)
 
 	/* Shenandoah leaves the old copy in place until all references have been updated. */
 	__u64 header = object ? read_user_word(object) : 0;
-	walker->is_current = walker->stale_colors && !(field & walker->stale_colors);
+	walker->is_current = walker->stale_bits && !(field & walker->stale_bits);
 	walker->address = header % 4 == HOTSPOT_FORWARDED ? header & ~7ULL : object;
 	return walker->address != 0;
 }
@@ -141,8 +141,9 @@ VERIFIED_ONCE int hotspot_copy_chunk(void)
 
 	/* Whatever a collector has left at a stale address does not name this continuation. */
 	__u64 chunk = walker->chunk;
-	if (!walker->is_current && (!hotspot_follow(hotspot_field_of(walker, chunk, HOTSPOT_OWNER_FIELD)) ||
-	    (walker->address ^ walker->continuation) << (64 - HOTSPOT_HEAP_BITS))) {
+	if (!walker->is_current &&
+	    (!hotspot_follow(hotspot_field_of(walker, chunk, HOTSPOT_OWNER_FIELD)) ||
+	     (walker->address ^ walker->continuation) << (64 - HOTSPOT_HEAP_BITS))) {
 		walker->script.outcome = RECORD_SCRIPT_FAILED;
 		return false;
 	}
@@ -183,7 +184,8 @@ static __always_inline void runtime_add_frames(struct script_walker *script)
 	walker->is_narrow = (__u8)hotspot_read(walker, HOTSPOT_HAS_NARROW_OOPS);
 	walker->narrow_base = hotspot_read(walker, HOTSPOT_NARROW_BASE);
 	walker->narrow_shift = hotspot_read(walker, HOTSPOT_NARROW_SHIFT);
-	walker->stale_colors = hotspot_read(walker, HOTSPOT_STALE_COLORS);
+	walker->is_colored = hotspot_read(walker, HOTSPOT_STALE_COLORS);
+	walker->stale_bits = walker->is_colored ?: hotspot_read(walker, HOTSPOT_STALE_VIEWS);
 	walker->continuation = read_user_word(walker->entry + HOTSPOT_ENTRY_CONTINUATION);
 	hotspot_follow(hotspot_field_of(walker, walker->continuation, HOTSPOT_TAIL_FIELD));
 	walker->chunk = walker->address;

@@ -62,14 +62,17 @@ static void add_scopes(struct java_step *java, const struct hotspot_scope *scope
 static void add_nearest_scopes(struct java_step *java, uint64_t record, bool is_return)
 {
 	const struct hotspot_code *code = java->frame.code;
+	struct hotspot_vm *vm = java->stack.vm;
 	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
 	uint64_t pc = record ? record - 1 : java->frame.pc;
+	/* Without a stack nothing is followed, and the next record by address has to do. */
+	bool is_next = !is_return && (record || !java->stack.memory);
 	size_t count = 0;
 
 	/* A prologue is no part of what was inlined. */
 	if (java->frame.pc >= code->frame_complete)
-		count = is_return ? hotspot_code_scopes_around(java->stack.vm, code, pc, scopes)
-				  : hotspot_code_scopes(java->stack.vm, code, pc, false, scopes);
+		count = is_next ? hotspot_code_scopes(vm, code, pc, false, scopes)
+				: hotspot_code_scopes_around(vm, code, pc, is_return, scopes);
 	if (!count)
 		scopes[count++] = (struct hotspot_scope){ code->method, -1 };
 	add_scopes(java, scopes, count);

@@ -4,25 +4,34 @@ import functools
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import uuid
 from pathlib import Path
 
 import pytest
+from guests.packages import Unavailable, unpacked
 
 from harness import conda
-from harness.paths import BUILD
+from harness.paths import BUILD, CACHE
 from harness.sandboxes.containers import HOST_PROGRAMS
 from harness.workloads import FLAGS, SOURCES
 
 JAVA_SOURCES = SOURCES / "java"
 USUAL_JDK = 17
 OTHER_JDKS = (8, 11, 21, 25)
+NEWER_JDKS = (26, 27)  # from Debian's unstable suite, for as long as it has them
 UID = 8888
+LIBRARIES = "/usr/lib/x86_64-linux-gnu"
 
-every_jdk = pytest.mark.parametrize(
-    "jdk", [USUAL_JDK, *(pytest.param(jdk, marks=pytest.mark.slow) for jdk in OTHER_JDKS)],
-    ids="jdk{}".format)
+
+def on_jdks(usual, *others):
+    return pytest.mark.parametrize(
+        "jdk", [usual, *(pytest.param(jdk, marks=pytest.mark.slow) for jdk in others)],
+        ids="jdk{}".format)
+
+
+every_jdk = on_jdks(USUAL_JDK, *OTHER_JDKS)
 
 
 def java_home(jdk=USUAL_JDK):
@@ -30,6 +39,36 @@ def java_home(jdk=USUAL_JDK):
     for javac in Path("/usr/lib/jvm").glob(f"java-{jdk}-openjdk-*/bin/javac"):
         return javac.parents[1]
     return (conda.environment(f"openjdk={jdk}") / "bin/javac").resolve().parents[1]
+
+
+def debian_root(jdk, suite, architecture):
+    """A folder with a JDK of another suite and the libraries that it needs, and its java there."""
+    root = CACHE / "jdks" / f"{jdk}-{suite}-{architecture}"
+    if not root.exists():
+        unfinished = root.with_suffix(f".{uuid.uuid4().hex}")
+        for package in (f"openjdk-{jdk}-jre-headless", "libc6", "libstdc++6", "libgcc-s1", "zlib1g"):
+            try:
+                files = unpacked(f"{package}-{suite}", (suite,), architecture, re.escape(package))
+            except Unavailable as error:
+                shutil.rmtree(unfinished, ignore_errors=True)
+                pytest.skip(str(error))
+            unfinished.mkdir(parents=True, exist_ok=True)
+            subprocess.run(["cp", "--archive", "--link", f"{files}/.", unfinished], check=True)
+        # The JDK reaches its settings by links into /etc.
+        for link in [path for path in unfinished.glob("usr/lib/jvm/**/*") if path.is_symlink()]:
+            if (target := os.readlink(link)).startswith("/etc/"):
+                link.unlink()
+                link.symlink_to(os.path.relpath(unfinished / target[1:], link.parent))
+        unfinished.rename(root)
+    return root, f"usr/lib/jvm/java-{jdk}-openjdk-{architecture}/bin/java"
+
+
+def launcher(jdk):
+    if jdk not in NEWER_JDKS:
+        return [java_home(jdk) / "bin/java"]
+    root, java = debian_root(jdk, "sid", "amd64")
+    return ["unshare", "--mount", "sh", "-c",
+            f'mount --bind {root}{LIBRARIES} {LIBRARIES} && exec "$@"', "sh", root / java]
 
 
 @functools.cache
@@ -60,7 +99,7 @@ def build_java():
 def java_command(program, *arguments, jdk=USUAL_JDK, flags=()):
     """program is a class of the workloads. Start it with prepare(*command)."""
     classes = build_java()
-    return [java_home(jdk) / "bin/java", "-cp", classes, f"-Djava.library.path={classes}", *flags,
+    return [*launcher(jdk), "-cp", classes, f"-Djava.library.path={classes}", *flags,
             f"shop.{program}", *arguments]
 
 

@@ -1,7 +1,5 @@
 package shop;
 
-import java.io.IOException;
-
 /**
  * Barriers MILLISECONDS: loads and stores references all over a heap that is being collected, so
  * that much of the time goes to the collector's barriers.
@@ -10,12 +8,12 @@ public final class Barriers {
     private static final int NODES = 1 << 18;
     private static final int STEPS = 512;
 
-    private static final class Node {
+    static final class Node {
         Node next;
         long[] load = new long[6];
     }
 
-    private static final Node[] nodes = new Node[NODES];
+    private static Node[] nodes;
     private static int place;
     private static volatile long sink;
 
@@ -52,7 +50,8 @@ public final class Barriers {
         write();
     }
 
-    public static void main(String[] arguments) throws IOException {
+    public static void main(String[] arguments) throws Exception {
+        nodes = new Node[NODES];
         for (int i = 0; i < NODES; i++) {
             nodes[i] = new Node();
         }
@@ -60,5 +59,6 @@ public final class Barriers {
         while (System.nanoTime() < end) {
             round();
         }
+        Workload.linger();
     }
 }

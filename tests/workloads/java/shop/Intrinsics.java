@@ -89,5 +89,6 @@ public final class Intrinsics {
         for (long now; (now = System.nanoTime()) < end; ) {
             work((int) ((end - now) / TURN_NS));
         }
+        Workload.linger();
     }
 }

@@ -91,5 +91,6 @@ public final class Parked {
         how = arguments[2];
         runThreads(start, System.nanoTime() + 50_000_000);
         runThreads(start, Workload.awaitRelease(arguments[0]));
+        Workload.linger();
     }
 }

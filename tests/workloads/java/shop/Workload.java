@@ -6,6 +6,11 @@ import java.io.IOException;
 final class Workload {
     private Workload() {}
 
+    /** A profiler reads a JVM a moment after each sample, which it cannot once that has ended. */
+    static void linger() throws InterruptedException {
+        Thread.sleep(200);
+    }
+
     /** Says "ready", waits for the end of stdin, and returns the time at which to stop. */
     static long awaitRelease(String milliseconds) throws IOException {
         System.out.println("ready");
