@@ -10,7 +10,6 @@
 #define SEARCH_BYTES (8 * KIB)
 #define MAX_STUBS 2048
 #define NAME_BYTES 80
-#define GENERATOR_SUFFIX "_stub (stub gen)" /* from JDK 26 on */
 #define WORD 8
 #define DESC_NAME 16 /* after the next one's address and a group's name */
 
@@ -29,6 +28,20 @@ static bool is_generated(const struct hotspot_vm *vm, uint64_t address)
 	return address >= vm->facts.code_low && address < vm->facts.code_high;
 }
 
+/* JDK 26 has "Stub Generator dpow_stub", and 27 "dpow_stub (stub gen)", for what was "dpow". */
+static void tidy_name(char *name)
+{
+	static const char prefix[] = "Stub Generator ";
+	char *suffix = strstr(name, "_stub (stub gen)");
+
+	if (strncmp(name, prefix, strlen(prefix)) == 0) {
+		memmove(name, name + strlen(prefix), strlen(name) - strlen(prefix) + 1);
+		suffix = strrchr(name, '_');
+	}
+	if (suffix && strncmp(suffix, "_stub", strlen("_stub")) == 0)
+		*suffix = '\0';
+}
+
 /* Moves *desc on to the next. The end is 0 while a routine is being generated. */
 static bool read_stub(struct hotspot_vm *vm, uint64_t *desc, struct stub *stub)
 {
@@ -43,10 +56,7 @@ static bool read_stub(struct hotspot_vm *vm, uint64_t *desc, struct stub *stub)
 		return false;
 	live_reader_string(&vm->reader, live_reader_word(&vm->reader, *desc + DESC_NAME),
 			   stub->name, sizeof(stub->name));
-
-	char *suffix = strstr(stub->name, GENERATOR_SUFFIX);
-	if (suffix)
-		*suffix = '\0';
+	tidy_name(stub->name);
 	utf8_make_printable(stub->name, strlen(stub->name));
 	*desc = live_reader_word(&vm->reader, *desc);
 	return !vm->reader.failed;

@@ -265,8 +265,9 @@ static inline uint64_t fake_blob(struct fake_jvm *jvm, uint64_t block, const cha
 
 static inline void fake_nmethod(struct fake_jvm *jvm)
 {
-	/* After a byte of padding: put at bci 3; put at 5; and hash at 12, called from there. */
-	uint8_t scopes[16] = { 0, 0, 1, 4, 0, 1, 6, 4, 2, 13 };
+	/* After a byte of padding: put at bci 3; put at 5; and hash at 12, called from there, with
+	 * locals. */
+	uint8_t scopes[16] = { 0, 0, 1, 4, 0, 1, 6, 4, 2, 13, 1 };
 	const int32_t pcs[][4] = { { -1, 0 }, { 40, 1 }, { 80, 7 }, { 257, 0 } };
 	uint64_t blob = fake_blob(jvm, FAKE_BLOCK, "nmethod", FAKE_CODE), data = FAKE_CODE + 256;
 
@@ -371,6 +372,6 @@ static inline uint64_t fake_find_export(void *context, const char *name)
 
 static inline int fake_jvm_open(struct fake_jvm *jvm, struct hotspot_vm **vm)
 {
-	return hotspot_vm_open_memory(&jvm->memory,
-				      (struct hotspot_exports){ fake_find_export, jvm }, vm);
+	return hotspot_vm_open_memory(
+		&jvm->memory, (struct hotspot_exports){ fake_find_export, .context = jvm }, vm);
 }

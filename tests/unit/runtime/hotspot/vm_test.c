@@ -85,6 +85,27 @@ static void a_leaf_goes_by_the_next_record(void **state)
 	assert_string_equal(look_up(FAKE_INLINED_CALL, false), PUT);
 }
 
+static void a_call_without_a_record_has_what_its_neighbours_share(void **state)
+{
+	const struct hotspot_code *code = hotspot_code_at(vm, FAKE_CODE);
+	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
+
+	assert_int_equal(hotspot_code_record_after(vm, code, FAKE_PLAIN_CALL), FAKE_INLINED_CALL);
+	assert_int_equal(hotspot_code_scopes_around(vm, code, FAKE_INLINED_CALL - 8, true, scopes),
+			 1);
+	assert_ptr_equal(scopes[0].method, code->method);
+}
+
+static void a_record_without_variables_is_exact(void **state)
+{
+	const struct hotspot_code *code = hotspot_code_at(vm, FAKE_CODE);
+	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
+
+	fake_set(jvm, jvm->scope_data + 10, 1, fake_pick(jvm, 0, 1));
+	assert_int_equal(hotspot_code_scopes_around(vm, code, FAKE_INLINED_CALL - 8, true, scopes),
+			 2);
+}
+
 static void a_scope_that_is_its_own_caller_gives_nothing(void **state)
 {
 	fake_set(jvm, jvm->scope_data + 7, 1, fake_pick(jvm, 7, 8));
@@ -253,6 +274,47 @@ static void what_is_first_read_after_an_unloading_names_no_earlier_sample(void *
 	assert_string_equal(look_up(FAKE_INLINED_CALL, true), HASH_IN_PUT);
 }
 
+/* Each row has the count as it is polled: before the sample, and then twice after it. */
+static void only_a_later_search_for_unused_code_puts_new_code_in_doubt(void **state)
+{
+	static const struct {
+		const char *name;
+		bool is_sweeper;
+		uint64_t counts[3];
+		bool is_named;
+	} cases[] = {
+		{ "a marking begins", false, { 4, 5, 5 }, true },
+		{ "one that had begun ends", false, { 5, 6, 6 }, true },
+		{ "and the next begins", false, { 5, 6, 7 }, true },
+		{ "one begins and ends", false, { 4, 5, 6 }, false },
+		{ "one passes unseen", false, { 4, 4, 6 }, false },
+		{ "the next ends too", false, { 5, 5, 8 }, false },
+		{ "a sweep begins", true, { 3, 4, 4 }, true },
+		{ "and then another", true, { 3, 4, 5 }, false },
+	};
+	uint64_t counter = FAKE_WORDS(jvm, 0);
+
+	fake_count_unloads(jvm);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct hotspot_exports exports = { fake_find_export, .context = jvm };
+
+		*(cases[i].is_sweeper ? &exports.sweeps : &exports.marking_epoch) = counter;
+		fake_set(jvm, counter, 8, cases[i].counts[0]);
+		hotspot_vm_free(TAKE(vm));
+		assert_int_equal(hotspot_vm_open_memory(&jvm->memory, exports, &vm), 0);
+
+		uint64_t sample_ns = clock_now_ns();
+		for (size_t poll = 1; poll < ARRAY_SIZE(cases[i].counts); poll++) {
+			fake_set(jvm, counter, 8, cases[i].counts[poll]);
+			begin_now();
+			hotspot_unloads_poll(vm);
+		}
+		hotspot_vm_begin(vm, sample_ns);
+		if ((hotspot_code_at(vm, FAKE_PLAIN_CALL) != NULL) != cases[i].is_named)
+			fail_msg("%s", cases[i].name);
+	}
+}
+
 static void a_pc_beside_the_instructions_takes_no_memory(void **state)
 {
 	size_t before = hotspot_vm_memory_bytes(vm);
@@ -336,6 +398,8 @@ int main(void)
 		TEST(a_pc_leads_to_its_blob),
 		TEST(a_return_address_must_match_exactly),
 		TEST(a_leaf_goes_by_the_next_record),
+		TEST(a_call_without_a_record_has_what_its_neighbours_share),
+		TEST(a_record_without_variables_is_exact),
 		TEST(a_scope_that_is_its_own_caller_gives_nothing),
 		TEST(stubs_have_their_own_names),
 		TEST(names_are_the_same_in_every_run),
@@ -348,6 +412,7 @@ int main(void)
 		TEST(a_class_in_an_unloaded_ones_place_is_noticed),
 		TEST(an_unloading_has_cached_methods_checked),
 		TEST(what_is_first_read_after_an_unloading_names_no_earlier_sample),
+		TEST(only_a_later_search_for_unused_code_puts_new_code_in_doubt),
 		TEST(a_pc_beside_the_instructions_takes_no_memory),
 		TEST(names_outlive_the_jvm),
 		TEST(what_is_evicted_is_read_again),

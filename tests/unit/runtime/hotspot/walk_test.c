@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "runtime/hotspot/code.h"
+#include "runtime/hotspot/variables.h"
 #include "unit.h"
 
 #define SP UINT64_C(0x7f0000001000)
@@ -20,8 +21,11 @@ enum address {
 	STUBS = 0x104000,
 	CALL_STUB_RETURN = STUBS + 0x80,
 	NO_BLOB = 0x105000,
+	THAW_STUBS = 0x106000,
+	ENTRY = 0x107000,
 	MAIN_METHOD = 0x5000,
 	CALLEE_METHOD = 0x6000,
+	YIELD_METHOD = 0x7000,
 	MAIN_BYTECODES = 0x9000,
 };
 
@@ -37,7 +41,9 @@ enum {
 static const struct hotspot_method main_method = { "main", NULL, MAIN_BYTECODES, 16 },
 				   callee = { "callee", NULL, 0xa000, 16 },
 				   leaf = { .name = "leaf" }, middle = { .name = "middle" },
-				   inlined = { .name = "inlined" };
+				   inlined = { .name = "inlined" }, entry = { .name = "entry" },
+				   yield = { "jdk.internal.vm.Continuation.yield0", NULL,
+					     MAIN_BYTECODES, 16 };
 
 static const uint8_t instructions[0x100] = {
 	0x89, 0x84, 0x24, 0x00, 0xc0, 0xfe, 0xff, /* 0: mov [rsp - 0x14000], eax */
@@ -54,9 +60,19 @@ static const uint8_t instructions[0x100] = {
 	0xe9, 0x00, 0x10, 0x00, 0x00, /* 36: jmp */
 };
 
+static const uint8_t stub_instructions[0x100] = {
+	[12] = 0xc9, /* leave */
+	0xc3, /* 13: ret */
+	0xc9, /* 14: leave */
+	0x48,	     0x83, 0xc4, 0x08, /* 15: add rsp, 8 */
+	0xc3, /* 19: ret */
+	0xff,	     0xe0, /* 20: jmp rax */
+};
+
 #define COMPILED(address, of)                                                                      \
 	.kind = HOTSPOT_COMPILED, .start = (address), .end = (address) + 0x100, .frame_bytes = 32, \
-	.frame_complete = (address) + 12, .verified_entry = (address), .method = &(of)
+	.frame_complete = (address) + 12, .verified_entry = (address), .method = &(of),            \
+	.serial = (address)
 
 static const struct hotspot_code blobs[] = {
 	{ .kind = HOTSPOT_INTERPRETER,
@@ -68,6 +84,8 @@ static const struct hotspot_code blobs[] = {
 	  .stubs = MIDDLE + 0xe0 },
 	{ .kind = HOTSPOT_VTABLE_STUBS, .name = "vtable", .start = VTABLE, .end = VTABLE + 0x100 },
 	{ .kind = HOTSPOT_STUB, .name = "stub", .start = STUBS, .end = STUBS + 0x100 },
+	{ .kind = HOTSPOT_STUB, .name = "thaw", .start = THAW_STUBS, .end = THAW_STUBS + 0x100 },
+	{ COMPILED(ENTRY, entry) },
 };
 
 const struct hotspot_facts *hotspot_vm_facts(const struct hotspot_vm *vm)
@@ -100,7 +118,10 @@ bool hotspot_code_read(struct hotspot_vm *vm, const struct hotspot_code *code, u
 {
 	if (address < code->start || address + len > code->end)
 		return false;
-	memcpy(out, instructions + (address - code->start), len);
+	memcpy(out,
+	       (code->kind == HOTSPOT_STUB ? stub_instructions : instructions) +
+		       (address - code->start),
+	       len);
 	return true;
 }
 
@@ -112,8 +133,28 @@ size_t hotspot_code_scopes(struct hotspot_vm *vm, const struct hotspot_code *cod
 	return pc == MIDDLE_CALL ? 2 : !is_return_address;
 }
 
+size_t hotspot_code_scopes_around(struct hotspot_vm *vm, const struct hotspot_code *code,
+				  uint64_t pc, bool is_return_address,
+				  struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES])
+{
+	return 0;
+}
+
+uint64_t hotspot_code_record_after(struct hotspot_vm *vm, const struct hotspot_code *code,
+				   uint64_t pc)
+{
+	return 0;
+}
+
+bool hotspot_interpreter_awaits_method(struct hotspot_vm *vm, uint64_t pc)
+{
+	return pc == INTERPRETER + 8;
+}
+
 const struct hotspot_method *hotspot_method_at(struct hotspot_vm *vm, uint64_t address)
 {
+	if (address == YIELD_METHOD)
+		return &yield;
 	if (address == CALLEE_METHOD)
 		return &callee;
 	return address == MAIN_METHOD ? &main_method : NULL;
@@ -172,9 +213,13 @@ static const struct walk_case cases[] = {
 	  "stub" ABOVE,
 	  { [RIP] = STUBS + 12, [RBP] = AT(1) },
 	  { 0, 0, MIDDLE_CALL, CALLERS(3) } },
+	{ "a stub that ends in a computed jump",
+	  "stub" ABOVE,
+	  { [RIP] = STUBS + 20, [RBP] = AT(1) },
+	  { 0, 0, MIDDLE_CALL, CALLERS(3) } },
 	{ "an entry barrier",
 	  "stub" ABOVE,
-	  { [RIP] = STUBS + 12, [RBP] = AT(0) },
+	  { [RIP] = STUBS + 14, [RBP] = AT(0) },
 	  { 0, UINT64_MAX, MIDDLE_CALL, CALLERS(3) } },
 	{ "the interpreter pushes locals",
 	  "callee" ABOVE,
@@ -204,33 +249,116 @@ static const struct walk_case cases[] = {
 	  { INTERPRETER, 0, MAIN_BYTECODES, [7] = CALLEE_METHOD } },
 };
 
-static void frames_are_found_at_every_stage_of_a_call(void **state)
+static void check(const char *name, struct sample *sample, const char *want)
 {
 	AUTO(unwinder_free) struct unwinder *unwinder = unwinder_new();
-	const struct runtime_stepper stepper = { hotspot_walk_step,
-						 .context = &(struct hotspot_walker){ 0 } };
+	struct hotspot_walker walker = { 0 };
+	const struct runtime_stepper stepper = { hotspot_walk_step, .context = &walker };
+	char got[256] = "";
 
+	sample->user_stack = USER_STACK_COPIED;
+	sample->registers[RSP] = SP;
+
+	struct user_stack_trace trace =
+		unwinder_walk(unwinder, sample, &(struct code_map){ .locate = locate }, &stepper);
+	for (size_t i = 0; i < trace.count; i++) {
+		const struct user_frame *frame = &trace.frames[i];
+
+		snprintf(got + strlen(got), sizeof(got) - strlen(got), "%s%s%s", i ? " " : "",
+			 frame->name ? frame->name : "?", frame->kind == FRAME_INLINED ? "*" : "");
+	}
+	free(walker.stretches);
+	if (strcmp(got, want) != 0)
+		fail_msg("%s: got \"%s\"", name, got);
+}
+
+static void frames_are_found_at_every_stage_of_a_call(void **state)
+{
 	for (const struct walk_case *row = cases; row < cases + ARRAY_SIZE(cases); row++) {
 		struct stack_piece piece = { SP, sizeof(row->words), (const uint8_t *)row->words };
-		struct sample sample = { .user_stack = USER_STACK_COPIED,
-					 .pieces = &piece,
-					 .piece_count = 1 };
-		char got[256] = "";
+		struct sample sample = { .pieces = &piece, .piece_count = 1 };
 
 		memcpy(sample.registers, row->registers, sizeof(sample.registers));
-		sample.registers[RSP] = SP;
+		check(row->name, &sample, row->want);
+	}
+}
 
-		struct user_stack_trace trace = unwinder_walk(
-			unwinder, &sample, &(struct code_map){ .locate = locate }, &stepper);
-		for (size_t i = 0; i < trace.count; i++) {
-			const struct user_frame *frame = &trace.frames[i];
+#define CHUNK UINT64_C(0x80000000)
+/* A frozen frame of 11 words, with its fp and pc before it. Its fp is at its ninth. */
+#define FROZEN_INTERPRETED(n, pc, method)                                      \
+	[n] = 10, [(n) + 1] = (pc), [(n) + 2] = MAIN_BYTECODES, [(n) + 3] = 2, \
+	[(n) + 7] = (method), [(n) + 9] = 3
 
-			snprintf(got + strlen(got), sizeof(got) - strlen(got), "%s%s%s",
-				 i ? " " : "", frame->name ? frame->name : "?",
-				 frame->kind == FRAME_INLINED ? "*" : "");
-		}
-		if (strcmp(got, row->want) != 0)
-			fail_msg("%s: got \"%s\"", row->name, got);
+static void frozen_frames_stand_in_for_the_barrier(void **state)
+{
+	static const struct {
+		const char *name, *want;
+		uint64_t pc, words[24];
+		int32_t word_count;
+		enum script_walk walk;
+	} rows[] = {
+		{ "compiled, and then interpreted",
+		  "leaf inlined* middle main entry",
+		  LEAF,
+		  { 0, MIDDLE_CALL, FROZEN_INTERPRETED(4, INTERPRETER + 8, MAIN_METHOD) },
+		  15,
+		  SCRIPT_WALK_WHOLE },
+		{ "interpreted, and then compiled",
+		  "leaf main inlined* middle entry",
+		  LEAF,
+		  { FROZEN_INTERPRETED(0, INTERPRETER + 8, MAIN_METHOD), [11] = MIDDLE_CALL },
+		  15,
+		  SCRIPT_WALK_WHOLE },
+		{ "a further chunk was not copied",
+		  "leaf inlined* middle",
+		  LEAF,
+		  { 0, MIDDLE_CALL },
+		  4,
+		  SCRIPT_WALK_FAILED },
+		{ "no call is recorded there",
+		  "leaf",
+		  LEAF,
+		  { 0, MIDDLE_CALL + 1 },
+		  4,
+		  SCRIPT_WALK_WHOLE },
+		{ "a yield has just frozen the stack",
+		  "leaf",
+		  LEAF,
+		  { FROZEN_INTERPRETED(0, INTERPRETER + 8, YIELD_METHOD) },
+		  11,
+		  SCRIPT_WALK_WHOLE },
+		{ "a wait for a lock has",
+		  "leaf",
+		  LEAF,
+		  { FROZEN_INTERPRETED(0, INTERPRETER + 16, MAIN_METHOD) },
+		  11,
+		  SCRIPT_WALK_WHOLE },
+		{ "during a thaw",
+		  "thaw entry",
+		  THAW_STUBS + 8,
+		  { 0, MIDDLE_CALL },
+		  4,
+		  SCRIPT_WALK_WHOLE },
+	};
+	static const uint64_t stack[STACK_WORDS] = { THAW_STUBS };
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		const struct stack_piece pieces[] = {
+			{ CHUNK - 16, sizeof(rows[i].words), (const uint8_t *)rows[i].words },
+			{ SP, sizeof(stack), (const uint8_t *)stack },
+		};
+		const struct script_frame notes[] = {
+			[HOTSPOT_NOTE_ENTRY] = { ENTRY + 12, .stack_address = AT(1) },
+			[HOTSPOT_NOTE_BARRIER] = { .code_key = THAW_STUBS },
+			[HOTSPOT_NOTE_CHUNK] = { CHUNK, .position = 8 * rows[i].word_count },
+		};
+		struct sample sample = { .registers[RIP] = rows[i].pc,
+					 .pieces = pieces,
+					 .piece_count = ARRAY_SIZE(pieces),
+					 .script = { rows[i].walk, .frames = notes,
+						     .frame_count = ARRAY_SIZE(notes) } };
+
+		check(rows[i].name, &sample, rows[i].want);
 	}
 }
 
@@ -238,6 +366,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(frames_are_found_at_every_stage_of_a_call),
+		cmocka_unit_test(frozen_frames_stand_in_for_the_barrier),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
