@@ -3,8 +3,6 @@
 #include "base/macros.h"
 
 #define WORD UINT64_C(8)
-#define SENDER_SP_SLOT 1 /* in words below fp */
-#define METHOD_SLOT 3
 #define MAX_LOCALS_BYTES (64 * KIB)
 #define MAX_STUB_FRAME_BYTES (4 * KIB)
 #define MAX_PROLOGUE_BYTES 256
@@ -84,11 +82,14 @@ static bool is_compiled_caller(const struct hotspot_stack *stack,
 {
 	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
 	const struct hotspot_code *code = caller->code;
+	uint64_t return_at = caller->sp + code->frame_bytes - WORD;
 
-	if (!may_hold_return_address(stack, caller->sp + code->frame_bytes - WORD))
-		return false;
-	return callee == CALLEE_STUB ||
-	       hotspot_code_scopes(stack->vm, code, hotspot_true_pc(stack, caller), true, scopes);
+	if (!hotspot_code_scopes(stack->vm, code, hotspot_true_pc(stack, caller), true, scopes)) {
+		if (callee == CALLEE_JAVA)
+			return false;
+		return_at += (uint64_t)hotspot_follow_method(stack, caller).pushed_bytes;
+	}
+	return may_hold_return_address(stack, return_at);
 }
 
 /* Completes a caller whose pc, sp and fp are set, and says whether it can be one. */
@@ -190,7 +191,7 @@ static struct hotspot_scope scope_of_interpreted(const struct hotspot_stack *sta
 						 const struct hotspot_frame *frame,
 						 uint64_t bytecode_slot)
 {
-	uint64_t method_slot = frame->fp - METHOD_SLOT * WORD;
+	uint64_t method_slot = frame->fp - HOTSPOT_METHOD_SLOT * WORD;
 	uint64_t address = method_slot >= frame->sp
 				   ? word_at(stack, method_slot)
 				   : register_of(frame, stack->machine->method_register);
@@ -217,7 +218,7 @@ static bool is_running_in_frame(const struct hotspot_stack *stack,
 	uint64_t method = register_of(frame, stack->machine->method_register);
 
 	return stack->link_register && method &&
-	       word_at(stack, frame->fp - METHOD_SLOT * WORD) == method;
+	       word_at(stack, frame->fp - HOTSPOT_METHOD_SLOT * WORD) == method;
 }
 
 bool hotspot_caller_of_interpreted(const struct hotspot_stack *stack,
@@ -245,8 +246,9 @@ bool hotspot_caller_of_interpreted(const struct hotspot_stack *stack,
 	activation->scope = scope_of_interpreted(stack, frame, bytecode_slot);
 
 	/* The caller's frame was stretched, to hold this one's locals. */
-	caller->sp = frame->fp == frame->sp ? frame->sender_sp
-					    : word_at(stack, frame->fp - SENDER_SP_SLOT * WORD);
+	caller->sp = frame->fp == frame->sp
+			     ? frame->sender_sp
+			     : word_at(stack, frame->fp - HOTSPOT_SENDER_SP_SLOT * WORD);
 	/* On arm64 it shrinks instead, by the part of its operand stack that is not in use. */
 	if (stack->link_register && caller->sp <= frame->fp)
 		caller->sp = frame->fp + 2 * WORD;
@@ -293,12 +295,14 @@ bool hotspot_keeps_frame_pointer(const struct hotspot_stack *stack, const struct
 }
 
 bool hotspot_caller_of_compiled(const struct hotspot_stack *stack,
-				const struct hotspot_frame *frame, struct hotspot_frame *caller)
+				const struct hotspot_frame *frame, struct hotspot_frame *caller,
+				bool is_at_record, uint64_t *record)
 {
 	const struct hotspot_code *code = frame->code;
 	uint64_t prologue = frame->registers ? prologue_of(code, frame->pc) : 0;
 	struct hotspot_shape shape;
 
+	*record = 0;
 	if (prologue)
 		return shape_in_prologue(stack, code, prologue, frame->pc, &shape) &&
 		       try_shape(stack, frame, shape, CALLEE_JAVA, caller);
@@ -311,16 +315,23 @@ bool hotspot_caller_of_compiled(const struct hotspot_stack *stack,
 		return true;
 	if (code->frame_bytes < 2 * WORD)
 		return false;
-	if (try_shape(stack, frame, whole_frame(code->frame_bytes), CALLEE_JAVA, caller))
-		return true;
 
-	/* C1 moves values through the stack, two at a time at most. */
-	for (uint64_t pushed = 1; frame->registers && pushed <= 2; pushed++) {
-		if (try_shape(stack, frame, whole_frame(code->frame_bytes + pushed * WORD),
-			      CALLEE_JAVA, caller))
-			return true;
-	}
-	return false;
+	/* A native method's wrapper has no records, and its frame is nearly always whole. */
+	bool is_wrapper = code->kind == HOTSPOT_NATIVE_WRAPPER;
+	if ((is_at_record || is_wrapper) &&
+	    try_shape(stack, frame, whole_frame(code->frame_bytes), CALLEE_JAVA, caller))
+		return true;
+	if (is_at_record && !is_wrapper)
+		return false;
+
+	struct hotspot_outlook outlook = hotspot_follow_method(stack, frame);
+	int64_t bytes = code->frame_bytes + outlook.pushed_bytes;
+
+	*record = outlook.record;
+	return try_shape(stack, frame,
+			 bytes == stack->machine->frameless.size ? stack->machine->frameless
+								 : whole_frame((uint64_t)bytes),
+			 CALLEE_JAVA, caller);
 }
 
 static bool calls_into(const struct hotspot_stack *stack, const struct hotspot_frame *caller,
@@ -409,10 +420,15 @@ bool hotspot_caller_of_stub(const struct hotspot_stack *stack, const struct hots
 
 	if (code->kind != HOTSPOT_STUB)
 		return caller_of_adapter(stack, frame, caller);
+	/* The size in the tables is for where a stub calls the VM, which may change its way back.
+	 */
+	if ((frame->registers || code->frame_bytes < 2 * WORD) &&
+	    hotspot_follow_stub(stack, frame, caller) && check_unless_native(stack, caller))
+		return true;
+
+	/* What is left are the stubs that end in a jump to a computed place. */
 	if (frame->registers && shape_at_edge(stack, frame, &shape))
 		return apply(stack, frame, shape, caller) && check_unless_native(stack, caller);
-	if (strstr(code->name, "flush_icache"))
-		return apply(stack, frame, stack->machine->frameless, caller);
 	if (frame->registers && try_direct_call(stack, frame, caller))
 		return true;
 	if (code->frame_bytes >= 2 * WORD &&

@@ -1,6 +1,7 @@
 #include "runtime/hotspot/frames/walk.h"
 
 #include "runtime/hotspot/frames/caller.h"
+#include "runtime/hotspot/frames/frozen.h"
 
 struct java_step {
 	struct runtime_step *step;
@@ -51,19 +52,30 @@ static void add_method(struct java_step *java, enum frame_kind kind, struct hots
 		add_frame(java, kind, scope.method->name, NULL, 0);
 }
 
-static void add_compiled(struct java_step *java, uint64_t pc, bool is_return)
+static void add_scopes(struct java_step *java, const struct hotspot_scope *scopes, size_t count)
 {
-	const struct hotspot_code *code = java->frame.code;
-	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
-	size_t count = is_return ? hotspot_code_scopes(java->stack.vm, code, pc, true, scopes) : 0;
-
-	/* Calls to leaf routines are not recorded. A prologue is no part of what was inlined. */
-	if (!count && pc >= code->frame_complete)
-		count = hotspot_code_scopes(java->stack.vm, code, pc, false, scopes);
-	if (!count)
-		scopes[count++] = (struct hotspot_scope){ code->method, -1 };
 	for (size_t i = 0; i < count; i++)
 		add_method(java, i + 1 < count ? FRAME_INLINED : FRAME_JIT, scopes[i]);
+}
+
+/* For a frame that is at no record. `record` is the one that control comes to next, or 0. */
+static void add_nearest_scopes(struct java_step *java, uint64_t record, bool is_return)
+{
+	const struct hotspot_code *code = java->frame.code;
+	struct hotspot_vm *vm = java->stack.vm;
+	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
+	uint64_t pc = record ? record - 1 : java->frame.pc;
+	/* Without a stack nothing is followed, and the next record by address has to do. */
+	bool is_next = !is_return && (record || !java->stack.memory);
+	size_t count = 0;
+
+	/* A prologue is no part of what was inlined. */
+	if (java->frame.pc >= code->frame_complete)
+		count = is_next ? hotspot_code_scopes(vm, code, pc, false, scopes)
+				: hotspot_code_scopes_around(vm, code, pc, is_return, scopes);
+	if (!count)
+		scopes[count++] = (struct hotspot_scope){ code->method, -1 };
+	add_scopes(java, scopes, count);
 }
 
 static bool is_returned_to(const struct java_step *java, uint64_t pc)
@@ -113,9 +125,39 @@ static bool returns_to_barrier(const struct java_step *java)
 	       caller->pc != hotspot_vm_facts(java->stack.vm)->call_stub_return;
 }
 
+static enum runtime_outcome go_to_entry(struct java_step *java,
+					const struct hotspot_continuation *continuation)
+{
+	java->caller = (struct hotspot_frame){ continuation->entry_pc, continuation->entry_sp,
+					       .code = hotspot_code_at(java->stack.vm,
+								       continuation->entry_pc) };
+	return java->caller.code && java->caller.sp >= java->frame.sp ? go_to_caller(java)
+								      : give_up(java);
+}
+
+static enum runtime_outcome cross_barrier(struct java_step *java)
+{
+	struct hotspot_continuation continuation;
+	struct hotspot_frozen frozen = { 0 };
+	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
+	size_t count;
+
+	/* Continuations can be nested, and only the innermost has been copied. */
+	if (!hotspot_continuation_of(java->stack.memory->sample, &continuation) ||
+	    java->caller.pc != continuation.barrier || java->caller.sp > continuation.entry_sp)
+		return give_up(java);
+	while (!java->is_full && (count = hotspot_frozen_next(&java->stack, &frozen, scopes)))
+		add_scopes(java, scopes, count);
+	if (frozen.truncation != TRUNCATION_NONE)
+		return stop(java, frozen.truncation);
+	return go_to_entry(java, &continuation);
+}
+
 static enum runtime_outcome leave_method(struct java_step *java, bool found_caller)
 {
-	return found_caller && !returns_to_barrier(java) ? go_to_caller(java) : give_up(java);
+	if (!found_caller)
+		return give_up(java);
+	return returns_to_barrier(java) ? cross_barrier(java) : go_to_caller(java);
 }
 
 static enum runtime_outcome step_interpreted(struct java_step *java)
@@ -135,8 +177,14 @@ static enum runtime_outcome step_interpreted(struct java_step *java)
 static enum runtime_outcome step_compiled(struct java_step *java)
 {
 	const struct hotspot_frame *frame = &java->frame;
-	bool found = hotspot_caller_of_compiled(&java->stack, frame, &java->caller);
+	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
 	bool is_return = !frame->registers;
+	size_t count =
+		is_return ? hotspot_code_scopes(java->stack.vm, frame->code,
+						hotspot_true_pc(&java->stack, frame), true, scopes)
+			  : 0;
+	uint64_t record;
+	bool found = hotspot_caller_of_compiled(&java->stack, frame, &java->caller, count, &record);
 
 	/* The method's own jump to an interpreted callee is no second call of the method. */
 	if (found && java->caller.code == frame->code && frame->code->stubs && !is_return &&
@@ -146,9 +194,10 @@ static enum runtime_outcome step_compiled(struct java_step *java)
 	/* If the frame does not fit the code, then that may have been replaced since the sample. */
 	if (!found && !is_return && !ran_past_cap(java))
 		add_stub(java, NULL);
+	else if (count)
+		add_scopes(java, scopes, count);
 	else
-		add_compiled(java, is_return ? hotspot_true_pc(&java->stack, frame) : frame->pc,
-			     is_return);
+		add_nearest_scopes(java, record, is_return);
 	return leave_method(java, found);
 }
 
@@ -164,13 +213,26 @@ static bool is_unpacking(const struct java_step *java)
 static enum runtime_outcome step_stub(struct java_step *java)
 {
 	const struct hotspot_frame *frame = &java->frame;
+	struct hotspot_continuation continuation;
 	bool is_entry = frame->pc == hotspot_vm_facts(java->stack.vm)->call_stub_return;
-	bool found = is_entry ? hotspot_caller_by_record(&java->stack, frame, &java->caller)
-			      : hotspot_caller_of_stub(&java->stack, frame, &java->caller);
 
 	add_stub(java, is_entry ? "call_stub"
 				: hotspot_code_name_at(java->stack.vm, frame->code, frame->pc));
-	return found && !is_unpacking(java) ? go_to_caller(java) : give_up(java);
+
+	/* The stubs that thaw frames share the barrier's blob, and work on top of the entry frame.
+	 */
+	bool is_virtual = hotspot_continuation_of(java->stack.memory->sample, &continuation);
+	if (is_virtual && continuation.barrier >= frame->code->start &&
+	    continuation.barrier < frame->code->end)
+		return go_to_entry(java, &continuation);
+
+	bool found = is_entry ? hotspot_caller_by_record(&java->stack, frame, &java->caller)
+			      : hotspot_caller_of_stub(&java->stack, frame, &java->caller);
+	if (!found || is_unpacking(java))
+		return give_up(java);
+	/* A stub may stand in for a method, as while that is deoptimized. */
+	return is_virtual && java->caller.pc == continuation.barrier ? cross_barrier(java)
+								     : go_to_caller(java);
 }
 
 /* A chain of addresses has no interpreted frame's method, and skips what keeps no record. */
@@ -182,7 +244,16 @@ static enum runtime_outcome name_in_chain(struct java_step *java)
 		add_stub(java, "Interpreter");
 	} else if (frame->code->kind == HOTSPOT_COMPILED ||
 		   frame->code->kind == HOTSPOT_NATIVE_WRAPPER) {
-		add_compiled(java, frame->pc, java->step->position.is_return);
+		struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
+		bool is_return = java->step->position.is_return;
+		size_t count = is_return ? hotspot_code_scopes(java->stack.vm, frame->code,
+							       frame->pc, true, scopes)
+					 : 0;
+
+		if (count)
+			add_scopes(java, scopes, count);
+		else
+			add_nearest_scopes(java, 0, is_return);
 		if (!hotspot_keeps_frame_pointer(&java->stack, frame->code))
 			return stop(java, TRUNCATION_FRAME_POINTERS);
 	} else {
@@ -193,15 +264,15 @@ static enum runtime_outcome name_in_chain(struct java_step *java)
 
 enum runtime_outcome hotspot_walk_step(void *walker, struct runtime_step *step)
 {
-	const struct hotspot_walker *own = walker;
+	struct hotspot_walker *own = walker;
 	struct hotspot_vm *vm = own->vm;
 	const struct hotspot_facts *facts = hotspot_vm_facts(vm);
 	const struct architecture *arch = step->walk->arch;
 	uint64_t pc = step->position.frame.address + step->position.is_return;
 	struct java_step java = {
 		.step = step,
-		.stack = { vm, machine_of(arch->abi), step->stack, step->walk->code_address_mask,
-			   arch->link_register },
+		.stack = { vm, machine_of(arch->abi), step->stack, &own->stretches,
+			   step->walk->code_address_mask, arch->link_register },
 		.frame.pc = pc,
 		.wants_lines = own->wants_lines,
 	};
