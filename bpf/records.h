@@ -243,7 +243,8 @@ struct record_builder {
 	__u64 address, end; /* of the copy or the walk in progress */
 	__u64 bytes_left, holes_left, records_left, descents_left;
 	__u64 cgroup_key; /* of the name in the record, or 0 */
-	__u64 is_urgent;
+	__u64 deep_bytes_left; /* for the pages that go ahead of the record */
+	__u64 is_urgent, is_short_of_room;
 	__u64 copied_start, copied_end;
 	struct stack_rest rest;
 	/* Not on the stack: older verifiers allow a whole chain of calls 512 bytes. */

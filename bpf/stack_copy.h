@@ -11,6 +11,8 @@
 #define MAX_HOLES 512
 #define MAX_HOLES_IN_DOUBT 16
 
+#define CUT_STACK_BYTES 4096
+
 #define COPY_STEPS_PER_CALL 32
 #define COPY_CALLS 19 /* enough for the largest copy and MAX_HOLES */
 #define WALK_STEPS_PER_CALL 64
@@ -90,6 +92,10 @@ VERIFIED_ONCE int copy_range(__u64 sp, __u64 end, __u64 max_holes)
 	builder->end = (end + 7) & ~7ULL;
 	builder->holes_left = max_holes;
 	builder->copied_start = builder->address;
+	/* A stack that will be cut anyway leaves the ring's last room to the samples after it. */
+	if (builder->is_short_of_room && max_holes == MAX_HOLES &&
+	    end - sp > settings.stack_bytes && builder->bytes_left > CUT_STACK_BYTES)
+		builder->bytes_left = CUT_STACK_BYTES;
 	for (int i = 0; i < COPY_CALLS && copy_steps(); i++)
 		;
 	builder->copied_end = builder->address;

@@ -15,6 +15,12 @@
 /* By pid. The loader sets it for a process whose stacks are cut, though their top is not known. */
 volatile __u32 deep_until_ticks[DEEP_PROCESS_SLOTS] = {};
 
+static __always_inline bool is_short_of_room(void *ring)
+{
+	return settings.deep_ring_bytes &&
+	       bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > settings.deep_ring_bytes;
+}
+
 /* Returns whether to go on. */
 VERIFIED_ONCE int deep_step(void)
 {
@@ -22,8 +28,7 @@ VERIFIED_ONCE int deep_step(void)
 	void *ring = own_sample_ring();
 
 	if (!builder || !ring || builder->address >= builder->end || !builder->holes_left ||
-	    !builder->bytes_left ||
-	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > settings.deep_ring_bytes)
+	    !builder->deep_bytes_left || is_short_of_room(ring))
 		return false;
 	if (skip_gap())
 		return true;
@@ -48,7 +53,7 @@ VERIFIED_ONCE int deep_step(void)
 	page->section = (struct section){ SECTION_MEMORY, sizeof(address) + size };
 	page->address = address;
 	builder->record.has_stack_pages = true;
-	builder->bytes_left -= COPY_STEP_BYTES;
+	builder->deep_bytes_left -= COPY_STEP_BYTES;
 	bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
 	return true;
 }
@@ -83,7 +88,7 @@ static __always_inline void add_deep_stack(struct record_builder *builder)
 
 	if (!settings.deep_ring_bytes || !rest->end)
 		return;
-	builder->bytes_left = MAX_DEEP_STACK_BYTES;
+	builder->deep_bytes_left = MAX_DEEP_STACK_BYTES;
 	if (!rest->ends_at_top) {
 		if (bpf_ktime_get_ns() >> CODE_WATCH_TICK_BITS <
 		    deep_until_ticks[builder->record.pid % DEEP_PROCESS_SLOTS])

@@ -122,6 +122,9 @@ add_user_stack(void *context, struct record_builder *builder, struct task_struct
 	}
 	builder->skipped_bytes = builder->rest.end = 0;
 
+	void *ring = own_sample_ring();
+	builder->is_short_of_room = ring && is_short_of_room(ring);
+
 	bool may_have_script =
 		find_script_thread(registers->sp, registers->fp, LAST_SAVED_REGISTER(registers));
 	add_stacks(builder, registers->sp, registers->fp, GO_G_REGISTER(registers));

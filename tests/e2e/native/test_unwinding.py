@@ -1,6 +1,7 @@
 """Stacks of programs without frame pointers, judged by the call chains in their sources."""
 
 import re
+import signal
 import subprocess
 
 import pytest
@@ -86,7 +87,8 @@ def test_stack_past_the_cap_is_marked(hostprof, prepare):
 
 
 def test_larger_cap_reaches_further(hostprof, prepare):
-    low, high = (hostprof.follow(prepare(build("recursion"), 2500, 100), "--stack-bytes", cap).stacks
+    program = build("recursion")
+    low, high = (hostprof.follow(prepare(program, 2500, 100), "--stack-bytes", cap).stacks
                  for cap in ("64K", "256K"))
 
     low.holding("bottom").assert_all(lambda stack: stack[1] == TRUNCATED, at_least=20)
@@ -100,6 +102,18 @@ def test_deep_stack_is_whole_by_default(hostprof, prepare, depth):
     recording.stacks.holding("bottom").assert_most(
         lambda stack: stack[1] == "_start" and stack.count("descend") == depth, 0.9, at_least=50)
     assert not any(recording.account["lost"].values())
+
+
+def test_deep_stacks_are_cut_rather_than_lost_while_the_reader_is_held_up(hostprof, prepare):
+    workload = prepare(build("recursion"), 12000, 150)
+    run = hostprof.start("-p", workload.pid, "-F", 99)
+    run.process.send_signal(signal.SIGSTOP)
+    workload.release().wait()
+    run.process.send_signal(signal.SIGCONT)
+    account = run.finish().account
+
+    assert account["truncated"]["stack_cap"] >= 8
+    assert not any(account["lost"].values())
 
 
 def test_deep_stack_of_a_sleeper_is_whole(hostprof, prepare):

@@ -70,7 +70,8 @@ static int set_up(void **state)
 {
 	struct rig *rig = *state = xzalloc(sizeof(*rig));
 
-	rig->sleepers = (struct sleepers){ script_files_new(event_source_none), 64 * KIB, false };
+	rig->sleepers = (struct sleepers){ .script_files = script_files_new(event_source_none),
+					   .stack_bytes = 64 * KIB };
 	if (pipe(rig->pipe_ends) < 0 || pthread_create(&rig->thread, NULL, sleep_in_reads, rig))
 		return -1;
 	await_read(rig, 1);

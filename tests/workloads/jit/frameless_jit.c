@@ -7,6 +7,7 @@
  * addresses as they were. Those follow indirect calls, and lead by CFI exactly to the outermost
  * frame.
  */
+#include <alloca.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -61,7 +62,7 @@ FRAME void evaluate(step *function)
 
 FRAME void serve(size_t bytes, step *code, long ms)
 {
-	char scratch[bytes];
+	char *scratch = alloca(bytes);
 
 	keep(scratch);
 	FOR_CPU_MS(ms) {

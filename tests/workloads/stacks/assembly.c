@@ -2,6 +2,8 @@
  * assembly [MS]: main > solve > multiply > each kernel in turn. The kernels have no CFI, or CFI
  * that is told nothing, and overwrite the frame pointer that multiply() cannot be unwound without.
  */
+#include <alloca.h>
+
 #include "../workload.h"
 
 #ifndef ROUNDS
@@ -44,7 +46,7 @@ __attribute__((visibility("hidden"))) void second_half(void);
 
 FRAME void multiply(size_t bytes)
 {
-	char scratch[bytes];
+	char *scratch = alloca(bytes);
 
 	keep(scratch);
 	sp_in_register(ROUNDS, NULL);

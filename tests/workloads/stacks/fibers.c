@@ -8,6 +8,7 @@
  *   edge     a jump, from the very end of the mapping
  *   stub     a call from code without CFI, with the frame pointer of the fiber's maker
  */
+#include <alloca.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -59,7 +60,7 @@ FRAME void task_main(void)
 FRAME void start(const char *how, char *stack, size_t bytes)
 {
 	static ucontext_t task;
-	char scratch[strlen(how)]; /* for a frame pointer */
+	char *scratch = alloca(strlen(how)); /* for a frame pointer */
 
 	keep(scratch);
 	if (strcmp(how, "poison") == 0)
