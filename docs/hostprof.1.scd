@@ -136,7 +136,8 @@ kind. All are repeatable.
 	which is cheaper, and right only where all code has them.
 
 *--stack-bytes* _SIZE_
-	The most stack that one sample copies: 64K by default, and up to 256K.
+	The most stack that one sample copies, up to 256K. Without it, a deep stack
+	gets up to 1 MiB more than the usual 64K.
 
 *--inlines*
 	Show inlined functions, where there is debug information.
