@@ -7,7 +7,9 @@
 
 #define MAX_VIEWS 256
 #define FIRST_PAUSE_NS NS_PER_S
-#define MAX_PAUSE_NS (60 * NS_PER_S)
+#define MAX_HOST_PAUSE_NS (60 * NS_PER_S)
+/* There is a search for each root that has the file, and each opens the file again. */
+#define MAX_ROOT_PAUSE_NS (600 * NS_PER_S)
 
 /* Each frame in a stripped file asks, so it takes the cheaper clock. */
 static uint64_t rough_time_ns(void)
@@ -21,9 +23,10 @@ static bool is_due(struct search_again again)
 }
 
 /* What was in the way may pass, and a missing file may be installed. */
-static void plan_again(struct search_again *again, struct debug_findings findings)
+static void plan_again(struct search_again *again, struct debug_findings findings,
+		       uint64_t max_pause_ns)
 {
-	again->pause_ns = MIN(MAX(2 * again->pause_ns, FIRST_PAUSE_NS), MAX_PAUSE_NS);
+	again->pause_ns = MIN(MAX(2 * again->pause_ns, FIRST_PAUSE_NS), max_pause_ns);
 	again->due_ns = findings.is_lacking ? rough_time_ns() + again->pause_ns : 0;
 }
 
@@ -49,7 +52,8 @@ static void note_needs(struct file_tables *tables, const struct debug_policy *po
 static void search_host(struct file_tables *tables, const struct debug_policy *policy,
 			const char *path)
 {
-	plan_again(&tables->again, debug_search(policy, tables->shared, path, NULL));
+	plan_again(&tables->again, debug_search(policy, tables->shared, path, NULL),
+		   MAX_HOST_PAUSE_NS);
 	note_needs(tables, policy);
 }
 
@@ -78,7 +82,7 @@ static void search_root(struct root_view *view, struct foreign_file *file,
 	if (!had_binary && view->binary && !findings.is_from_root &&
 	    !(policy->wants_source && binary_may_be_split(view->binary)))
 		binary_free(TAKE(view->binary));
-	plan_again(&view->again, findings);
+	plan_again(&view->again, findings, MAX_ROOT_PAUSE_NS);
 }
 
 static struct binary *view_from(struct file_tables *tables, struct foreign_file *file,

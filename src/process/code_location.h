@@ -1,6 +1,7 @@
 /* What an address in a process held at the time of a sample. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum code_kind {
@@ -29,4 +30,6 @@ struct code_map {
 	void *context;
 	struct code_pages *pages; /* of its generated code, or NULL */
 	uint64_t time_ns; /* of the sample, which they have to be later than */
+	/* Whether a mapping has come there within those times. It may wait to know. May be NULL. */
+	bool (*was_remapped)(void *context, uint64_t address, uint64_t from_ns, uint64_t until_ns);
 };

@@ -23,6 +23,7 @@ struct code_pages {
 	struct remote_memory *memory; /* or NULL */
 	bool has_ended, is_stalled;
 	uint64_t version, read_ns;
+	struct code_history history;
 	VECTOR(struct page) pages;
 	size_t last_index;
 	uint8_t joined[CODE_PAGES_MAX_READ_BYTES];
@@ -73,6 +74,11 @@ uint64_t code_pages_version(const struct code_pages *pages)
 	return pages->version;
 }
 
+struct code_history code_pages_history(const struct code_pages *pages)
+{
+	return pages->history;
+}
+
 static int fetch(struct code_pages *pages, const struct remote_span *spans, size_t count, void *out)
 {
 	if (pages->has_ended || pages->is_stalled)
@@ -85,6 +91,8 @@ static int fetch(struct code_pages *pages, const struct remote_span *spans, size
 	}
 	if (rc == 0)
 		rc = pages->memory->read(pages->memory, spans, count, out);
+	if (rc == 0)
+		pages->history.copied_ns = clock_now_ns();
 	pages->has_ended = rc == -ESRCH;
 	pages->is_stalled = rc < 0 && rc != -EFAULT;
 	return rc;
@@ -95,6 +103,7 @@ static void renew(struct code_pages *pages, struct page *page, const uint8_t *by
 	if (memcmp(page->bytes, bytes, PAGE_BYTES) == 0)
 		return;
 	memcpy(page->bytes, bytes, PAGE_BYTES);
+	pages->history.changed_ns = pages->history.copied_ns;
 	pages->version = ++last_version;
 }
 

@@ -24,6 +24,13 @@ size_t code_pages_evict(struct code_pages *pages);
 /* Never 0, and never used again once a copy has changed or gone, so that caches can go by it. */
 uint64_t code_pages_version(const struct code_pages *pages);
 
+struct code_history {
+	uint64_t copied_ns; /* no copy is later */
+	uint64_t changed_ns; /* when a page was last found to differ from its copy, or 0 */
+};
+
+struct code_history code_pages_history(const struct code_pages *pages);
+
 /* Renews the copies, unless that was done after time_ns. What can no longer be read stays. */
 void code_pages_refresh(struct code_pages *pages, uint64_t time_ns);
 

@@ -310,6 +310,32 @@ uint64_t lookahead_rewind(struct lookahead *lookahead, struct snapshot *snapshot
 	return MAX(for_all_ns, for_it_ns);
 }
 
+static bool has_change_at(const struct lookahead *lookahead, pid_t pid, uint64_t address,
+			  uint64_t since_ns, uint64_t until_ns)
+{
+	const struct changes *changes = table_find(&lookahead->by_pid, &pid);
+
+	for (size_t i = 0; changes && i < changes->count; i++) {
+		const struct change *change = &changes->items[i];
+
+		if (change->until_ns > since_ns && change->from_ns <= until_ns &&
+		    change->start <= address && address < change->end)
+			return true;
+	}
+	return false;
+}
+
+bool lookahead_was_remapped(struct lookahead *lookahead, pid_t pid, uint64_t address,
+			    uint64_t since_ns, uint64_t until_ns)
+{
+	if (!lookahead->source.await(lookahead->source.context, until_ns))
+		return true;
+
+	LOCK_SCOPE(&lookahead->lock);
+	return has_change_at(lookahead, pid, address, since_ns, until_ns) ||
+	       has_change_at(lookahead, EVERY_PROCESS, address, since_ns, until_ns);
+}
+
 struct root *lookahead_enter_root(struct lookahead *lookahead, struct root_id id)
 {
 	return roots_enter(lookahead->roots, id);

@@ -30,6 +30,10 @@ bool lookahead_see(struct lookahead *lookahead, struct event *event, bool select
 uint64_t lookahead_rewind(struct lookahead *lookahead, struct snapshot *snapshot,
 			  uint64_t since_ns);
 
+/* Whether the address may have been mapped again after since_ns, and by until_ns. */
+bool lookahead_was_remapped(struct lookahead *lookahead, pid_t pid, uint64_t address,
+			    uint64_t since_ns, uint64_t until_ns);
+
 /* The snapshot that it has started for a mapping that looks like moved text, or NULL. */
 struct snapshot *lookahead_take_text_look(struct lookahead *lookahead, const struct event *mapping);
 

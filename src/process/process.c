@@ -1,5 +1,6 @@
 #include "process/process.h"
 
+#include "process/lookahead.h"
 #include <errno.h>
 
 #define MEMFD_PREFIX "/memfd:"
@@ -72,10 +73,19 @@ static struct code_location locate(void *context, uint64_t address)
 	return code;
 }
 
+static bool was_remapped(void *context, uint64_t address, uint64_t from_ns, uint64_t until_ns)
+{
+	const struct process *process = ((struct process_locator *)context)->process;
+
+	return lookahead_was_remapped(process->lookahead, process->pid, address, from_ns, until_ns);
+}
+
 struct code_map process_code_map(const struct process *process, struct process_locator *locator)
 {
 	*locator = (struct process_locator){ .process = process };
-	return (struct code_map){ .locate = locate, .context = locator };
+	return (struct code_map){ .locate = locate,
+				  .context = locator,
+				  .was_remapped = was_remapped };
 }
 
 char *process_executable_path(const struct process *process)

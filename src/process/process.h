@@ -38,7 +38,8 @@ struct process {
 	struct text_watch text_watch;
 	struct file_claim *executable;
 	bool awaits_executable; /* it is the first file that an exec maps */
-	struct binary *vdso; /* borrowed */
+	struct binary *vdso; /* borrowed, as is the next */
+	struct lookahead *lookahead;
 	struct job *unmap_look;
 	uint64_t last_unmap_look_ns;
 	enum unmap_urgency unmap_urgency;

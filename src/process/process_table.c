@@ -139,6 +139,7 @@ static struct process *identify(struct process_table *table, const struct event 
 		process->pid = event->pid;
 		process->family = event->pid;
 		process->vdso = table->vdso;
+		process->lookahead = table->lookahead;
 		*(struct process **)table_insert(&table->by_pid, &event->pid, NULL) = process;
 	}
 	if (start_time_ns)

@@ -29,9 +29,7 @@ static const struct label {
 	{ "argprom", 0 },
 	{ "argelim", 0 },
 	{ "retelim", 0 },
-	{ "cfi", 0 },
 	/* BOLT */
-	{ "warm", 0 },
 	{ "org", 1 },
 };
 

@@ -9,7 +9,7 @@
 #include "symbol/demangle.h"
 
 #define MAX_DEPTH 200
-#define MAX_STEPS 100000 /* some of the grammar is told apart only by trying */
+#define MAX_STEPS 10000 /* some of the grammar is told apart only by trying */
 
 #define DIGITS "0123456789"
 #define CALLING_CONVENTIONS "FUWRY"
@@ -158,6 +158,8 @@ static bool value(struct reader *reader, bool is_map)
 {
 	size_t count;
 
+	if (++reader->steps > MAX_STEPS)
+		return false;
 	if (take(reader, "n"))
 		return true;
 	if (take_one_of(reader, "iN") || is_one_of(*reader->at, DIGITS))

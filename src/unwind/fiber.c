@@ -1,6 +1,7 @@
 #include "unwind/fiber.h"
 
-#define STUB_SCANNED_WORDS 32
+#define STUB_BYTES 256
+#define MAX_FRAME_BYTES (16 * KIB)
 #define PAGE_BYTES (4 * KIB)
 
 /*
@@ -21,6 +22,12 @@ bool fiber_has_no_caller(const struct stack_walk *state, const struct registers 
 	       (arch->link_register || state->position.is_return);
 }
 
+/* The copy of a large stack also lacks parts that are in memory. */
+static bool has_missed_memory(const struct stack_walk *state)
+{
+	return !state->walk->sample->is_large && stack_memory_is_in_hole(&state->stack);
+}
+
 bool fiber_ends_with_its_memory(const struct stack_walk *state)
 {
 	const struct sample *sample = state->walk->sample;
@@ -31,11 +38,12 @@ bool fiber_ends_with_its_memory(const struct stack_walk *state)
 		const struct stack_piece *piece = &sample->pieces[i];
 
 		if (piece->address + piece->size == address)
-			return stack_memory_is_in_hole(&state->stack);
+			return has_missed_memory(state);
 	}
 	return false;
 }
 
+/* Either the memory ends right above the frame, or there is no caller even past a large buffer. */
 bool fiber_starts_in_stub(struct stack_walk *state)
 {
 	size_t word_size = state->arch->word_size;
@@ -43,10 +51,16 @@ bool fiber_starts_in_stub(struct stack_walk *state)
 
 	if (!state->walk->sample->may_be_fiber || !state->position.is_return)
 		return false;
-	for (size_t index = 0; index < STUB_SCANNED_WORDS; index++) {
-		if (!stack_memory_read(&state->stack, current_sp(state) + index * word_size,
-				       word_size, &word))
-			return stack_memory_is_in_hole(&state->stack);
+	for (size_t offset = 0; offset < MAX_FRAME_BYTES; offset += word_size) {
+		if (!stack_memory_read(&state->stack, current_sp(state) + offset, word_size,
+				       &word)) {
+			if (!has_missed_memory(state) || offset < STUB_BYTES)
+				return has_missed_memory(state);
+			offset += PAGE_BYTES - word_size;
+			continue;
+		}
+		if (!could_be_code(state, word & state->walk->code_address_mask))
+			continue;
 
 		struct position position = walk_locate(state->walk, word, true);
 		if (walk_traits(state->walk, &position) & (SITE_RETURNED_TO | SITE_UNREADABLE))

@@ -88,6 +88,16 @@ struct site_rule generated_code_rule(struct walk *walk, const struct position *p
 	return rule;
 }
 
+bool generated_code_may_be_newer(struct walk *walk, const struct position *position)
+{
+	const struct code_map *code = walk->code;
+	struct code_history history = code_pages_history(code->pages);
+
+	return history.changed_ns > code->time_ns ||
+	       (code->was_remapped && code->was_remapped(code->context, position->frame.address,
+							 code->time_ns, history.copied_ns));
+}
+
 bool generated_code_follows_call(struct walk *walk, uint64_t address)
 {
 	const struct code_reader code = reader_of(walk);

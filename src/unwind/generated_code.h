@@ -11,3 +11,6 @@ const struct site_rule *generated_code_last_rule(struct walk *walk,
 struct site_rule generated_code_rule(struct walk *walk, const struct position *position);
 
 bool generated_code_follows_call(struct walk *walk, uint64_t address);
+
+/* For code that has given a rule: whether its copy may be of what has replaced it since. */
+bool generated_code_may_be_newer(struct walk *walk, const struct position *position);

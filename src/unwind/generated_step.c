@@ -43,27 +43,41 @@ enum probe {
 	PROBE_PASSED, /* the address */
 };
 
-/* Goes on from a caller by CFI, for a few frames, or until sp has passed that address. */
-static enum probe probe(struct stack_walk *state, struct caller *caller, uint64_t address)
+/* Moves a caller on to its own, by CFI. */
+static enum probe probe_once(struct stack_walk *state, struct caller *caller)
 {
 	const struct architecture *arch = state->arch;
 	struct registers *registers = &caller->registers;
 
-	for (int i = 0; i < MAX_PROBED_FRAMES && caller->position.frame.code.kind == CODE_BINARY;
-	     i++) {
-		const struct site_rule *rule = rule_cache_rule(&state->walk->unwinder->rules, arch,
-							       position_site(&caller->position));
+	if (caller->position.frame.code.kind != CODE_BINARY)
+		return PROBE_STUCK;
 
-		if (rule->kind != RULE_COMPACT ||
-		    frame_rule_apply_compact(arch, &rule->compact, &state->stack, registers) < 0)
-			break;
-		caller->position = walk_locate(state->walk, registers->values[arch->pc], true);
-		if (!(walk_traits(state->walk, &caller->position) & SITE_RETURNED_TO))
-			return PROBE_STRAYED;
-		if (registers->values[arch->sp] > address)
-			return PROBE_PASSED;
+	const struct site_rule *rule = rule_cache_rule(&state->walk->unwinder->rules, arch,
+						       position_site(&caller->position));
+	if (rule->kind != RULE_COMPACT ||
+	    frame_rule_apply_compact(arch, &rule->compact, &state->stack, registers) < 0)
+		return PROBE_STUCK;
+	caller->position = walk_locate(state->walk, registers->values[arch->pc], true);
+	return walk_traits(state->walk, &caller->position) & SITE_RETURNED_TO ? PROBE_PASSED
+									      : PROBE_STRAYED;
+}
+
+/* Goes on for a few frames, or until sp has passed that address. */
+static enum probe probe(struct stack_walk *state, struct caller *caller, uint64_t address)
+{
+	for (int i = 0; i < MAX_PROBED_FRAMES; i++) {
+		enum probe outcome = probe_once(state, caller);
+
+		if (outcome != PROBE_PASSED || caller->registers.values[state->arch->sp] > address)
+			return outcome;
 	}
 	return PROBE_STUCK;
+}
+
+static bool follows_indirect_call(struct stack_walk *state, const struct position *position)
+{
+	return position->frame.code.kind == CODE_BINARY &&
+	       walk_traits(state->walk, position) & SITE_AFTER_INDIRECT_CALL;
 }
 
 /* Whether a function that may have called this code could own the record. */
@@ -76,8 +90,7 @@ static bool may_skip_native_caller(struct stack_walk *state, const struct caller
 		struct position position = position_in_slot(state, index);
 		struct caller caller;
 
-		if (position.frame.code.kind != CODE_BINARY ||
-		    !(walk_traits(state->walk, &position) & SITE_AFTER_INDIRECT_CALL))
+		if (!follows_indirect_call(state, &position))
 			continue;
 		/* With a link register, a slot does not tell where the caller's frame starts. */
 		if (state->arch->link_register)
@@ -95,45 +108,70 @@ static bool may_skip_native_caller(struct stack_walk *state, const struct caller
 }
 
 /*
- * For code that is gone before it can be read. Earlier traces have shown which calls enter
- * generated code. The frame must hold the return address of just one of them, since another may be
- * stale.
+ * For code that is gone, or that ends in an indirect jump. Earlier traces have shown which calls
+ * enter generated code, and which lead on to compiled code. Any return address here may be stale,
+ * so one of the first kind counts only if all others that could be the entry are of the second.
  */
 static bool by_known_entry(struct stack_walk *state, bool has_record, struct caller *found)
 {
 	const struct architecture *arch = state->arch;
+	uint64_t end = current_sp(state) + MAX_FRAME_BYTES;
 	size_t count = 0;
 
-	for (size_t index = 0; index < MAX_FRAME_BYTES / arch->word_size && !arch->link_register;
-	     index++) {
+	for (size_t index = 0;
+	     current_sp(state) + index * arch->word_size < end && !arch->link_register; index++) {
 		struct position position = position_in_slot(state, index);
 		struct caller caller;
 
-		if (position.frame.code.kind != CODE_BINARY ||
-		    !rule_cache_enters_generated(&state->walk->unwinder->rules, arch,
-						 position_site(&position)) ||
+		if (position.frame.code.kind != CODE_BINARY)
+			continue;
+
+		enum callee callee = rule_cache_callee(&state->walk->unwinder->rules, arch,
+						       position_site(&position));
+		if (callee == CALLEE_COMPILED ||
+		    (callee == CALLEE_UNKNOWN && !follows_indirect_call(state, &position)) ||
 		    !caller_by_slot(state, index, &caller))
 			continue;
-		/* The code saves the other registers in places of its own choice, if it uses them.
-		 */
+		/* The code saves the other registers where it likes, if it uses them. */
 		caller.registers.known = UINT64_C(1) << arch->sp | UINT64_C(1) << arch->pc |
 					 (uint64_t)has_record << arch->fp;
 
 		struct caller onward = caller;
 		if (probe(state, &onward, UINT64_MAX) == PROBE_STRAYED)
 			continue;
+		if (callee == CALLEE_UNKNOWN || count++)
+			return false;
 		*found = caller;
-		count++;
+		end = MIN(end, onward.registers.values[arch->sp]);
 	}
-	return count == 1;
+	return count;
 }
 
+/* Whether a function that may have called this code lies below that caller. */
+static bool passes_possible_entry(struct stack_walk *state, const struct caller *caller)
+{
+	size_t word_size = state->arch->word_size;
+	uint64_t bytes = caller->registers.values[state->arch->sp] - current_sp(state);
+
+	for (size_t index = 0; (index + 1) * word_size < MIN(bytes, MAX_FRAME_BYTES); index++) {
+		struct position position = position_in_slot(state, index);
+
+		if (follows_indirect_call(state, &position) &&
+		    position.frame.address != caller->position.frame.address)
+			return true;
+	}
+	return false;
+}
+
+/* Code with a larger frame than that which ran would lead to the caller of a caller. */
 static bool by_trace(struct stack_walk *state, const struct site_rule *rule, struct caller *caller)
 {
 	/* Past a frame record, only the frame pointer may be exact. */
 	return rule->kind == RULE_INFERRED &&
 	       (!state->sp_is_bound || rule->traced.sp.base == state->arch->fp) &&
-	       caller_by_trace(state, &rule->traced, caller);
+	       caller_by_trace(state, &rule->traced, caller) &&
+	       !(passes_possible_entry(state, caller) &&
+		 generated_code_may_be_newer(state->walk, &state->position));
 }
 
 /* What an earlier copy of the code said is good enough if the frame pointer agrees. */
@@ -162,13 +200,21 @@ static bool is_enough(struct stack_walk *state, const struct caller *by_record)
 	       !may_hide_caller(state);
 }
 
-static void note_entry(struct stack_walk *state, const struct caller *caller,
+static void note_entry(struct stack_walk *state, struct caller caller,
 		       const struct caller *by_record)
 {
-	if (caller->position.frame.code.kind == CODE_BINARY &&
-	    (!by_record || by_record->position.frame.address != caller->position.frame.address))
-		rule_cache_note_entry(&state->walk->unwinder->rules, state->arch,
-				      position_site(&caller->position));
+	struct rule_cache *rules = &state->walk->unwinder->rules;
+
+	if (caller.position.frame.code.kind != CODE_BINARY ||
+	    (by_record && by_record->position.frame.address == caller.position.frame.address))
+		return;
+	rule_cache_note_callee(rules, state->arch, position_site(&caller.position),
+			       CALLEE_GENERATED);
+	for (int i = 0; i < MAX_PROBED_FRAMES && probe_once(state, &caller) == PROBE_PASSED; i++) {
+		if (follows_indirect_call(state, &caller.position))
+			rule_cache_note_callee(rules, state->arch, position_site(&caller.position),
+					       CALLEE_COMPILED);
+	}
 }
 
 bool generated_step(struct stack_walk *state)
@@ -183,7 +229,7 @@ bool generated_step(struct stack_walk *state)
 
 	state->stack.missed_address = 0;
 	if (by_trace(state, &rule, &caller)) {
-		note_entry(state, &caller, has_record ? &by_record : NULL);
+		note_entry(state, caller, has_record ? &by_record : NULL);
 		return caller_take(state, &caller);
 	}
 

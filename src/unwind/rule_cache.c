@@ -7,7 +7,7 @@
 #define TRAIT_SET_BITS 12
 #define ROW_SET_BITS 7
 #define ROW_COUNT 256
-#define ENTRY_SET_BITS 5
+#define CALLEE_SET_BITS 7
 #define INSTRUCTIONS_PER_MISS 1024
 /* Sites share a few thousand rules. Beyond this, all are forgotten. */
 #define MAX_DISTINCT_RULES 16384
@@ -33,7 +33,7 @@ void rule_cache_init(struct rule_cache *rules)
 	code_cache_init(&rules->rule_ids, RULE_SET_BITS);
 	code_cache_init(&rules->row_ids, ROW_SET_BITS);
 	code_cache_init(&rules->traits, TRAIT_SET_BITS);
-	code_cache_init(&rules->entries, ENTRY_SET_BITS);
+	code_cache_init(&rules->callees, CALLEE_SET_BITS);
 }
 
 void rule_cache_enlarge(struct rule_cache *rules, unsigned int doublings)
@@ -50,7 +50,7 @@ void rule_cache_done(struct rule_cache *rules)
 	code_cache_done(&rules->rule_ids);
 	code_cache_done(&rules->row_ids);
 	code_cache_done(&rules->traits);
-	code_cache_done(&rules->entries);
+	code_cache_done(&rules->callees);
 	intern_done(&rules->rules);
 	free(rules->rows);
 }
@@ -286,19 +286,20 @@ void rule_cache_add_generated(struct rule_cache *rules, const struct architectur
 	keep_rule(rules, generated_key(arch, site), rule);
 }
 
-void rule_cache_note_entry(struct rule_cache *rules, const struct architecture *arch,
-			   struct code_site site)
+void rule_cache_note_callee(struct rule_cache *rules, const struct architecture *arch,
+			    struct code_site site, enum callee callee)
 {
-	if (!rule_cache_enters_generated(rules, arch, site))
-		code_cache_insert(&rules->entries, key_of(arch, site), true);
+	if (rule_cache_callee(rules, arch, site) < callee)
+		code_cache_insert(&rules->callees, key_of(arch, site), callee);
 }
 
-bool rule_cache_enters_generated(const struct rule_cache *rules, const struct architecture *arch,
-				 struct code_site site)
+enum callee rule_cache_callee(const struct rule_cache *rules, const struct architecture *arch,
+			      struct code_site site)
 {
 	uint16_t value;
 
-	return code_cache_find(&rules->entries, key_of(arch, site), &value);
+	return code_cache_find(&rules->callees, key_of(arch, site), &value) ? value
+									    : CALLEE_UNKNOWN;
 }
 
 const struct cfi_row *rule_cache_row(struct rule_cache *rules, const struct architecture *arch,

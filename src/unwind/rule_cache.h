@@ -58,7 +58,7 @@ enum site_trait {
 };
 
 struct rule_cache {
-	struct code_cache rule_ids, row_ids, traits, entries;
+	struct code_cache rule_ids, row_ids, traits, callees;
 	struct intern rules; /* each distinct struct site_rule */
 	struct cached_row *rows; /* the latest */
 	uint64_t rows_kept, miss_count;
@@ -88,11 +88,17 @@ void rule_cache_add_generated(struct rule_cache *rules, const struct architectur
 /* Adds the traces that went through the code to miss_count, by their length. */
 void rule_cache_count_trace(struct rule_cache *rules, const struct code_reader *code);
 
-/* The calls that have been seen to enter generated code without frame pointers. */
-void rule_cache_note_entry(struct rule_cache *rules, const struct architecture *arch,
-			   struct code_site site);
-bool rule_cache_enters_generated(const struct rule_cache *rules, const struct architecture *arch,
-				 struct code_site site);
+/* What an indirect call has been seen to lead to. A later one of these replaces an earlier. */
+enum callee {
+	CALLEE_UNKNOWN,
+	CALLEE_COMPILED,
+	CALLEE_GENERATED, /* without frame pointers */
+};
+
+void rule_cache_note_callee(struct rule_cache *rules, const struct architecture *arch,
+			    struct code_site site, enum callee callee);
+enum callee rule_cache_callee(const struct rule_cache *rules, const struct architecture *arch,
+			      struct code_site site);
 
 /* A set of enum site_trait. */
 unsigned int rule_cache_traits(struct rule_cache *rules, const struct architecture *arch,

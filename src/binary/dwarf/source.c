@@ -144,8 +144,13 @@ static bool index_scopes(struct dwarf_source *source, struct unit *unit)
 
 	if (!unit->is_skeleton)
 		return dwarf_scopes_init(&unit->scopes, &source->file, &unit->die, NULL);
-	if (!split_files_find(&source->splits, &source->file, &unit->die, &split))
+
+	READ_SCOPE(reads);
+	if (!split_files_find(&source->splits, &source->file, &unit->die, &split)) {
+		if (reads.rc)
+			unit->state = UNIT_UNREAD;
 		return false;
+	}
 	unit->split = xmemdup(&split, sizeof(split));
 	return dwarf_scopes_init(&unit->scopes, &source->file, &unit->split->die, unit->split);
 }
@@ -165,6 +170,8 @@ static void index_unit(struct dwarf_source *source, struct unit *unit)
 				 dwarf_die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX),
 				 dwarf_die_string(&unit->die, DW_AT_comp_dir));
 	}
+	if (unit->state == UNIT_UNREAD)
+		return;
 	source->index_bytes += LIBDW_READ_UNIT_BYTES + dwarf_scopes_memory_bytes(&unit->scopes) +
 			       dwarf_lines_memory_bytes(&unit->lines);
 	source->index_cpu_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;

@@ -195,7 +195,7 @@ static int find_in_package(struct request *request)
 	struct split_files *files = request->files;
 	const struct dwarf_file *package = &files->package;
 
-	if (!package->dwarf && !files->package_rc)
+	if (!package->dwarf && (!files->package_rc || files->package_rc == -EAGAIN))
 		files->package_rc = files->finder->search(
 			files->finder,
 			&(struct split_wish){ .offer = offer_package, .context = request });
@@ -279,6 +279,8 @@ bool split_files_find(struct split_files *files, const struct dwarf_file *progra
 			     : files->finder->search(files->finder, &wish);
 	if (rc == 0)
 		join(out, program, skeleton);
+	else if (rc == -EAGAIN || package_rc == -EAGAIN)
+		read_scope_fail(-EAGAIN);
 	else if (rc == -ENOENT && package_rc != -ENOENT)
 		files->finder->missed(files->finder, &(struct split_wish){ 0 }, package_rc);
 	else

@@ -18,7 +18,10 @@ struct split_files {
 /* Whether the file may have skeleton units. It reads only the abbreviations. */
 bool split_files_may_be_needed(const struct elf_image *elf);
 
-/* Finds the other part of a skeleton unit of program. It is good until split_files_done(). */
+/*
+ * Finds the other part of a skeleton unit of program. It is good until split_files_done(). Where a
+ * later try may do better, it fails the read scope.
+ */
 bool split_files_find(struct split_files *files, const struct dwarf_file *program,
 		      Dwarf_Die *skeleton, struct split_unit *out);
 

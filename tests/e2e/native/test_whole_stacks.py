@@ -74,9 +74,27 @@ def test_generated_code_over_stale_return_addresses(hostprof, prepare, flags):
 
 
 def test_generated_code_that_is_replaced_before_it_can_be_read(hostprof, prepare):
+    stacks = hostprof.follow(prepare(build("frameless_jit", "-DNO_DECOYS"), 800, 8)).stacks
+
+    assert_reaches(stacks, *JIT_CHAIN, share=0.75)
+
+
+def test_stale_return_addresses_are_no_callers_of_code_that_is_gone(hostprof, prepare):
     stacks = hostprof.follow(prepare(build("frameless_jit"), 800, 8)).stacks
 
-    assert_reaches(stacks, *JIT_CHAIN, share=0.5)
+    stacks.holding(UNKNOWN).assert_all(
+        lambda stack: stack[1:3] == (TRUNCATED, UNKNOWN) or has_run(stack, JIT_CHAIN), at_least=50)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 goes by known entries")
+@pytest.mark.parametrize("where", ["stale", "nested"])
+def test_known_entry_does_not_stand_for_an_unknown_one(hostprof, prepare, where):
+    stacks = hostprof.follow(prepare(build("two_entries"), where)).stacks
+
+    assert_reaches(stacks, "main", "wrapper", "calls_plain", UNKNOWN, "first_leaf")
+    stacks.holding("second_leaf").assert_all(
+        lambda stack: stack[1:4] == (TRUNCATED, UNKNOWN, "second_leaf")
+        or has_run(stack, ("calls_jumping", UNKNOWN, "second_leaf")), at_least=50)
 
 
 def test_generated_code_that_is_never_read_gets_no_callers_and_honest_advice(hostprof, prepare):
@@ -142,6 +160,14 @@ def test_python_jit(hostprof, prepare):
 @pytest.mark.parametrize("how", FIBER_STARTS)
 def test_fiber(hostprof, prepare, how):
     assert_fiber(hostprof.follow(prepare(build("fibers"), how)).stacks)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the frame is written for x86-64")
+def test_large_frame_without_rules_is_no_start_of_a_fiber(hostprof, prepare):
+    stacks = hostprof.follow(prepare(build("fibers", "-DOPAQUE_FRAME"), "context")).stacks
+
+    stacks.holding("crunch").assert_all(lambda stack: stack[1] in (TRUNCATED, "task_main"),
+                                        at_least=50)
 
 
 def test_fiber_gets_the_whole_copy(hostprof, prepare):

@@ -151,9 +151,10 @@ static struct user_stack_trace unwind(struct unwinder *unwinder, struct tracee *
 	       tracee->is_32_bit ? sizeof(narrow) : sizeof(wide));
 	if (find_code(tracee, r->rip).kind == CODE_UNMAPPED)
 		read_new_mappings(tracee);
-	return unwinder_walk(unwinder, &sample,
-			     &(struct code_map){ locate, tracee, tracee->pages, clock_now_ns() },
-			     NULL);
+	return unwinder_walk(
+		unwinder, &sample,
+		&(struct code_map){ locate, tracee, tracee->pages, .time_ns = clock_now_ns() },
+		NULL);
 }
 
 static void watch_step(struct tracee *tracee, const struct user_regs_struct *before, bool signalled)

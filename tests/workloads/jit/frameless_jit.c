@@ -66,7 +66,9 @@ FRAME void serve(size_t bytes, step *code, long ms)
 
 	keep(scratch);
 	FOR_CPU_MS(ms) {
+#ifndef NO_DECOYS
 		evaluate(decoy_outer);
+#endif
 		evaluate(code);
 	}
 }

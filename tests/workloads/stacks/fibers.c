@@ -52,8 +52,19 @@ FRAME void handle(long more) /* NOLINT(misc-no-recursion) */
 		crunch();
 }
 
+#ifdef OPAQUE_FRAME
+/* Without CFI, a symbol or a way to a return. It clears its 1,032 bytes. */
+__asm__(".text\n ud2\n .Lopaque: sub $1032, %rsp\n mov %rsp, %rdi\n mov $1032, %ecx\n"
+	"xor %eax, %eax\n rep stosb\n 1: call crunch\n jmp 1b\n"
+	".data\n opaque: .quad .Lopaque\n .text");
+extern void (*opaque)(void);
+#endif
+
 FRAME void task_main(void)
 {
+#ifdef OPAQUE_FRAME
+	opaque();
+#endif
 	handle(depth);
 }
 
