@@ -73,6 +73,9 @@ VERIFIED_ONCE int add_go_stacks(__u64 sp, __u64 fp, __u64 g_register)
 	bool has_cgo = is_in_tls && tls - m > GO_M_TLS_REACH;
 	bool whole;
 
+	/* A signal may have interrupted the goroutine. */
+	builder->known_low = goroutine_address ? goroutine->stack_low : 0;
+	builder->known_high = goroutine_address ? goroutine->stack_high : 0;
 	builder->bytes_left = settings.stack_bytes + RED_ZONE_BYTES;
 	if (goroutine_address && go_stack_holds(goroutine, sp)) {
 		whole = copy_range(sp, goroutine->stack_high, MAX_HOLES);

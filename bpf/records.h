@@ -246,6 +246,7 @@ struct record_builder {
 	__u64 deep_bytes_left; /* for the pages that go ahead of the record */
 	__u64 is_urgent, is_short_of_room;
 	__u64 copied_start, copied_end;
+	__u64 known_low, known_high; /* of a stack whose bounds a runtime has told, or 0 */
 	struct stack_rest rest;
 	/* Not on the stack: older verifiers allow a whole chain of calls 512 bytes. */
 	struct go_g g0, goroutine;

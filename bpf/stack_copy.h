@@ -116,6 +116,8 @@ VERIFIED_ONCE int copy_stack(__u64 sp)
 
 	if (!builder)
 		return false;
+	if (sp - builder->known_low < builder->known_high - builder->known_low)
+		return copy_range(sp, builder->known_high, MAX_HOLES);
 	if (to_main_top < MAX_STACK_SPAN && to_main_top <= to_thread_top)
 		return copy_range(sp, sp + to_main_top, MAX_HOLES);
 
@@ -220,6 +222,7 @@ static __always_inline void add_frame_records(struct record_builder *builder, __
 
 static __always_inline void add_stack_copy(struct record_builder *builder, __u64 sp, __u64 fp)
 {
+	builder->known_low = builder->known_high = 0;
 	builder->bytes_left = settings.stack_bytes + RED_ZONE_BYTES;
 	builder->record.capped = !copy_stacks(sp);
 	if (builder->record.capped)

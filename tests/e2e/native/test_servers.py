@@ -92,7 +92,7 @@ def test_postgresql(folder_of_nobody, hostprof, children):
         wait_until(lambda: start("pg_isready", "-q", *client).wait() == 0, "PostgreSQL is ready")
         assert start("pgbench", *client, "-iq", "postgres").wait(PATIENCE_S) == 0
         run = hostprof.start("-p", server.pid, "-F", 1999)
-        assert start("pgbench", *client, "-c2", "-t1000", "postgres").wait(PATIENCE_S) == 0
+        assert start("pgbench", *client, "-c2", "-t3000", "postgres").wait(PATIENCE_S) == 0
         stacks = run.stop().stacks
     finally:
         # Only a server that is asked to stop removes its shared memory and ends its workers.

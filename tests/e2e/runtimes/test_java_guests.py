@@ -1,4 +1,4 @@
-"""A later JDK than Debian 12's on arm64, and the sampler for virtual threads on the oldest kernel."""
+"""A later JDK on arm64, and the sampler for virtual threads on the oldest kernel."""
 
 import subprocess
 

@@ -22,10 +22,11 @@ static __thread char scratch[5000];
 FRAME void call_go(void)
 {
 	keep(scratch);
-	if (!serve)
-		exit(1);
-	FOR_CPU_MS(250)
+	FOR_CPU_MS(250) {
+		if (!serve)
+			exit(1);
 		serve();
+	}
 }
 
 FRAME void without_go(void)

@@ -46,7 +46,8 @@ def debian_root(jdk, suite, architecture):
     root = CACHE / "jdks" / f"{jdk}-{suite}-{architecture}"
     if not root.exists():
         unfinished = root.with_suffix(f".{uuid.uuid4().hex}")
-        for package in (f"openjdk-{jdk}-jre-headless", "libc6", "libstdc++6", "libgcc-s1", "zlib1g"):
+        for package in (f"openjdk-{jdk}-jre-headless", "libc6", "libstdc++6", "libgcc-s1",
+                        "zlib1g"):
             try:
                 files = unpacked(f"{package}-{suite}", (suite,), architecture, re.escape(package))
             except Unavailable as error:

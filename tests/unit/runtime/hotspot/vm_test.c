@@ -380,8 +380,8 @@ static void a_starting_jvm_is_told_from_an_unknown_one(void **state)
 
 	fake_set(jvm, jvm->call_stub_variable, 8, 0);
 	assert_int_equal(fake_jvm_open(jvm, &other), -EAGAIN);
-	fake_set(jvm, jvm->major_variable, 4, 99);
-	assert_int_equal(fake_jvm_open(jvm, &other), -ENOTSUP);
+	fake_set(jvm, jvm->major_variable, 4, 99); /* its layout decides, and not its version */
+	assert_int_equal(fake_jvm_open(jvm, &other), -EAGAIN);
 	fake_set(jvm, jvm->exports, 8, 0);
 	assert_int_equal(fake_jvm_open(jvm, &other), -EAGAIN);
 	jvm->error = -ESRCH;
