@@ -107,6 +107,26 @@ static bool may_skip_native_caller(struct stack_walk *state, const struct caller
 	return false;
 }
 
+/* False if CFI shows that it is no caller. Else *reach is how far up the stack that could be seen.
+ */
+static bool could_call(struct stack_walk *state, size_t index, bool has_record,
+		       struct caller *caller, uint64_t *reach)
+{
+	const struct architecture *arch = state->arch;
+
+	if (!caller_by_slot(state, index, caller))
+		return false;
+	/* The code saves the other registers where it likes, if it uses them. */
+	caller->registers.known = UINT64_C(1) << arch->sp | UINT64_C(1) << arch->pc |
+				  (uint64_t)has_record << arch->fp;
+
+	struct caller onward = *caller;
+	bool strays = probe(state, &onward, UINT64_MAX) == PROBE_STRAYED;
+
+	*reach = onward.registers.values[arch->sp];
+	return !strays;
+}
+
 /*
  * For code that is gone, or that ends in an indirect jump. Earlier traces have shown which calls
  * enter generated code, and which lead on to compiled code. Any return address here may be stale,
@@ -115,11 +135,10 @@ static bool may_skip_native_caller(struct stack_walk *state, const struct caller
 static bool by_known_entry(struct stack_walk *state, bool has_record, struct caller *found)
 {
 	const struct architecture *arch = state->arch;
-	uint64_t end = current_sp(state) + MAX_FRAME_BYTES;
+	uint64_t end = current_sp(state) + MAX_FRAME_BYTES, reach;
 	size_t count = 0;
 
-	for (size_t index = 0;
-	     current_sp(state) + index * arch->word_size < end && !arch->link_register; index++) {
+	for (size_t index = 0; current_sp(state) + index * arch->word_size < end; index++) {
 		struct position position = position_in_slot(state, index);
 		struct caller caller;
 
@@ -130,21 +149,38 @@ static bool by_known_entry(struct stack_walk *state, bool has_record, struct cal
 						       position_site(&position));
 		if (callee == CALLEE_COMPILED ||
 		    (callee == CALLEE_UNKNOWN && !follows_indirect_call(state, &position)) ||
-		    !caller_by_slot(state, index, &caller))
-			continue;
-		/* The code saves the other registers where it likes, if it uses them. */
-		caller.registers.known = UINT64_C(1) << arch->sp | UINT64_C(1) << arch->pc |
-					 (uint64_t)has_record << arch->fp;
-
-		struct caller onward = caller;
-		if (probe(state, &onward, UINT64_MAX) == PROBE_STRAYED)
+		    !could_call(state, index, has_record, &caller, &reach))
 			continue;
 		if (callee == CALLEE_UNKNOWN || count++)
 			return false;
 		*found = caller;
-		end = MIN(end, onward.registers.values[arch->sp]);
+		end = MIN(end, reach);
 	}
 	return count;
+}
+
+/* The true return address is somewhere in reach. If just one can be, nothing need be known of it.
+ */
+static bool by_lone_entry(struct stack_walk *state, bool has_record, struct caller *found)
+{
+	bool is_found = false;
+	uint64_t reach;
+
+	for (size_t index = 0; index < MAX_FRAME_BYTES / state->arch->word_size; index++) {
+		struct position position = position_in_slot(state, index);
+		enum code_kind kind = position.frame.code.kind;
+		struct caller caller;
+
+		if (kind != CODE_UNMAPPED && kind != CODE_BINARY && !is_found)
+			return false;
+		if (kind != CODE_BINARY || !could_call(state, index, has_record, &caller, &reach))
+			continue;
+		if (is_found || !follows_indirect_call(state, &position))
+			return false;
+		*found = caller;
+		is_found = true;
+	}
+	return is_found;
 }
 
 /* Whether a function that may have called this code lies below that caller. */
@@ -239,8 +275,13 @@ bool generated_step(struct stack_walk *state)
 		return caller_take(state, &caller);
 	if (has_record && !may_skip_native_caller(state, &by_record))
 		return caller_take(state, &by_record);
-	if (by_known_entry(state, has_record, &caller))
+	/* With a link register, a slot does not tell where the caller's frame starts. */
+	if (!state->arch->link_register && by_known_entry(state, has_record, &caller))
 		return caller_take(state, &caller);
+	if (!state->arch->link_register && by_lone_entry(state, has_record, &caller)) {
+		note_entry(state, caller, NULL);
+		return caller_take(state, &caller);
+	}
 	state->stack.missed_address = missed_address;
 	if (missed_address && stack_memory_miss_reason(&state->stack) == TRUNCATION_STACK_CAP &&
 	    missed_address - current_sp(state) < STACK_NEIGHBOURHOOD)
