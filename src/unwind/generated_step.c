@@ -175,9 +175,11 @@ static bool by_lone_entry(struct stack_walk *state, bool has_record, struct call
 			return false;
 		if (kind != CODE_BINARY || !could_call(state, index, has_record, &caller, &reach))
 			continue;
-		if (is_found || !follows_indirect_call(state, &position))
+		/* A direct call may have led to a jump into the code, so none may come first. */
+		if (is_found == follows_indirect_call(state, &position))
 			return false;
-		*found = caller;
+		if (!is_found)
+			*found = caller;
 		is_found = true;
 	}
 	return is_found;
