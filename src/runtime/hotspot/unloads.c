@@ -53,9 +53,7 @@ static uint64_t time_of_change(const struct live_cache *cache)
  */
 static void follow_searches(struct hotspot_unloads *unloads, uint64_t count, uint64_t now_ns)
 {
-	/* A sweep ends where the next begins. */
-	uint64_t epoch = unloads->frees_code == HOTSPOT_BY_SWEEPS ? 2 * count + 1
-								  : count - FIRST_MARKING_EPOCH;
+	uint64_t epoch = count - FIRST_MARKING_EPOCH;
 	uint64_t before = unloads->epoch;
 
 	unloads->epoch = epoch;
@@ -67,6 +65,28 @@ static void follow_searches(struct hotspot_unloads *unloads, uint64_t count, uin
 	}
 	if (epoch != before)
 		unloads->search_seen_ns = now_ns;
+}
+
+/*
+ * Code that ran during one sweep is found dead by the second after it, and freed by the third. JDK
+ * 11 frees the code of a replaced loop at once.
+ */
+static void follow_sweeps(struct hotspot_vm *vm, uint64_t count, uint64_t now_ns)
+{
+	struct hotspot_unloads *unloads = &vm->unloads;
+	uint64_t *seen_ns = unloads->sweeps_seen_ns;
+
+	/* A JVM sweeps from its first moments on, so the first count is no sign of recent ones. */
+	if (!vm->facts.opened_ns)
+		return;
+	for (uint64_t i = 0; i < MIN(count - unloads->counts[1], HOTSPOT_SWEEPS_TO_FREE); i++) {
+		memmove(seen_ns + 1, seen_ns, (HOTSPOT_SWEEPS_TO_FREE - 1) * sizeof(*seen_ns));
+		seen_ns[0] = now_ns;
+	}
+
+	bool frees_early = vm->facts.major > 8 && vm->facts.major < 17;
+	unloads->last.code_ns =
+		MAX(unloads->last.code_ns, seen_ns[HOTSPOT_SWEEPS_TO_FREE - 1 - frees_early]);
 }
 
 static void read_counters(struct hotspot_vm *vm)
@@ -84,7 +104,9 @@ static void read_counters(struct hotspot_vm *vm)
 	uint64_t changed_ns = time_of_change(&vm->cache);
 	if (rc < 0 || counts[0] != unloads->counts[0])
 		unloads->last.methods_ns = unloads->last.code_ns = changed_ns;
-	if (rc == 0 && unloads->frees_code != HOTSPOT_BY_COLLECTIONS)
+	if (rc == 0 && unloads->frees_code == HOTSPOT_BY_SWEEPS)
+		follow_sweeps(vm, counts[1], changed_ns);
+	else if (rc == 0 && unloads->frees_code == HOTSPOT_BY_MARKINGS)
 		follow_searches(unloads, counts[1], changed_ns);
 	else if (memcmp(counts, unloads->counts, sizeof(counts)) != 0)
 		unloads->last.code_ns = changed_ns;

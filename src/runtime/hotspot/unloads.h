@@ -8,6 +8,7 @@
 #include "proc/remote_memory.h"
 
 #define HOTSPOT_UNLOAD_COUNTERS 3
+#define HOTSPOT_SWEEPS_TO_FREE 3
 
 struct hotspot_exports;
 struct hotspot_vm;
@@ -31,6 +32,7 @@ struct hotspot_unloads {
 		HOTSPOT_BY_SWEEPS
 	} frees_code;
 	uint64_t epoch, search_seen_ns; /* the last search to begin had done so by then */
+	uint64_t sweeps_seen_ns[HOTSPOT_SWEEPS_TO_FREE]; /* the same for sweeps, latest first */
 	uint64_t polled_ns;
 	struct hotspot_unload_times last;
 };

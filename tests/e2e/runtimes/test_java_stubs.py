@@ -75,7 +75,7 @@ def assert_stubs(stacks, kinds, at_least):
 @pytest.mark.parametrize("collector", ["Z", "Shenandoah"])
 def test_barriers(hostprof, jdk, mode, collector):
     """The JVM starts under the profiler, which can then tell that no code has been freed."""
-    command = java_command("Barriers", 2500, jdk=jdk,
+    command = java_command("Barriers", 2500 if jdk == USUAL_JDK else 8000, jdk=jdk,
                            flags=["-Xmx200m", f"-XX:+Use{collector}GC", *MODES[mode]])
 
     recording = hostprof.record("-F", 2999, "--", *command)

@@ -290,7 +290,8 @@ static void only_a_later_search_for_unused_code_puts_new_code_in_doubt(void **st
 		{ "one passes unseen", false, { 4, 4, 6 }, false },
 		{ "the next ends too", false, { 5, 5, 8 }, false },
 		{ "a sweep begins", true, { 3, 4, 4 }, true },
-		{ "and then another", true, { 3, 4, 5 }, false },
+		{ "and then another", true, { 3, 4, 5 }, true },
+		{ "and a third, which frees", true, { 3, 4, 6 }, false },
 	};
 	uint64_t counter = FAKE_WORDS(jvm, 0);
 
