@@ -1,5 +1,5 @@
 """How many stacks are complete in ordinary programs, as Debian ships them. Run with -s for the
-rows of the table in docs/languages/native.md."""
+figures of the table in docs/languages/native.md."""
 
 import os
 import re
