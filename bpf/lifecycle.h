@@ -100,6 +100,7 @@ static __always_inline bool has_been_read(__u32 pid)
 /*
  * Mappings wake nobody, since most processes are never sampled. So a sample must, if there may be
  * files to open for it: the process could be gone, and its files too, by the next reading.
+ * Returns whether it is the first sample of the program.
  */
 VERIFIED_ONCE int announce_code_in_use(__u32 pid, __u64 task_address)
 {
@@ -127,7 +128,7 @@ VERIFIED_ONCE int announce_code_in_use(__u32 pid, __u64 task_address)
 	}
 	if (announce(&record, task, true))
 		watch->signature = signature;
-	return 0;
+	return record.neighbour_pid != 0;
 }
 
 static __always_inline __u32 process_id(struct task_struct *task)

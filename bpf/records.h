@@ -50,6 +50,7 @@ struct sample_record {
 	__u64 time_ns;
 	struct stack_key key; /* under which repeats are counted; 0 if they are not */
 	__u64 start_time_ns;
+	__u64 cgroup_id; /* in cgroup v2, if services are wanted */
 	__u32 pid, tid, cpu, exec_count;
 	char comm[RECORD_COMM_SIZE], thread_comm[RECORD_COMM_SIZE];
 	__u8 user_stack, in_kernel, is_32_bit;
@@ -194,9 +195,11 @@ struct settings {
 	__u64 wake_bytes; /* a sample ring this full wakes the reader */
 	__u64 chain_bytes;
 	__u64 key_seed;
+	__u64 min_wait_ns; /* a shorter wait without a stack is left out */
 	__u32 own_pid, first_switch_builder, sweep_builder;
 	__u8 times_waits, may_read_user_memory;
 	__u8 frame_pointers, user_only, kernel_only, include_idle, wants_lines;
+	__u8 counts_repeats, wants_services;
 	__u8 by_pid, by_thread, by_comm, by_container, cgroup_count;
 	struct cgroup_filter cgroups[MAX_CGROUP_FILTERS];
 	struct glob_set comm_globs;

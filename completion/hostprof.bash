@@ -37,8 +37,10 @@ _hostprof_offer_value() {
 	local option=$1 value=$2 word=$3
 
 	case "$option $value" in
-	"--format "*) _hostprof_offer -W "collapsed pprof html svg otlp table" -- "$word" ;;
-	"--group-by "*) _hostprof_offer_item "comm pid thread tid cpu container pod" "$word" ;;
+	"--format "*) _hostprof_offer -W "collapsed pprof html svg firefox otlp table" -- "$word" ;;
+	"--group-by "*)
+		_hostprof_offer_item "comm pid thread tid cpu container pod app unit cgroup host" "$word"
+		;;
 	"--event "* | "-e "*)
 		_hostprof_offer_item "cycles cpu-clock task-clock instructions cache-misses
 			branch-misses page-faults context-switches" "$word"

@@ -82,7 +82,9 @@ VERIFIED_ONCE int add_user_registers(__u64 task_address)
 
 	builder->record.is_32_bit = is_32_bit(registers);
 	discover(builder->record.pid, (__u64)task);
-	announce_code_in_use(builder->record.pid, (__u64)task);
+	/* Its command line must be read while it lives. */
+	if (announce_code_in_use(builder->record.pid, (__u64)task) && settings.wants_services)
+		builder->is_urgent = true;
 
 	if (builder->record.is_32_bit && !CAN_UNWIND_32_BIT) {
 		*(__u64 *)(section + 1) = registers->pc;
@@ -174,6 +176,8 @@ VERIFIED_ONCE int identify(__u64 task_address, __u32 pid, __u32 in_kernel, __u64
 					  .cpu = bpf_get_smp_processor_id(),
 					  .exec_count = BPF_CORE_READ(task, self_exec_id),
 					  .in_kernel = in_kernel };
+	if (settings.wants_services)
+		record->cgroup_id = BPF_CORE_READ(leader, cgroups, dfl_cgrp, kn, id);
 	BPF_CORE_READ_STR_INTO(&record->comm, leader, comm);
 	BPF_CORE_READ_STR_INTO(&record->thread_comm, task, comm);
 	return true;
@@ -234,7 +238,8 @@ static __always_inline void take_sample(struct bpf_perf_event_data *context,
 		return;
 
 	counts->taken++;
-	if (!(BY_FRAME_POINTERS ? count_or_submit(builder) : submit(builder)))
+	if (!(BY_FRAME_POINTERS && settings.counts_repeats ? count_or_submit(builder)
+							   : submit(builder)))
 		counts->ring_full++;
 	else if (builder->record.script_walk)
 		script_mark_codes_sent();

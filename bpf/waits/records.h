@@ -51,7 +51,7 @@ struct ended_wait {
 };
 
 struct class_total {
-	__u64 blocked_ns, runnable_ns;
+	__u64 blocked_ns, runnable_ns, count;
 };
 
 /* The totals only grow, so one report makes up for another that found no room. */

@@ -181,17 +181,24 @@ static __always_inline bool write_report(struct seq_file *reader, struct record_
 static __always_inline bool is_worth_sweeping(const struct wait_thread *thread, __u64 task,
 					      __u64 since_ns, __u64 now_ns)
 {
+	__u64 young_ns = settings.min_wait_ns ? settings.min_wait_ns / 4 : YOUNG_WAIT_NS;
+
 	if (wait_controls.sweeps_all || now_ns >= since_ns + OVERDUE_WAIT_NS)
 		return true;
-	if (now_ns < since_ns + MIN_SWEPT_WAIT_NS)
+	if (now_ns >= since_ns + MIN_SWEPT_WAIT_NS && now_ns >= since_ns + young_ns) {
+		if (draw(&old_demand, wait_controls.sweep_allowance, now_ns))
+			return true;
+		sweep_leftovers++;
 		return false;
+	}
 	/* The copy may well come too late, and a stand-in from the same place will do. */
-	if (now_ns < since_ns + YOUNG_WAIT_NS)
-		return thread->report.ended.site != (__u32)wait_site(task) &&
-		       draw(&young_demand, wait_controls.sweep_allowance / 4, now_ns);
-	if (draw(&old_demand, wait_controls.sweep_allowance, now_ns))
+	if (!settings.min_wait_ns && now_ns >= since_ns + MIN_SWEPT_WAIT_NS &&
+	    thread->report.ended.site != (__u32)wait_site(task) &&
+	    draw(&young_demand, wait_controls.sweep_allowance / 4, now_ns))
 		return true;
-	sweep_leftovers++;
+	/* Once its epoch has been judged, nothing else would bring a sweep for it. */
+	if (wait_controls.epoch - thread->epoch >= 2)
+		sweep_leftovers++;
 	return false;
 }
 

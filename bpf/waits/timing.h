@@ -210,8 +210,9 @@ static __always_inline void end_wait(struct wait_cpu *cpu, struct wait_thread *t
 	}
 
 	barrier_var(class);
-	if (class >= WAIT_CLASSES)
+	if (class >= WAIT_CLASSES || now_ns - since_ns < settings.min_wait_ns)
 		return;
+	thread->report.totals[class].count++;
 	thread->report.totals[class].blocked_ns += woken_ns - since_ns;
 	thread->report.totals[class].runnable_ns += now_ns - woken_ns;
 	/* The shortest waits are the most frequent, and the least likely to lack a stand-in. */
@@ -301,12 +302,15 @@ VERIFIED_ONCE int count_life_so_far(__u64 address, __u64 now_ns)
 	}
 
 	__u64 waited_ns = cpu->turn_since_ns > born_ns ? cpu->turn_since_ns - born_ns : 0;
+	if (waited_ns < settings.min_wait_ns)
+		waited_ns = 0;
 	if (!thread) {
 		cpu->untimed_ns += waited_ns;
 		return 0;
 	}
 	thread->report.first_ns = born_ns;
 	thread->report.totals[FIRST_TURN_CLASS].runnable_ns = waited_ns;
+	thread->report.totals[FIRST_TURN_CLASS].count = waited_ns != 0;
 	thread->has_news = waited_ns != 0;
 	return 0;
 }

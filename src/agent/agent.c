@@ -169,7 +169,7 @@ static void end_interval(struct agent *agent, bool is_last)
 /* Takes the slice. */
 static void add_slice(struct agent *agent, struct slice *slice)
 {
-	windows_add(agent->windows, slice);
+	windows_add(agent->windows, &agent->interval, slice);
 	if (agent->interval.profile) {
 		uint64_t complete = agent->interval.account.complete + slice->account.complete;
 

@@ -13,30 +13,17 @@
 #include "base/io/output_file.h"
 #include "base/log.h"
 #include "base/threads/job.h"
+#include "store/file_name.h"
 
-#define D2 "[0-9][0-9]"
-#define STEM_PATTERN "hostprof-" D2 D2 D2 D2 "T" D2 D2 D2 "." D2 "[0-9]Z"
-#define STEM_LEN (sizeof("hostprof-20240131T235959.999Z") - 1)
 #define NEW_LINK ".hostprof-latest"
 #define LINK_STEM "latest"
 
 struct kept_file {
-	char name[STEM_LEN + 16];
+	char name[FILE_NAME_STEM_LEN + 16];
 	uint64_t bytes;
 };
 
 DEFINE_AUTO(DIR *, closedir)
-
-static char *name_of(const struct output_dir *dir, uint64_t unix_ns)
-{
-	time_t seconds = (time_t)(unix_ns / NS_PER_S);
-	struct tm utc;
-	char stamp[32];
-
-	strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%S", gmtime_r(&seconds, &utc));
-	return xasprintf("hostprof-%s.%03uZ%s", stamp,
-			 (unsigned int)(unix_ns % NS_PER_S / NS_PER_MS), dir->format->endings[0]);
-}
 
 static int open_and_write(const char *path, const struct format *format,
 			  const struct profile *profile, struct output_file **file, FILE **stream,
@@ -61,24 +48,14 @@ int output_write_profile(const char *path, const struct format *format,
 	return rc != 0 ? rc : output_file_commit(file, err);
 }
 
-/* In any format, since an earlier run may have had another. */
-static bool is_our_name(const char *name)
-{
-	const struct format *format = NULL;
-
-	return fnmatch(STEM_PATTERN ".*", name, 0) == 0 &&
-	       format_by_path(name, NULL, &format, NULL) == 0 && format &&
-	       strcmp(name + STEM_LEN, format->endings[0]) == 0;
-}
-
 /* Whether it is the link that a run has made, in any format. */
 static bool is_our_link(int dir_fd, const char *name)
 {
 	char target[NAME_MAX + 1] = "";
 
 	return fnmatch(LINK_STEM ".*", name, 0) == 0 &&
-	       readlinkat(dir_fd, name, target, NAME_MAX) > 0 && is_our_name(target) &&
-	       strcmp(name + strlen(LINK_STEM), target + STEM_LEN) == 0;
+	       readlinkat(dir_fd, name, target, NAME_MAX) > 0 && file_name_format(target) &&
+	       strcmp(name + strlen(LINK_STEM), target + FILE_NAME_STEM_LEN) == 0;
 }
 
 /* Drafts of a run that was killed, and links of one in another format that lead nowhere. */
@@ -110,7 +87,7 @@ static void mention_stale_links(const struct output_dir *dir, DIR *folder)
 
 static int prepare(const struct output_dir *dir, struct error *err)
 {
-	AUTO(free) char *name = name_of(dir, clock_read_ns(CLOCK_REALTIME));
+	AUTO(free) char *name = file_name_make(clock_read_ns(CLOCK_REALTIME), dir->format);
 	AUTO(free) char *path = xasprintf("%s/%s", dir->path, name);
 	AUTO(output_file_free) struct output_file *file = NULL;
 	int rc = folder_make(dir->path, FOLDER_MODE);
@@ -181,7 +158,7 @@ static void remove_oldest(DIR *folder, uint64_t keep_bytes, const char *latest)
 		struct kept_file file;
 		struct stat st;
 
-		if (!is_our_name(entry->d_name) ||
+		if (!file_name_format(entry->d_name) ||
 		    fstatat(dirfd(folder), entry->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
 		    !S_ISREG(st.st_mode))
 			continue;
@@ -247,7 +224,7 @@ static int write_if_room(const struct output_dir *dir, const char *path,
 
 int output_dir_write(const struct output_dir *dir, const struct profile *profile, struct error *err)
 {
-	AUTO(free) char *name = name_of(dir, profile_info(profile)->start_unix_ns);
+	AUTO(free) char *name = file_name_make(profile_info(profile)->start_unix_ns, dir->format);
 	AUTO(free) char *path = xasprintf("%s/%s", dir->path, name);
 
 	/* Somebody may have cleared it away. */

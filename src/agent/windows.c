@@ -101,8 +101,14 @@ static void finish(struct window *window)
 	*window = (struct window){ 0 };
 }
 
-static void advance(struct window *window, const struct slice *slice, size_t max_profile_bytes)
+static void advance(struct window *window, const struct slice *interval, const struct slice *slice,
+		    size_t max_profile_bytes)
 {
+	if (!window->duration_ns && slice->cut_ns >= window->due_ns) {
+		if (interval->profile)
+			slice_append(&window->sum, interval, max_profile_bytes);
+		window->has_started = true;
+	}
 	if (window->has_started)
 		slice_append(&window->sum, slice, max_profile_bytes);
 	if (slice->cut_ns < window->due_ns)
@@ -115,12 +121,12 @@ static void advance(struct window *window, const struct slice *slice, size_t max
 	window->due_ns = slice->cut_ns + window->duration_ns;
 }
 
-void windows_add(struct windows *windows, const struct slice *slice)
+void windows_add(struct windows *windows, const struct slice *interval, const struct slice *slice)
 {
 	LOCK_SCOPE(&windows->lock);
 	for (size_t i = 0; i < WINDOWS_MAX_OPEN; i++) {
 		if (windows->places[i].id)
-			advance(&windows->places[i], slice, windows->max_profile_bytes);
+			advance(&windows->places[i], interval, slice, windows->max_profile_bytes);
 	}
 }
 

@@ -18,7 +18,10 @@ struct windows;
  */
 typedef void (*window_done_fn)(void *context, struct profile *profile);
 
-/* Returns an id above 0; -EBUSY if WINDOWS_MAX_OPEN are open; -ESHUTDOWN once the agent stops. */
+/*
+ * Returns an id above 0; -EBUSY if WINDOWS_MAX_OPEN are open; -ESHUTDOWN once the agent stops. With
+ * a duration of 0 it looks back, at the part of the interval that has passed.
+ */
 int64_t windows_open(struct windows *windows, uint64_t duration_ns, window_done_fn done,
 		     void *context);
 
@@ -32,8 +35,8 @@ void windows_free(struct windows *windows);
 /* When the next window starts or ends, or UINT64_MAX. */
 uint64_t windows_next_cut_ns(struct windows *windows);
 
-/* Must be shown every slice. */
-void windows_add(struct windows *windows, const struct slice *slice);
+/* Must be shown every slice, with those before it in its interval. */
+void windows_add(struct windows *windows, const struct slice *interval, const struct slice *slice);
 
 /* Ends all windows with what they have, and refuses new ones. */
 void windows_close(struct windows *windows);

@@ -85,7 +85,8 @@ static void take_sample(struct capture *capture, struct event *event, struct sta
 		capture->swept_count++;
 	if (!pending_add(&capture->pending, event))
 		return;
-	if (event->sample.cgroup_name || event->sample.wait.is_swept)
+	if (capture->options.wants_services || event->sample.cgroup_name ||
+	    event->sample.wait.is_swept)
 		capture->observer.see(capture->observer.context, event, true);
 	if (event->sample.wait.id)
 		return;
@@ -151,7 +152,8 @@ static int prepare_for_waits(struct capture *capture, struct error *err)
 		wait_timer_choose_cpus(capture->wait_timer, &capture->cpus);
 	if (rc == 0 && wait_timer_check_sweeps(capture->wait_timer, &lack) < 0)
 		log_warning("%s", lack.text);
-	capture->wait_ledger = wait_ledger_make(programs_max_wait_threads(capture->programs));
+	capture->wait_ledger = wait_ledger_make(programs_max_wait_threads(capture->programs),
+						capture->options.min_wait_ns);
 	return rc;
 }
 

@@ -27,9 +27,9 @@
 struct capture;
 
 /*
- * Sees each event as soon as it is read, out of order; of the samples, only those with a
- * cgroup_name and the swept ones. It must not block. It returns whether the event brought a file
- * or a program that is strange to it.
+ * Sees each event as soon as it is read, out of order; unless services are wanted, of the
+ * samples only those with a cgroup_name and the swept ones. It must not block. It returns whether
+ * the event brought a file or a program that is strange to it.
  */
 struct capture_observer {
 	bool (*see)(void *context, struct event *event, bool selected);

@@ -196,6 +196,7 @@ struct event *decode_sample(struct cursor record, size_t max_chain_frames, struc
 	sample->count = 1;
 	sample->start_time_ns = head.start_time_ns;
 	sample->exec_count = head.exec_count;
+	sample->cgroup_id = head.cgroup_id;
 	sample->tid = (pid_t)head.tid;
 	sample->cpu = head.cpu;
 	copy_comm(sample->comm, head.comm);

@@ -8,10 +8,10 @@
 #include "base/log.h"
 #include "base/log_queue.h"
 #include "base/plural.h"
+#include "base/quantity.h"
 #include "cli/options/general.h"
 #include "cli/options/outputs.h"
 #include "cli/options/push.h"
-#include "cli/options/quantity.h"
 #include "cli/options/sampling_mode.h"
 #include "cli/options/server.h"
 #include "cli/recording.h"
@@ -95,7 +95,8 @@ static const struct option_spec interval_options[] = {
 	  .apply = set_keep },
 	{ 'o', "output", "FILE", "Replace FILE with each profile; repeatable; - is stdout",
 	  .apply = add_output },
-	{ 0, "format", "NAME", "pprof (default in DIR), collapsed, html, svg, otlp or table",
+	{ 0, "format", "NAME",
+	  "pprof (default in DIR), collapsed, html, svg, firefox, otlp or table",
 	  .apply = set_format },
 	{ 0 },
 };
@@ -210,6 +211,9 @@ static void adjust_options(struct run *run)
 	run->options.mode = sampling_mode_name(options->capture.mode);
 	options->hides_exits = !log_is_verbose();
 	options->labels = options->detail.addresses = uses_network(run);
+	for (size_t i = 0; i < run->pushing.options.target_count; i++)
+		options->capture.wants_times |=
+			run->pushing.options.targets[i].dialect->sends_times;
 	vector_for_each(destination, &run->destinations)
 		recording_cater_for(&run->recording, destination->format);
 
@@ -221,8 +225,10 @@ static void adjust_options(struct run *run)
 
 static int start_server(struct run *run, struct error *err)
 {
-	struct server_sources sources = { agent_status_board(run->agent), agent_windows(run->agent),
-					  run->options.pusher };
+	struct server_sources sources = {
+		agent_status_board(run->agent), agent_windows(run->agent), run->options.pusher,
+		run->dir.path && run->dir.format->is_readable ? run->dir.path : NULL
+	};
 
 	return run->serving.listens ? server_start(&run->serving, sources, &run->server, err) : 0;
 }

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/quantity.h"
 #include "cli/options/general.h"
-#include "cli/options/quantity.h"
 #include "cli/signals.h"
 #include "fdtransfer/service.h"
 

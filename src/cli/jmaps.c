@@ -5,8 +5,8 @@
 
 #include "base/io/draft.h"
 #include "base/log.h"
+#include "base/quantity.h"
 #include "cli/options/general.h"
-#include "cli/options/quantity.h"
 #include "proc/inner_view.h"
 #include "proc/procfs.h"
 #include "runtime/hotspot/census.h"

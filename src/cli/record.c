@@ -5,11 +5,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/quantity.h"
 #include "cli/child.h"
 #include "cli/jmaps.h"
 #include "cli/options/general.h"
 #include "cli/options/outputs.h"
-#include "cli/options/quantity.h"
 #include "cli/recording.h"
 #include "cli/run_log.h"
 #include "cli/signals.h"

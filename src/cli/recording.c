@@ -34,6 +34,9 @@ void recording_cater_for(struct recording *recording, const struct format *forma
 {
 	recording->options.labels |= format->shows_labels;
 	recording->options.detail.addresses |= format->shows_addresses;
+	recording->options.capture.wants_times |=
+		format->shows_times ||
+		(format->counts_waits && recording->options.capture.mode != MODE_CPU);
 	if (format->is_buffered)
 		profile_expect_buffered_writer();
 }

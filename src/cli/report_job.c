@@ -1,25 +1,19 @@
 #include "cli/report_job.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
+#include <errno.h>
 #include <string.h>
 
 #include "base/log.h"
-#include "base/plural.h"
-#include "format/collapsed/count.h"
-#include "format/input.h"
 #include "profile/copy.h"
-#include "profile/counts.h"
+#include "store/repeats.h"
 
-static int include(void *settings, const char *pattern, struct error *err)
-{
-	return filter_add(&((struct report_job *)settings)->filter, pattern, false, err);
-}
-
-static int exclude(void *settings, const char *pattern, struct error *err)
-{
-	return filter_add(&((struct report_job *)settings)->filter, pattern, true, err);
-}
+#define X(code, term, value_name, help)                                                      \
+	static int set_##code(void *settings, const char *value, struct error *err)          \
+	{                                                                                    \
+		return query_set(&((struct report_job *)settings)->query, term, value, err); \
+	}
+FOR_EACH_QUERY_TERM(X)
+#undef X
 
 static int set_title(void *settings, const char *title, struct error *err)
 {
@@ -28,11 +22,11 @@ static int set_title(void *settings, const char *title, struct error *err)
 }
 
 const struct option_spec report_job_options[] = {
-	{ 0, "include", "REGEX", "Keep only stacks that match, in a frame or as a;b;c; repeatable",
-	  .apply = include },
-	{ 0, "exclude", "REGEX", "Drop stacks that match; repeatable", .apply = exclude },
-	{ 0, "reverse", NULL, "Turn stacks leaf first, to see who calls a function",
-	  OPTION_SETS(struct report_job, reverses) },
+#define X(code, term, value_name, help) { 0, term, value_name, help, .apply = set_##code },
+	FOR_EACH_QUERY_TERM(X)
+#undef X
+		{ 0, "reverse", NULL, "Turn stacks leaf first, to see who calls a function",
+		  OPTION_SETS(struct report_job, reverses) },
 	{ 0, "title", "TEXT", "The heading of a flame graph or table", .apply = set_title },
 	{ 0 },
 };
@@ -42,48 +36,28 @@ static bool is_standard_stream(const char *path)
 	return strcmp(path, "-") == 0;
 }
 
-const char *report_job_input_name(const char *path)
+int report_job_read(struct report_job *job, const char *const *paths, size_t count,
+		    struct tally *out, struct error *err)
 {
-	return is_standard_stream(path) ? "stdin" : path;
-}
+	struct sources sources = { 0 };
+	struct time_range window;
+	int rc = 0;
 
-static void warn_of(const char *name, const struct collapsed_notes *notes)
-{
-	for (size_t i = 0; i < MIN(notes->skipped, COLLAPSED_NOTED_LINES); i++)
-		log_warning("%s: line %" PRIu64 " is no stack with a count; skipped", name,
-			    notes->skipped_lines[i]);
-	if (notes->skipped > COLLAPSED_NOTED_LINES)
-		log_warning("%s: %" PRIu64 " lines were skipped in all", name, notes->skipped);
-	if (notes->first_rounded_line)
-		log_warning("%s: counts are rounded to %d decimals, first on line %" PRIu64, name,
-			    COLLAPSED_MAX_DECIMALS, notes->first_rounded_line);
-}
+	for (size_t i = 0; rc == 0 && i < count; i++) {
+		const char *original = repeats_original_of(paths, count, i);
 
-int report_job_read(const struct report_job *job, const char *path, struct tally *out,
-		    struct error *err)
-{
-	const char *name = report_job_input_name(path);
-	AUTO(profile_free) struct profile *profile = profile_new(INPUT_MAX_PROFILE_BYTES);
-	AUTO(close)
-	int fd = is_standard_stream(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-					  : open(path, O_RDONLY | O_CLOEXEC);
-	struct collapsed_notes notes;
-
-	if (fd < 0)
-		return error_sys(err, -errno, "cannot read %s", name);
-
-	int rc = input_read(fd, profile, &notes, err);
-	if (rc == 0 && counts_total(profile) > COUNTS_MAX_TOTAL)
-		rc = counts_refuse(err);
-	if (rc < 0)
-		return error_wrap(err, rc, "%s", name);
-	warn_of(name, &notes);
-	log_verbose("read %zu stack%s from %s", profile_stack_count(profile),
-		    plural(profile_stack_count(profile)), name);
-	out->profile =
-		job->filter.patterns.count ? filter_apply(&job->filter, profile) : TAKE(profile);
-	out->total = counts_total(out->profile);
-	return 0;
+		if (original)
+			log_verbose("%s is %s again, and counts once", paths[i], original);
+		else
+			rc = sources_add(&sources, paths[i], err);
+	}
+	repeats_drop(&sources);
+	if (rc == 0)
+		rc = query_window(&job->query, &sources, &window, err);
+	if (rc == 0)
+		rc = query_run(&job->query, &sources, window, out, &job->notes, err);
+	sources_done(&sources);
+	return rc;
 }
 
 /* Options may come after files, too. */
@@ -106,17 +80,34 @@ static int parse(struct report_job *job, const struct option_group *groups, char
 	return stdin_uses > 1 ? error_usage(err, -EINVAL, "stdin can be read only once") : 0;
 }
 
-static int open_outputs(struct outputs *outputs, struct error *err)
+static int open_outputs(struct report_job *job, struct error *err)
 {
-	int rc = outputs_open(outputs, err);
+	bool prefers_table = !job->outputs.format && isatty(STDOUT_FILENO);
+	int rc = outputs_open(&job->outputs, err);
 
-	if (rc < 0 || outputs->format || !isatty(STDOUT_FILENO))
-		return rc;
-	vector_for_each(output, &outputs->list) {
-		if (is_standard_stream(output->path))
-			return format_by_name("table", &output->format, err);
+	vector_for_each(output, &job->outputs.list) {
+		if (rc == 0 && prefers_table && is_standard_stream(output->path))
+			rc = format_by_name("table", &output->format, err);
+		if (rc == 0)
+			query_cater_for(&job->query, output->format);
 	}
-	return 0;
+	return rc;
+}
+
+static void warn_of_choice(const struct report_job *job)
+{
+	query_notes_log(&job->notes);
+	if (profile_stack_count(job->result.profile))
+		return;
+	if (job->query.filter.patterns.count && selector_is_set(&job->query.selector))
+		log_warning("no stack of a process that matches passes --include and --exclude");
+	else if (job->query.filter.patterns.count)
+		log_warning("no stack passes --include and --exclude");
+	else if (selector_is_set(&job->query.selector))
+		log_warning(
+			"no process matches; without the filters, --group-by unit,app or pod,container shows those that there are");
+	else
+		log_warning("there are no samples");
 }
 
 static void describe_result(struct report_job *job)
@@ -127,22 +118,20 @@ static void describe_result(struct report_job *job)
 		info.title = job->title;
 	info.shows_callers = job->reverses;
 	profile_set_info(job->result.profile, &info);
-	if (job->merge_notes.weighed)
+	if (job->notes.merge.weighed)
 		log_warning(
 			"the profiles were sampled at different rates, so counts are now %s in %s",
 			info.counted.type, info.counted.unit ? info.counted.unit : "its unit");
-	if (job->merge_notes.assumed_period && !job->normalizes)
+	if (job->notes.merge.assumed_period && !job->normalizes)
 		log_warning(
 			"only some of the profiles say what a sample stands for; all samples count alike");
-	if (job->merge_notes.mixed_timing)
+	if (job->notes.merge.mixed_timing)
 		log_warning(
 			"only some of the profiles have time on a CPU; the others have waits alone");
-	if (job->merge_notes.dropped_columns)
+	if (job->notes.merge.dropped_columns)
 		log_warning("the profiles have different sample types, so only %s is kept",
 			    info.counted.type ? info.counted.type : "the count of samples");
-	if (!profile_stack_count(job->result.profile))
-		log_warning(job->filter.patterns.count ? "no stack passes --include and --exclude"
-						       : "there are no samples");
+	warn_of_choice(job);
 }
 
 static bool write_result(struct report_job *job)
@@ -171,7 +160,7 @@ int report_job_main(char *const *words, const struct command_help *help,
 	if (rc == 0 && (job.general.wants_help || job.general.wants_version))
 		rc = general_options_answer(&job.general, help, &err);
 	else if (rc == 0)
-		rc = open_outputs(&job.outputs, &err) ?: compute(&job, &err);
+		rc = open_outputs(&job, &err) ?: compute(&job, &err);
 
 	if (rc < 0) {
 		log_error("%s", err.text);
@@ -182,7 +171,7 @@ int report_job_main(char *const *words, const struct command_help *help,
 	}
 	profile_free(job.result.profile);
 	vector_done(&job.paths);
-	filter_done(&job.filter);
+	query_done(&job.query);
 	outputs_done(&job.outputs);
 	return status;
 }

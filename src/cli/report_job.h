@@ -3,18 +3,17 @@
 
 #include "cli/options/general.h"
 #include "cli/options/outputs.h"
-#include "format/filter.h"
-#include "profile/merge.h"
+#include "store/query.h"
 
 /* It starts zeroed. */
 struct report_job {
 	struct general_settings general;
 	struct outputs outputs;
-	struct filter filter;
+	struct stored_query query;
 	const char *title;
 	bool reverses, normalizes;
 	VECTOR(const char *) paths; /* "-" is stdin */
-	struct merge_notes merge_notes;
+	struct query_notes notes;
 	struct tally result;
 };
 
@@ -25,9 +24,6 @@ extern const struct option_spec report_job_options[];
 int report_job_main(char *const *words, const struct command_help *help,
 		    int (*compute)(struct report_job *job, struct error *err));
 
-/* The file's stacks that pass the filter. The caller frees the profile. */
-int report_job_read(const struct report_job *job, const char *path, struct tally *out,
-		    struct error *err);
-
-/* The path, or "stdin". */
-const char *report_job_input_name(const char *path);
+/* What the query finds in these files and folders. The caller frees the profile. */
+int report_job_read(struct report_job *job, const char *const *paths, size_t count,
+		    struct tally *out, struct error *err);

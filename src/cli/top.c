@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/quantity.h"
 #include "cli/options/general.h"
-#include "cli/options/quantity.h"
 #include "cli/options/sampling_mode.h"
 #include "cli/recording.h"
 #include "cli/signals.h"
@@ -117,15 +117,32 @@ static int parse(struct run *run, char *const *words, struct error *err)
 	return sampling_settings_check(&run->recording.settings, err);
 }
 
+static enum subject subject_of(enum group_key key)
+{
+	switch (key) {
+	case GROUP_CONTAINER:
+	case GROUP_POD:
+		return SUBJECT_CONTAINER;
+	case GROUP_APP:
+		return SUBJECT_APP;
+	case GROUP_UNIT:
+		return SUBJECT_UNIT;
+	case GROUP_CGROUP:
+		return SUBJECT_CGROUP;
+	default:
+		return SUBJECT_PROCESS;
+	}
+}
+
 static void adjust_options(struct run *run)
 {
 	struct recorder_options *options = &run->recording.options;
 
-	options->labels = true;
+	options->labels = options->capture.wants_times = true;
 	options->hides_exits = !log_is_verbose();
-	if (grouping_has(&options->grouping, GROUP_CONTAINER) ||
-	    grouping_has(&options->grouping, GROUP_POD))
-		run->options.owners = SUBJECT_CONTAINER;
+	for (size_t i = 0; i < options->grouping.count && run->options.owners == SUBJECT_PROCESS;
+	     i++)
+		run->options.owners = subject_of(options->grouping.keys[i]);
 	run->options.is_plain |= !terminal_is_usable();
 }
 

@@ -49,6 +49,7 @@ struct sample {
 	uint32_t cpu;
 	char comm[COMM_SIZE]; /* of the process; both end in NUL */
 	char thread_comm[COMM_SIZE];
+	uint64_t cgroup_id; /* of the process, in cgroup v2; or 0 */
 	const char *cgroup_name; /* the innermost that could be a container's, or NULL */
 
 	struct call_chain kernel_frames;

@@ -159,6 +159,7 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
 		if (stays(&judge, profile_stack(profile, id)))
 			copier_add(&copier, profile_stack(profile, id));
 	}
+	copier_add_times(&copier);
 	copier_done(&copier);
 	vector_for_each(frame, &judge.frames)
 		free(frame->text);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/collapsed/collapsed.h"
+#include "format/firefox/firefox.h"
 #include "format/flame/html.h"
 #include "format/flame/svg.h"
 #include "format/otlp/otlp.h"
@@ -11,23 +12,40 @@
 #include "format/table/table.h"
 
 static const struct format formats[] = {
-	{ "collapsed", { ".folded", ".collapsed", ".col", ".txt" }, .write = collapsed_write },
+	{ "collapsed",
+	  { ".folded", ".collapsed", ".col", ".txt" },
+	  .write = collapsed_write,
+	  .is_readable = true },
 	{ "pprof",
 	  { ".pb.gz", ".pprof", ".prof", ".pgo" },
 	  pprof_write,
+	  .is_readable = true,
 	  .shows_labels = true,
+	  .shows_times = true,
 	  .shows_addresses = true },
 	{ "svg", { ".svg" }, .write = svg_write },
-	{ "table", { ".table" }, .write = table_format_write, .turns_stacks = true },
+	{ "table",
+	  { ".table" },
+	  .write = table_format_write,
+	  .counts_waits = true,
+	  .turns_stacks = true },
 	{ "html",
 	  { ".html", ".htm" },
 	  .write = html_write,
 	  .shows_labels = true,
+	  .shows_times = true,
 	  .turns_stacks = true },
+	{ "firefox",
+	  { ".json" },
+	  firefox_write,
+	  .shows_labels = true,
+	  .shows_times = true,
+	  .is_buffered = true },
 	{ "otlp",
 	  { ".otlp" },
 	  otlp_write,
 	  .shows_labels = true,
+	  .shows_times = true,
 	  .shows_addresses = true,
 	  .is_buffered = true },
 };
@@ -36,7 +54,7 @@ static const struct format formats[] = {
 /* clang-format off */
 static const char *const unsupported_endings[] = {
 	".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svgz", ".ps", ".eps",
-	".pdf", ".dot", ".md", ".csv", ".tsv", ".xls", ".xlsx", ".json", ".jsonl", ".xml", ".yaml", ".yml",
+	".pdf", ".dot", ".md", ".csv", ".tsv", ".xls", ".xlsx", ".jsonl", ".xml", ".yaml", ".yml",
 	".gz", ".tgz", ".bz2", ".xz", ".zst", ".lz4", ".zip", ".tar", ".7z",
 	".pb", ".proto", ".data", ".perf", ".jfr", ".cpuprofile", ".speedscope", ".pftrace", ".nettrace",
 	".callgrind", NULL,

@@ -12,7 +12,9 @@ struct format {
 	/* A failed write shows in ferror(out). */
 	void (*write)(const struct profile *profile, FILE *out);
 	/* They cost memory, so they are recorded only for a format that shows them. */
-	bool shows_labels, shows_addresses;
+	bool shows_labels, shows_addresses, shows_times;
+	bool counts_waits; /* which takes their times */
+	bool is_readable; /* by input.h */
 	bool is_buffered; /* its writer builds the whole output in memory */
 	bool turns_stacks; /* itself, to show callers, so it takes them root first */
 };

@@ -9,6 +9,7 @@
 #include "format/pprof/read.h"
 
 #define CHUNK_BYTES (256 * KIB)
+#define PEEKED_BYTES 512
 #define TAG_MESSAGE_1 0x0a
 #define TAG_MESSAGE_2 0x12
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
@@ -221,4 +222,16 @@ int input_read(int fd, struct profile *profile, struct collapsed_notes *notes, s
 	if (pprof_is_likely(source->chunk, source->len))
 		return read_pprof(source, profile, err);
 	return read_collapsed(source, profile, notes, err);
+}
+
+struct time_range input_peek_range(const char *path)
+{
+	uint8_t bytes[PEEKED_BYTES];
+	gzFile file = gzopen(path, "re");
+	int len = file ? gzread(file, bytes, sizeof(bytes)) : 0;
+
+	if (file)
+		gzclose(file);
+	return len > 0 && pprof_is_likely(bytes, (size_t)len) ? pprof_peek_range(bytes, (size_t)len)
+							      : (struct time_range){ 0 };
 }

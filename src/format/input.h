@@ -13,3 +13,6 @@
 
 /* Reads fd (borrowed), which may be a pipe, into an empty profile. -ENODATA is an empty file. */
 int input_read(int fd, struct profile *profile, struct collapsed_notes *notes, struct error *err);
+
+/* What a file of hostprof's pprof covers, by its first bytes. Empty for any other file. */
+struct time_range input_peek_range(const char *path);

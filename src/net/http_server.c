@@ -337,18 +337,18 @@ const char *http_exchange_header(const struct http_exchange *exchange, const cha
 	return evhttp_find_header(&exchange->headers, name);
 }
 
-const char *http_exchange_other_parameter(const struct http_exchange *exchange,
-					  const char *const *known)
+int http_exchange_for_each_parameter(const struct http_exchange *exchange,
+				     int (*visit)(void *context, const char *name,
+						  const char *value, struct error *err),
+				     void *context, struct error *err)
 {
 	const struct evkeyval *parameter;
 
 	TAILQ_FOREACH(parameter, &exchange->parameters, next) {
-		const char *const *name = known;
+		int rc = visit(context, parameter->key, parameter->value, err);
 
-		while (*name && strcmp(*name, parameter->key) != 0)
-			name++;
-		if (!*name)
-			return parameter->key;
+		if (rc < 0)
+			return rc;
 	}
-	return NULL;
+	return 0;
 }

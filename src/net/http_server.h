@@ -49,9 +49,11 @@ const char *http_exchange_path(const struct http_exchange *exchange);
 /* These two return NULL if the request has none of that name. */
 const char *http_exchange_parameter(const struct http_exchange *exchange, const char *name);
 const char *http_exchange_header(const struct http_exchange *exchange, const char *name);
-/* The first parameter that is not in known, which ends in NULL; or NULL. */
-const char *http_exchange_other_parameter(const struct http_exchange *exchange,
-					  const char *const *known);
+/* Stops at the first that visit fails for, and returns that. */
+int http_exchange_for_each_parameter(const struct http_exchange *exchange,
+				     int (*visit)(void *context, const char *name,
+						  const char *value, struct error *err),
+				     void *context, struct error *err);
 
 /* Empties body. */
 void http_exchange_answer(struct http_exchange *exchange, enum http_status status,

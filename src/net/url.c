@@ -2,10 +2,9 @@
 
 #include <errno.h>
 #include <event2/http.h>
-#include <openssl/evp.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/base64.h"
 
 #define MAX_URL_BYTES 8192
 
@@ -16,12 +15,8 @@ static char *encode_credentials(const char *userinfo)
 	AUTO(free) char *pair = xasprintf("%s%s", userinfo, strchr(userinfo, ':') ? "" : ":");
 	size_t len = 0;
 	AUTO(free) char *plain = evhttp_uridecode(pair, 0, &len);
-	char *encoded = xzalloc(len / 3 * 4 + 5);
 
-	/* This is mere arithmetic, which does not set OpenSSL up. */
-	if (plain)
-		EVP_EncodeBlock((uint8_t *)encoded, (const uint8_t *)plain, (int)len);
-	return encoded;
+	return base64_encode(plain, plain ? len : 0);
 }
 
 static struct url *url_from(const struct evhttp_uri *uri, bool is_tls)

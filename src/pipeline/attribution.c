@@ -7,7 +7,8 @@
 #include "base/log.h"
 #include "base/memory_budget.h"
 #include "base/threads/thread.h"
-#include "pipeline/labels.h"
+#include "container/table.h"
+#include "pipeline/services.h"
 #include "profile/copy.h"
 #include "profile/waits.h"
 
@@ -17,6 +18,7 @@
 struct attribution {
 	struct attribution_options options;
 	struct container_table *containers;
+	struct services *services; /* or NULL */
 	atomic_uint_fast64_t filtered_samples;
 
 	pthread_mutex_t lock; /* for the rest, and for the use of containers */
@@ -27,6 +29,13 @@ struct attribution {
 	bool has_passed_any;
 };
 
+bool attribution_needs_services(const struct grouping *grouping, const struct selector *filter,
+				bool labels)
+{
+	return labels || selector_has_services(filter) || grouping_has(grouping, GROUP_APP) ||
+	       grouping_has(grouping, GROUP_UNIT) || grouping_has(grouping, GROUP_CGROUP);
+}
+
 struct attribution *attribution_new(const struct attribution_options *options,
 				    struct account *account)
 {
@@ -36,6 +45,8 @@ struct attribution *attribution_new(const struct attribution_options *options,
 	attribution->account = account;
 	pthread_mutex_init(&attribution->lock, NULL);
 	attribution->containers = container_table_new();
+	if (attribution_needs_services(&options->grouping, &options->filter, options->labels))
+		attribution->services = services_new();
 	return attribution;
 }
 
@@ -46,16 +57,88 @@ void attribution_free(struct attribution *attribution)
 	vector_done(&attribution->held);
 	vector_done(&attribution->stack);
 	container_table_free(attribution->containers);
+	if (attribution->services)
+		services_free(attribution->services);
 	pthread_mutex_destroy(&attribution->lock);
 	free(attribution);
 }
 
-void attribution_see(struct attribution *attribution, const struct sample *sample)
+void attribution_see(struct attribution *attribution, const struct event *event)
 {
-	char id[CONTAINER_ID_SIZE];
+	const struct traced_sample sample = traced_sample_of(event);
 
-	if (sample->cgroup_name && container_id_of_cgroup(sample->cgroup_name, id))
-		container_table_see(attribution->containers, id);
+	if (sample.origin.container_id[0])
+		container_table_see(attribution->containers, sample.origin.container_id);
+	if (attribution->services)
+		services_see(attribution->services, &sample);
+}
+
+void attribution_identify(struct attribution *attribution, struct traced_sample *sample)
+{
+	if (attribution->services)
+		sample->origin.service = services_find(attribution->services, sample);
+}
+
+void attribution_leave_out(struct attribution *attribution, uint64_t count)
+{
+	attribution->filtered_samples += count;
+}
+
+static const char *if_known(const char *name)
+{
+	return name[0] ? name : NULL;
+}
+
+/* container is NULL outside one. */
+static struct identity identity_of_container(const struct container *container)
+{
+	if (!container)
+		return (struct identity){ 0 };
+	return (struct identity){ .container_id = container->id,
+				  .container = if_known(container->names.name),
+				  .image = if_known(container->names.image),
+				  .pod_namespace = if_known(container->names.pod_namespace),
+				  .pod = if_known(container->names.pod),
+				  .pod_uid = if_known(container->names.pod_uid),
+				  .pod_container = if_known(container->names.pod_container) };
+}
+
+static struct identity identity_of(const struct sample_origin *origin,
+				   const struct container *container)
+{
+	struct identity identity = identity_of_container(container);
+
+	identity.comm = origin->comm;
+	identity.thread = origin->thread_comm;
+	identity.pid = origin->pid;
+	identity.tid = origin->tid;
+	identity.cpu = origin->cpu;
+	if (origin->service) {
+		identity.app = origin->service->app;
+		identity.unit = origin->service->membership.unit;
+		identity.cgroup = origin->service->membership.cgroup;
+	}
+	return identity;
+}
+
+static bool container_passes(const struct attribution *attribution,
+			     const struct container *container)
+{
+	if (!selector_has_containers(&attribution->options.filter))
+		return true;
+
+	struct identity identity = identity_of_container(container);
+	return selector_passes_container(&attribution->options.filter, &identity);
+}
+
+static bool service_passes(struct attribution *attribution, struct traced_sample sample)
+{
+	if (!selector_has_services(&attribution->options.filter))
+		return true;
+	attribution_identify(attribution, &sample);
+
+	struct identity identity = identity_of(&sample.origin, NULL);
+	return selector_passes_service(&attribution->options.filter, &identity);
 }
 
 static struct container *container_of(struct attribution *attribution,
@@ -71,7 +154,7 @@ static bool awaits_name(const struct attribution *attribution, const struct cont
 	const struct attribution_options *options = &attribution->options;
 
 	return container && !container->is_named &&
-	       (options->labels || container_filter_is_set(&options->filter) ||
+	       (options->labels || selector_has_containers(&options->filter) ||
 		grouping_has(&options->grouping, GROUP_CONTAINER) ||
 		grouping_has(&options->grouping, GROUP_POD)) &&
 	       clock_now_ns() < container->first_seen_ns + NAME_PATIENCE_NS;
@@ -80,10 +163,9 @@ static bool awaits_name(const struct attribution *attribution, const struct cont
 /* The filter leaves it out, but might not if it had a name. */
 static bool is_unjudged(const struct attribution *attribution, const struct container *container)
 {
-	const struct container_filter *filter = &attribution->options.filter;
-
-	return container && !container->is_named && container_filter_uses_names(filter) &&
-	       !container_filter_passes(filter, container);
+	return container && !container->is_named &&
+	       selector_uses_container_names(&attribution->options.filter) &&
+	       !container_passes(attribution, container);
 }
 
 /* A container that never gets a name, as a rootless one, should not pass for a loss for ever. */
@@ -99,12 +181,16 @@ bool attribution_admits(struct attribution *attribution, const struct traced_sam
 {
 	const struct attribution_options *options = &attribution->options;
 
-	if (!container_filter_is_set(&options->filter))
+	if (!service_passes(attribution, *sample)) {
+		attribution->filtered_samples += sample->count;
+		return false;
+	}
+	if (!selector_has_containers(&options->filter))
 		return true;
 
 	LOCK_SCOPE(&attribution->lock);
 	struct container *container = container_of(attribution, sample);
-	if (container_filter_passes(&options->filter, container)) {
+	if (container_passes(attribution, container)) {
 		count_unjudged_as_lost(attribution, container);
 		return true;
 	}
@@ -161,22 +247,35 @@ static void add_stack(struct attribution *attribution, struct profile *profile,
 					      [ACTIVITY_RUNNABLE] = MARKER_RUNNABLE };
 	const struct attribution_options *options = &attribution->options;
 	struct frame_ids *stack = &attribution->stack;
+	struct identity identity = identity_of(&sample->origin, container);
 	bool is_running = sample->activity == ACTIVITY_RUNNING;
 	int64_t values[WALL_COLUMN_COUNT] = { [WALL_COLUMN_ALL] = (int64_t)sample->value };
 
 	values[is_running ? WALL_COLUMN_CPU : WALL_COLUMN_OFF_CPU] = (int64_t)sample->value;
+	identity.host = options->host;
 	stack->count = 0;
-	grouping_append_roots(&options->grouping, &sample->origin, container, profile, stack);
+	grouping_append_roots(&options->grouping, &identity, profile, stack);
 	vector_for_each(frame_id, &sample->frames)
 		vector_push(stack, *frame_id);
 	if (!is_running)
 		vector_push(stack, profile_marker(profile, leaves[sample->activity]));
 
 	bool has_labels = options->labels && !profile_is_full(profile);
-	uint32_t labels_id =
-		has_labels ? labels_intern(profile, &sample->origin, container) : PROFILE_NONE;
-	profile_add_stack(profile, (struct stack){ frame_path_over(stack->items), stack->count,
-						   labels_id, sample->value, .values = values });
+	uint32_t labels_id = has_labels ? identity_intern(profile, &identity) : PROFILE_NONE;
+	uint32_t id = profile_add_stack(profile, (struct stack){ frame_path_over(stack->items),
+								 stack->count, labels_id,
+								 sample->value, .values = values });
+
+	if (options->times)
+		profile_add_moment(
+			profile, (struct moment){ .start_us = sample->time_ns / NS_PER_US,
+						  .span_us = sample->span_ns / NS_PER_US,
+						  .value = sample->value,
+						  .longest_us = MAX(sample->longest_ns / NS_PER_US,
+								    !is_running),
+						  .waits = sample->waits,
+						  .stack_id = id,
+						  .tid = (uint32_t)sample->origin.tid });
 }
 
 static void write_if_wanted(struct attribution *attribution, struct profile *profile,
@@ -190,7 +289,7 @@ static void write_if_wanted(struct attribution *attribution, struct profile *pro
 			options->time->lost_us += sample->value;
 		return;
 	}
-	if (!container_filter_passes(&options->filter, container)) {
+	if (!container_passes(attribution, container)) {
 		attribution->filtered_samples += sample->count;
 		return;
 	}
@@ -248,8 +347,11 @@ static void release(struct attribution *attribution, struct profile *profile, en
 		vector_done(&attribution->held);
 }
 
-void attribution_tidy(struct attribution *attribution, struct profile *profile)
+void attribution_tidy(struct attribution *attribution, struct profile *profile, uint64_t horizon_ns)
 {
+	if (attribution->services)
+		services_tidy(attribution->services, horizon_ns);
+
 	LOCK_SCOPE(&attribution->lock);
 	release(attribution, profile, STAY_UNNAMED);
 	container_table_trim(attribution->containers);
@@ -300,14 +402,12 @@ uint64_t attribution_filtered_samples(const struct attribution *attribution)
 
 bool attribution_wants(struct attribution *attribution, const char id[CONTAINER_ID_SIZE])
 {
-	const struct container_filter *filter = &attribution->options.filter;
-
-	if (!container_filter_is_set(filter))
+	if (!selector_has_containers(&attribution->options.filter))
 		return true;
 
 	LOCK_SCOPE(&attribution->lock);
 	return id[0] &&
-	       container_filter_passes(filter, container_table_get(attribution->containers, id));
+	       container_passes(attribution, container_table_get(attribution->containers, id));
 }
 
 static char *copy_if_known(const char *name)
@@ -331,7 +431,14 @@ void attribution_describe(struct attribution *attribution, struct summary_proces
 
 void attribution_advise(const struct attribution *attribution)
 {
-	if (container_filter_is_set(&attribution->options.filter) && !attribution->has_passed_any)
+	const struct selector *filter = &attribution->options.filter;
+
+	if (attribution->has_passed_any)
+		return;
+	if (selector_has_services(filter))
+		log_warning(
+			"no process that matches was seen running; without --app and --unit, --group-by unit,app shows those that are");
+	else if (selector_has_containers(filter))
 		log_warning(
 			"no container that matches was seen running; without --container and --pod, --group-by pod,container shows those that are");
 }

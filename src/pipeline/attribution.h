@@ -1,21 +1,23 @@
 /*
- * Whose a sample is: applies the filter on containers, and adds its stack to the profile under
- * its roots and labels. The stacks of a container that has no name yet are held for a while.
- * Any thread may call these, and but for attribution_see() and attribution_filtered_samples() they
- * may wait for a container's name, or for each other.
+ * Whose a sample is: applies the filters on containers and services, and adds its stack to the
+ * profile under its roots and labels. The stacks of a container that has no name yet are held for a
+ * while. Any thread may call these, and but for attribution_see() and
+ * attribution_filtered_samples() they may wait for a container's name, or for each other.
  */
 #pragma once
 
 #include "event/source.h"
-#include "pipeline/container_filter.h"
-#include "pipeline/grouping.h"
+#include "pipeline/traced_sample.h"
 #include "process/process_table.h"
+#include "profile/grouping.h"
+#include "profile/selector.h"
 #include "profile/summary.h"
 
 struct attribution_options {
 	struct grouping grouping;
-	bool labels;
-	struct container_filter filter;
+	bool labels, times;
+	struct selector filter; /* borrowed */
+	const char *host; /* borrowed, or NULL */
 	struct event_source source;
 	struct culprits *culprits; /* borrowed, by enum truncation; or NULL */
 	struct summary_time *time; /* borrowed; if counts are microseconds, it adds them up there */
@@ -23,23 +25,34 @@ struct attribution_options {
 
 struct attribution;
 
+/* Whether it will need to know the app, unit or cgroup of samples. */
+bool attribution_needs_services(const struct grouping *grouping, const struct selector *filter,
+				bool labels);
+
 /* It counts what it writes in account, which is borrowed. */
 struct attribution *attribution_new(const struct attribution_options *options,
 				    struct account *account);
 void attribution_free(struct attribution *attribution);
 
 /* To be shown samples as early as can be. Never blocks. */
-void attribution_see(struct attribution *attribution, const struct sample *sample);
+void attribution_see(struct attribution *attribution, const struct event *event);
 
 /* False if the filter leaves the sample out, which then need not be unwound. */
 bool attribution_admits(struct attribution *attribution, const struct traced_sample *sample,
 			const char *cgroup_name);
 
+/* Before it is added or copied: sets its service. */
+void attribution_identify(struct attribution *attribution, struct traced_sample *sample);
+
+/* For samples that were admitted, and have turned out not to be wanted. */
+void attribution_leave_out(struct attribution *attribution, uint64_t count);
+
 void attribution_add(struct attribution *attribution, struct profile *profile,
 		     const struct traced_sample *sample);
 
 /* Adds the held stacks whose names have come, or have been awaited for long enough. */
-void attribution_tidy(struct attribution *attribution, struct profile *profile);
+void attribution_tidy(struct attribution *attribution, struct profile *profile,
+		      uint64_t horizon_ns);
 
 /* Forgets the containers that have had no sampled process since the last call. */
 void attribution_expire(struct attribution *attribution, const struct process_table *processes);

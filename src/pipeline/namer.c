@@ -55,7 +55,7 @@ struct namer *namer_new(const struct namer_options *options)
 	if (quantity_has_waits(summary->quantity))
 		namer->time = time_attribution_new(&(struct time_attribution_options){
 			summary->quantity, options->attribution, namer->profile, &summary->time,
-			options->has_late_filter });
+			options->has_late_filter, options->min_wait_ns, options->keeps_times });
 	return namer;
 }
 
@@ -122,6 +122,7 @@ static void take_sample(struct namer *namer, const struct walked_sample *walked)
 		namer->options.summary->memory.degraded_samples += sample.count;
 
 	sample.frames = namer->stack;
+	attribution_identify(namer->options.attribution, &sample);
 	if (namer->time)
 		time_attribution_add(namer->time, &sample);
 	else
@@ -202,7 +203,7 @@ void namer_tidy(struct namer *namer, uint64_t horizon_ns)
 {
 	if (namer->time)
 		time_attribution_tidy(namer->time, horizon_ns);
-	attribution_tidy(namer->options.attribution, namer->profile);
+	attribution_tidy(namer->options.attribution, namer->profile, horizon_ns);
 	fair_share_tidy(&namer->fair_share);
 	publish(namer);
 }

@@ -11,7 +11,10 @@
 struct namer_options {
 	struct source_detail detail;
 	size_t max_profile_bytes;
-	bool has_late_filter; /* as in time_attribution.h */
+	/* These three are as in time_attribution.h. */
+	bool has_late_filter;
+	uint64_t min_wait_ns;
+	bool keeps_times;
 	/* These are borrowed. Of the summary it writes the time and the degraded samples. */
 	struct attribution *attribution;
 	struct summary *summary;

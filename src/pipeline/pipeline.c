@@ -74,13 +74,14 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 	pipeline->files = file_store_new(MAX_TABLE_BYTES, options->debug_folders,
 					 options->detail.inlines || options->detail.lines);
 	pipeline->attribution = attribution_new(
-		&(struct attribution_options){ options->grouping, options->labels,
-					       options->containers, source, summary->culprits,
+		&(struct attribution_options){ options->grouping, options->labels, options->times,
+					       options->filter, options->host, source,
+					       summary->culprits,
 					       has_waits ? &summary->time : NULL },
 		&summary->samples);
 	pipeline->namer = namer_new(&(struct namer_options){
-		options->detail, options->max_profile_bytes,
-		container_filter_is_set(&options->containers), pipeline->attribution, summary });
+		options->detail, options->max_profile_bytes, selector_is_set(&options->filter),
+		options->min_wait_ns, options->times, pipeline->attribution, summary });
 	namer_enlarge(pipeline->namer, options->cache_doublings);
 	pipeline->walker = new_walker(pipeline, options, source);
 	memory_guard_add(&pipeline->guard,
@@ -102,7 +103,7 @@ void pipeline_free(struct pipeline *pipeline)
 bool pipeline_see(struct pipeline *pipeline, struct event *event, bool selected)
 {
 	if (event->type == EVENT_SAMPLE)
-		attribution_see(pipeline->attribution, &event->sample);
+		attribution_see(pipeline->attribution, event);
 	return walker_see(pipeline->walker, event, selected);
 }
 

@@ -21,7 +21,10 @@ struct pipeline_options {
 	struct source_detail detail;
 	struct debug_folders debug_folders;
 	bool labels; /* stacks say which process, thread and container they are of */
-	struct container_filter containers;
+	bool times; /* the profile has a timeline, by the steady clock */
+	uint64_t min_wait_ns; /* shorter waits are left out */
+	struct selector filter; /* borrowed; on containers and services */
+	const char *host; /* borrowed, or NULL */
 	bool filters_processes; /* so each selected one is of interest, sampled or not */
 	bool hides_exits; /* from the log */
 	size_t max_profile_bytes;

@@ -2,11 +2,17 @@
 
 #include <string.h>
 
+#include "pipeline/services.h"
+
 struct traced_sample traced_sample_of(const struct event *event)
 {
 	const struct sample *from = &event->sample;
 	struct traced_sample sample = {
-		.origin = { .pid = event->pid, .tid = from->tid, .cpu = from->cpu },
+		.origin = { .pid = event->pid,
+			    .tid = from->tid,
+			    .cpu = from->cpu,
+			    .mark = { from->start_time_ns, from->cgroup_id, from->exec_count,
+				      from->user_stack == USER_STACK_IN_EXEC } },
 		.time_ns = event->time_ns,
 		.wait = from->wait,
 		.count = from->count,
@@ -26,6 +32,8 @@ struct traced_sample traced_sample_copy(const struct traced_sample *sample)
 	struct traced_sample copy = *sample;
 	size_t count = sample->frames.count;
 
+	if (copy.origin.service)
+		job_hold(&copy.origin.service->job);
 	copy.frames = (struct frame_ids){ 0 };
 	if (count)
 		copy.frames =
@@ -41,5 +49,7 @@ size_t traced_sample_bytes(const struct traced_sample *sample)
 
 void traced_sample_done(struct traced_sample *sample)
 {
+	if (sample->origin.service)
+		job_release(&TAKE(sample->origin.service)->job);
 	vector_done(&sample->frames);
 }

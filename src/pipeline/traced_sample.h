@@ -6,12 +6,20 @@
 #include "profile/account.h"
 #include "profile/profile.h"
 
+/* With a pid, tells one program from the next, and its cgroup from the last. It has no padding. */
+struct program_mark {
+	uint64_t start_time_ns, cgroup_id;
+	uint32_t exec_count, is_in_exec;
+};
+
 /* Who ran. */
 struct sample_origin {
 	pid_t pid, tid;
 	uint32_t cpu;
 	char comm[COMM_SIZE], thread_comm[COMM_SIZE];
 	char container_id[CONTAINER_ID_SIZE]; /* empty outside one */
+	struct program_mark mark;
+	struct service *service; /* NULL until it is named, or if none is wanted; a copy holds it */
 };
 
 /* How well its stack came out. */
@@ -39,6 +47,9 @@ struct traced_sample {
 	/* What it adds to the profile: periods of the event, or microseconds once it is timed. */
 	uint64_t value;
 	enum activity activity;
+	/* Once it is timed, the rest of its moment: see timeline.h. */
+	uint32_t waits;
+	uint64_t span_ns, longest_ns;
 
 	struct stack_quality quality;
 	struct frame_ids frames; /* without the roots; empty until it has been named */

@@ -6,9 +6,11 @@
 struct copier {
 	struct profile *to;
 	const struct profile *from;
-	bool reverses;
+	bool reverses, drops_addresses;
+	bool keeps_limit; /* once `to` is full, a stack keeps only its roots, and is marked */
 	const char *dropped_label; /* its key, or NULL */
-	uint32_t *frames, *label_sets; /* by id in from: the id in to, plus 1; or 0 */
+	const char *host_label; /* for the stacks that have none, or NULL */
+	uint32_t *frames, *label_sets, *stacks; /* by id in from: the id in to, plus 1; or 0 */
 	struct frame_ids stack;
 };
 
@@ -19,8 +21,15 @@ void copier_done(struct copier *copier);
 uint32_t copier_frame(struct copier *copier, uint32_t id);
 uint32_t copier_labels(struct copier *copier, uint32_t id);
 
-/* The ids in stack are those of from. */
-void copier_add(struct copier *copier, struct stack stack);
+/* The ids in stack are those of from. Returns false if the limit has cost it its frames. */
+bool copier_add(struct copier *copier, struct stack stack);
+
+/* The same for its frames from `first` on, after those of `to` that are in copier->stack. */
+void copier_add_onto(struct copier *copier, struct stack stack, size_t first);
+
+/* After the stacks: adds the times of those that were added, all or one by one. */
+void copier_add_times(struct copier *copier);
+void copier_add_moment(struct copier *copier, struct moment moment);
 
 /* An empty profile without a limit, which describes itself as model does. */
 struct profile *copy_empty(const struct profile *model);

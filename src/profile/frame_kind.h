@@ -20,15 +20,15 @@ enum frame_trait {
 #define FOR_EACH_FRAME_KIND(X)                                                                 \
 	/* kind    tag  label      OTLP's type  traits and colours */                          \
 	X(NATIVE,  "",  "native",  "native",    0, 4, 48, 88, 62)                              \
-	X(ROOT,    "r", "process", NULL,        0, 220, 220, 7, 70)                            \
+	X(ROOT,    "r", "process", "unknown",   0, 220, 220, 7, 70)                            \
 	X(KERNEL,  "k", "kernel",  "kernel",    FRAME_HAS_SUFFIX, 24, 34, 42, 54)              \
-	X(JIT,     "j", "JIT",     NULL,        FRAME_HAS_SUFFIX | FRAME_OF_RUNTIME, 92, 132, 52, 57) \
-	X(INLINED, "i", "inlined", NULL,        FRAME_HAS_SUFFIX, 168, 184, 50, 56)            \
+	X(JIT,     "j", "JIT",     "unknown",   FRAME_HAS_SUFFIX | FRAME_OF_RUNTIME, 92, 132, 52, 57) \
+	X(INLINED, "i", "inlined", "unknown",   FRAME_HAS_SUFFIX, 168, 184, 50, 56)            \
 	X(PYTHON,  "p", "Python",  "cpython",   FRAME_OF_SCRIPT, 206, 226, 78, 68)             \
 	X(JS,      "js", "JavaScript", "v8js",  FRAME_OF_SCRIPT, 56, 76, 66, 52)               \
 	X(RUBY,    "rb", "Ruby",   "ruby",      FRAME_OF_SCRIPT, 330, 350, 72, 72)             \
 	X(PHP,     "php", "PHP",   "php",       FRAME_OF_SCRIPT, 188, 202, 62, 62)             \
-	X(MARKER,  "m", "marker",  NULL,        0, 220, 220, 7, 80)
+	X(MARKER,  "m", "marker",  "unknown",   0, 220, 220, 7, 80)
 /* clang-format on */
 
 enum frame_kind {
@@ -47,7 +47,7 @@ struct frame_style {
 	const char *tag;
 	const char *suffix; /* "_[k]", or "" */
 	const char *label;
-	const char *otlp_type; /* NULL where the semantic conventions have no word for it */
+	const char *otlp_type; /* "unknown" where the semantic conventions have no word for it */
 	unsigned int traits;
 	struct colour_range colours;
 };

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "profile/copy.h"
 #include "profile/counts.h"
 #include "profile/waits.h"
@@ -129,9 +130,26 @@ static void merge_foreign(struct foreign_info *sum, const struct foreign_info *p
 	sum->keep_frames = same_text(sum->keep_frames, part->keep_frames) ? sum->keep_frames : NULL;
 }
 
-/* Keeps what is true of both. */
-static void merge_info(struct profile *sum, const struct profile_info *part)
+/* Returns whether the sum is to have times. One that lacks them may at least know its range. */
+static bool merge_times(const struct tally *sum, const struct tally *part)
 {
+	if (!profile_has_times(sum->profile) && !profile_has_times(part->profile))
+		return false;
+	profile_spread_over_range(sum->profile);
+	profile_spread_over_range(part->profile);
+	if ((profile_has_times(sum->profile) || !sum->total) &&
+	    (profile_has_times(part->profile) || !part->total))
+		return true;
+	profile_drop_times(sum->profile);
+	profile_drop_times(part->profile);
+	return false;
+}
+
+/* Keeps what is true of both. With times, they cover a range; without, their durations add up. */
+static void merge_info(struct profile *sum, const struct profile *other, bool has_times)
+{
+	const struct profile_info *part = profile_info(other);
+	struct time_range range = time_range_union(profile_range(sum), profile_range(other));
 	struct profile_info info = *profile_info(sum);
 	bool has_account = info.taken && part->taken;
 
@@ -148,6 +166,11 @@ static void merge_info(struct profile *sum, const struct profile_info *part)
 	if (!info.duration_ns || !part->duration_ns ||
 	    !counts_add(&info.duration_ns, part->duration_ns))
 		info.duration_ns = 0;
+	if (has_times) {
+		info.start_unix_ns = info.start_unix_ns ?: range.from_us * NS_PER_US;
+		info.duration_ns = range.until_us * NS_PER_US -
+				   MIN(info.start_unix_ns, range.until_us * NS_PER_US);
+	}
 	info.taken = has_account ? info.taken + part->taken : 0;
 	info.written = has_account ? info.written + part->written : 0;
 	info.complete = has_account ? info.complete + part->complete : 0;
@@ -164,13 +187,20 @@ int merge_add(struct tally *sum, struct tally *part, struct merge_notes *notes, 
 
 	if (rc < 0)
 		return rc;
+
+	bool had_times = profile_has_times(sum->profile) || profile_has_times(part->profile);
+	bool has_times = merge_times(sum, part);
+
 	if (!counts_add(&sum->total, part->total))
 		return counts_refuse(err);
-	merge_info(sum->profile, profile_info(part->profile));
+	merge_info(sum->profile, part->profile, has_times);
+	notes->dropped_times |= had_times && !has_times;
 	notes->dropped_columns |= had_columns && !profile_info(sum->profile)->column_count;
 	copier_init(&copier, sum->profile, part->profile);
+	copier.keeps_limit = sum->keeps_limit;
 	for (uint32_t id = 0; id < profile_stack_count(part->profile); id++)
-		copier_add(&copier, profile_stack(part->profile, id));
+		notes->cut_stacks |= !copier_add(&copier, profile_stack(part->profile, id));
+	copier_add_times(&copier);
 	copier_done(&copier);
 	return 0;
 }

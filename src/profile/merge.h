@@ -8,6 +8,7 @@
 struct tally {
 	struct profile *profile;
 	uint64_t total;
+	bool keeps_limit; /* as in copy.h, when others are added to it */
 };
 
 /* What it took to make counts comparable. */
@@ -16,6 +17,8 @@ struct merge_notes {
 	bool assumed_period; /* only one of two said what a sample stands for */
 	bool mixed_timing; /* one had waits alone, and the other time on a CPU too */
 	bool dropped_columns; /* they had different values besides their counts */
+	bool dropped_times; /* only some had times, or a range */
+	bool cut_stacks; /* for the sum's limit */
 };
 
 /* Brings both to one unit, or fails if they measure different things. Notes are only ever set. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/intern.h"
 #include "base/memory_budget.h"
 
@@ -14,7 +15,11 @@
 /* And what one needs on top of that if it builds its whole output in memory. */
 #define BUFFERED_BYTES_PER_STACK 192
 #define BUFFERED_STACK_COPIES 2
+#define BUFFERED_BYTES_PER_MOMENT 48
 #define STACKS_PER_MEASUREMENT 256
+#define TIMELINE_ONE_IN 4 /* of the profile's limit, and on top of that */
+#define MAX_TIMELINE_BYTES (256 * MIB)
+#define TIMELINE_SHARE 16 /* of what a memory limit leaves */
 
 /* Interned as bytes, so it has no padding. */
 struct stored_frame {
@@ -47,6 +52,7 @@ struct profile {
 	size_t total_depth; /* of all stacks */
 	VECTOR(uint64_t) counts, counts_before; /* by stack id; the second only as far as needed */
 	struct value_rows values, values_before;
+	struct timeline timeline;
 	VECTOR(uint32_t) key; /* of the stack in hand */
 
 	size_t writing_bytes; /* promised under a memory limit, so that it can always be written */
@@ -79,6 +85,7 @@ void profile_free(struct profile *profile)
 	vector_done(&profile->counts);
 	vector_done(&profile->counts_before);
 	profile_drop_columns(profile);
+	profile_drop_times(profile);
 	vector_done(&profile->key);
 	memory_budget_promise(&profile->writing_bytes, 0);
 	free(profile);
@@ -222,6 +229,7 @@ static void promise_writing(struct profile *profile)
 
 	if (expects_buffered_writer)
 		bytes += stacks * BUFFERED_BYTES_PER_STACK +
+			 profile->timeline.count * BUFFERED_BYTES_PER_MOMENT +
 			 BUFFERED_STACK_COPIES * profile->total_depth * sizeof(uint32_t);
 	if (stacks % STACKS_PER_MEASUREMENT == 0)
 		memory_budget_measure_room();
@@ -252,7 +260,7 @@ void profile_add_values(struct profile *profile, uint32_t stack_id, const int64_
 	add_row(&profile->values_before, profile->info.column_count, stack_id, values_before);
 }
 
-void profile_add_stack(struct profile *profile, struct stack stack)
+uint32_t profile_add_stack(struct profile *profile, struct stack stack)
 {
 	uint32_t *key = vector_reserve(&profile->key, 1 + stack.depth);
 
@@ -270,10 +278,11 @@ void profile_add_stack(struct profile *profile, struct stack stack)
 	profile->counts.items[id] += stack.count;
 	profile_add_values(profile, id, stack.values, stack.values_before);
 	if (!stack.count_before)
-		return;
+		return id;
 	while (profile->counts_before.count <= id)
 		vector_push(&profile->counts_before, 0);
 	profile->counts_before.items[id] += stack.count_before;
+	return id;
 }
 
 void profile_add(struct profile *profile, const struct frame_ids *stack, uint64_t count)
@@ -291,6 +300,76 @@ void profile_multiply_counts(struct profile *profile, uint64_t factor)
 		*count *= factor;
 	vector_for_each(value, &profile->values)
 		*value *= (int64_t)factor;
+	vector_for_each(moment, &profile->timeline)
+		moment->value *= factor;
+}
+
+void profile_add_moment(struct profile *profile, struct moment moment)
+{
+	if (moment.value)
+		timeline_add(&profile->timeline, moment,
+			     memory_budget_share(
+				     TIMELINE_SHARE,
+				     MIN(profile->max_bytes / TIMELINE_ONE_IN, MAX_TIMELINE_BYTES)),
+			     profile->counts.count);
+}
+
+void profile_note_grain(struct profile *profile, uint64_t grain_us)
+{
+	profile->timeline.grain_us = MAX(profile->timeline.grain_us, grain_us);
+}
+
+void profile_coarsen_times(struct profile *profile, size_t max_moments)
+{
+	timeline_coarsen(&profile->timeline, max_moments);
+}
+
+void profile_drop_times(struct profile *profile)
+{
+	vector_done(&profile->timeline);
+	profile->timeline.grain_us = 0;
+}
+
+void profile_spread_over_range(struct profile *profile)
+{
+	struct time_range range = profile_range(profile);
+
+	if (profile_has_times(profile) || range.from_us == range.until_us || profile->info.is_diff)
+		return;
+	for (uint32_t id = 0; id < profile->counts.count; id++)
+		profile_add_moment(profile,
+				   (struct moment){ range.from_us, range.until_us - range.from_us,
+						    profile->counts.items[id], .stack_id = id });
+	if (profile_has_times(profile))
+		profile_note_grain(profile, range.until_us - range.from_us);
+}
+
+void profile_date_times(struct profile *profile, uint64_t start_ns)
+{
+	struct time_range range = profile_range(profile);
+
+	timeline_place(&profile->timeline, (int64_t)(range.from_us - start_ns / NS_PER_US), range);
+}
+
+const struct timeline *profile_timeline(const struct profile *profile)
+{
+	return &profile->timeline;
+}
+
+bool profile_has_times(const struct profile *profile)
+{
+	return profile->timeline.count;
+}
+
+struct time_range profile_range(const struct profile *profile)
+{
+	uint64_t start_ns = profile->info.start_unix_ns, end_ns;
+
+	if (!start_ns || __builtin_add_overflow(start_ns, profile->info.duration_ns, &end_ns) ||
+	    end_ns > INT64_MAX)
+		return (struct time_range){ 0 };
+	/* Rounded up, so that no moment is dated before the start. */
+	return (struct time_range){ howmany(start_ns, NS_PER_US), howmany(end_ns, NS_PER_US) };
 }
 
 size_t profile_memory_bytes(const struct profile *profile)
@@ -361,7 +440,18 @@ struct stack profile_stack(const struct profile *profile, uint32_t stack_id)
 						       ? profile->counts_before.items[stack_id]
 						       : 0,
 			       .values = row_of(&profile->values, width, stack_id),
-			       .values_before = row_of(&profile->values_before, width, stack_id) };
+			       .values_before = row_of(&profile->values_before, width, stack_id),
+			       .id = stack_id };
+}
+
+size_t profile_root_count(const struct profile *profile, struct stack stack)
+{
+	size_t count = 0;
+
+	while (count < stack.depth &&
+	       profile_frame(profile, frame_path_at(stack.frames, count)).kind == FRAME_ROOT)
+		count++;
+	return count;
 }
 
 uint64_t profile_stack_part(const struct profile *profile, struct stack stack,

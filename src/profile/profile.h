@@ -16,15 +16,20 @@
 #include "profile/frame_kind.h"
 #include "profile/info.h"
 #include "profile/stack_store.h"
+#include "profile/timeline.h"
 
 #define PROFILE_DEFAULT_MAX_BYTES (256 * MIB)
 #define PROFILE_MAX_NAME_BYTES 4096 /* longer names and paths are cut, and end in "..." */
 #define PROFILE_NONE 0 /* the ids of mappings and of sets of labels count up from 1 */
 
-/* The keys of the labels that hostprof records, as OpenTelemetry names them. */
+/* The keys of the labels that hostprof records: see identity.h. */
 #define LABEL_PROCESS "process.executable.name"
 #define LABEL_PID "process.pid"
 #define LABEL_THREAD "thread.name"
+#define LABEL_APP "app"
+#define LABEL_UNIT "unit"
+#define LABEL_CGROUP "cgroup"
+#define LABEL_HOST "host.name"
 #define LABEL_CONTAINER_ID "container.id"
 #define LABEL_CONTAINER "container.name"
 #define LABEL_IMAGE "container.image.name"
@@ -88,6 +93,7 @@ struct stack {
 	uint64_t count_before; /* in a diff, where count is the one after */
 	const int64_t *values,
 		*values_before; /* NULL for zeros, or one for each column in the info */
+	uint32_t id; /* as profile_stack() gives it */
 };
 
 struct profile;
@@ -105,8 +111,8 @@ uint32_t profile_intern_mapping(struct profile *profile, struct profile_mapping 
 /* The id of that list of labels: PROFILE_NONE for an empty one. */
 uint32_t profile_intern_labels(struct profile *profile, const struct label *labels, size_t count);
 
-/* Adds the counts to those of the stack with the same frames and labels. */
-void profile_add_stack(struct profile *profile, struct stack stack);
+/* Adds the counts to those of the stack with the same frames and labels, and returns its id. */
+uint32_t profile_add_stack(struct profile *profile, struct stack stack);
 /* The same, without labels. */
 void profile_add(struct profile *profile, const struct frame_ids *stack, uint64_t count);
 /* Adds to the values of a stack that is there. Either may be NULL. */
@@ -116,6 +122,24 @@ void profile_add_values(struct profile *profile, uint32_t stack_id, const int64_
 void profile_drop_columns(struct profile *profile);
 /* For a change of unit, in all columns. The caller sees to it that the total fits. */
 void profile_multiply_counts(struct profile *profile, uint64_t factor);
+
+/*
+ * A profile has times for all its counts, or for none. Whoever adds to one that has them adds the
+ * moments too. One whose value is 0 is left out.
+ */
+void profile_add_moment(struct profile *profile, struct moment moment);
+void profile_note_grain(struct profile *profile, uint64_t grain_us); /* of moments to be added */
+void profile_coarsen_times(struct profile *profile, size_t max_moments);
+void profile_drop_times(struct profile *profile);
+/* For one that has no times but knows its range: each stack gets a moment that spans it. */
+void profile_spread_over_range(struct profile *profile);
+/* Turns times of the steady clock into dates. The info's start was at start_ns by that clock. */
+void profile_date_times(struct profile *profile, uint64_t start_ns);
+
+const struct timeline *profile_timeline(const struct profile *profile);
+bool profile_has_times(const struct profile *profile);
+/* What the info says that it covers; empty if that is not known. */
+struct time_range profile_range(const struct profile *profile);
 
 /* A copy of text that lasts as long as the profile; NULL for NULL. */
 const char *profile_keep_text(struct profile *profile, const char *text);
@@ -144,6 +168,8 @@ struct stack profile_stack(const struct profile *profile, uint32_t stack_id);
 /* The part of the stack's count that is of that quantity: 0 if no column is. */
 uint64_t profile_stack_part(const struct profile *profile, struct stack stack,
 			    enum quantity quantity);
+/* How many of its first frames are those of --group-by. */
+size_t profile_root_count(const struct profile *profile, struct stack stack);
 size_t profile_mapping_count(const struct profile *profile);
 struct profile_mapping profile_mapping(const struct profile *profile, uint32_t mapping_id);
 size_t profile_label_set_count(const struct profile *profile);

@@ -61,6 +61,7 @@ void cutter_cut(struct cutter *cutter, struct profile *profile, const struct sum
 	/* The kernel's count includes samples on their way, which belong to the next slice. */
 	part.samples.taken = part.samples.written + account_lost(&part.samples);
 	description_set(profile, &part, cutter->start_unix_ns);
+	profile_date_times(profile, cutter->start_ns);
 	cutter->before = run->samples;
 	cutter->start_ns += part.duration_ns;
 	cutter->start_unix_ns =

@@ -1,6 +1,7 @@
 #include "recorder/rate_limit.h"
 
 #include "base/log.h"
+#include "base/threads/errand.h"
 
 /* With a frequency, the rate stops falling at 1 Hz. */
 #define MAX_WEIGHT_OF_PERIOD 1000
@@ -11,7 +12,7 @@ void rate_limit_init(struct rate_limit *limit, double max_cpu_percent, uint64_t 
 	cpu_governor_init(&limit->governor,
 			  max_cpu_percent / 100 * (double)sysconf(_SC_NPROCESSORS_ONLN),
 			  frequency_hz ? (uint32_t)frequency_hz : MAX_WEIGHT_OF_PERIOD,
-			  clock_now_ns(), clock_read_ns(CLOCK_PROCESS_CPUTIME_ID));
+			  clock_now_ns(), errand_other_cpu_ns());
 }
 
 /* The rate may go up and down for weeks, so each warning is given once. */
@@ -37,8 +38,8 @@ void rate_limit_check(struct rate_limit *limit, struct capture *capture)
 	if (limit->max_cpu_percent == 0)
 		return;
 
-	uint32_t weight = cpu_governor_check(&limit->governor, clock_now_ns(),
-					     clock_read_ns(CLOCK_PROCESS_CPUTIME_ID));
+	uint32_t weight =
+		cpu_governor_check(&limit->governor, clock_now_ns(), errand_other_cpu_ns());
 	if (weight == limit->weight)
 		return;
 	capture_set_weight(capture, weight);

@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/utsname.h>
 
 #include "base/log.h"
 #include "base/own_memory.h"
@@ -38,8 +39,11 @@ struct recorder {
 	struct pressure_gauge gauge;
 	struct isolation isolation;
 	const struct recorder_options *options;
+	struct capture_options capture_options;
+	struct utsname system;
 	struct summary summary; /* the pipeline's, while that runs */
 	uint64_t start_ns, start_unix_ns;
+	bool is_dated;
 
 	pthread_t drain_thread, unwind_thread;
 	bool draining, unwinding;
@@ -97,7 +101,10 @@ static void make_pipeline(struct recorder *recorder)
 			.debug_folders = options->debug_folders,
 			.labels = options->labels,
 			.hides_exits = options->hides_exits,
-			.containers = options->containers,
+			.times = options->capture.wants_times,
+			.min_wait_ns = options->capture.min_wait_ns,
+			.filter = options->filter,
+			.host = options->hostname ?: recorder->system.nodename,
 			.filters_processes = !selection_is_whole_host(&options->capture.filter),
 			.lane_count = memory_plan_lanes((int)sysconf(_SC_NPROCESSORS_ONLN)),
 			.cache_doublings = memory_plan_cache_doublings(cpus_possible()),
@@ -117,6 +124,10 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	if (limits_memory)
 		memory_plan_tune_allocator();
 	recorder->options = options;
+	recorder->capture_options = options->capture;
+	recorder->capture_options.wants_services =
+		attribution_needs_services(&options->grouping, &options->filter, options->labels);
+	uname(&recorder->system);
 	recorder->summary.host = options->hostname;
 	backlog_init(&recorder->backlog, memory_plan_backlog_bytes(cpus_possible()));
 	recorder->failure_fd = eventfd(0, EFD_CLOEXEC);
@@ -125,7 +136,7 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 
 	int rc = procfs_check_own(err);
 	if (rc == 0)
-		rc = capture_new(&options->capture, &recorder->capture, err);
+		rc = capture_new(&recorder->capture_options, &recorder->capture, err);
 	if (rc == 0 && limits_memory)
 		rc = limit_memory(recorder, err);
 	if (rc < 0)
@@ -396,9 +407,15 @@ void recorder_free(struct recorder *recorder)
 	free(recorder);
 }
 
-const struct profile *recorder_profile(const struct recorder *recorder)
+const struct profile *recorder_profile(struct recorder *recorder)
 {
-	return pipeline_profile(recorder->pipeline);
+	struct profile *profile = pipeline_profile(recorder->pipeline);
+
+	/* Not before, since a last slice has a start of its own. */
+	if (!recorder->is_dated)
+		profile_date_times(profile, recorder->start_ns);
+	recorder->is_dated = true;
+	return profile;
 }
 
 const struct summary *recorder_summary(const struct recorder *recorder)

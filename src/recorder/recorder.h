@@ -8,16 +8,15 @@
 #include "base/error.h"
 #include "capture/options.h"
 #include "files/debug_search.h"
-#include "pipeline/container_filter.h"
-#include "pipeline/grouping.h"
-#include "profile/profile.h"
+#include "profile/grouping.h"
+#include "profile/selector.h"
 #include "profile/summary.h"
 #include "recorder/slice.h"
 #include "symbol/symbolizer.h"
 
 struct recorder_options {
 	struct capture_options capture;
-	struct container_filter containers;
+	struct selector filter; /* on containers and services, which the kernel cannot judge */
 	struct grouping grouping;
 	struct source_detail detail;
 	struct debug_folders debug_folders;
@@ -75,5 +74,5 @@ struct slice recorder_last_slice(struct recorder *recorder);
 int recorder_stop(struct recorder *recorder, struct error *err);
 
 /* After recorder_stop(). The recorder owns both. */
-const struct profile *recorder_profile(const struct recorder *recorder);
+const struct profile *recorder_profile(struct recorder *recorder);
 const struct summary *recorder_summary(const struct recorder *recorder);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "profile/copy.h"
 #include "profile/counts.h"
 #include "profile/waits.h"
@@ -42,44 +43,15 @@ uint64_t account_lost(const struct account *account)
 	return lost;
 }
 
-/* Labels stay as long as they can, since they say whose samples these were. */
-static void add_roots_only(struct copier *copier, struct stack stack)
-{
-	struct profile *to = copier->to;
-	const struct profile *from = copier->from;
-	struct frame_ids roots = { 0 };
-
-	for (size_t i = 0; i < stack.depth && !profile_has_used_reserve(to); i++) {
-		struct frame frame = profile_frame(from, frame_path_at(stack.frames, i));
-
-		if (frame.kind != FRAME_ROOT)
-			break;
-		vector_push(&roots, profile_intern_frame(to, frame));
-	}
-	vector_push(&roots, profile_marker(to, MARKER_TRUNCATED));
-	if (waits_marks_stack(from, stack))
-		vector_push(&roots,
-			    profile_intern_frame(
-				    to, profile_frame(from, frame_path_at(stack.frames,
-									  stack.depth - 1))));
-	stack.frames = frame_path_over(roots.items);
-	stack.depth = roots.count;
-	stack.labels_id = profile_has_used_reserve(to) ? PROFILE_NONE
-						       : copier_labels(copier, stack.labels_id);
-	profile_add_stack(to, stack);
-	vector_done(&roots);
-}
-
 static bool is_truncated(const struct profile *profile, struct stack stack)
 {
-	for (size_t i = 0; i < stack.depth; i++) {
-		struct frame frame = profile_frame(profile, frame_path_at(stack.frames, i));
+	size_t first = profile_root_count(profile, stack);
+	if (first == stack.depth)
+		return false;
 
-		if (frame.kind != FRAME_ROOT)
-			return frame.kind == FRAME_MARKER &&
-			       strcmp(frame.name, profile_marker_name(MARKER_TRUNCATED)) == 0;
-	}
-	return false;
+	struct frame frame = profile_frame(profile, frame_path_at(stack.frames, first));
+	return frame.kind == FRAME_MARKER &&
+	       strcmp(frame.name, profile_marker_name(MARKER_TRUNCATED)) == 0;
 }
 
 /* Returns the samples of the complete stacks that there was no room for: of time, one each. */
@@ -90,17 +62,14 @@ static uint64_t add_stacks(struct profile *to, const struct profile *from)
 	bool counts_time = quantity_has_waits(profile_info(from)->counted.quantity);
 
 	copier_init(&copier, to, from);
+	copier.keeps_limit = true;
 	for (uint32_t id = 0; id < profile_stack_count(from); id++) {
 		struct stack stack = profile_stack(from, id);
 
-		if (profile_is_full(to)) {
-			add_roots_only(&copier, stack);
-			if (!is_truncated(from, stack))
-				cut_count += counts_time ? 1 : stack.count;
-		} else {
-			copier_add(&copier, stack);
-		}
+		if (!copier_add(&copier, stack) && !is_truncated(from, stack))
+			cut_count += counts_time ? 1 : stack.count;
 	}
+	copier_add_times(&copier);
 	copier_done(&copier);
 	return cut_count;
 }
@@ -155,6 +124,8 @@ void slice_append(struct slice *sum, const struct slice *next, size_t max_bytes)
 	info.complete = sum->account.complete;
 	info.lost = account_lost(&sum->account);
 	profile_set_info(sum->profile, &info);
+	/* The clock may have been set between the two. */
+	profile_date_times(sum->profile, profile_range(sum->profile).from_us * NS_PER_US);
 }
 
 void slice_done(struct slice *slice)

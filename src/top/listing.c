@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/table.h"
 #include "profile/copy.h"
+#include "profile/identity.h"
 #include "profile/waits.h"
 
 #define NO_CALLER "[no caller]"
@@ -53,18 +54,6 @@ static const char *label_or(const struct profile *profile, uint32_t labels, cons
 	return text ? text : fallback;
 }
 
-static int64_t pid_of(const struct profile *profile, uint32_t labels)
-{
-	for (size_t i = 0; labels != PROFILE_NONE && i < profile_label_count(profile, labels);
-	     i++) {
-		struct label label = profile_label(profile, labels, i);
-
-		if (strcmp(label.key, LABEL_PID) == 0)
-			return label.number;
-	}
-	return 0;
-}
-
 /* NULL outside a container. */
 static char *name_container(const struct profile *profile, uint32_t labels)
 {
@@ -89,6 +78,7 @@ static struct row describe_owner(const struct profile *profile, uint32_t labels,
 	const char *other = "[other]";
 	const char *comm = label_or(profile, labels, LABEL_PROCESS, other);
 	AUTO(free) char *container = name_container(profile, labels);
+	struct identity identity = identity_of_labels(profile, labels);
 	struct row row = { .kind = FRAME_ROOT };
 
 	if (subject == SUBJECT_CONTAINER) {
@@ -96,12 +86,19 @@ static struct row describe_owner(const struct profile *profile, uint32_t labels,
 
 		row.name = xstrdup(container ? container : outside);
 		row.id = id_of(label_or(profile, labels, LABEL_CONTAINER_ID, outside));
-	} else if (subject == SUBJECT_PROGRAM) {
-		row.name = xstrdup(comm);
-		row.id = id_of(comm);
+	} else if (subject < SUBJECT_PROCESS) {
+		const char *names[] = { [SUBJECT_APP] = identity.app ?: comm,
+					[SUBJECT_UNIT] = identity.unit ?: "[no unit]",
+					[SUBJECT_CGROUP] = identity.cgroup ?: other,
+					[SUBJECT_PROGRAM] = comm };
+
+		row.name = xstrdup(names[subject]);
+		row.id = id_of(row.name);
 	} else if (subject == SUBJECT_PROCESS) {
 		row.name = container ? xasprintf("%s (%s)", comm, container) : xstrdup(comm);
-		row.pid = pid_of(profile, labels);
+		row.pid = identity.pid;
+		row.app = identity.app;
+		row.unit = identity.unit;
 		row.id = id_of(comm) + (uint64_t)row.pid;
 	} else {
 		row.name = xstrdup(label_or(profile, labels, LABEL_THREAD, other));
@@ -114,11 +111,14 @@ static struct owner judge_owner(const struct sifter *sifter, uint32_t labels)
 {
 	const struct query *query = sifter->query;
 	struct owner owner = { describe_owner(sifter->profile, labels, sifter->listing->owners),
-			       .pid = pid_of(sifter->profile, labels), .is_within_steps = true };
+			       .pid = identity_of_labels(sifter->profile, labels).pid,
+			       .is_within_steps = true };
 	char pid[24];
 
 	snprintf(pid, sizeof(pid), "%" PRId64, owner.pid);
 	owner.matches = strcasestr(owner.row.name, query->filter) ||
+			strcasestr(owner.row.app ?: "", query->filter) ||
+			strcasestr(owner.row.unit ?: "", query->filter) ||
 			(owner.pid && strcmp(pid, query->filter) == 0);
 	for (size_t i = 0; i < query->step_count; i++) {
 		if (query->steps[i].subject == SUBJECT_FUNCTION)
@@ -312,6 +312,7 @@ static void sift_stacks(struct sifter *sifter)
 			copier_add(&copier, stack);
 		}
 	}
+	copier_add_times(&copier);
 	copier_done(&copier);
 }
 

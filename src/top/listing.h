@@ -10,6 +10,9 @@
 
 enum subject {
 	SUBJECT_CONTAINER,
+	SUBJECT_APP,
+	SUBJECT_UNIT,
+	SUBJECT_CGROUP,
 	SUBJECT_PROGRAM, /* all processes of one name */
 	SUBJECT_PROCESS,
 	SUBJECT_THREAD, /* all threads of one name */
@@ -35,7 +38,9 @@ struct row {
 	uint64_t id; /* the same from one profile to the next */
 	char *name;
 	enum frame_kind kind; /* FRAME_ROOT for an owner, and for the lack of a caller */
-	int64_t pid; /* of a process */
+	int64_t pid; /* of a process, as are the next two, which are the profile's and may be NULL
+		      */
+	const char *app, *unit;
 	size_t process_count; /* of an owner */
 	uint64_t self, total;
 	uint64_t off_cpu; /* of total */

@@ -7,11 +7,12 @@
 #include "format/view/figures.h"
 
 #define NARROW_COLUMNS 64 /* below it, two figures a row */
+#define COLUMNS_PER_NAME_BYTE 5
 
 static const char *const subject_headings[] = {
-	[SUBJECT_CONTAINER] = "CONTAINER",
-	[SUBJECT_PROGRAM] = "PROGRAM",
-	[SUBJECT_PROCESS] = "PROCESS",
+	[SUBJECT_CONTAINER] = "CONTAINER", [SUBJECT_APP] = "APP",
+	[SUBJECT_UNIT] = "UNIT",	   [SUBJECT_CGROUP] = "CGROUP",
+	[SUBJECT_PROGRAM] = "PROGRAM",	   [SUBJECT_PROCESS] = "PROCESS",
 	[SUBJECT_THREAD] = "THREAD",
 };
 
@@ -23,6 +24,7 @@ struct layout {
 	bool has_waits;
 	double count_ns; /* what one count stands for, or 0 if it is not time */
 	bool is_narrow;
+	int app_width, unit_width; /* 0 where such a column would say nothing */
 };
 
 static struct layout layout_of(const struct view *view, struct page *page)
@@ -39,6 +41,16 @@ static struct layout layout_of(const struct view *view, struct page *page)
 		layout.count_ns = NS_PER_US;
 	else if (info->weighed.unit && strcmp(info->weighed.unit, "nanoseconds") == 0)
 		layout.count_ns = (double)info->period;
+	vector_for_each(row, &view->listing.panes[PANE_OWNERS]) {
+		int most = layout.is_narrow ? 0 : (int)page->width / COLUMNS_PER_NAME_BYTE;
+
+		if (row->app && strncmp(row->name, row->app, strcspn(row->name, " /")) != 0)
+			layout.app_width =
+				MAX(layout.app_width, MIN((int)strlen(row->app) + 1, most));
+		if (row->unit)
+			layout.unit_width =
+				MAX(layout.unit_width, MIN((int)strlen(row->unit) + 1, most));
+	}
 	return layout;
 }
 
@@ -136,19 +148,34 @@ static enum style style_of(const struct row *row)
 	return row->kind == FRAME_KERNEL ? STYLE_KERNEL : STYLE_PLAIN;
 }
 
+static void append_name(char *line, size_t size, int width, const char *heading, const char *name)
+{
+	size_t len = strlen(line);
+
+	width = width ? MAX(width, (int)strlen(heading) + 1) : 0;
+	if (width)
+		snprintf(line + len, size - len, " %-*.*s", width - 1, width - 1, name ?: heading);
+}
+
 /* The headings, if row is NULL. */
 static void add_row(const struct layout *layout, enum pane pane, const struct row *row,
 		    bool is_selected)
 {
 	const struct step *callee = layout->view->listing.callee;
 	struct cells cells = { 0 };
-	char figures[256] = "";
+	char figures[512] = "";
 
 	(pane == PANE_OWNERS ? fill_owner : fill_function)(layout, row, &cells);
 	vector_for_each(figure, &cells.list) {
 		size_t len = strlen(figures);
 
 		snprintf(figures + len, sizeof(figures) - len, "%7s ", figure->text);
+	}
+	if (pane == PANE_OWNERS) {
+		append_name(figures, sizeof(figures), layout->unit_width, "UNIT",
+			    row ? row->unit ?: "" : NULL);
+		append_name(figures, sizeof(figures), layout->app_width, "APP",
+			    row ? row->app ?: "" : NULL);
 	}
 	page_add(layout->page, is_selected ? STYLE_SELECTED : style_of(row), "%c%s %s%s",
 		 is_selected ? '>' : ' ', figures, cells.name,

@@ -21,7 +21,7 @@ static const char *const help[] = {
 	"Esc         Clear the filter, or go back; also Left",
 	"s           Sort functions by self or by total time",
 	"/           Filter by a PID, or by part of any name",
-	"c           List containers, programs (all processes of one name) or processes",
+	"c           List containers, programs, apps, units, cgroups or processes",
 	"p, Space    Pause the screen; sampling goes on",
 	"w           Save a flame graph of what is shown",
 	"q           Quit",
@@ -33,9 +33,9 @@ static const char *const help[] = {
 };
 
 static const char *const path_roots[] = {
-	[SUBJECT_CONTAINER] = "All containers",
-	[SUBJECT_PROGRAM] = "All programs",
-	[SUBJECT_PROCESS] = "All processes",
+	[SUBJECT_CONTAINER] = "All containers", [SUBJECT_APP] = "All apps",
+	[SUBJECT_UNIT] = "All units",		[SUBJECT_CGROUP] = "All cgroups",
+	[SUBJECT_PROGRAM] = "All programs",	[SUBJECT_PROCESS] = "All processes",
 };
 
 /* On a narrow screen, those of the highest rank go first. */

@@ -97,9 +97,11 @@ static void go_back(struct view *view)
 
 static void switch_owners(struct view *view)
 {
-	static const enum subject next[] = { [SUBJECT_PROCESS] = SUBJECT_CONTAINER,
-					     [SUBJECT_CONTAINER] = SUBJECT_PROGRAM,
-					     [SUBJECT_PROGRAM] = SUBJECT_PROCESS };
+	static const enum subject next[] = {
+		[SUBJECT_PROCESS] = SUBJECT_CONTAINER, [SUBJECT_CONTAINER] = SUBJECT_PROGRAM,
+		[SUBJECT_PROGRAM] = SUBJECT_APP,       [SUBJECT_APP] = SUBJECT_UNIT,
+		[SUBJECT_UNIT] = SUBJECT_CGROUP,       [SUBJECT_CGROUP] = SUBJECT_PROCESS
+	};
 	struct query *query = &view->query;
 
 	query->owners = next[query->owners];

@@ -206,7 +206,7 @@ static int play_on_threads(struct replay *replay, struct replay_cost *cost, stru
 	int rc = pipeline_start(replay->pipeline, replay->host.now_ns, 0)
 			 ?: thread_start(&thread, "replay-unwind", unwind, replay);
 
-	if (rc < 0)
+	if (rc != 0)
 		return error_sys(err, rc, "start a thread");
 	play(replay, cost);
 	backlog_close(&replay->backlog);

@@ -14,7 +14,14 @@ $(BUILD)/scale/call_chain.so: tests/scale/call_chain.c tests/scale/call_chain.h
 	$(CC) -O2 -fomit-frame-pointer -fasynchronous-unwind-tables -fno-stack-protector -fPIC \
 		-shared -nostdlib -s -Wl,-z,noseparate-code,-z,norelro -o $@ $<
 
-test-programs: $(REPLAY)
+MADE_UP_STORE := $(BUILD)/scale/made_up_store
+
+$(MADE_UP_STORE): $(BUILD)/obj/tests/scale/store/made_up_store.o \
+		  $(filter-out %/cli/main.o,$(OBJECTS))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--gc-sections -o $@ $^ $(LIBS) -lm
+
+test-programs: $(REPLAY) $(MADE_UP_STORE)
 
 scale: $(REPLAY)
 	$(REPLAY) $(SCALE)

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
+#include "agent/http/answer.h"
 #include "agent/http/metrics.h"
-#include "agent/http/query.h"
 #include "agent/http/token.h"
 #include "base/io/sudo.h"
 #include "base/log.h"
@@ -18,7 +18,8 @@
 /* A request for a profile. It keeps its place until the answer is sent, which bounds memory. */
 struct order {
 	struct http_exchange *exchange; /* NULL if the place is free */
-	struct server_query query;
+	struct server_query *query; /* until the answer takes it */
+	struct answer *answer; /* until it is sent */
 	int64_t window_id;
 	int wake_fd;
 
@@ -109,7 +110,7 @@ static void serve_profile(struct server *server, struct http_exchange *exchange,
 			  const char *default_format)
 {
 	struct order *order = find_order(server, NULL);
-	struct server_query query;
+	AUTO(server_query_free) struct server_query *query = NULL;
 	struct error err;
 
 	if (!admit(server, exchange))
@@ -119,9 +120,17 @@ static void serve_profile(struct server *server, struct http_exchange *exchange,
 		return;
 	}
 
-	int64_t id = order ? windows_open(server->sources.windows, query.duration_ns,
-					  on_window_done, order)
-			   : -EBUSY;
+	if (!query->duration_ns && !server->sources.folder) {
+		http_exchange_say(
+			exchange, HTTP_STATUS_BAD_REQUEST,
+			"the agent keeps no past; give it --output-dir, with files of pprof");
+		return;
+	}
+
+	bool has_room = order && answer_count_running() < WINDOWS_MAX_OPEN;
+	int64_t id = has_room ? windows_open(server->sources.windows, query->duration_ns,
+					     on_window_done, order)
+			      : -EBUSY;
 	if (id == -EBUSY) {
 		http_exchange_say(exchange, HTTP_STATUS_TOO_MANY,
 				  "%d profiles are being taken; try again when one has ended",
@@ -130,7 +139,7 @@ static void serve_profile(struct server *server, struct http_exchange *exchange,
 		http_exchange_say(exchange, HTTP_STATUS_UNAVAILABLE, "the agent is stopping");
 	} else {
 		order->exchange = exchange;
-		order->query = query;
+		order->query = TAKE(query);
 		order->window_id = id;
 	}
 }
@@ -192,19 +201,40 @@ static void on_end(void *context, struct http_exchange *exchange)
 	windows_cancel(server->sources.windows, order->window_id);
 	if (atomic_exchange(&order->is_ready, false) && order->profile)
 		profile_free(TAKE(order->profile));
+	if (order->query)
+		server_query_free(TAKE(order->query));
+	if (order->answer)
+		answer_release(TAKE(order->answer));
 	order->exchange = NULL;
 	stop_if_idle(server);
 }
 
-static void deliver(struct order *order)
+static void start_answer(const struct server *server, struct order *order)
 {
-	AUTO(profile_free) struct profile *profile = TAKE(order->profile);
+	const char *folder = order->query->duration_ns ? NULL : server->sources.folder;
 
-	if (profile)
-		server_query_answer(&order->query, profile, order->exchange);
-	else
+	if (!order->profile) {
 		http_exchange_say(order->exchange, HTTP_STATUS_UNAVAILABLE,
 				  "the agent is stopping");
+		return;
+	}
+	order->answer =
+		answer_start(TAKE(order->query), TAKE(order->profile), folder, server->wake_fd);
+	if (!order->answer)
+		http_exchange_say(order->exchange, HTTP_STATUS_UNAVAILABLE,
+				  "no thread can be started");
+}
+
+static void advance(const struct server *server, struct order *order)
+{
+	if (atomic_exchange(&order->is_ready, false))
+		start_answer(server, order);
+	if (!order->answer || !answer_is_ready(order->answer))
+		return;
+
+	struct answer *answer = TAKE(order->answer);
+	answer_send(answer, order->exchange);
+	answer_release(answer);
 }
 
 static void on_wake(evutil_socket_t fd, short what, void *context)
@@ -213,10 +243,8 @@ static void on_wake(evutil_socket_t fd, short what, void *context)
 	eventfd_t count;
 
 	eventfd_read(fd, &count);
-	for (size_t i = 0; i < ARRAY_SIZE(server->orders); i++) {
-		if (atomic_exchange(&server->orders[i].is_ready, false))
-			deliver(&server->orders[i]);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(server->orders); i++)
+		advance(server, &server->orders[i]);
 	if (server->stopping)
 		event_base_loopexit(server->base, &(struct timeval){ .tv_sec = FAREWELL_S });
 	stop_if_idle(server);

@@ -22,6 +22,7 @@ struct server_sources {
 	struct status_board *board;
 	struct windows *windows;
 	struct pusher *pusher; /* may be NULL */
+	const char *folder; /* NULL unless the agent writes one that can be read back */
 };
 
 struct server;

@@ -48,6 +48,7 @@ const struct push_dialect otlp_dialect = {
 	.path = "/v1development/profiles",
 	.content_type = "application/x-protobuf",
 	.headers = (const char *const[]){ "Content-Encoding: gzip", NULL },
+	.sends_times = true,
 	.encode = encode,
 	.is_refusal = is_refusal,
 };

@@ -4,6 +4,8 @@
 
 #include "profile/copy.h"
 
+#define MAX_MOMENTS_OF_A_STACK 16384
+
 /* Stores name a profile after its period's type, and Pyroscope refuses a '-' in that. */
 static void describe(struct profile *part)
 {
@@ -25,23 +27,13 @@ static void describe(struct profile *part)
 	profile_set_info(part, &info);
 }
 
-static size_t count_roots(const struct profile *profile, struct stack stack)
-{
-	size_t count = 0;
-
-	while (count < stack.depth &&
-	       profile_frame(profile, frame_path_at(stack.frames, count)).kind == FRAME_ROOT)
-		count++;
-	return count;
-}
-
 static bool is_label(enum group_key key)
 {
 	return key == GROUP_POD || key == GROUP_CONTAINER;
 }
 
 struct profile *push_part_new(const struct profile *whole, const struct grouping *grouping,
-			      const uint32_t *stack_ids, size_t stack_count)
+			      const uint32_t *stack_ids, size_t stack_count, bool keeps_times)
 {
 	struct frame_ids frames = { 0 };
 	struct copier copier;
@@ -53,7 +45,8 @@ struct profile *push_part_new(const struct profile *whole, const struct grouping
 		struct stack stack = profile_stack(whole, stack_ids[i]);
 		/* In a profile that ran out of memory, the roots may be all that tells whose it is.
 		 */
-		bool is_grouped = stack.labels_id && count_roots(whole, stack) == grouping->count;
+		bool is_grouped =
+			stack.labels_id && profile_root_count(whole, stack) == grouping->count;
 
 		frames.count = 0;
 		for (size_t at = 0; at < stack.depth; at++) {
@@ -64,6 +57,11 @@ struct profile *push_part_new(const struct profile *whole, const struct grouping
 		stack.depth = frames.count;
 		copier_add(&copier, stack);
 	}
+	if (keeps_times)
+		copier_add_times(&copier);
+	/* More stacks are split among more parts. */
+	if (stack_count == 1)
+		profile_coarsen_times(copier.to, MAX_MOMENTS_OF_A_STACK);
 	vector_done(&frames);
 	copier_done(&copier);
 	return copier.to;

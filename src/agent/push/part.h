@@ -1,7 +1,7 @@
 /* Some of a service's stacks, as a profile of the shape that stores want. */
 #pragma once
 
-#include "pipeline/grouping.h"
+#include "profile/grouping.h"
 #include "profile/profile.h"
 
 /*
@@ -9,4 +9,4 @@
  * left out of the labels, and pods and containers out of the roots, which grouping has made.
  */
 struct profile *push_part_new(const struct profile *whole, const struct grouping *grouping,
-			      const uint32_t *stack_ids, size_t stack_count);
+			      const uint32_t *stack_ids, size_t stack_count, bool keeps_times);

@@ -17,7 +17,7 @@ struct push_dialect {
 	const char *content_type; /* of a request, and so of its answer */
 	const char *const *headers; /* ends in NULL */
 	uint64_t max_age_ns; /* the server's default, or 0 */
-	bool retries_every_5xx;
+	bool retries_every_5xx, sends_times;
 
 	/* Makes a request's body, and returns the profile's size in it before compression. */
 	size_t (*encode)(const struct profile *part, const struct push_service *service,
@@ -26,7 +26,7 @@ struct push_dialect {
 	bool (*is_refusal)(struct cursor answer);
 };
 
-extern const struct push_dialect pyroscope_dialect, otlp_dialect;
+extern const struct push_dialect pyroscope_dialect, parca_dialect, otlp_dialect;
 
 /* Gzips plain onto out. */
 void push_compress(const struct bytes *plain, struct bytes *out);

@@ -112,13 +112,22 @@ int pusher_new(const struct push_options *options, struct pusher **out, struct e
 	return 0;
 }
 
+static bool sends_times(const struct pusher *pusher)
+{
+	for (size_t i = 0; i < pusher->sender_count; i++) {
+		if (pusher->options.targets[i].dialect->sends_times)
+			return true;
+	}
+	return false;
+}
+
 /* False if they are too many for one request. A single stack goes whatever its size. */
 static bool submit_part(struct pusher *pusher, const struct push_service *service,
 			const uint32_t *stack_ids, size_t stack_count, uint64_t deadline_ns)
 {
 	AUTO(profile_free)
-	struct profile *part =
-		push_part_new(service->profile, &pusher->options.grouping, stack_ids, stack_count);
+	struct profile *part = push_part_new(service->profile, &pusher->options.grouping, stack_ids,
+					     stack_count, sends_times(pusher));
 	struct bytes bodies[PUSH_MAX_TARGETS] = { 0 };
 	bool fits = true;
 

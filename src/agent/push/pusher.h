@@ -8,7 +8,7 @@
 
 #include "agent/push/protocol.h"
 #include "base/error.h"
-#include "pipeline/grouping.h"
+#include "profile/grouping.h"
 
 struct push_target {
 	const struct push_dialect *dialect;

@@ -1,11 +1,9 @@
 /* Pyroscope's push.v1 API: one series of labels, with one gzipped pprof. */
-#include "agent/push/protocol.h"
-#include "base/clock.h"
-#include "base/intern.h"
-#include "base/utf8.h"
-#include "format/pprof/pprof.h"
+#include <string.h>
 
-#define MAX_LABEL_VALUE_BYTES 2048
+#include "agent/push/series.h"
+#include "base/clock.h"
+
 #define WIRE_TYPE_BYTES 2
 
 enum {
@@ -23,11 +21,6 @@ enum {
 	SAMPLE_PROFILE = 1
 };
 
-struct series {
-	struct bytes message;
-	struct intern names;
-};
-
 static void put_field(struct bytes *out, uint8_t number, const void *bytes, size_t len)
 {
 	size_t left = len;
@@ -39,71 +32,23 @@ static void put_field(struct bytes *out, uint8_t number, const void *bytes, size
 	bytes_append(out, bytes, len);
 }
 
-/* The server refuses a name that comes twice, so the first wins. */
-static void add_label(struct series *series, const char *key, const char *text)
-{
-	if (!text || !*text)
-		return;
-
-	AUTO(free) char *name = xstrdup(key);
-	AUTO(free) char *value = xstrndup(text, MAX_LABEL_VALUE_BYTES);
-	AUTO(bytes_done) struct bytes pair = { 0 };
-	size_t known = intern_count(&series->names);
-
-	for (char *dot = name; (dot = strchr(dot, '.'));)
-		*dot = '_';
-	if (intern_add(&series->names, name, strlen(name)) < known)
-		return;
-	utf8_make_printable(value, strlen(value));
-	put_field(&pair, LABEL_NAME, name, strlen(name));
-	put_field(&pair, LABEL_VALUE, value, strlen(value));
-	put_field(&series->message, SERIES_LABELS, pair.items, pair.count);
-}
-
-static const char *profile_name(const struct profile_info *info)
-{
-	if (quantity_has_waits(info->counted.quantity))
-		return info->counted.type;
-	return !info->weighed.type || strcmp(info->weighed.type, "cpu") == 0 ? "process_cpu"
-									     : info->weighed.type;
-}
-
-static void add_labels(struct series *series, const struct profile *part,
-		       const struct push_service *service)
-{
-	const struct profile *profile = service->profile;
-
-	add_label(series, "__name__", profile_name(profile_info(part)));
-	add_label(series, "service_name", service->name);
-	for (size_t i = 0; i < service->user_label_count; i++)
-		add_label(series, service->user_labels[i].key, service->user_labels[i].text);
-	add_label(series, "hostname", profile_info(profile)->host);
-	add_label(series, "namespace",
-		  profile_label_text(profile, service->labels_id, LABEL_NAMESPACE));
-	add_label(series, "pod", profile_label_text(profile, service->labels_id, LABEL_POD));
-	add_label(series, "container", push_container_name(profile, service->labels_id));
-}
-
 static size_t encode(const struct profile *part, const struct push_service *service,
 		     struct bytes *body)
 {
-	AUTO(bytes_done) struct bytes plain = { 0 };
-	AUTO(bytes_done) struct bytes compressed = { 0 };
-	AUTO(bytes_done) struct bytes sample = { 0 };
-	FILE *out = memory_stream_open(&plain);
-	struct series series = { 0 };
+	AUTO(push_series_done) struct push_series series = push_series_of(part, service);
+	AUTO(bytes_done) struct bytes message = { 0 };
+	AUTO(bytes_done) struct bytes field = { 0 };
 
-	pprof_write_plain(part, out);
-	fclose(out);
-	push_compress(&plain, &compressed);
-	put_field(&sample, SAMPLE_PROFILE, compressed.items, compressed.count);
-
-	add_labels(&series, part, service);
-	put_field(&series.message, SERIES_SAMPLES, sample.items, sample.count);
-	put_field(body, REQUEST_SERIES, series.message.items, series.message.count);
-	vector_done(&series.message);
-	intern_done(&series.names);
-	return plain.count;
+	vector_for_each(label, &series.labels) {
+		put_field(&field, LABEL_NAME, label->name, strlen(label->name));
+		put_field(&field, LABEL_VALUE, label->value, strlen(label->value));
+		put_field(&message, SERIES_LABELS, field.items, field.count);
+		field.count = 0;
+	}
+	put_field(&field, SAMPLE_PROFILE, series.pprof.items, series.pprof.count);
+	put_field(&message, SERIES_SAMPLES, field.items, field.count);
+	put_field(body, REQUEST_SERIES, message.items, message.count);
+	return series.plain_bytes;
 }
 
 const struct push_dialect pyroscope_dialect = {

@@ -13,7 +13,9 @@ static char *name_of(const struct profile *profile, struct stack stack)
 {
 	const char *space = profile_label_text(profile, stack.labels_id, LABEL_NAMESPACE);
 	const char *container = push_container_name(profile, stack.labels_id);
-	const char *process = profile_label_text(profile, stack.labels_id, LABEL_PROCESS);
+	const char *process =
+		profile_label_text(profile, stack.labels_id, LABEL_APP)
+			?: profile_label_text(profile, stack.labels_id, LABEL_PROCESS);
 
 	if (container && *container)
 		return space ? xasprintf("%s/%s", space, container) : xstrdup(container);

@@ -52,7 +52,8 @@ static void *serve(void *context)
 	struct crew *crew = member->crew;
 	size_t number = member - crew->members;
 
-	crew->options.begin(number);
+	if (crew->options.begin)
+		crew->options.begin(number);
 	while (TEMP_FAILURE_RETRY(sem_wait(&member->called)) == 0 && !crew->is_dismissed) {
 		crew->options.work(crew->options.context, number);
 		sem_post(&crew->done);

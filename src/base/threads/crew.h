@@ -10,7 +10,7 @@ struct crew_options {
 	size_t size; /* a crew of one has no thread: its owner does the work */
 	const char *name;
 	enum pressure urgent_from;
-	void (*begin)(size_t member); /* once on each thread */
+	void (*begin)(size_t member); /* once on each thread; may be NULL */
 	bool (*has_work)(void *context, size_t member);
 	void (*work)(void *context, size_t member);
 	void *context;

@@ -145,6 +145,9 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 	settings->kernel_only = options->kernel_only;
 	settings->include_idle = options->include_idle;
 	settings->wants_lines = options->wants_lines;
+	settings->wants_services = options->wants_services;
+	settings->counts_repeats = settings->frame_pointers && !options->wants_times;
+	settings->min_wait_ns = options->min_wait_ns;
 	settings->stack_bytes = roundup(options->stack_bytes, sizeof(__u64));
 	settings->chain_bytes = sizeof(__u64) * MAX(1, MIN(depth, MAX_CHAIN_FRAMES));
 	settings->key_seed = hash_bytes("", 0);
@@ -164,7 +167,7 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 	settings->wake_bytes = plan->ring_bytes / 4;
 	settings->deep_ring_bytes = options->copies_deep_stacks ? plan->ring_bytes / 4 * 3 : 0;
 	plan->lifecycle_ring_bytes = ring_bytes_for(cpu_count * LIFECYCLE_BYTES_PER_CPU);
-	plan->repeat_entries = settings->frame_pointers
+	plan->repeat_entries = settings->counts_repeats
 				       ? MIN(2 * frequency_hz * cpu_count, MAX_REPEAT_ENTRIES)
 				       : 1;
 	plan->thread_entries = 2 * options->filter.tid_count + 1;

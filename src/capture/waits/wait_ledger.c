@@ -27,10 +27,11 @@ struct report_room {
 	struct wait_share shares[WAIT_CLASSES];
 };
 
-struct wait_ledger wait_ledger_make(size_t max_threads)
+struct wait_ledger wait_ledger_make(size_t max_threads, uint64_t min_wait_ns)
 {
 	return (struct wait_ledger){ .threads = TABLE_OF(uint64_t, struct thread_account),
 				     .max_threads = max_threads,
+				     .min_wait_ns = min_wait_ns,
 				     .random = { 1, 2, 3 } };
 }
 
@@ -79,6 +80,8 @@ static bool becomes_stand_in(struct wait_ledger *ledger, const struct thread_acc
 {
 	uint32_t kind = class_of(wait);
 
+	if (ledger->min_wait_ns)
+		return false;
 	/* A sweep favours long waits by itself. One that ended soon may have no user stack. */
 	if (account->swept_ns)
 		return wait->end_ns >=
@@ -117,13 +120,14 @@ static uint32_t site_of_preemption(const struct thread_account *account)
 	return ~account->exec_count;
 }
 
-static struct wait_share *share_for(const struct thread_account *account,
+static struct wait_share *share_for(const struct wait_ledger *ledger,
+				    const struct thread_account *account,
 				    struct wait_report *report, struct report_room *room, int kind)
 {
 	uint32_t site = room->record.sites[kind];
 	struct wait_share wanted = { .id = stand_in_for(account, kind, site) };
 
-	if (!wanted.id)
+	if (!wanted.id && !ledger->min_wait_ns)
 		wanted.site = kind == PREEMPTED_CLASS ? site_of_preemption(account) : site;
 	for (size_t i = 0; i < report->share_count; i++) {
 		if (room->shares[i].id == wanted.id && room->shares[i].site == wanted.site)
@@ -142,6 +146,13 @@ static uint64_t growth(__u64 *known, uint64_t total)
 	return grown;
 }
 
+static void add_to_share(struct wait_share *share, enum wait_state state, uint64_t ns,
+			 uint64_t count)
+{
+	share->ns[state] += ns;
+	share->longest_ns[state] = MAX(share->longest_ns[state], count ? ns / count : 0);
+}
+
 static void enter_report(struct wait_ledger *ledger, struct thread_account *account,
 			 struct wait_report *report, struct report_room *room)
 {
@@ -158,10 +169,11 @@ static void enter_report(struct wait_ledger *ledger, struct thread_account *acco
 		if (becomes_stand_in(ledger, account, ended))
 			account->stand_ins[class_of(ended)] =
 				(struct stand_in){ ended->id, ended->site };
-	} else if (ended->id > account->ended_id) {
+	} else if (ended->id > account->ended_id &&
+		   ended->end_ns - ended->since_ns >= ledger->min_wait_ns) {
 		/* It ended under a sweep's hands, which marked it and then let it go. */
 		news[class_of(ended)] = (struct class_total){ ended->woken_ns - ended->since_ns,
-							      ended->end_ns - ended->woken_ns };
+							      ended->end_ns - ended->woken_ns, 1 };
 	}
 	account->ended_id = MAX(account->ended_id, ended->id);
 
@@ -172,13 +184,16 @@ static void enter_report(struct wait_ledger *ledger, struct thread_account *acco
 		uint64_t runnable_ns =
 			news[kind].runnable_ns +
 			growth(&shared->runnable_ns, record->totals[kind].runnable_ns);
+		uint64_t count =
+			news[kind].count + growth(&shared->count, record->totals[kind].count);
 
 		if (!blocked_ns && !runnable_ns && !account->stand_ins[kind].id)
 			continue;
 
-		struct wait_share *share = share_for(account, report, room, kind);
-		share->ns[state_of(kind)] += blocked_ns;
-		share->ns[WAIT_RUNNABLE] += runnable_ns;
+		struct wait_share *share = share_for(ledger, account, report, room, kind);
+		share->count[state_of(kind)] += (uint32_t)count;
+		add_to_share(share, state_of(kind), blocked_ns, count);
+		add_to_share(share, WAIT_RUNNABLE, runnable_ns, count);
 	}
 	report->shares = room->shares;
 	report->from_ns = account->reported_ns ? account->reported_ns : record->first_ns;

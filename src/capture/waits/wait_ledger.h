@@ -8,11 +8,12 @@
 struct wait_ledger {
 	struct table threads;
 	size_t max_threads; /* beyond it, those whose end went unheard are sought */
+	uint64_t min_wait_ns; /* as in the options */
 	uint64_t pruned_ns;
 	unsigned short random[3];
 };
 
-struct wait_ledger wait_ledger_make(size_t max_threads);
+struct wait_ledger wait_ledger_make(size_t max_threads, uint64_t min_wait_ns);
 void wait_ledger_done(struct wait_ledger *ledger);
 
 /* Whether a record of a sample ring is a report, and not a sample. */

@@ -9,11 +9,12 @@
 #include "capture/bpf/map_plan.h"
 
 /* A wait is found within two ticks. They vary, so that they keep step with no program. */
-#define MIN_TICK_NS (40 * NS_PER_MS)
-#define TICK_SPREAD_NS (20 * NS_PER_MS)
+#define TICK_NS (40 * NS_PER_MS)
 /* Sweeps take a fiftieth of a CPU at most, unless they would be more than a second apart. */
 #define REST_PER_SWEEP 50
 #define MAX_REST_NS NS_PER_S
+/* Rest is saved up, so that a rare stall is found even right after a sweep. */
+#define MAX_SAVED_REST_NS (4 * NS_PER_S)
 /* A sleeper can come to pass a filter without running, as when it is moved to a cgroup. */
 #define FILTER_SWEEP_NS NS_PER_S
 #define MAX_RUN_NS (100 * NS_PER_MS)
@@ -190,6 +191,15 @@ static bool start_epoch(struct wait_timer *timer)
 	return unseen != 0;
 }
 
+/* A wait that is asked for by its length is to be found while it lasts. */
+static uint64_t tick_ns(struct wait_timer *timer)
+{
+	uint64_t wanted_ns = timer->options->min_wait_ns / 4 ?: TICK_NS;
+	uint64_t least_ns = MIN(MAX(wanted_ns, MIN_SWEPT_WAIT_NS), TICK_NS);
+
+	return least_ns + nrand48(timer->random) % (least_ns / 2);
+}
+
 uint64_t wait_timer_due_ns(const struct wait_timer *timer)
 {
 	return timer->is_running ? timer->due_ns : UINT64_MAX;
@@ -202,7 +212,7 @@ int wait_timer_tick(struct wait_timer *timer, struct sweep_reader reader)
 	uint64_t missed = wait_timer_totals(timer).missed + *timer->maps.sweep_leftovers;
 	bool is_first = timer->maps.controls->is_first_sweep;
 
-	timer->due_ns = now_ns + MIN_TICK_NS + nrand48(timer->random) % TICK_SPREAD_NS;
+	timer->due_ns = now_ns + tick_ns(timer);
 	timer->is_sweep_wanted |= start_epoch(timer) || is_first || missed != timer->missed;
 	timer->missed = missed;
 	if (filter->comm_glob_count || filter->cgroup_path_count || filter->containers_only)
@@ -218,7 +228,8 @@ int wait_timer_tick(struct wait_timer *timer, struct sweep_reader reader)
 	cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	timer->is_sweep_wanted = false;
 	timer->swept_ns = now_ns;
-	timer->rested_ns = now_ns + MIN(REST_PER_SWEEP * cpu_ns, MAX_REST_NS);
+	timer->rested_ns = MAX(timer->rested_ns, now_ns - MIN(now_ns, MAX_SAVED_REST_NS)) +
+			   MIN(REST_PER_SWEEP * cpu_ns, MAX_REST_NS);
 	return rc;
 }
 

@@ -25,7 +25,8 @@ static int set_summary(void *settings, const char *path, struct error *err)
 const struct option_spec outputs_profile_options[] = {
 	{ 'o', "output", "FILE", "Where the profile goes; repeatable; - is stdout (default)",
 	  .apply = add_output },
-	{ 0, "format", "NAME", "collapsed, pprof, html, svg, otlp or table; else by FILE's ending",
+	{ 0, "format", "NAME",
+	  "collapsed, pprof, html, svg, firefox, otlp or table; else by FILE's ending",
 	  .apply = set_format },
 	{ 0 },
 };

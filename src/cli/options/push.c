@@ -4,10 +4,13 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cli/options/quantity.h"
+#include "base/quantity.h"
 #include "net/url.h"
 
 #define MIN_SPOOL_BYTES (64 * KIB)
+
+static const struct push_dialect *const dialects[] = { &pyroscope_dialect, &parca_dialect,
+						       &otlp_dialect };
 
 /* No error here quotes the value, which may hold a password. */
 static int add_target(void *settings, const char *value, struct error *err)
@@ -16,12 +19,14 @@ static int add_target(void *settings, const char *value, struct error *err)
 	AUTO(url_free) struct url *url = NULL;
 	struct push_target target = { .url = strchr(value, '=') };
 
-	if (strncmp(value, "pyroscope=", strlen("pyroscope=")) == 0)
-		target.dialect = &pyroscope_dialect;
-	else if (strncmp(value, "otlp=", strlen("otlp=")) == 0)
-		target.dialect = &otlp_dialect;
-	else
-		return error_usage(err, -EINVAL, "give pyroscope=URL or otlp=URL");
+	for (size_t i = 0; target.url && i < ARRAY_SIZE(dialects); i++) {
+		size_t len = strlen(dialects[i]->name);
+
+		if (value + len == target.url && strncmp(value, dialects[i]->name, len) == 0)
+			target.dialect = dialects[i];
+	}
+	if (!target.dialect)
+		return error_usage(err, -EINVAL, "give pyroscope=URL, parca=URL or otlp=URL");
 	target.url++;
 	if (url_parse(target.url, &url, NULL) < 0 || strpbrk(target.url, "?#"))
 		return error_usage(err, -EINVAL,
@@ -103,7 +108,8 @@ static int set_timeout(void *settings, const char *value, struct error *err)
 }
 
 const struct option_spec push_option_specs[] = {
-	{ 0, "push", "KIND=URL", "Send profiles to pyroscope=URL or otlp=URL; repeatable",
+	{ 0, "push", "KIND=URL",
+	  "Send profiles to pyroscope=URL, parca=URL or otlp=URL; repeatable",
 	  .apply = add_target },
 	{ 0, "label", "KEY=VALUE", "Add to each push; repeatable", .apply = add_label },
 	{ 0, "header-file", "[URL=]FILE",

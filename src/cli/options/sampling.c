@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/options/quantity.h"
+#include "base/quantity.h"
 #include "cli/options/sampling_mode.h"
 
 #define DEFAULT_FREQUENCY_HZ 99
@@ -111,21 +111,29 @@ static int add_cgroup(void *settings, const char *value, struct error *err)
 	return 0;
 }
 
+static struct selector *filter_of(void *settings)
+{
+	return &((struct sampling_settings *)settings)->recorder.filter;
+}
+
 static int add_container(void *settings, const char *value, struct error *err)
 {
-	if (!*value)
-		return error_usage(err, -EINVAL, "give a container's name or id");
-	vector_push(&((struct sampling_settings *)settings)->containers, xstrdup(value));
-	return 0;
+	return selector_add(filter_of(settings), SELECT_CONTAINER, value, err);
 }
 
 static int add_pod(void *settings, const char *value, struct error *err)
 {
-	int rc = container_filter_check_pod(value, err);
+	return selector_add(filter_of(settings), SELECT_POD, value, err);
+}
 
-	if (rc == 0)
-		vector_push(&((struct sampling_settings *)settings)->pods, xstrdup(value));
-	return rc;
+static int add_app(void *settings, const char *value, struct error *err)
+{
+	return selector_add(filter_of(settings), SELECT_APP, value, err);
+}
+
+static int add_unit(void *settings, const char *value, struct error *err)
+{
+	return selector_add(filter_of(settings), SELECT_UNIT, value, err);
 }
 
 const struct option_spec sampling_filter_options[] = {
@@ -138,6 +146,9 @@ const struct option_spec sampling_filter_options[] = {
 	  .apply = add_container },
 	{ 0, "pod", "[NAMESPACE/]GLOB", "Pods with such a name, also later ones; repeatable",
 	  .apply = add_pod },
+	{ 0, "app", "GLOB", "Processes that run such a script, jar or program; repeatable",
+	  .apply = add_app },
+	{ 0, "unit", "GLOB", "Processes in such a unit of systemd; repeatable", .apply = add_unit },
 	{ 0, "idle", NULL, "Also the time that CPUs are idle", SETS(include_idle) },
 	{ 0 },
 };
@@ -305,7 +316,7 @@ const struct option_spec sampling_stack_options[] = {
 	{ 0, "debug-dir", "DIR", "Also look here for separate debug files; repeatable",
 	  .apply = add_debug_folder },
 	{ 0, "group-by", "KEY[,KEY...]",
-	  "The root frames, in order: comm (default), pid, thread, tid, cpu, container, pod",
+	  "The root frames, in order: comm (default), pid, thread, tid, cpu, container, pod, app, unit, cgroup, host",
 	  .apply = set_grouping },
 	{ 0, "max-memory", "SIZE", "Drop caches and detail to stay within this, BPF maps included",
 	  .apply = set_max_memory },
@@ -347,12 +358,6 @@ struct recorder_options sampling_settings_resolve(const struct sampling_settings
 	options.hostname = settings->hostname;
 	capture->btf_path = settings->btf_path;
 	capture->event_count = settings->events.count;
-	options.containers = (struct container_filter){
-		.containers = (const char *const *)settings->containers.items,
-		.container_count = settings->containers.count,
-		.pods = (const char *const *)settings->pods.items,
-		.pod_count = settings->pods.count,
-	};
 	capture->filter = (struct capture_filter){
 		.pids = settings->pids.items,
 		.pid_count = settings->pids.count,
@@ -364,7 +369,7 @@ struct recorder_options sampling_settings_resolve(const struct sampling_settings
 		.comm_glob_count = settings->comm_globs.count,
 		.cgroup_paths = (const char *const *)settings->cgroup_paths.items,
 		.cgroup_path_count = settings->cgroup_paths.count,
-		.containers_only = container_filter_is_set(&options.containers),
+		.containers_only = selector_has_containers(&options.filter),
 	};
 	options.capture.wants_lines = options.detail.lines;
 	return options;
@@ -382,8 +387,7 @@ void sampling_settings_done(struct sampling_settings *settings)
 	word_list_done(&settings->events);
 	word_list_done(&settings->comm_globs);
 	word_list_done(&settings->cgroup_paths);
-	word_list_done(&settings->containers);
-	word_list_done(&settings->pods);
+	selector_done(&settings->recorder.filter);
 	word_list_done(&settings->debug_folders);
 	free(settings->btf_path);
 	free(settings->hostname);

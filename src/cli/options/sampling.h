@@ -17,8 +17,9 @@ struct task_list {
 
 /* It starts zeroed. */
 struct sampling_settings {
-	struct recorder_options recorder; /* without the lists, and 0 where nothing was given */
-	struct word_list events, comm_globs, cgroup_paths, containers, pods, debug_folders;
+	struct recorder_options
+		recorder; /* without the lists below, and 0 where nothing was given */
+	struct word_list events, comm_globs, cgroup_paths, debug_folders;
 	struct task_list pids, tids;
 	VECTOR(uint32_t) cpus;
 	char *btf_path, *hostname;

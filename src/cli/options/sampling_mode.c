@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/quantity.h"
 #include "capture/perf/event_kind.h"
 
 static const char *const mode_names[] = {
@@ -28,9 +29,17 @@ static int set_mode(void *settings, const char *value, struct error *err)
 	return error_usage(err, -EINVAL, "unknown mode '%s'; use cpu, off-cpu or wall", value);
 }
 
+static int set_min_wait(void *settings, const char *value, struct error *err)
+{
+	return quantity_parse_time(
+		value, &((struct sampling_settings *)settings)->recorder.capture.min_wait_ns, err);
+}
+
 const struct option_spec sampling_mode_options[] = {
 	{ 0, "mode", "cpu|off-cpu|wall", "Time on a CPU (default), time spent waiting, or both",
 	  .apply = set_mode },
+	{ 0, "min-wait", "TIME", "Only the waits that are at least this long",
+	  .apply = set_min_wait },
 	{ 0 },
 };
 
@@ -39,6 +48,9 @@ int sampling_mode_check(const struct sampling_settings *settings, struct error *
 	const struct capture_options *capture = &settings->recorder.capture;
 	const char *mode = mode_names[capture->mode];
 
+	if (capture->mode == MODE_CPU && capture->min_wait_ns)
+		return error_usage(err, -EINVAL,
+				   "--min-wait chooses among waits; add --mode off-cpu");
 	if (capture->mode == MODE_CPU)
 		return 0;
 	if (capture->period)

@@ -15,6 +15,7 @@ EMBED(html_style, SOURCE("page.css"));
 /* clang-format off */
 EMBED(html_script,
       SOURCE("profile.js")
+      SOURCE("moments.js")
       SOURCE("tree.js")
       SOURCE("text.js")
       SOURCE("colours.js")
@@ -22,6 +23,8 @@ EMBED(html_script,
       SOURCE("graph.js")
       SOURCE("table.js")
       SOURCE("panels.js")
+      SOURCE("charts.js")
+      SOURCE("timeline.js")
       SOURCE("main.js"));
 /* clang-format on */
 

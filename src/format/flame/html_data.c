@@ -3,30 +3,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/utf8.h"
+#include "base/base64.h"
+#include "format/json_text.h"
+#include "format/times.h"
 #include "format/view/captions.h"
+#include "profile/identity.h"
 #include "profile/waits.h"
-
-/* NULL, like "", stands for unknown. */
-static void write_text(const char *text, FILE *out)
-{
-	AUTO(free) char *printable = xstrdup(text ? text : "");
-
-	utf8_make_printable(printable, strlen(printable));
-	putc('"', out);
-	for (const char *c = printable; *c; c++) {
-		if (*c == '"' || *c == '\\' || *c == '<' || (unsigned char)*c < ' ')
-			fprintf(out, "\\u%04x", (unsigned int)*c);
-		else
-			putc(*c, out);
-	}
-	putc('"', out);
-}
 
 static void write_text_field(const char *key, const char *text, FILE *out)
 {
 	fprintf(out, "\"%s\":", key);
-	write_text(text, out);
+	json_text_write(text, out);
 	putc(',', out);
 }
 
@@ -60,7 +47,7 @@ static void write_captions(const struct captions *captions, bool is_timed, FILE 
 	fputs("\"names\":[", out);
 	for (uint32_t id = 0; id < captions_count(captions); id++) {
 		fputs(id ? ",\n" : "", out);
-		write_text(captions_get(captions, id).text, out);
+		json_text_write(captions_get(captions, id).text, out);
 	}
 	fputs("],\n\"kinds\":[", out);
 	for (uint32_t id = 0; id < captions_count(captions); id++) {
@@ -83,36 +70,58 @@ static void write_captions(const struct captions *captions, bool is_timed, FILE 
 	fputs("},\n", out);
 }
 
-static void write_pid(const struct profile *profile, uint32_t labels_id, FILE *out)
-{
-	for (size_t i = 0; i < profile_label_count(profile, labels_id); i++) {
-		struct label label = profile_label(profile, labels_id, i);
-
-		if (!label.text && strcmp(label.key, LABEL_PID) == 0) {
-			fprintf(out, "\"%" PRId64 "\"", label.number);
-			return;
-		}
-	}
-	write_text(profile_label_text(profile, labels_id, LABEL_PID), out);
-}
-
 static void write_owners(const struct profile *profile, FILE *out)
 {
-	fputs("\"owners\":[[\"\",\"\",\"\"]", out); /* PROFILE_NONE */
+	fputs("\"owners\":[[\"\",\"\",\"\",\"\",\"\",\"\"]", out); /* PROFILE_NONE */
 	for (uint32_t id = 1; id <= profile_label_set_count(profile); id++) {
-		const char *container = profile_label_text(profile, id, LABEL_CONTAINER);
+		struct identity identity = identity_of_labels(profile, id);
+		char pid[24] = "";
+		const char *texts[] = {
+			identity.comm, pid,	      identity.container ?: identity.container_id,
+			identity.app,  identity.unit, profile_label_text(profile, id, LABEL_HOST)
+		};
 
-		if (!container)
-			container = profile_label_text(profile, id, LABEL_CONTAINER_ID);
-		fputs(",\n[", out);
-		write_text(profile_label_text(profile, id, LABEL_PROCESS), out);
-		putc(',', out);
-		write_pid(profile, id, out);
-		putc(',', out);
-		write_text(container, out);
+		if (identity.pid)
+			snprintf(pid, sizeof(pid), "%" PRId64, identity.pid);
+		for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+			fputs(i ? "," : ",\n[", out);
+			json_text_write(texts[i], out);
+		}
 		putc(']', out);
 	}
 	fputs("],\n", out);
+}
+
+/* Or 0. */
+static uint64_t cpu_ns_of_count(const struct profile_info *info)
+{
+	if (info->counted.unit && strcmp(info->counted.unit, "nanoseconds") == 0)
+		return 1;
+	return info->weighed.unit && strcmp(info->weighed.unit, "nanoseconds") == 0 ? info->period
+										    : 0;
+}
+
+static void write_times(const struct profile *profile, const uint32_t *places, FILE *out)
+{
+	struct time_range range = profile_range(profile);
+	struct packed_times packed;
+
+	times_pack(profile, places, &packed);
+	fputs(",\n\"times\":{", out);
+	write_number_field("count", packed.count, out);
+	write_number_field("tickUs", packed.tick_us, out);
+	write_number_field("grainUs", profile_timeline(profile)->grain_us, out);
+	write_number_field("lengthUs", range.until_us - range.from_us, out);
+	write_number_field("cpuNs", cpu_ns_of_count(profile_info(profile)), out);
+	fputs("\"columns\":[", out);
+	for (size_t i = 0; i < TIMES_THREADS; i++) {
+		AUTO(free)
+		char *text = base64_encode(packed.columns[i].items, packed.columns[i].count);
+
+		fprintf(out, "%s\"%s\"", i ? ",\n" : "", text);
+	}
+	fputs("]}", out);
+	packed_times_done(&packed);
 }
 
 static size_t shared_depth(const struct stack *a, const struct stack *b, const uint32_t *caption_of)
@@ -164,6 +173,13 @@ static void write_stacks(const struct profile *profile, uint32_t *caption_of, FI
 			fprintf(out, ",%" PRIu32, caption_of[frame_path_at(stack->frames, depth)]);
 	}
 	putc(']', out);
+	if (!profile_has_times(profile))
+		return;
+
+	AUTO(free) uint32_t *places = xcalloc(count + 1, sizeof(*places));
+	for (uint32_t i = 0; i < count; i++)
+		places[stacks[i].id] = i;
+	write_times(profile, places, out);
 }
 
 void html_data_write(const struct profile *profile, FILE *out)

@@ -6,9 +6,10 @@
  *   names    the captions' texts
  *   kinds    the tag of each caption's kind; w for the leaf of a wait
  *   styles   by tag: the name and the colours of a kind
- *   owners   [process, pid, container], by the id of a set of labels
+ *   owners   [process, pid, container, app, unit, host], by the id of a set of labels
  *   stacks   for each: owner, count, count before (in a diff only), how many frames it shares
  *            with the stack before it, how many follow, and their captions
+ *   times    if it has any: the columns of format/times.h in base64, without those of threads
  */
 #pragma once
 

@@ -4,6 +4,7 @@
 #include <otlp.pb-c.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/utf8.h"
 #include "format/pprof/extras.h"
 #include "format/proto/tables.h"
@@ -11,8 +12,6 @@
 #define KEY_HOST "host.name"
 #define KEY_BUILD_ID "process.executable.build_id.gnu"
 #define KEY_FRAME_TYPE "profile.frame.type"
-#define TRACE_ID_BYTES 16
-#define SPAN_ID_BYTES 8
 
 /* Interned as bytes, so it has no padding. */
 struct attribute {
@@ -117,28 +116,83 @@ static uint32_t *take_attributes(struct writer *writer, size_t *count)
 	return (uint32_t *)intern_get(&writer->attribute_lists, id).bytes;
 }
 
-static void add_samples(struct writer *writer, struct stack stack)
+/* It has neither values nor times yet. */
+static Otlp__Sample sample_of(struct writer *writer, struct stack stack, bool is_before)
 {
 	struct proto_tables *tables = &writer->tables;
-	int64_t values[PROTO_MAX_VALUES];
-	size_t count = proto_values(stack, values);
+	Otlp__Sample sample = OTLP__SAMPLE__INIT;
 
 	proto_tables_add_stack(tables, stack);
-	for (size_t i = 0; i < count; i++) {
-		Otlp__Sample *sample = new_message(writer, &otlp__sample__descriptor);
+	for (size_t at = 0; at < profile_label_count(writer->profile, stack.labels_id); at++)
+		list_attribute(writer, profile_label(writer->profile, stack.labels_id, at));
+	if (is_before)
+		list_attribute(writer, PPROF_BASE_LABEL);
+	sample.attributes = take_attributes(writer, &sample.n_attributes);
+	sample.stack = intern_add(&writer->stacks, tables->stack.items,
+				  tables->stack.count * sizeof(uint32_t));
+	return sample;
+}
 
-		for (size_t at = 0; at < profile_label_count(writer->profile, stack.labels_id);
-		     at++)
-			list_attribute(writer, profile_label(writer->profile, stack.labels_id, at));
-		if (values[i] < 0)
-			list_attribute(writer, PPROF_BASE_LABEL);
-		sample->attributes = take_attributes(writer, &sample->n_attributes);
-		sample->stack = intern_add(&writer->stacks, tables->stack.items,
-					   tables->stack.count * sizeof(uint32_t));
-		values[i] = pprof_weigh(values[i], pprof_scale(profile_info(writer->profile)));
-		sample->values = keep(writer, xmemdup(&values[i], sizeof(values[i])));
-		sample->n_values = 1;
-		vector_push(&writer->samples, sample);
+static void add_sample(struct writer *writer, Otlp__Sample sample)
+{
+	vector_push(&writer->samples, keep(writer, xmemdup(&sample, sizeof(sample))));
+}
+
+static void add_with_value(struct writer *writer, Otlp__Sample sample, int64_t value)
+{
+	value = pprof_weigh(value, pprof_scale(profile_info(writer->profile)));
+	sample.values = keep(writer, xmemdup(&value, sizeof(value)));
+	sample.n_values = 1;
+	add_sample(writer, sample);
+}
+
+static void add_sums(struct writer *writer)
+{
+	for (uint32_t id = 0; id < profile_stack_count(writer->profile); id++) {
+		struct stack stack = profile_stack(writer->profile, id);
+		int64_t values[PROTO_MAX_VALUES];
+		size_t count = proto_values(stack, values);
+
+		for (size_t i = 0; i < count; i++)
+			add_with_value(writer, sample_of(writer, stack, values[i] < 0), values[i]);
+	}
+}
+
+/*
+ * Pyroscope refuses a sample with several values. So a stack is one sample with times alone if each
+ * moment counts 1, and otherwise each moment is a sample.
+ */
+static void add_moments(struct writer *writer)
+{
+	const struct timeline *timeline = profile_timeline(writer->profile);
+	size_t stack_count = profile_stack_count(writer->profile), used = 0;
+	AUTO(free) Otlp__Sample *samples = xcalloc(stack_count, sizeof(*samples));
+	uint64_t *times = keep(writer, xcalloc(timeline->count, sizeof(*times)));
+	bool are_all_one = pprof_scale(profile_info(writer->profile)) == 1;
+
+	vector_for_each(moment, timeline)
+		are_all_one &= moment->value == 1;
+	for (uint32_t id = 0; id < stack_count; id++) {
+		struct stack stack = profile_stack(writer->profile, id);
+
+		samples[id] = sample_of(writer, stack, false);
+		samples[id].times_unix_ns = times + used;
+		used += are_all_one ? stack.count : 0;
+	}
+	vector_for_each(moment, timeline) {
+		Otlp__Sample *sample = &samples[moment->stack_id];
+
+		if (!are_all_one) {
+			sample->times_unix_ns = times + used++;
+			sample->n_times_unix_ns = 0;
+		}
+		sample->times_unix_ns[sample->n_times_unix_ns++] = moment->start_us * NS_PER_US;
+		if (!are_all_one)
+			add_with_value(writer, *sample, (int64_t)moment->value);
+	}
+	for (uint32_t id = 0; are_all_one && id < stack_count; id++) {
+		if (samples[id].n_times_unix_ns)
+			add_sample(writer, samples[id]);
 	}
 }
 
@@ -168,11 +222,15 @@ static Otlp__Profile *new_profile(struct writer *writer)
 		 */
 		message->period_type = message->sample_type;
 		message->period = PPROF_TIME_SCALE;
+	} else {
+		message->period_type = new_value_type(writer, NULL, NULL); /* Parca wants one */
 	}
 	message->start_unix_ns = info->start_unix_ns;
 	message->duration_ns = info->duration_ns;
-	for (uint32_t id = 0; id < profile_stack_count(writer->profile); id++)
-		add_samples(writer, profile_stack(writer->profile, id));
+	if (profile_has_times(writer->profile))
+		add_moments(writer);
+	else
+		add_sums(writer);
 	message->samples = writer->samples.items;
 	message->n_samples = writer->samples.count;
 	return message;
@@ -243,7 +301,6 @@ static void fill_locations(struct writer *writer, Otlp__Dictionary *into)
 		Otlp__Location *location = into->locations[id];
 		const struct proto_location *from =
 			proto_tables_location(&writer->tables, id, &location->n_lines);
-		const char *type = frame_styles[from->kind].otlp_type;
 
 		location->mapping = from->mapping_id;
 		location->address = proto_location_address(from);
@@ -254,9 +311,9 @@ static void fill_locations(struct writer *writer, Otlp__Dictionary *into)
 			line->function = from->lines[i].function_id;
 			line->line = from->lines[i].line;
 		}
-		if (type)
-			list_attribute(writer,
-				       (struct label){ .key = KEY_FRAME_TYPE, .text = type });
+		list_attribute(writer,
+			       (struct label){ .key = KEY_FRAME_TYPE,
+					       .text = frame_styles[from->kind].otlp_type });
 		location->attributes = take_attributes(writer, &location->n_attributes);
 	}
 }
@@ -304,12 +361,9 @@ static void fill_attributes(struct writer *writer, Otlp__Dictionary *into)
 /* Attributes and strings come last, since the other tables add to them. */
 static Otlp__Dictionary *new_dictionary(struct writer *writer)
 {
-	static uint8_t zeros[TRACE_ID_BYTES];
 	Otlp__Dictionary *dictionary = new_message(writer, &otlp__dictionary__descriptor);
 
 	dictionary->zero_link = new_message(writer, &otlp__link__descriptor);
-	dictionary->zero_link->trace_id = (ProtobufCBinaryData){ TRACE_ID_BYTES, zeros };
-	dictionary->zero_link->span_id = (ProtobufCBinaryData){ SPAN_ID_BYTES, zeros };
 	fill_mappings(writer, dictionary);
 	fill_locations(writer, dictionary);
 	fill_functions(writer, dictionary);

@@ -7,6 +7,7 @@
 #include "format/gzip.h"
 #include "format/pprof/extras.h"
 #include "format/proto/tables.h"
+#include "format/times.h"
 #include "profile/counts.h"
 #include "profile/waits.h"
 
@@ -17,6 +18,8 @@ struct writer {
 	uint64_t period; /* 0 if samples have no second value */
 	struct proto_tables tables;
 	VECTOR(uint64_t) location_ids;
+	VECTOR(uint32_t) sample_of_stack;
+	uint32_t sample_count;
 	VECTOR(Pprof__Label) labels;
 	VECTOR(Pprof__Label *) label_list;
 };
@@ -156,6 +159,8 @@ static void write_stack(struct writer *writer, struct stack stack)
 	int64_t counts[PROTO_MAX_VALUES];
 	size_t sample_count = proto_values(stack, counts);
 
+	vector_push(&writer->sample_of_stack, writer->sample_count);
+	writer->sample_count += (uint32_t)sample_count;
 	proto_tables_add_stack(&writer->tables, stack);
 	writer->location_ids.count = 0;
 	vector_for_each(id, &writer->tables.stack)
@@ -242,6 +247,28 @@ static void write_tables(struct writer *writer)
 	}
 }
 
+static void write_times(struct writer *writer)
+{
+	const struct timeline *timeline = profile_timeline(writer->profile);
+	ProtobufCBinaryData columns[TIMES_COLUMN_COUNT];
+	Pprof__Profile message = PPROF__PROFILE__INIT;
+	Pprof__Times times = PPROF__TIMES__INIT;
+	struct packed_times packed;
+
+	times_pack(writer->profile, writer->sample_of_stack.items, &packed);
+	for (size_t i = 0; i < TIMES_COLUMN_COUNT; i++)
+		columns[i] = (ProtobufCBinaryData){ packed.columns[i].count,
+						    packed.columns[i].items ?: (uint8_t *)"" };
+	times.count = packed.count;
+	times.tick_us = packed.tick_us;
+	times.grain_us = timeline->grain_us;
+	times.columns = columns;
+	times.n_columns = TIMES_COLUMN_COUNT;
+	message.times = &times;
+	proto_write(&message.base, writer->out);
+	packed_times_done(&packed);
+}
+
 static uint32_t program_of(const struct profile *profile, struct stack stack)
 {
 	for (size_t i = 0; i < stack.depth; i++) {
@@ -275,7 +302,7 @@ static void add_main_mapping(struct writer *writer)
 	proto_tables_add_mapping(&writer->tables, main_id);
 }
 
-void pprof_write_plain(const struct profile *profile, FILE *out)
+static void write_profile(const struct profile *profile, bool has_times, FILE *out)
 {
 	struct writer writer = { .profile = profile,
 				 .out = out,
@@ -288,16 +315,24 @@ void pprof_write_plain(const struct profile *profile, FILE *out)
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++)
 		write_stack(&writer, profile_stack(profile, id));
 	write_tables(&writer);
+	if (has_times)
+		write_times(&writer);
 
 	proto_tables_done(&writer.tables);
 	vector_done(&writer.location_ids);
+	vector_done(&writer.sample_of_stack);
 	vector_done(&writer.labels);
 	vector_done(&writer.label_list);
+}
+
+void pprof_write_plain(const struct profile *profile, FILE *out)
+{
+	write_profile(profile, false, out);
 }
 
 void pprof_write(const struct profile *profile, FILE *out)
 {
 	AUTO(fclose) FILE *compressed = gzip_open_writer(out);
 
-	pprof_write_plain(profile, compressed);
+	write_profile(profile, profile_has_times(profile), compressed);
 }

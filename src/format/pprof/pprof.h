@@ -6,5 +6,5 @@
 /* Gzipped, as files of it are. */
 void pprof_write(const struct profile *profile, FILE *out);
 
-/* Not compressed. */
+/* For a server: not compressed, and without times. */
 void pprof_write_plain(const struct profile *profile, FILE *out);

@@ -10,6 +10,7 @@
 #include "format/collapsed/count.h"
 #include "format/pprof/extras.h"
 #include "format/proto/tables.h"
+#include "format/times.h"
 #include "profile/waits.h"
 
 #define MAX_DEPTH 100000
@@ -28,10 +29,13 @@
 #define WORK_PER_FILE_BYTE 2048
 #define WORK_OF_FRAME 8
 #define WORK_OF_SAMPLE 64
+#define WORK_OF_MOMENT 32
 #define SNIFFED_BYTES 256
 #define CONVINCING_FIELDS 16
 
 #define FIELD_SAMPLE 2
+#define FIELD_START 9
+#define FIELD_DURATION 10
 #define LAST_KNOWN_FIELD 15
 
 struct field {
@@ -58,7 +62,7 @@ struct reader {
 
 	VECTOR(char *) strings;
 	struct table mappings, functions, locations; /* by id: a mapping's id, a frame, a span */
-	struct frame_ids location_frames, stack;
+	struct frame_ids location_frames, stack, stack_of_sample;
 	VECTOR(struct label) labels;
 };
 
@@ -368,7 +372,7 @@ static void restore_microseconds(struct reader *reader)
 	enum quantity quantity =
 		column_quantity(info->counted.type, column_of(QUANTITY_WALL_TIME).unit);
 
-	if (!quantity_has_waits(quantity) || strcmp(info->counted.unit, PPROF_TIME_UNIT) != 0)
+	if (!quantity_has_waits(quantity) || strcmp(info->counted.unit ?: "", PPROF_TIME_UNIT) != 0)
 		return;
 	for (size_t i = 0; i < reader->tables->n_comments; i++)
 		reader->is_timed |= pprof_read_time_comment(
@@ -465,7 +469,7 @@ static bool read_sample(struct reader *reader, const Pprof__Sample *sample)
 	if (__builtin_add_overflow(reader->total, stack.count, &reader->total) ||
 	    __builtin_add_overflow(reader->total_before, stack.count_before, &reader->total_before))
 		fail(reader, "its values add up to more than 64 bits hold");
-	profile_add_stack(reader->profile, stack);
+	vector_push(&reader->stack_of_sample, profile_add_stack(reader->profile, stack));
 	check_room(reader);
 	return true;
 }
@@ -484,6 +488,20 @@ static void read_info(struct reader *reader)
 	if ((reader->is_timed ? reader->recorded_time : info->written) != reader->total)
 		info->taken = info->written = info->complete = info->lost = 0;
 	profile_set_info(reader->profile, info);
+}
+
+/* A tool that has changed the samples may have kept these, which then no longer count. */
+static void read_times(struct reader *reader, const Pprof__Times *from)
+{
+	struct stored_times times = { .count = from->count, .tick_us = from->tick_us };
+
+	for (size_t i = 0; i < MIN(from->n_columns, TIMES_COLUMN_COUNT); i++)
+		times.columns[i] = cursor_over(from->columns[i].data, from->columns[i].len);
+	spend(reader, WORK_OF_MOMENT * times.columns[TIMES_STACKS].left);
+	if (!reader->fault && !reader->info.is_diff &&
+	    times_unpack(times, &reader->stack_of_sample, reader->profile))
+		profile_note_grain(reader->profile,
+				   MIN(from->grain_us, reader->info.duration_ns / 1000));
 }
 
 static void read_profile(struct reader *reader)
@@ -505,6 +523,25 @@ static void read_profile(struct reader *reader)
 	read_info(reader);
 	if (reader->is_timed)
 		waits_recount(reader->profile, reader->info.counted.quantity);
+	if (tables->times)
+		read_times(reader, tables->times);
+}
+
+struct time_range pprof_peek_range(const uint8_t *bytes, size_t len)
+{
+	AUTO(profile_free) struct profile *profile = profile_new(SIZE_MAX);
+	struct cursor cur = cursor_over(bytes, len);
+	struct profile_info info = { 0 };
+
+	for (struct field field; next_field(&cur, &field);) {
+		cursor_uleb(&field.whole);
+		if (field.number == FIELD_START)
+			info.start_unix_ns = cursor_uleb(&field.whole);
+		if (field.number == FIELD_DURATION)
+			info.duration_ns = cursor_uleb(&field.whole);
+	}
+	profile_set_info(profile, &info);
+	return profile_range(profile);
 }
 
 int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct profile *into,
@@ -533,6 +570,7 @@ int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct pro
 	table_done(&reader.locations);
 	vector_done(&reader.location_frames);
 	vector_done(&reader.stack);
+	vector_done(&reader.stack_of_sample);
 	vector_done(&reader.labels);
 	return reader.fault ? error_set(err, -EINVAL, "cannot read pprof: %s", reader.fault) : 0;
 }

@@ -15,3 +15,6 @@ bool pprof_is_likely(const uint8_t *bytes, size_t len);
  */
 int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct profile *into,
 	       struct error *err);
+
+/* From the start of a file, where hostprof writes it. Empty if it is not there. */
+struct time_range pprof_peek_range(const uint8_t *bytes, size_t len);

@@ -1,5 +1,6 @@
 #include "format/table/table.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "format/view/call_tree.h"
@@ -9,7 +10,7 @@
 #define FUNCTION_ROWS 25
 #define STACK_ROWS 10
 #define INNER_FRAMES 6 /* how much of a stack is shown, besides its root */
-#define MAX_COLUMNS 6
+#define MAX_COLUMNS 8
 
 /* One list of functions. Its first row has the headings. */
 struct listing {
@@ -59,6 +60,16 @@ static struct row make_row(const struct profile_info *info, const struct functio
 	return row;
 }
 
+static void append_cells(struct row *row, struct figure first, struct figure second)
+{
+	struct figure *cell = row->cells;
+
+	while (cell->text[0])
+		cell++;
+	cell[0] = first;
+	cell[1] = second;
+}
+
 static void write_listing(const struct listing *listing, FILE *out)
 {
 	int widths[MAX_COLUMNS] = { 0 };
@@ -94,9 +105,17 @@ static void write_functions(const struct profile_info *info, struct function_tot
 	size_t count = 0;
 
 	function_totals_sort(totals, order);
+	if (totals->waits.longest_us)
+		append_cells(&listing.rows[0], figure_of("WAITS"), figure_of("LONGEST"));
 	vector_for_each(function, &totals->functions) {
-		if (function_weight(function, order) && count++ < FUNCTION_ROWS)
-			listing.rows[listing.count++] = make_row(info, function, totals->sum);
+		if (!function_weight(function, order) || count++ >= FUNCTION_ROWS)
+			continue;
+
+		struct row *row = &listing.rows[listing.count++];
+		*row = make_row(info, function, totals->sum);
+		if (totals->waits.longest_us)
+			append_cells(row, figure_of("%" PRIu64, function->waits.count),
+				     figure_time((double)function->waits.longest_us));
 	}
 	write_heading(heading, count, FUNCTION_ROWS, out);
 	if (count)

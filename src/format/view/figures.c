@@ -24,7 +24,7 @@ struct figure figure_of(const char *format, ...)
 	return figure;
 }
 
-static struct figure figure_time(double microseconds)
+struct figure figure_time(double microseconds)
 {
 	if (microseconds >= 999950)
 		return figure_of("%.2f s", microseconds / 1e6);

@@ -11,6 +11,7 @@ struct figure {
 
 PRINTF_LIKE(1) struct figure figure_of(const char *format, ...);
 struct figure figure_count(const struct profile_info *info, uint64_t count); /* "12.5", "1.25 s" */
+struct figure figure_time(double microseconds);
 struct figure figure_share(uint64_t part, uint64_t whole); /* "12.5%" */
 struct figure figure_unit(const struct profile_info *info); /* "samples", "of wall time" */
 

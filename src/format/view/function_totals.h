@@ -17,15 +17,22 @@ struct tally {
 /* In a scaled diff, a change that may be due to rounding alone becomes none. */
 void tally_ignore_rounding(struct tally *tally, const struct profile_info *info);
 
+/* Both are 0 in a profile without times. */
+struct wait_tally {
+	uint64_t count, longest_us;
+};
+
 struct function_total {
 	const char *name; /* printable, and with the suffix of its kind: "vfs_read_[k]" */
 	enum frame_kind kind;
 	struct tally tally; /* a stack counts once, however often it has the function */
+	struct wait_tally waits; /* within its total */
 };
 
 struct function_totals {
 	VECTOR(struct function_total) functions;
 	uint64_t sum, sum_before, sum_off_cpu;
+	struct wait_tally waits;
 	struct intern names;
 	uint32_t *of_frame; /* places in functions, by frame id, until they are sorted */
 };

@@ -16,7 +16,7 @@ struct held_sample {
 struct runner {
 	VECTOR(struct held_sample) samples;
 	uint64_t reported_ns, written_ns; /* of time on a CPU */
-	uint64_t report_time_ns, last_event_ns;
+	uint64_t report_time_ns, last_event_ns, shared_ns;
 	uint64_t sampled_ns; /* the periods of the samples since that report */
 	uint64_t left_cpu_ns; /* if a wait is known to be open */
 	bool is_missing;
@@ -49,6 +49,7 @@ static struct runner *runner_of(struct run_time *runs, pid_t tid, uint64_t time_
 	if (!runner && tid && !untimed_stacks_are_full(runs->stacks)) {
 		runner = table_insert(&runs->threads, &tid, NULL);
 		runner->report_time_ns = runs->start_ns;
+		runner->shared_ns = time_ns;
 		runs->stacks->bytes += THREAD_BYTES;
 	}
 	if (runner) {
@@ -96,13 +97,21 @@ static void share_out(struct run_time *runs, struct runner *runner, uint64_t due
 		weight += sample->weight;
 	vector_for_each(sample, &runner->samples) {
 		uint64_t share = sample == last ? us : us * sample->weight / MAX(weight, 1);
+		struct spent_time spent = { ACTIVITY_RUNNING, share,
+					    .from_ns = sample->stack.time_ns };
 
-		untimed_stack_write(runs->stacks, &sample->stack, ACTIVITY_RUNNING, share);
+		/* One that only stands by says nothing of when the thread ran. */
+		if (!sample->weight) {
+			spent.from_ns = runner->shared_ns;
+			spent.until_ns = runner->last_event_ns;
+		}
+		untimed_stack_write(runs->stacks, &sample->stack, spent);
 		us -= share;
 		weight -= sample->weight;
 		if (sample != last)
 			untimed_stack_done(runs->stacks, &sample->stack);
 	}
+	runner->shared_ns = runner->last_event_ns;
 	runner->samples.items[0] = (struct held_sample){ last->stack, 0 };
 	runner->samples.count = 1;
 	runner->samples.items = xreallocarray(runner->samples.items, 1, sizeof(*last));
@@ -147,7 +156,9 @@ void run_time_add_sample(struct run_time *runs, const struct traced_sample *samp
 	if (!runner) {
 		struct traced_sample timed = *sample;
 
-		untimed_stack_write(runs->stacks, &timed, ACTIVITY_RUNNING, sampled_ns / NS_PER_US);
+		untimed_stack_write(runs->stacks, &timed,
+				    (struct spent_time){ ACTIVITY_RUNNING, sampled_ns / NS_PER_US,
+							 .from_ns = sample->time_ns });
 		return;
 	}
 	runner->left_cpu_ns = 0;

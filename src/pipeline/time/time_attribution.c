@@ -26,6 +26,8 @@ struct time_attribution *time_attribution_new(const struct time_attribution_opti
 	time->stacks = (struct untimed_stacks){ options->attribution, options->profile, 0 };
 	time->end_ns = UINT64_MAX;
 	wait_time_init(&time->waits, &time->stacks);
+	time->waits.min_wait_ns = options->min_wait_ns;
+	time->waits.keeps_times = options->keeps_times;
 	run_time_init(&time->runs, &time->stacks);
 	return time;
 }

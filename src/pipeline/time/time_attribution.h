@@ -12,6 +12,8 @@ struct time_attribution_options {
 	struct profile *profile;
 	struct summary_time *time;
 	bool has_late_filter; /* so threads may be reported whose samples are all left out */
+	uint64_t min_wait_ns; /* shorter waits are left out */
+	bool keeps_times; /* so short waits are written soon, and not in one sum */
 };
 
 struct time_attribution;

@@ -71,12 +71,16 @@ bool untimed_stack_has_names_of(const struct traced_sample *kept,
 }
 
 void untimed_stack_write(struct untimed_stacks *stacks, struct traced_sample *kept,
-			 enum activity activity, uint64_t us)
+			 struct spent_time spent)
 {
-	if (!us && !kept->count)
+	if (!spent.us && !kept->count)
 		return;
-	kept->activity = activity;
-	kept->value = us;
+	kept->activity = spent.activity;
+	kept->value = spent.us;
+	kept->time_ns = spent.from_ns;
+	kept->span_ns = spent.until_ns - MIN(spent.until_ns, spent.from_ns);
+	kept->waits = spent.waits;
+	kept->longest_ns = spent.longest_ns;
 	attribution_add(stacks->attribution, stacks->profile, kept);
 	kept->count = 0;
 }

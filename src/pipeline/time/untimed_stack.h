@@ -27,9 +27,17 @@ void untimed_stack_done(struct untimed_stacks *stacks, struct traced_sample *kep
 bool untimed_stack_has_names_of(const struct traced_sample *kept,
 				const struct traced_sample *sample);
 
-/* us may be 0. */
+/* Time that a stack has spent, between from_ns and until_ns. */
+struct spent_time {
+	enum activity activity;
+	uint64_t us; /* may be 0 */
+	uint64_t from_ns, until_ns;
+	uint32_t waits;
+	uint64_t longest_ns;
+};
+
 void untimed_stack_write(struct untimed_stacks *stacks, struct traced_sample *kept,
-			 enum activity activity, uint64_t us);
+			 struct spent_time spent);
 
 /* Gives its frames the ids of another profile. */
 void untimed_stack_move(struct traced_sample *kept, struct copier *copier);

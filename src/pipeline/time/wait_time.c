@@ -5,14 +5,22 @@
 #include "proc/procfs.h"
 
 #define MAX_DEBTS 4
-#define THREAD_BYTES 512 /* with its place in the table, which is never full */
+#define MAX_SUM_NS (100 * NS_PER_MS) /* if times are kept */
+#define THREAD_BYTES 768 /* with its place in the table, which is never full */
+
+/* Waits that have not been written yet, by state. */
+struct wait_sum {
+	uint64_t ns[WAIT_STATE_COUNT], longest_ns[WAIT_STATE_COUNT];
+	uint32_t count[WAIT_STATE_COUNT];
+	uint64_t from_ns, until_ns; /* 0 while it is empty */
+};
 
 struct wait {
 	struct wait *next;
 	uint64_t id; /* 0 stands for the thread's waits without a stack */
 	enum wait_state state;
 	uint32_t site;
-	uint64_t ns[WAIT_STATE_COUNT]; /* not written yet */
+	struct wait_sum shared; /* of the waits that it stands in for */
 	bool is_lost, is_forgotten;
 	struct traced_sample stack;
 };
@@ -20,14 +28,14 @@ struct wait {
 /* Time that no stack of the thread stands for yet. The first is for what none ever will. */
 struct debt {
 	uint32_t site;
-	uint64_t ns[WAIT_STATE_COUNT];
+	struct wait_sum sum;
 };
 
 struct waiter {
 	pid_t tid;
 	struct wait *waits;
 	struct wait *open; /* one of them, or NULL */
-	uint64_t counted_ns; /* the open one has its time up to then */
+	uint64_t since_ns, counted_ns; /* the open one began then, and has its time up to then */
 	struct debt debts[MAX_DEBTS];
 	bool is_missing, is_gone;
 };
@@ -90,21 +98,56 @@ static struct wait *add_wait(struct waiter *waiter, uint64_t id, struct traced_s
 	return waiter->waits = wait;
 }
 
-static void write_wait(struct wait_time *waits, struct wait *wait)
+static void add_sum(struct wait_sum *sum, const struct wait_sum *more)
+{
+	for (size_t i = 0; i < WAIT_STATE_COUNT; i++) {
+		sum->ns[i] += more->ns[i];
+		sum->count[i] += more->count[i];
+		sum->longest_ns[i] = MAX(sum->longest_ns[i], more->longest_ns[i]);
+	}
+	sum->from_ns = MIN(sum->from_ns ?: more->from_ns, more->from_ns ?: sum->from_ns);
+	sum->until_ns = MAX(sum->until_ns, more->until_ns);
+}
+
+static uint64_t total_ns(const struct wait_sum *sum)
+{
+	return sum->ns[WAIT_SLEEP] + sum->ns[WAIT_UNINTERRUPTIBLE] + sum->ns[WAIT_RUNNABLE];
+}
+
+static void write_time(struct wait_time *waits, struct wait *wait, enum wait_state state,
+		       struct spent_time spent)
 {
 	static const enum activity activities[] = { [WAIT_SLEEP] = ACTIVITY_SLEEP,
 						    [WAIT_UNINTERRUPTIBLE] = ACTIVITY_IO_WAIT,
 						    [WAIT_RUNNABLE] = ACTIVITY_RUNNABLE };
 
-	for (size_t i = 0; i < WAIT_STATE_COUNT; i++) {
-		uint64_t us = wait->ns[i] / NS_PER_US;
+	spent.activity = activities[state];
+	if (wait->is_lost)
+		waits->lost_ns += spent.us * NS_PER_US;
+	else
+		untimed_stack_write(waits->stacks, &wait->stack, spent);
+}
 
-		if (wait->is_lost)
-			waits->lost_ns += us * NS_PER_US;
-		else
-			untimed_stack_write(waits->stacks, &wait->stack, activities[i], us);
-		wait->ns[i] %= NS_PER_US;
+/* What is less than a microsecond stays for the next time. */
+static void write_shared(struct wait_time *waits, struct wait *wait)
+{
+	struct wait_sum *sum = &wait->shared, rest = { 0 };
+
+	/* If its own time has not been written by now, it was too short. */
+	if (waits->min_wait_ns) {
+		attribution_leave_out(waits->stacks->attribution, wait->stack.count);
+		wait->stack.count = 0;
 	}
+	for (enum wait_state i = 0; i < WAIT_STATE_COUNT; i++) {
+		write_time(waits, wait, i,
+			   (struct spent_time){ .us = sum->ns[i] / NS_PER_US,
+						.from_ns = sum->from_ns,
+						.until_ns = sum->until_ns,
+						.waits = sum->count[i],
+						.longest_ns = sum->longest_ns[i] });
+		rest.ns[i] = sum->ns[i] % NS_PER_US;
+	}
+	*sum = rest;
 }
 
 static struct debt *debt_at(struct waiter *waiter, uint32_t site)
@@ -127,8 +170,10 @@ static struct debt *debt_at(struct waiter *waiter, uint32_t site)
 /* wait may be NULL. */
 static void pay(struct wait_time *waits, struct debt *debt, struct wait *wait)
 {
-	for (size_t i = 0; i < WAIT_STATE_COUNT; i++)
-		*(wait ? &wait->ns[i] : &waits->ownerless_ns) += debt->ns[i];
+	if (wait)
+		add_sum(&wait->shared, &debt->sum);
+	else
+		waits->ownerless_ns += total_ns(&debt->sum);
 	*debt = (struct debt){ 0 };
 }
 
@@ -152,18 +197,19 @@ static void pay_debt_of_site(struct wait_time *waits, struct waiter *waiter, str
 	}
 }
 
-/* Where a share's time is to be added, by state. wait is its stand-in, or NULL. */
-static uint64_t *sums_for(struct waiter *waiter, const struct wait_share *share, struct wait *wait)
+/* Where a share's time is to be added. wait is its stand-in, or NULL. */
+static struct wait_sum *sum_for(struct waiter *waiter, const struct wait_share *share,
+				struct wait *wait)
 {
 	if (wait && (can_stand_in(wait) || !wait->site))
-		return wait->ns;
+		return &wait->shared;
 
 	uint32_t site = wait ? wait->site : share->site;
 	for (struct wait *other = waiter->waits; site && other; other = other->next) {
 		if (other->site == site && can_stand_in(other))
-			return other->ns;
+			return &other->shared;
 	}
-	return debt_at(waiter, site)->ns;
+	return &debt_at(waiter, site)->sum;
 }
 
 /* After an exec or a change of name, later time belongs under the new one. */
@@ -177,7 +223,7 @@ static void drop_misnamed_stackless(struct wait_time *waits, struct waiter *wait
 	if (!*link || untimed_stack_has_names_of(&(*link)->stack, sample))
 		return;
 	hand_over_stackless(waits, waiter);
-	write_wait(waits, *link);
+	write_shared(waits, *link);
 	drop_wait(waits, link);
 }
 
@@ -189,7 +235,7 @@ static void open_without_room(struct wait_time *waits, const struct traced_sampl
 				      .quality.truncation = TRUNCATION_MEMORY_LIMIT };
 
 	dropped_waits_open(&waits->dropped, sample);
-	untimed_stack_write(waits->stacks, &bare, ACTIVITY_RUNNING, 0);
+	untimed_stack_write(waits->stacks, &bare, (struct spent_time){ 0 });
 }
 
 void wait_time_open(struct wait_time *waits, const struct traced_sample *sample)
@@ -215,8 +261,13 @@ void wait_time_open(struct wait_time *waits, const struct traced_sample *sample)
 	waiter->open->state = start->state;
 	waiter->open->site = start->site;
 	waiter->open->is_lost = !sample->count;
-	waiter->counted_ns = start->since_ns;
+	waiter->since_ns = waiter->counted_ns = start->since_ns;
 	pay_debt_of_site(waits, waiter, waiter->open);
+}
+
+static bool is_due(const struct wait_time *waits, const struct wait_sum *sum)
+{
+	return waits->keeps_times && sum->until_ns - sum->from_ns >= MAX_SUM_NS;
 }
 
 /* Writes and drops the waits that will get no more time, and the thread if that was all. */
@@ -226,11 +277,15 @@ static void release(struct wait_time *waits, uint64_t thread, struct waiter *wai
 		waiter->open = NULL;
 		hand_over_stackless(waits, waiter);
 	}
+	if (is_due(waits, &waiter->debts[0].sum) && find_wait(waiter, 0))
+		pay(waits, &waiter->debts[0], find_wait(waiter, 0));
 	for (struct wait **link = &waiter->waits; *link;) {
 		if ((*link)->is_forgotten || waiter->is_gone) {
-			write_wait(waits, *link);
+			write_shared(waits, *link);
 			drop_wait(waits, link);
 		} else {
+			if (is_due(waits, &(*link)->shared))
+				write_shared(waits, *link);
 			link = &(*link)->next;
 		}
 	}
@@ -240,24 +295,61 @@ static void release(struct wait_time *waits, uint64_t thread, struct waiter *wai
 	}
 }
 
-static void count_open(struct waiter *waiter, enum wait_state state, uint64_t until_ns)
+/* The wait has been in that state since since_ns. */
+static void count_open(struct wait_time *waits, struct waiter *waiter, enum wait_state state,
+		       uint64_t since_ns, uint64_t until_ns)
 {
 	if (until_ns <= waiter->counted_ns)
 		return;
-	waiter->open->ns[state] += until_ns - waiter->counted_ns;
+
+	/* Whole microseconds of the clock, so that the parts of a wait add up. */
+	uint64_t us = until_ns / NS_PER_US - waiter->counted_ns / NS_PER_US;
+	write_time(
+		waits, waiter->open, state,
+		(struct spent_time){ .us = us,
+				     .from_ns = waiter->counted_ns,
+				     .until_ns = waiter->counted_ns + us * NS_PER_US,
+				     .waits = waiter->counted_ns == waiter->since_ns,
+				     .longest_ns = (until_ns / NS_PER_US - since_ns / NS_PER_US) *
+						   NS_PER_US });
 	waiter->counted_ns = until_ns;
 }
 
-static void end_open(struct waiter *waiter, const struct wait_report *report, uint64_t limit_ns)
+static bool is_long_enough(const struct wait_time *waits, const struct waiter *waiter,
+			   uint64_t until_ns)
+{
+	return until_ns >= waiter->since_ns + waits->min_wait_ns;
+}
+
+static void end_open(struct wait_time *waits, struct waiter *waiter,
+		     const struct wait_report *report, uint64_t limit_ns)
 {
 	uint64_t end_ns = MIN(report->end_ns, limit_ns);
+	enum wait_state state = waiter->open->state;
+	uint64_t woken_ns =
+		state == WAIT_RUNNABLE ? end_ns : MIN(report->woken_ns ?: end_ns, end_ns);
 
-	if (report->ended_id == waiter->open->id) {
-		count_open(waiter, waiter->open->state, MIN(report->woken_ns ?: end_ns, end_ns));
-		count_open(waiter, WAIT_RUNNABLE, end_ns);
+	if (report->ended_id == waiter->open->id && is_long_enough(waits, waiter, report->end_ns)) {
+		count_open(waits, waiter, state, waiter->since_ns, woken_ns);
+		count_open(waits, waiter, WAIT_RUNNABLE, MAX(woken_ns, waiter->since_ns), end_ns);
 	}
 	if (report->ended_id >= waiter->open->id)
 		waiter->open = NULL;
+}
+
+static struct wait_sum sum_of_share(const struct event *event, const struct wait_share *share,
+				    uint64_t limit_ns)
+{
+	const struct wait_report *report = &event->wait_report;
+	struct wait_sum sum = { .from_ns = MIN(report->from_ns, limit_ns),
+				.until_ns = MIN(report->until_ns ?: event->time_ns, limit_ns) };
+
+	for (size_t i = 0; i < WAIT_STATE_COUNT; i++) {
+		sum.ns[i] = report_part_before(event, share->ns[i], limit_ns);
+		sum.count[i] = (uint32_t)report_part_before(event, share->count[i], limit_ns);
+		sum.longest_ns[i] = share->longest_ns[i];
+	}
+	return sum;
 }
 
 void wait_time_report(struct wait_time *waits, const struct event *event, uint64_t limit_ns)
@@ -267,23 +359,21 @@ void wait_time_report(struct wait_time *waits, const struct event *event, uint64
 
 	dropped_waits_report(&waits->dropped, report, limit_ns);
 	if (waiter && waiter->open)
-		end_open(waiter, report, limit_ns);
+		end_open(waits, waiter, report, limit_ns);
 	for (struct wait *wait = waiter ? waiter->waits : NULL; wait; wait = wait->next)
 		wait->is_forgotten = wait->id && wait != waiter->open;
 
 	for (size_t i = 0; i < report->share_count; i++) {
 		const struct wait_share *share = &report->shares[i];
 		struct wait *wait = share->id ? find_wait(waiter, share->id) : NULL;
+		struct wait_sum sum = sum_of_share(event, share, limit_ns);
 
 		if (wait)
 			wait->is_forgotten = false;
-		for (size_t state = 0; state < WAIT_STATE_COUNT; state++) {
-			uint64_t ns = report_part_before(event, share->ns[state], limit_ns);
-
-			if (ns)
-				*(waiter ? &sums_for(waiter, share, wait)[state]
-					 : &waits->lost_ns) += ns;
-		}
+		if (!waiter)
+			waits->lost_ns += total_ns(&sum);
+		else if (total_ns(&sum))
+			add_sum(sum_for(waiter, share, wait), &sum);
 	}
 	if (!waiter)
 		return;
@@ -295,11 +385,11 @@ void wait_time_settle(struct wait_time *waits, uint64_t end_ns)
 {
 	dropped_waits_settle(&waits->dropped, end_ns);
 	table_for_each(struct waiter, waiter, &waits->threads) {
-		if (waiter->open)
-			count_open(waiter, waiter->open->state, end_ns);
+		if (waiter->open && is_long_enough(waits, waiter, end_ns))
+			count_open(waits, waiter, waiter->open->state, waiter->since_ns, end_ns);
 		hand_over_stackless(waits, waiter);
 		for (struct wait *wait = waiter->waits; wait; wait = wait->next)
-			write_wait(waits, wait);
+			write_shared(waits, wait);
 	}
 }
 

@@ -10,6 +10,8 @@ struct wait_time {
 	struct untimed_stacks *stacks;
 	struct table threads; /* by wait.thread */
 	struct dropped_waits dropped;
+	uint64_t min_wait_ns; /* as in time_attribution.h, as is the next */
+	bool keeps_times;
 	uint64_t lost_ns; /* of waits whose samples were dropped */
 	uint64_t ownerless_ns; /* of threads that no sample has described */
 };

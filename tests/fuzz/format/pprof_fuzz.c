@@ -2,8 +2,10 @@
 #include "format/pprof/read.h"
 
 #include "../fuzz.h"
+#include "format/firefox/firefox.h"
 #include "format/otlp/otlp.h"
 #include "format/pprof/pprof.h"
+#include "profile/excerpt.h"
 
 static struct stack totals(const struct profile *profile)
 {
@@ -36,5 +38,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	FUZZ_CHECK(totals(copy).count == totals(profile).count);
 	FUZZ_CHECK(totals(copy).count_before == totals(profile).count_before);
 	otlp_write(profile, out);
+	firefox_write(profile, out);
+
+	static const struct selector everyone;
+	uint64_t middle_us =
+		profile_range(profile).from_us / 2 + profile_range(profile).until_us / 2;
+	AUTO(profile_free)
+	struct profile *early =
+		excerpt_of(&(struct excerpt){ { 0, middle_us }, .selector = &everyone }, profile);
+	AUTO(profile_free)
+	struct profile *late = excerpt_of(
+		&(struct excerpt){ { middle_us, UINT64_MAX }, .selector = &everyone }, profile);
+
+	FUZZ_CHECK(!profile_has_times(profile) ||
+		   totals(early).count + totals(late).count == totals(profile).count);
 	return 0;
 }

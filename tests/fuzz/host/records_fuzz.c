@@ -70,7 +70,7 @@ static struct event *decode(uint8_t ring, struct cursor record)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct wait_ledger ledger = wait_ledger_make(MAX_THREADS);
+	struct wait_ledger ledger = wait_ledger_make(MAX_THREADS, 0);
 
 	for (struct cursor rest = cursor_over(data, size); rest.left;) {
 		uint8_t ring = cursor_u8(&rest);

@@ -20,7 +20,7 @@ static void on_request(void *context, struct http_exchange *exchange)
 {
 	static struct server_token token = { .path = "", .text = TOKEN };
 	const char *authorization = http_exchange_header(exchange, "Authorization");
-	struct server_query query;
+	AUTO(server_query_free) struct server_query *query = NULL;
 	struct error err;
 
 	requests++;
@@ -32,9 +32,9 @@ static void on_request(void *context, struct http_exchange *exchange)
 		http_exchange_say(exchange, HTTP_STATUS_BAD_REQUEST, "%s", err.text);
 		return;
 	}
-	FUZZ_CHECK(query.duration_ns && query.duration_ns <= 600 * NS_PER_S);
-	fuzz_touch_string(query.pod);
-	http_exchange_say(exchange, HTTP_STATUS_OK, "%s", query.format->name);
+	FUZZ_CHECK(query->duration_ns <= 600 * NS_PER_S &&
+		   !query->duration_ns == query_has_window(&query->stored));
+	http_exchange_say(exchange, HTTP_STATUS_OK, "%s", query->format->name);
 }
 
 static void on_end(void *context, struct http_exchange *exchange)

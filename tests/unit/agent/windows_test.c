@@ -29,7 +29,7 @@ static void add(struct windows *windows, uint64_t cut_ns, uint64_t count)
 		(struct stack){ .frames = frame_path_over(&id), .depth = 1, .count = count });
 	profile_set_info(slice.profile, &(struct profile_info){ .start_unix_ns = cut_ns - NS_PER_S,
 								.duration_ns = NS_PER_S });
-	windows_add(windows, &slice);
+	windows_add(windows, &(struct slice){ 0 }, &slice);
 	slice_done(&slice);
 }
 

@@ -9,6 +9,7 @@
 #define OTHER_ID "fedcba9876543210fedcba9876543210fedcba9876543210fedcba9876543210"
 
 struct rig {
+	struct selector filter;
 	struct account account;
 	struct summary_time time;
 	struct attribution *attribution;
@@ -24,8 +25,12 @@ static void count_exclusion(void *context, const char *name)
 static struct rig *start(void **state, const char *keys, const char *const *container)
 {
 	struct rig *rig = *state = xzalloc(sizeof(*rig));
+
+	if (container)
+		selector_add(&rig->filter, SELECT_CONTAINER, *container, NULL);
+
 	struct attribution_options options = {
-		.filter = { container, container != NULL, NULL, 0 },
+		.filter = rig->filter,
 		.source = { .context = rig, .exclude_cgroup = count_exclusion },
 		.time = &rig->time,
 	};
@@ -41,6 +46,7 @@ static int tear_down(void **state)
 	struct rig *rig = *state;
 
 	attribution_free(rig->attribution);
+	selector_done(&rig->filter);
 	profile_free(rig->profile);
 	free(rig);
 	return 0;
@@ -103,7 +109,7 @@ static void a_stack_waits_for_its_containers_name_but_not_past_the_end(void **st
 	struct rig *rig = start(state, "container", NULL);
 
 	add(rig, sample_in(ID));
-	attribution_tidy(rig->attribution, rig->profile);
+	attribution_tidy(rig->attribution, rig->profile, 0);
 	assert_int_equal(rig->account.written, 0);
 
 	attribution_flush(rig->attribution, rig->profile, NULL);

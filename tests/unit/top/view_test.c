@@ -78,7 +78,7 @@ static void keys_lead_to_rows(void **state)
 		{ "cj\n", "db=25 ", "scan=25 main=25 ", 1 },
 		{ "cc", "web=60 db=25 ", ALL_FUNCTIONS, 4 },
 		{ "cc\n", "web (shop)=60 ", "copy=40 parse=50 main=60 send=10 ", 3 },
-		{ "cj\n\033cc", ALL_OWNERS, ALL_FUNCTIONS, 4 },
+		{ "cj\n\033ccccc", ALL_OWNERS, ALL_FUNCTIONS, 4 },
 		{ "\t\n", "web (shop)=40 ", "parse=30 send=10 ", 2 },
 		{ "\t\nj\n", "web (shop)=10 ", "main=10 ", 1 },
 		{ "\t\nj\n\n\n", "web (shop)=10 ", "[no caller]=10 ", 1 },

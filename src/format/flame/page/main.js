@@ -1,6 +1,6 @@
 // Turns clicks and keys into changes of the view, and the view into what is shown.
 /* exported page */
-/* global Profile, TreeNode, Amounts, View, Graph, FunctionTable, Panels */
+/* global Profile, TreeNode, Amounts, View, Graph, FunctionTable, Panels, Timeline */
 /* global byId, KINDS, kindColour, waitColour, changeColour */
 'use strict';
 
@@ -27,11 +27,9 @@ function frameColour({ kind, name, total, offCpu }) {
 
 class Page {
   constructor(profile) {
-    const amounts = new Amounts(profile.info);
-    this.profile = profile;
+    this.whole = profile;
     this.view = new View(profile.info.showsCallers ? 'callers' : 'flame', () => this.render());
-    this.panels = new Panels(profile, amounts);
-    this.table = new FunctionTable(profile, amounts, this.view);
+    this.timeline = profile.moments && new Timeline(profile, this.view);
     this.graph = new Graph();
     this.prefersDark = matchMedia('(prefers-color-scheme: dark)');
     this.prefersDark.onchange = () => this.render();
@@ -46,17 +44,41 @@ class Page {
     return this.view.theme || (this.prefersDark.matches ? 'dark' : 'light');
   }
 
+  get time() {
+    return this.whole.isWall ? this.view.time : 'all';
+  }
+
+  // All but the timeline show the part of the profile that is within its range.
+  followRange() {
+    const { range, compares } = this.timeline || {};
+    const key = `${range} ${compares}`;
+    if (key === this.rangeKey) return;
+    this.rangeKey = key;
+    this.profile = range ? this.whole.during(range, compares) : this.whole;
+    const amounts = new Amounts(this.profile.info);
+    this.panels = new Panels(this.profile, amounts);
+    this.table = new FunctionTable(this.profile, amounts, this.view);
+  }
+
+  // The function whose own time is most above its usual, or ''.
+  findGrown(root) {
+    if (!this.profile.info.comparesRange) return '';
+    const growth = row => row.self - row.selfBefore;
+    const [first] = this.profile.functions(root.stacks).sort((a, b) => growth(b) - growth(a));
+    return first && growth(first) > 0 ? this.profile.names[first.caption] : '';
+  }
+
   findRoot() {
-    const { profile, view } = this;
+    const { profile, view, time } = this;
     const isReversed = view.tab === 'callers';
-    const time = profile.isWall ? view.time : 'all';
-    const key = `${isReversed} ${time} ${view.filter}`;
+    const key = `${this.rangeKey} ${isReversed} ${time} ${view.filter}`;
     if (key === this.rootKey) return this.scene.root;
     this.rootKey = key;
     return TreeNode.root(profile, profile.select(view.filter, time), isReversed);
   }
 
   render() {
+    this.followRange();
     const { profile, view, panels } = this;
     const root = this.findRoot();
     const zoomed = root.follow(view.zoomPath);
@@ -66,6 +88,7 @@ class Page {
     this.scene = { root, zoomed, matches, colourOf };
 
     this.renderControls();
+    if (this.timeline) this.timeline.show(this.time, this.findGrown(root));
     panels.hideTooltip();
     panels.showStatus(view.tab === 'table' ? root : zoomed, root);
     if (matches) {
@@ -90,6 +113,8 @@ class Page {
     for (const button of byId('times').children) {
       button.setAttribute('aria-pressed', button.dataset.time === view.time);
     }
+    byId('show-timeline').hidden = !this.timeline;
+    byId('show-timeline').setAttribute('aria-pressed', !view.timeline);
     byId('times').hidden = !this.profile.isWall;
     for (const id of ['filter', 'change', 'search']) {
       if (byId(id).value !== view[id]) byId(id).value = view[id];
@@ -118,6 +143,7 @@ class Page {
 
   listenToControls() {
     const { view } = this;
+    byId('show-timeline').onclick = () => view.adjust({ timeline: view.timeline ? '' : 'off' });
     for (const button of byId('tabs').children) {
       button.onclick = () => this.showTab(button.dataset.tab);
     }
@@ -133,15 +159,15 @@ class Page {
   }
 
   listenToPointer() {
-    const { graph, panels } = this;
+    const { graph } = this;
     graph.canvas.onmousemove = event => {
       const node = graph.nodeAt(event);
       this.select(node, false);
       graph.canvas.style.cursor = node ? 'pointer' : '';
-      if (node) panels.showTooltip(node, this.scene, event);
+      if (node) this.panels.showTooltip(node, this.scene, event);
     };
     graph.canvas.onmouseleave = () => this.select(null, false);
-    graph.pane.addEventListener('scroll', () => panels.hideTooltip());
+    graph.pane.addEventListener('scroll', () => this.panels.hideTooltip());
     graph.canvas.onclick = event => {
       const node = graph.nodeAt(event);
       if (node) this.view.zoomTo(node);
@@ -189,6 +215,14 @@ class Page {
       'f': () => byId('filter').focus(),
       'w': () => this.showTime({ all: 'on', on: 'off', off: 'all' }[view.time]),
       't': () => byId('theme').click(),
+      ...this.timeline && {
+        r: () => {
+          view.adjust({ timeline: '' });
+          byId('charts').focus();
+        },
+        x: () => this.timeline.toggleComparison(),
+        z: () => this.timeline.toggleWindow(),
+      },
     }[key];
   }
 
@@ -207,7 +241,7 @@ class Page {
 
   onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || byId('help').open) return;
-    const action = this.actionOf(event);
+    const action = (this.timeline && this.timeline.actionOf(event)) || this.actionOf(event);
     if (!action) return;
     event.preventDefault();
     action();

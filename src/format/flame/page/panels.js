@@ -1,9 +1,13 @@
 // What stands around the graph: the header, the filter, the legend, the tooltip, the status line.
 /* exported swatch, Panels */
 /* global byId, element, percent, relativeChange, scaled, legendEntries, KINDS, TIME_UNITS */
+/* global waitCountText, longestText */
 'use strict';
 
-const FILTER_SORTS = { container: 'Containers', process: 'Processes', pid: 'PIDs', root: 'Roots' };
+const FILTER_SORTS = {
+  host: 'Hosts', container: 'Containers', unit: 'Units', app: 'Apps', process: 'Processes',
+  pid: 'PIDs', root: 'Roots',
+};
 const HEADINGS = new Map([['wall', 'Wall-time profile'], ['off_cpu', 'Off-CPU profile']]);
 const MOST_FILTERS_OF_A_SORT = 500;
 
@@ -27,18 +31,19 @@ class Panels {
     const whole = profile.sum(profile.select(''));
     this.fillHeader(whole);
     this.fillFilter(profile, whole.total + whole.totalBefore);
-    byId('legend').append(...legendEntries(profile)
+    byId('legend').replaceChildren(...legendEntries(profile)
       .map(([name, background]) => element('li', {}, swatch(background), name)));
   }
 
   fillHeader(whole) {
     const { title, host, event, isDiff, startNs, durationNs, frequencyHz } = this.info;
     const { taken, written, complete, lost } = this.info;
-    const heading = title || (isDiff ? 'Profile diff' : HEADINGS.get(this.info.type) || 'Profile');
+    const ofDiff = this.info.comparesRange ? 'The range against the rest' : 'Profile diff';
+    const heading = title || (isDiff ? ofDiff : HEADINGS.get(this.info.type) || 'Profile');
     const start = new Date(startNs / 1e6).toISOString().slice(0, 19).replace('T', ' ');
     byId('title').textContent = heading;
     document.title = [heading, host, 'hostprof'].filter(Boolean).join(' · ');
-    byId('facts').append(...definitions([
+    byId('facts').replaceChildren(...definitions([
       ['Host', host],
       ['Start', startNs && `${start} UTC`],
       ['Duration', durationNs && scaled(durationNs, TIME_UNITS)],
@@ -54,7 +59,7 @@ class Panels {
     const filters = profile.filters();
     const select = byId('filter');
     select.hidden = !filters.length;
-    select.append(new Option(profile.hasOwners ? 'All processes' : 'All roots', ''));
+    select.replaceChildren(new Option(profile.hasOwners ? 'All processes' : 'All roots', ''));
     for (const [sort, label] of Object.entries(FILTER_SORTS)) {
       const options = filters.filter(([filter]) => filter.startsWith(`${sort}:`))
         .slice(0, MOST_FILTERS_OF_A_SORT).map(([filter, weight]) => new Option(
@@ -99,11 +104,14 @@ class Panels {
   showTooltip(node, { root, zoomed, colourOf }, pointer) {
     const tooltip = byId('tooltip');
     const isInZoom = !this.info.isDiff && zoomed !== root && node.depth > zoomed.depth;
+    const waits = node.tree.profile.longestUs && node.tree.profile.sumWaits(node.stacks);
     tooltip.replaceChildren(
       element('strong', {}, swatch(colourOf(node)), node.name),
       element('dl', {}, ...definitions([
         ['Total', this.describe(node, 'total', root)],
         ...this.describeSplit(node),
+        ['Waits', waits && waits.longestUs &&
+          `${waitCountText(waits)}, the longest ${longestText(waits)}`],
         ['Self', !node.tree.isReversed && this.describe(node, 'self', root)],
         ['Of the zoom', isInZoom && percent(node.total, zoomed.total)],
         ['Kind', KINDS[node.kind].name],

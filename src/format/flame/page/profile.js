@@ -1,5 +1,6 @@
 // The profile's stacks, and the sums that are taken over them. html_data.h gives the JSON's form.
 /* exported Profile */
+/* global Moments */
 'use strict';
 
 const ROUNDING_ONE_IN = 500000;
@@ -11,10 +12,44 @@ class Profile {
     this.kinds = data.kinds;
     this.owners = data.owners;
     this.hasOwners = data.owners.some(owner => owner.some(Boolean));
+    this.filtersOfOwner = data.owners.map(([process, pid, container, app, unit, host]) => [
+      host && `host:${host}`,
+      container && `container:${container}`,
+      unit && `unit:${unit}`,
+      app && app !== process && `app:${app}`,
+      process && `process:${process}`,
+      pid && `pid:${pid} ${process}`,
+    ].filter(Boolean));
     this.unpack(data.stacks);
     this.waits = Uint8Array.from(this.count, (count, stack) => this.isWait(stack));
     this.hasWaits = this.waits.includes(1);
     this.isWall = this.hasWaits && this.waits.includes(0);
+    this.moments = data.times ? new Moments(data.times) : null;
+    if (this.moments && this.moments.longestUs) {
+      const { waitCount, longestUs } = this.moments.sumsWithin([0, Infinity], this.stackCount);
+      Object.assign(this, { waitCount, longestUs });
+    }
+  }
+
+  // The same stacks, with their counts within the range. To compare is to make a diff, whose
+  // "before" is the rest of the time, scaled to the same length.
+  during(range, compares) {
+    const { count, ...waits } = this.moments.sumsWithin(range, this.stackCount);
+    const part = Object.assign(Object.create(this), { count }, this.longestUs && waits);
+    if (!compares) return part;
+    const length = range[1] - range[0];
+    const scale = length / (this.moments.length - length);
+    const rest = difference => (difference < 1e-3 ? 0 : difference); // less is rounding
+    return Object.assign(part, {
+      before: count.map((within, stack) => rest(this.count[stack] - within) * scale),
+      info: { ...this.info, isDiff: true, comparesRange: true },
+      longestUs: null,
+    });
+  }
+
+  appOf(stack) {
+    const [process, , , app] = this.owners[this.owner[stack]];
+    return app || process || (this.depth(stack) ? this.names[this.frames[this.start[stack]]] : '');
   }
 
   // The captions of stack s are frames[start[s]] up to frames[start[s + 1]], root first.
@@ -70,12 +105,7 @@ class Profile {
     if (!this.hasOwners) {
       return this.depth(stack) ? [`root:${this.names[this.frames[this.start[stack]]]}`] : [];
     }
-    const [process, pid, container] = this.owners[this.owner[stack]];
-    return [
-      container && `container:${container}`,
-      process && `process:${process}`,
-      pid && `pid:${pid} ${process}`,
-    ].filter(Boolean);
+    return this.filtersOfOwner[this.owner[stack]];
   }
 
   // [filter, weight] for every filter, the heaviest first.
@@ -119,6 +149,18 @@ class Profile {
     return sum;
   }
 
+  // For a profile that knows the lengths of its waits.
+  sumWaits(stacks) {
+    const sum = { waitCount: 0, longestUs: 0 };
+    for (const stack of stacks) this.addWaits(sum, stack);
+    return sum;
+  }
+
+  addWaits(sum, stack) {
+    sum.waitCount += this.waitCount[stack];
+    sum.longestUs = Math.max(sum.longestUs, this.longestUs[stack]);
+  }
+
   // In a scaled diff, a change that may be due to rounding alone becomes none.
   settled(before, after) {
     const isRounding = this.info.decimals && Math.abs(after - before) <= after / ROUNDING_ONE_IN;
@@ -132,13 +174,14 @@ class Profile {
       let row = null;
       for (let i = this.start[stack]; i < this.start[stack + 1]; i++) {
         const caption = this.frames[i];
-        row = rows[caption] || (rows[caption] =
-          { caption, self: 0, selfBefore: 0, total: 0, totalBefore: 0, offCpu: 0, lastStack: -1 });
+        row = rows[caption] || (rows[caption] = { caption, self: 0, selfBefore: 0, total: 0,
+          totalBefore: 0, offCpu: 0, waitCount: 0, longestUs: 0, lastStack: -1 });
         if (row.lastStack === stack) continue;
         row.lastStack = stack;
         row.total += this.count[stack];
         row.offCpu += this.waits[stack] * this.count[stack];
         row.totalBefore += this.before[stack];
+        if (this.longestUs) this.addWaits(row, stack);
       }
       if (!row) continue;
       row = rows[this.ownCaption(stack)];

@@ -1,6 +1,6 @@
 // The table of functions.
 /* exported FunctionTable */
-/* global byId, element, relativeChange, swatch, KINDS */
+/* global byId, element, relativeChange, swatch, KINDS, waitCountText, longestText */
 'use strict';
 
 const ROWS_AT_A_TIME = 200;
@@ -9,8 +9,8 @@ class FunctionTable {
   constructor(profile, amounts, view) {
     Object.assign(this, { profile, amounts, view });
     this.columns = [...profile.info.isDiff ? this.changeColumns() : this.shareColumns(),
-      ...this.splitColumns(), this.kindColumn(), this.nameColumn()];
-    byId('columns').append(...this.columns.map(column => element('th', {},
+      ...this.splitColumns(), ...this.waitColumns(), this.kindColumn(), this.nameColumn()];
+    byId('columns').replaceChildren(...this.columns.map(column => element('th', {},
       element('button', { onclick: () => this.sortBy(column) }, column.title))));
     byId('more').onclick = () => this.addRows();
   }
@@ -41,6 +41,14 @@ class FunctionTable {
     return [{ key: 'onCpu', title: 'On CPU', value, cell }, this.amountColumn('offCpu', 'Off CPU')];
   }
 
+  waitColumns() {
+    if (!this.profile.longestUs) return [];
+    return [['waitCount', 'Waits', waitCountText], ['longestUs', 'Longest', longestText]].map(
+      ([key, title, text]) =>
+        ({ key, title, value: row => row[key], cell: row => element('td', {}, text(row)) }));
+  }
+
+  // In a spike, what has given way to it shrinks by as much, and explains nothing.
   changeColumns() {
     return [['self', 'Self'], ['total', 'Total']].flatMap(([key, title]) => {
       const before = `${key}Before`;
@@ -49,7 +57,7 @@ class FunctionTable {
         { className: ['shrank', '', 'grew'][Math.sign(change(row)) + 1] },
         this.amounts.change(row[before], row[key]),
         change(row) ? ` (${relativeChange(row, key)})` : '');
-      const value = row => Math.abs(change(row));
+      const value = this.profile.info.comparesRange ? change : row => Math.abs(change(row));
       return [{ key: `${key}Change`, title: `${title} change`, value, cell },
         this.amountColumn(before, 'Before'), this.amountColumn(key, 'After')];
     });

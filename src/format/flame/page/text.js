@@ -1,5 +1,6 @@
 // Numbers as words, and words as elements. Names reach the page only as text, never as markup.
 /* exported byId, element, percent, signed, relativeChange, scaled, TIME_UNITS, Amounts */
+/* exported waitCountText, longestText */
 'use strict';
 
 const TIME_UNITS = [['s', 1e9], ['ms', 1e6], ['µs', 1e3], ['ns', 1]];
@@ -40,6 +41,14 @@ function relativeChange(sums, measure) {
 function scaled(value, units) {
   const [name, size] = units.find(unit => value >= unit[1]) || units[units.length - 1];
   return `${Number((value / size).toFixed(2))} ${name}`;
+}
+
+function waitCountText({ waitCount }) {
+  return Math.round(waitCount).toLocaleString('en');
+}
+
+function longestText({ longestUs }) {
+  return longestUs ? scaled(longestUs * 1e3, TIME_UNITS) : '0';
 }
 
 // Counts, in the profile's own unit.

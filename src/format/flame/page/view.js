@@ -4,12 +4,15 @@
 
 const VIEW_DEFAULTS = {
   filter: '', time: 'all', zoom: '', search: '', sort: '', change: 'total', theme: '',
+  range: '', compare: '', window: '', timeline: '',
 };
 const VIEW_CHOICES = {
   tab: ['flame', 'callers', 'table'],
   time: ['all', 'on', 'off'],
   change: ['total', 'self'],
   theme: ['light', 'dark'],
+  compare: ['rest'],
+  timeline: ['off'],
 };
 
 class View {

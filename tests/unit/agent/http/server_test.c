@@ -32,7 +32,8 @@ static int start(void **state)
 	rig.board = STATUS_BOARD_INIT;
 	rig.wake_fd = eventfd(0, 0);
 	rig.windows = windows_new(rig.wake_fd, MIB);
-	return server_start(&rig.options, (struct server_sources){ &rig.board, rig.windows, NULL },
+	return server_start(&rig.options,
+			    (struct server_sources){ &rig.board, .windows = rig.windows },
 			    &rig.server, NULL);
 }
 
@@ -125,7 +126,7 @@ static void test_pods_are_chosen_by_glob(void **state)
 		while (windows_next_cut_ns(rig.windows) == UINT64_MAX)
 			poll(NULL, 0, 1);
 		while ((slice.cut_ns = windows_next_cut_ns(rig.windows)) != UINT64_MAX)
-			windows_add(rig.windows, &slice);
+			windows_add(rig.windows, &(struct slice){ 0 }, &slice);
 
 		const char *body = strstr(answer_on(fd), "\r\n\r\n");
 		assert_string_equal(body ? body + 4 : "no answer", cases[i][1]);

@@ -70,7 +70,8 @@ static void a_part_adds_up_pids_and_leaves_the_place_to_labels(void **state)
 	add_stack(whole, "of another part", NULL, 0);
 
 	AUTO(profile_free)
-	struct profile *part = push_part_new(whole, &grouping, (const uint32_t[]){ 0, 1 }, 2);
+	struct profile *part =
+		push_part_new(whole, &grouping, (const uint32_t[]){ 0, 1 }, 2, false);
 	struct stack stack = profile_stack(part, 0);
 
 	assert_int_equal(profile_stack_count(part), 1);

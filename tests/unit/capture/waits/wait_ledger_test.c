@@ -25,7 +25,7 @@ static int set_up(void **state)
 	struct thread *thread = *state = xzalloc(sizeof(*thread));
 
 	thread->ledger = xmalloc(sizeof(*thread->ledger));
-	*thread->ledger = wait_ledger_make(2);
+	*thread->ledger = wait_ledger_make(2, 0);
 	thread->now_ns = NS_PER_S;
 	thread->record = (struct wait_report_record){ .thread = 1, .first_ns = NS_PER_S };
 	return 0;

@@ -36,7 +36,7 @@ static int set_up(void **state, enum quantity quantity)
 							       .time = &rig->summary.time },
 				&rig->summary.samples);
 	rig->time = time_attribution_new(&(struct time_attribution_options){
-		quantity, rig->attribution, rig->profile, &rig->summary.time, false });
+		quantity, rig->attribution, rig->profile, .time = &rig->summary.time });
 	time_attribution_start(rig->time, START_NS, PERIOD_NS);
 	return 0;
 }

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "container/table.h"
-#include "pipeline/traced_sample.h"
-#include "profile/profile.h"
+#include "profile/identity.h"
 
 enum group_key {
 	GROUP_COMM, /* the name of the process */
@@ -14,6 +12,10 @@ enum group_key {
 	GROUP_CPU,
 	GROUP_CONTAINER,
 	GROUP_POD,
+	GROUP_APP,
+	GROUP_UNIT,
+	GROUP_CGROUP,
+	GROUP_HOST,
 	GROUP_KEY_COUNT
 };
 
@@ -29,10 +31,6 @@ int grouping_parse(const char *text, struct grouping *out, struct error *err);
 
 bool grouping_has(const struct grouping *grouping, enum group_key key);
 
-/*
- * Appends the root frames of a sample: just "[other]" if the profile has no room left.
- * container is NULL outside one.
- */
-void grouping_append_roots(const struct grouping *grouping, const struct sample_origin *origin,
-			   const struct container *container, struct profile *profile,
-			   struct frame_ids *stack);
+/* Appends the root frames of a sample: just "[other]" if the profile has no room left. */
+void grouping_append_roots(const struct grouping *grouping, const struct identity *identity,
+			   struct profile *profile, struct frame_ids *stack);

@@ -1,4 +1,4 @@
-#include "cli/options/quantity.h"
+#include "base/quantity.h"
 
 #include "base/clock.h"
 #include "unit.h"

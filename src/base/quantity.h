@@ -8,7 +8,9 @@
 int quantity_parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *out,
 			  struct error *err);
 
-/* "10" (seconds), "500ms", "1.5s", "2m" or "1h"; more than 0. */
+/* "10" (seconds), "50us", "500ms", "1.5s", "2m", "1h" or "7d". The second takes only more than 0.
+ */
+int quantity_parse_time_or_zero(const char *text, uint64_t *out_ns, struct error *err);
 int quantity_parse_time(const char *text, uint64_t *out_ns, struct error *err);
 
 /* "65536", "64K", "128M" or "1G". */

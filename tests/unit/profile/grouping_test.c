@@ -1,20 +1,21 @@
-#include "pipeline/grouping.h"
+#include "profile/grouping.h"
 
 #include "unit.h"
 
-static const struct sample_origin sample = {
-	.pid = 41, .tid = 42, .cpu = 3, .comm = "server", .thread_comm = "worker"
+static const struct identity sample = {
+	.pid = 41, .tid = 42, .cpu = 3, .comm = "server", .thread = "worker", .app = "shop.py"
 };
 
 static void roots_follow_the_order_of_the_keys(void **state)
 {
-	static const char *const want[] = { "cpu=3", "server", "pid=41", "worker", "tid=42" };
+	static const char *const want[] = { "cpu=3",  "server",	 "pid=41",   "worker",
+					    "tid=42", "shop.py", "[no unit]" };
 	AUTO(profile_free) struct profile *profile = profile_new(MIB);
 	struct frame_ids stack = { 0 };
 	struct grouping grouping;
 
-	assert_int_equal(grouping_parse("cpu,comm,pid,thread,tid", &grouping, NULL), 0);
-	grouping_append_roots(&grouping, &sample, NULL, profile, &stack);
+	assert_int_equal(grouping_parse("cpu,comm,pid,thread,tid,app,unit", &grouping, NULL), 0);
+	grouping_append_roots(&grouping, &sample, profile, &stack);
 	assert_int_equal(stack.count, ARRAY_SIZE(want));
 	for (size_t i = 0; i < ARRAY_SIZE(want); i++)
 		assert_string_equal(profile_frame(profile, stack.items[i]).name, want[i]);
@@ -40,9 +41,9 @@ static void endless_roots_stay_within_the_limit(void **state)
 	const struct grouping grouping = { { GROUP_PID }, 1 };
 	struct frame_ids stack = { 0 };
 
-	for (struct sample_origin origin = sample; origin.pid < 100000; origin.pid++) {
+	for (struct identity origin = sample; origin.pid < 100000; origin.pid++) {
 		stack.count = 0;
-		grouping_append_roots(&grouping, &origin, NULL, profile, &stack);
+		grouping_append_roots(&grouping, &origin, profile, &stack);
 		profile_add(profile, &stack, 1);
 	}
 	assert_string_equal(profile_frame(profile, stack.items[0]).name, "[other]");

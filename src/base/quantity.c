@@ -1,4 +1,4 @@
-#include "cli/options/quantity.h"
+#include "base/quantity.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -63,20 +63,29 @@ int quantity_parse_number(const char *text, uint64_t min, uint64_t max, uint64_t
 	return 0;
 }
 
-int quantity_parse_time(const char *text, uint64_t *out_ns, struct error *err)
+int quantity_parse_time_or_zero(const char *text, uint64_t *out_ns, struct error *err)
 {
 	static const struct unit units[] = {
-		{ "", NS_PER_S },	{ "ms", NS_PER_MS },	  { "s", NS_PER_S },
-		{ "m", 60 * NS_PER_S }, { "h", 3600 * NS_PER_S }, { 0 },
+		{ "", NS_PER_S },	   { "us", NS_PER_US },
+		{ "ms", NS_PER_MS },	   { "s", NS_PER_S },
+		{ "m", 60 * NS_PER_S },	   { "h", 3600 * NS_PER_S },
+		{ "d", 86400 * NS_PER_S }, { 0 },
 	};
 
 	if (!read_scaled(text, units, out_ns))
 		return error_usage(err, -EINVAL,
 				   "'%s' is not a time; write 10 (seconds), 500ms, 1.5s, 2m or 1h",
 				   text);
-	if (*out_ns == 0)
-		return error_usage(err, -EINVAL, "'%s' is too short; give more than 0", text);
 	return 0;
+}
+
+int quantity_parse_time(const char *text, uint64_t *out_ns, struct error *err)
+{
+	int rc = quantity_parse_time_or_zero(text, out_ns, err);
+
+	if (rc == 0 && *out_ns == 0)
+		return error_usage(err, -EINVAL, "'%s' is too short; give more than 0", text);
+	return rc;
 }
 
 int quantity_parse_size(const char *text, uint64_t *out_bytes, struct error *err)

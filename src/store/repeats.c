@@ -1,10 +1,12 @@
-#include "cli/repeated_input.h"
+#include "store/repeats.h"
 
 #include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/log.h"
+#include "base/table.h"
 
 #define LATEST "latest."
 #define DATED "hostprof-"
@@ -33,7 +35,7 @@ static bool is_latest_beside(const char *path, const char *other)
 	       have_same_bytes(path, other);
 }
 
-const char *repeated_input_of(const char *const *paths, size_t count, size_t index)
+const char *repeats_original_of(const char *const *paths, size_t count, size_t index)
 {
 	const char *path = paths[index];
 	bool is_latest = strncmp(basename(path), LATEST, strlen(LATEST)) == 0;
@@ -53,4 +55,34 @@ const char *repeated_input_of(const char *const *paths, size_t count, size_t ind
 			return paths[i];
 	}
 	return NULL;
+}
+
+static bool is_repeat(const struct source *source, const struct source *other)
+{
+	return other->named_us == source->named_us && (source->folder || other->folder) &&
+	       have_same_bytes(source->path, other->path);
+}
+
+void repeats_drop(struct sources *sources)
+{
+	struct table starts = TABLE_OF(uint64_t, bool);
+	struct source *kept = sources->list.items;
+
+	vector_for_each(source, &sources->list) {
+		bool *is_known = table_insert(&starts, &source->named_us, NULL);
+		const struct source *other = *is_known ? sources->list.items : kept;
+
+		*is_known = source->named_us;
+		while (other < kept && !is_repeat(source, other))
+			other++;
+		if (other == kept) {
+			*kept++ = *source;
+			continue;
+		}
+		log_verbose("%s is %s again, and counts once", source->path, other->path);
+		free(source->path);
+	}
+	if (sources->list.count)
+		sources->list.count = (size_t)(kept - sources->list.items);
+	table_done(&starts);
 }
