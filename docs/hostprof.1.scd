@@ -8,8 +8,9 @@ hostprof - show where CPU time goes, as kernel and user stacks
 
 *hostprof* [*record*] [_OPTIONS_] [*--* _COMMAND_...]++
 *hostprof check* [_OPTIONS_]++
-*hostprof report* [_OPTIONS_] [_FILE_...]++
+*hostprof report* [_OPTIONS_] [_FILE_|_FOLDER_...]++
 *hostprof diff* [_OPTIONS_] _BEFORE_ _AFTER_++
+*hostprof diff* [_OPTIONS_] _FOLDER_ *--since* _TIME_++
 *hostprof top* [_OPTIONS_]++
 *hostprof agent* [_OPTIONS_]++
 *hostprof jmaps* [_OPTIONS_] [_PID_...]++
@@ -38,11 +39,13 @@ Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
 
 *report*
 	Merge, filter and convert profiles. It reads collapsed stacks and pprof,
-	gzipped or not; without _FILE_, from stdin. It needs no privilege.
+	gzipped or not, and the agent's folder; without _FILE_, stdin. It needs no
+	privilege.
 
 *diff*
 	Compare two profiles: changes in self and total time, and stacks that are
-	new or gone. It reads what *report* reads.
+	new or gone. It reads what *report* reads. With one _FOLDER_, it compares a
+	window with the equally long one before it.
 
 *top*
 	Show the hottest processes or containers and their functions, refreshed
@@ -77,6 +80,9 @@ Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
 	off-cpu takes no *-e*; wall takes events that keep time, and tries cpu-clock
 	first.
 
+*--min-wait* _TIME_
+	Only the waits that are at least this long. *report* and *diff* take it too.
+
 *-F*, *--frequency* _HZ_
 	Samples a second on each CPU. The default is 99.
 
@@ -109,6 +115,12 @@ kind. All are repeatable.
 
 *--comm* _GLOB_
 	Processes with such a name.
+
+*--app* _GLOB_
+	Processes that run such a script, module, jar, main class or executable.
+
+*--unit* _GLOB_
+	Processes in such a unit of systemd.
 
 *--cgroup* _PATH_
 	This cgroup and those below it.
@@ -150,7 +162,7 @@ kind. All are repeatable.
 
 *--group-by* _KEY_[,_KEY_...]
 	The root frames, in order: comm (the default), pid, thread, tid, cpu,
-	container, pod.
+	container, pod, app, unit, cgroup, host.
 
 *--max-memory* _SIZE_
 	The most resident memory plus BPF maps, such as 64M. Near it, caches are
@@ -209,8 +221,8 @@ kind. All are repeatable.
 ## For agent: pushes
 
 *--push* _KIND_=_URL_
-	Send each profile to the server with this base URL. _KIND_ is pyroscope or
-	otlp. Repeatable. http_proxy, https_proxy and no_proxy are heeded.
+	Send each profile to the server with this base URL. _KIND_ is pyroscope,
+	parca or otlp. Repeatable. http_proxy, https_proxy and no_proxy are heeded.
 
 *--label* _KEY_=_VALUE_
 	Add this label to each push. Repeatable.
@@ -237,13 +249,26 @@ kind. All are repeatable.
 
 *--listen* _ADDR_:_PORT_
 	Serve /healthz, /metrics, /debug/pprof/profile?seconds=N and
-	/profile?seconds=N&format=NAME&pod=GLOB.
+	/profile?since=TIME&format=NAME, with the filters of *report*.
 
 *--token-file* _FILE_
 	Serve profiles only to requests with this bearer token. Without one, they
 	are served only on loopback, to root and to whoever started the agent.
 
 ## For report and diff
+
+They also take *--pid*, *--comm*, *--app*, *--unit*, *--cgroup*, *--container*,
+*--pod* and *--group-by*, which go by the labels of pprof.
+
+*--since* _TIME_
+	Only from then on. _TIME_ is 10m (ago), 14:05, 2026-01-31T14:05:30Z, or +2.5s
+	from the start of the data. Without a zone, it is local time.
+
+*--until* _TIME_
+	Only up to such a time.
+
+*--host* _GLOB_
+	Only the samples of hosts with such a name.
 
 *--include* _REGEX_
 	Keep only the stacks that match, in a frame or as a;b;c. Repeatable.
@@ -310,6 +335,9 @@ kind. All are repeatable.
 
 *svg* (.svg)
 	A flame graph as a picture.
+
+*firefox* (.json)
+	A track for each thread, for the Firefox Profiler, Perfetto and speedscope.
 
 *otlp* (.otlp)
 	OpenTelemetry's profiles.
@@ -383,6 +411,10 @@ A flame graph of the whole host:
 One process, for pprof and as a table:
 
 	sudo hostprof -p 1234 -d 30 -o app.pb.gz -o - --format table
+
+What one service did a while ago, from the agent's folder:
+
+	hostprof report /var/lib/hostprof/profiles --since 15m --app cart.py
 
 What changed between two releases:
 

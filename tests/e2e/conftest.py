@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from harness import host
+from harness.browser import Browser
 from harness.hostprof import Hostprof
 from harness.processes import Children
 from harness.sandboxes.cgroups import Cgroups
@@ -90,6 +91,18 @@ def prepare(children):
 def busy(prepare):
     """A process that spins in main > outer > inner for the whole test."""
     return prepare(build("spin"), ENDLESS_MS).release()
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    with closing(Browser(tmp_path_factory.mktemp("browser"))) as started:
+        yield started
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    assert chromium.console() == []
 
 
 @pytest.fixture

@@ -405,7 +405,7 @@ def test_names_and_tls_need_no_library_in_the_image(hostprof, busy, serve, tmp_p
 
 
 @pytest.mark.parametrize("status, arguments, message", [
-    (2, ["--push", f"http://me:{TOKEN}@localhost"], "pyroscope=URL or otlp=URL"),
+    (2, ["--push", f"http://me:{TOKEN}@localhost"], "pyroscope=URL, parca=URL or otlp=URL"),
     (2, ["--push", f"otlp=ftp://me:{TOKEN}@localhost"], "not of the form"),
     (2, ["--label", "a-b=c"], "KEY=VALUE"),
     (1, ["--header-file", "../headers"], "line 1 of ../headers is not of the form"),

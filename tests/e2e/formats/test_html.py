@@ -2,12 +2,11 @@
 
 import colorsys
 import subprocess
-from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
 
-from harness.browser import BACKSPACE, DOWN, ENTER, ESCAPE, LEFT, UP, Browser
+from harness.browser import BACKSPACE, DOWN, ENTER, ESCAPE, LEFT, UP
 from harness.paths import HOSTPROF
 from harness.waiting import wait_until
 from harness.workloads import build
@@ -30,18 +29,6 @@ PLACE = """((name, down) => {
   return { x: left + box.x + box.width / 2, y: top + y + 9, share: box.width / graph.width,
     rgba: [...pixel.getImageData(0, 0, 1, 1).data] };
 })(arguments[0], arguments[1] ?? 4)"""
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    with closing(Browser(tmp_path_factory.mktemp("browser"))) as started:
-        yield started
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert chromium.console() == []
 
 
 @pytest.fixture

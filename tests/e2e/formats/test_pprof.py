@@ -139,7 +139,7 @@ def test_otlp_on_the_wire():
     message = run(HOSTPROF, "report", "--format", "otlp", input=b"outer;syscall_[k] 7\n")
 
     wire = " ".join(decode_raw(message).split())
-    assert r'2 { 1 { 1: 1 2: 2 } 2 { 1: 1 4: "\007" } }' in wire  # the type, and the sample
+    assert r'2 { 1 { 1: 1 2: 2 } 2 { 1: 1 4: "\007" } 5: "" }' in wire  # type, sample, period
     assert '2 { 1: "" 2: "" 2 { 3 { 1: 2 }' in wire  # zero values; location 1 is in function 2
     assert '3: "" 3 { 1: 3 2: 4 } 3 { 1: 5 }' in wire  # whose name is string 5
     assert '5: "" 5: "samples" 5: "count" 5: "syscall" 5: "syscall_[k]" 5: "outer"' in wire

@@ -115,7 +115,7 @@ def test_refusal_names_its_cause(run, tmp_path, cause):
 
 
 @pytest.mark.parametrize("arguments", [
-    ["report", "-o", "x.png"], ["report", "-o", "x.JSON"],
+    ["report", "-o", "x.png"], ["report", "-o", "x.PDF"],
     ["report", "--include", "("], ["report", "-", "-"], ["report", "--normalize"], ["diff", "a"],
 ])
 def test_wrong_usage(run, arguments):

@@ -81,8 +81,17 @@ class Browser:
         steps += [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp") if click]
         self.call("/actions", actions=[{"type": "pointer", "id": "mouse", "actions": steps}])
 
-    def press(self, keys):
+    def drag(self, start, end):
+        moves = [{"type": "pointerMove", "x": round(x), "y": round(y)} for x, y in (start, end)]
+        down, up = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))
+        self.call("/actions", actions=[
+            {"type": "pointer", "id": "mouse", "actions": [moves[0], down, moves[1], up]}])
+
+    def press(self, keys, holding=None):
         steps = [{"type": kind, "value": key} for key in keys for kind in ("keyDown", "keyUp")]
+        if holding:
+            steps = [{"type": "keyDown", "value": holding}, *steps,
+                     {"type": "keyUp", "value": holding}]
         self.call("/actions", actions=[{"type": "key", "id": "keys", "actions": steps}])
 
     def console(self):

@@ -1,6 +1,8 @@
-"""Stand-ins on loopback for Pyroscope, an OTLP receiver and a proxy, which enforce their rules."""
+"""Stand-ins on loopback for Pyroscope, Parca, an OTLP receiver and a proxy, with their rules."""
 
+import base64
 import gzip
+import json
 import re
 import select
 import socket
@@ -18,6 +20,7 @@ from urllib.parse import urlsplit
 
 MAX_BYTES = 4 << 20
 HANG = "hang"
+TIMES_FIELD = 1000
 # Pyroscope's defaults. It answers at its next flush, and checks the rate before all else.
 FLUSH_S = 0.5
 BURST_BYTES, BYTES_PER_S = 2 << 20, 4 << 20
@@ -71,8 +74,24 @@ def read_pyroscope(path, headers, body):
     [series] = map(decode, decode(body)[1])
     labels = [(pair[1][0].decode(), pair[2][0].decode()) for pair in map(decode, series[1])]
     [sample] = map(decode, series[2])
-    plain = gzip.decompress(sample[1][0])
+    return read_series(labels, sample[1][0])
+
+
+def read_parca(path, headers, body):
+    assert path.endswith("/api/profiles/writeraw") and headers["Content-Type"] == "application/json"
+    [series] = json.loads(body)["series"]
+    [sample] = series["samples"]
+    pprof = base64.b64decode(sample["raw_profile"], validate=True)
+    for table in (3, 4, 5):
+        ids = [decode(entry)[1][0] for entry in decode(gzip.decompress(pprof))[table]]
+        assert ids == list(range(1, len(ids) + 1)), "ids are not sequential"
+    return read_series([(one["name"], one["value"]) for one in series["labels"]["labels"]], pprof)
+
+
+def read_series(labels, pprof):
+    plain = gzip.decompress(pprof)
     profile = decode(plain)
+    assert not profile[TIMES_FIELD]
     strings, samples = [text.decode() for text in profile[6]], list(map(decode, profile[2]))
 
     assert len(plain) <= MAX_BYTES and len(samples) <= 16000
@@ -93,6 +112,19 @@ def read_pyroscope(path, headers, body):
                 len(samples), strings, len(plain), keys)
 
 
+def otlp_times(sample):
+    return [time for packed in sample[5] for time, in struct.iter_unpack("<Q", packed)]
+
+
+def otlp_value(sample, profile):
+    values, times = list(varints(b"".join(sample[4]))), otlp_times(sample)
+
+    assert times, "Elastic's exporter makes events only from times"
+    assert all(0 <= time - profile[3][0] <= profile[4][0] for time in times), "Parca refuses it"
+    assert not values or len(values) == len(times) == 1, "Pyroscope refuses it"
+    return sum(values) or len(times)
+
+
 def read_otlp(path, headers, body):
     assert path.endswith("/v1development/profiles")
     assert headers["Content-Type"] == "application/x-protobuf"
@@ -105,15 +137,18 @@ def read_otlp(path, headers, body):
     samples = list(map(decode, profile[2]))
 
     assert len(plain) <= MAX_BYTES and len(dict(labels)) == len(labels)
-    assert all(dictionary[table][0] == b"" for table in (1, 2, 3, 5, 6, 7)), "no zero value"
+    assert all(dictionary[table][0] == b"" for table in range(1, 8)), "no zero value"
     assert all(one[1][0] < len(dictionary[7]) for one in samples)
     strings = [text.decode() for text in dictionary[5]]
-    kinds = [strings[decode(kind)[1][0]] for kind in (*profile[1], *profile[5])]
-    # Pyroscope takes OTLP too, and names a profile after its period's type.
-    assert (profile[5] or kinds == ["off_cpu"]) and not any("-" in kind for kind in kinds)
+    kinds = [strings[sum(decode(kind)[1])] for kind in (*profile[1], *profile[5])]
+    # Parca wants a period's type. Pyroscope takes OTLP too, and names a profile after that.
+    assert (kinds[1] or kinds[0] == "off_cpu") and not any("-" in kind for kind in kinds)
+    for location in map(decode, dictionary[2][1:]):  # as Elastic's exporter demands
+        [index] = varints(location[4][0])
+        assert strings[decode(dictionary[6][index])[1][0]] == "profile.frame.type"
     keys = {strings[decode(dictionary[6][index])[1][0]]
             for one in samples for packed in one[2] for index in varints(packed)}
-    return Part(dict(labels), profile[3][0], sum(sum(varints(one[4][0])) for one in samples),
+    return Part(dict(labels), profile[3][0], sum(otlp_value(one, profile) for one in samples),
                 len(samples), strings, len(plain), keys)
 
 
@@ -190,7 +225,7 @@ class Store(Server):
     def __init__(self, kind, certificate=None):
         super().__init__(StoreHandler)
         self.kind = kind
-        self.read = {"pyroscope": read_pyroscope, "otlp": read_otlp}[kind]
+        self.read = {"pyroscope": read_pyroscope, "parca": read_parca, "otlp": read_otlp}[kind]
         self.parts, self.requests, self.breaches, self.faults = [], [], [], []
         self.lasting_fault = self.token = None
         self.allowance, self.allowed_at, self.lock = BURST_BYTES, time.monotonic(), threading.Lock()
