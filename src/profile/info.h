@@ -34,6 +34,8 @@ struct profile_info {
 	/* Frames have files and lines that nobody asked to see, as in other tools' pprof. */
 	bool hides_source;
 	bool is_diff; /* stacks have a count_before */
+	/* In a diff, what one sample adds to a count of each side, which sets its noise; or 0. */
+	double sample_before, sample_after;
 	bool shows_callers; /* with the leaves first; see format.turns_stacks */
 
 	struct foreign_info foreign;
