@@ -51,7 +51,7 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 # --static adds what each library needs in turn, which varies: newer libelf needs zstd.
 LIBRARIES := libbpf libdw libelf libevent_extra libevent_core jansson liblzma libprotobuf-c \
 	libssl libzstd zlib
-LIBS = $(SYSROOT_LINK) $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty
+LIBS = $(SYSROOT_LINK) $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm
 
 SOURCES := $(sort $(shell find src -name '*.c' -not -name '*.bpf.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)

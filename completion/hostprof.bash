@@ -37,7 +37,7 @@ _hostprof_offer_value() {
 	local option=$1 value=$2 word=$3
 
 	case "$option $value" in
-	"--format "*) _hostprof_offer -W "collapsed pprof html svg firefox otlp table" -- "$word" ;;
+	"--format "*) _hostprof_offer -W "collapsed pprof html svg firefox otlp overview table csv" -- "$word" ;;
 	"--group-by "*)
 		_hostprof_offer_item "comm pid thread tid cpu container pod app unit cgroup host" "$word"
 		;;

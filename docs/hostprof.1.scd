@@ -276,6 +276,12 @@ They also take *--pid*, *--comm*, *--app*, *--unit*, *--cgroup*, *--container*,
 *--exclude* _REGEX_
 	Leave out the stacks that match. Repeatable.
 
+*--hide* _REGEX_
+	Remove these frames; their time goes to the caller. Repeatable.
+
+*--callers* _REGEX_
+	One function's callers and callees, merged.
+
 *--reverse*
 	Turn stacks leaf first, to see who calls a function.
 
@@ -284,6 +290,13 @@ They also take *--pid*, *--comm*, *--app*, *--unit*, *--cgroup*, *--container*,
 
 *--normalize*
 	For *diff*: scale _BEFORE_ to the total of _AFTER_.
+
+*--fail-if-grown* _PERCENT_
+	For *diff*: exit with 4 if a function's total grew by more than this, beyond
+	sampling noise.
+
+*--function* _REGEX_
+	With it, judge only these functions. Repeatable.
 
 ## For jmaps
 
@@ -342,6 +355,13 @@ They also take *--pid*, *--comm*, *--app*, *--unit*, *--cgroup*, *--container*,
 *otlp* (.otlp)
 	OpenTelemetry's profiles.
 
+*overview*
+	One screen: the heaviest apps, and their top functions. A terminal gets this
+	unless *--format* is given.
+
+*csv* (.csv)
+	A row for each function.
+
 *table* (.table)
 	The top functions by self and total time.
 
@@ -371,8 +391,8 @@ file+0x4a10
 
 # EXIT STATUS
 
-0 if done, 1 if something failed, 2 for wrong usage, and 3 if this host cannot
-profile. With a _COMMAND_, a written profile yields the command's status.
+0 if done, 1 if something failed, 2 for wrong usage, 3 if this host cannot
+profile, and 4 if *--fail-if-grown* found growth. With a _COMMAND_, a written profile yields the command's status.
 
 # ENVIRONMENT
 

@@ -19,6 +19,7 @@ static const struct option_spec diff_options[] = {
 static const struct option_group groups[] = {
 	{ "What to show", diff_options, 0 },
 	{ NULL, report_job_options, 0 },
+	{ "Gate", gate_options, offsetof(struct report_job, gate) },
 	{ "Output", outputs_profile_options, offsetof(struct report_job, outputs) },
 	{ "General", general_options, offsetof(struct report_job, general) },
 	{ 0 },
@@ -30,14 +31,16 @@ static const struct command_help help = {
 		"       hostprof diff [OPTIONS] FOLDER --since TIME [--until TIME]\n"
 		"\n"
 		"Compares two profiles: collapsed stacks or pprof, from any tool, gzipped or\n"
-		"not; - is stdin. It prints a table on a terminal, and otherwise lines of\n"
+		"not; - is stdin. It prints an overview on a terminal, and otherwise lines of\n"
 		"STACK BEFORE AFTER. With one folder of the agent, or one file, it compares that\n"
 		"window with the equally long one before it. It needs no privilege.\n",
 	.groups = groups,
-	.closing = "Example:\n"
+	.closing = "Examples:\n"
+		   "  hostprof diff --fail-if-grown 10 main.pb.gz branch.pb.gz\n"
 		   "  hostprof diff --normalize v1.pb.gz v2.pb.gz -o change.html\n"
 		   "\n"
-		   "Exit status: 0 done, whether or not they differ; 1 failed; 2 wrong usage.\n",
+		   "Exit status: 0 done, whether or not they differ; 1 failed; 2 wrong usage;\n"
+		   "4 a function grew by more than --fail-if-grown.\n",
 };
 
 static int read_pair(struct report_job *job, struct tally *before, struct tally *after,

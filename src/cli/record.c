@@ -83,7 +83,8 @@ static const struct command_help help = {
 		"\n"
 		"record shows where CPU time goes, as kernel and user stacks: of the whole host,\n"
 		"of chosen processes, or of a command. It runs until -d has passed, what it\n"
-		"profiles has ended, or Ctrl-C is pressed, and then writes the profile.\n",
+		"profiles has ended, or Ctrl-C is pressed, and then writes the profile: on a\n"
+		"terminal as an overview, and otherwise as collapsed stacks.\n",
 	.groups = groups,
 	.closing = "Examples:\n"
 		   "  sudo hostprof -d 10 > host.folded\n"
@@ -128,7 +129,7 @@ static int prepare(struct run *run, struct error *err)
 	int rc = recording_watch_targets(&run->recording, err);
 	if (rc < 0)
 		return rc;
-	rc = outputs_open(&run->outputs, err);
+	rc = outputs_open_for_person(&run->outputs, err);
 	if (rc < 0)
 		return rc;
 	rc = run->command ? fork_command(run, err) : 0;

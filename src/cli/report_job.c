@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "format/view/focus.h"
 #include "profile/copy.h"
 #include "store/repeats.h"
 
@@ -21,12 +22,24 @@ static int set_title(void *settings, const char *title, struct error *err)
 	return 0;
 }
 
+static int set_callers(void *settings, const char *text, struct error *err)
+{
+	struct report_job *job = settings;
+
+	if (job->focus_text)
+		return error_usage(err, -EINVAL, "it takes one function");
+	job->focus_text = text;
+	return filter_add(&job->focus, text, false, err);
+}
+
 const struct option_spec report_job_options[] = {
 #define X(code, term, value_name, help) { 0, term, value_name, help, .apply = set_##code },
 	FOR_EACH_QUERY_TERM(X)
 #undef X
 		{ 0, "reverse", NULL, "Turn stacks leaf first, to see who calls a function",
 		  OPTION_SETS(struct report_job, reverses) },
+	{ 0, "callers", "REGEX", "One function's callers and callees, merged",
+	  .apply = set_callers },
 	{ 0, "title", "TEXT", "The heading of a flame graph or table", .apply = set_title },
 	{ 0 },
 };
@@ -82,12 +95,9 @@ static int parse(struct report_job *job, const struct option_group *groups, char
 
 static int open_outputs(struct report_job *job, struct error *err)
 {
-	bool prefers_table = !job->outputs.format && isatty(STDOUT_FILENO);
-	int rc = outputs_open(&job->outputs, err);
+	int rc = outputs_open_for_person(&job->outputs, err);
 
 	vector_for_each(output, &job->outputs.list) {
-		if (rc == 0 && prefers_table && is_standard_stream(output->path))
-			rc = format_by_name("table", &output->format, err);
 		if (rc == 0)
 			query_cater_for(&job->query, output->format);
 	}
@@ -103,6 +113,8 @@ static void warn_of_choice(const struct report_job *job)
 		log_warning("no stack of a process that matches passes --include and --exclude");
 	else if (job->query.filter.patterns.count)
 		log_warning("no stack passes --include and --exclude");
+	else if (selector_has_short_id(&job->query.selector))
+		log_warning(SELECTOR_SHORT_ID_ADVICE);
 	else if (selector_is_set(&job->query.selector))
 		log_warning(
 			"no process matches; without the filters, --group-by unit,app or pod,container shows those that there are");
@@ -116,7 +128,7 @@ static void describe_result(struct report_job *job)
 
 	if (job->title)
 		info.title = job->title;
-	info.shows_callers = job->reverses;
+	info.shows_callers = job->reverses || info.focus;
 	profile_set_info(job->result.profile, &info);
 	if (job->notes.merge.weighed)
 		log_warning(
@@ -134,19 +146,65 @@ static void describe_result(struct report_job *job)
 	warn_of_choice(job);
 }
 
-static bool write_result(struct report_job *job)
+static int choose_focus(struct report_job *job, struct error *err)
+{
+	if (!job->focus_text || !job->result.profile)
+		return 0;
+
+	struct profile_info info = *profile_info(job->result.profile);
+	size_t count;
+	AUTO(free)
+	char *name = focus_choose(job->result.profile, &job->focus, job->focus_text, &count);
+
+	if (!name)
+		return error_set(err, -ENOENT,
+				 "--callers: no function matches '%s'; --format csv lists them all",
+				 job->focus_text);
+	if (count > 1)
+		log_info("--callers: of %zu functions that match, this is %s", count, name);
+	info.focus = name;
+	profile_set_info(job->result.profile, &info);
+	return 0;
+}
+
+/* What a format cannot show by itself is done to the stacks. NULL if there is nothing. */
+static struct profile *shaped_for(const struct report_job *job, const struct format *format)
 {
 	const struct profile *profile = job->result.profile;
-	AUTO(profile_free) struct profile *reversed = job->reverses ? copy_reversed(profile) : NULL;
+	const char *focus = profile_info(profile)->focus;
+
+	if (focus)
+		return format->shows_focus ? NULL
+					   : focus_callers(profile, focus, !format->turns_stacks);
+	return job->reverses && !format->turns_stacks ? copy_reversed(profile) : NULL;
+}
+
+static bool write_result(struct report_job *job)
+{
 	bool all_written = true;
 
 	vector_for_each(output, &job->outputs.list) {
 		struct outputs one = { .list = { .items = output, .count = 1 } };
-		bool reverses = reversed && !output->format->turns_stacks;
+		AUTO(profile_free) struct profile *shaped = shaped_for(job, output->format);
 
-		all_written &= outputs_write(&one, reverses ? reversed : profile, NULL);
+		all_written &= outputs_write(&one, shaped ?: job->result.profile, NULL);
 	}
 	return all_written;
+}
+
+static int finish(struct report_job *job)
+{
+	struct error err;
+
+	describe_result(job);
+	if (!write_result(job))
+		return ERROR_FAILED;
+
+	int rc = gate_judge(&job->gate, job->result.profile, &err);
+	if (rc >= 0)
+		return rc;
+	log_error("%s", err.text);
+	return (int)err.class;
 }
 
 int report_job_main(char *const *words, const struct command_help *help,
@@ -160,18 +218,19 @@ int report_job_main(char *const *words, const struct command_help *help,
 	if (rc == 0 && (job.general.wants_help || job.general.wants_version))
 		rc = general_options_answer(&job.general, help, &err);
 	else if (rc == 0)
-		rc = open_outputs(&job, &err) ?: compute(&job, &err);
+		rc = gate_check_options(&job.gate, &err) ?: open_outputs(&job, &err) ?: compute(&job, &err) ?: choose_focus(&job, &err);
 
 	if (rc < 0) {
 		log_error("%s", err.text);
 		status = (int)err.class;
 	} else if (job.result.profile) {
-		describe_result(&job);
-		status = write_result(&job) ? EXIT_SUCCESS : ERROR_FAILED;
+		status = finish(&job);
 	}
 	profile_free(job.result.profile);
 	vector_done(&job.paths);
 	query_done(&job.query);
+	filter_done(&job.focus);
+	gate_done(&job.gate);
 	outputs_done(&job.outputs);
 	return status;
 }

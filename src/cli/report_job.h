@@ -1,6 +1,7 @@
 /* What report and diff share: their options, reading files, and writing the result. */
 #pragma once
 
+#include "cli/gate.h"
 #include "cli/options/general.h"
 #include "cli/options/outputs.h"
 #include "store/query.h"
@@ -10,7 +11,9 @@ struct report_job {
 	struct general_settings general;
 	struct outputs outputs;
 	struct stored_query query;
-	const char *title;
+	const char *title, *focus_text;
+	struct filter focus;
+	struct gate gate;
 	bool reverses, normalizes;
 	VECTOR(const char *) paths; /* "-" is stdin */
 	struct query_notes notes;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/plural.h"
+#include "cli/naming_advice.h"
 
 #define NOTABLE_PERCENT 1.0
 #define NOTABLE_TRUNCATIONS 5 /* in a short run, one odd sample is more than a percent */
@@ -159,13 +160,15 @@ static void tell_time(const struct summary *summary, const struct profile *profi
 	if (summary->quantity == QUANTITY_WALL_TIME)
 		snprintf(on_cpu, sizeof(on_cpu), "%.2f s on and ",
 			 seconds(time->on_cpu_us * NS_PER_US));
-	log_info("%s: threads spent %s%.2f s off the CPU in %.1f s; %" PRIu64
-		 " stack%s, %.1f%% complete, %.1f%% named (%.1f%% of frames), %.1f%% lost",
-		 summary_mode_name(summary), on_cpu, seconds(off_cpu_us * NS_PER_US),
-		 seconds(summary->duration_ns), account->written, plural(account->written),
-		 percent(account->complete, account->written),
-		 percent(account->named, account->written), percent_of_frames_named(profile),
-		 percent(total_lost(account), account->taken));
+	log_info(
+		"%s: threads spent %s%.2f s off the CPU in %.1f s (%.2f s asleep, %.2f s in I/O, %.2f s runnable); %" PRIu64
+		" stack%s, %.1f%% complete, %.1f%% of frames named, %.1f%% lost",
+		summary_mode_name(summary), on_cpu, seconds(off_cpu_us * NS_PER_US),
+		seconds(summary->duration_ns), seconds(time->sleep_us * NS_PER_US),
+		seconds(time->io_wait_us * NS_PER_US), seconds(time->runnable_us * NS_PER_US),
+		account->written, plural(account->written),
+		percent(account->complete, account->written), percent_of_frames_named(profile),
+		percent(total_lost(account), account->taken));
 }
 
 void run_log_end(const struct summary *summary, const struct profile *profile)
@@ -201,15 +204,14 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 		log_warning(
 			"fell behind the kernel's reports of mappings and processes, so some stacks may be truncated (no_mapping) and exits missed; give hostprof more CPU time");
 	advise(summary);
+	naming_advice_give(profile);
 	if (quantity_has_waits(summary->quantity)) {
 		tell_time(summary, profile);
 		return;
 	}
-	log_info(
-		"%s: %" PRIu64
-		" sample%s in %.1f s, %.1f%% complete, %.1f%% named (%.1f%% of frames), %.1f%% lost",
-		event, account->written, plural(account->written), seconds(summary->duration_ns),
-		percent(account->complete, account->written),
-		percent(account->named, account->written), percent_of_frames_named(profile),
-		percent(total_lost(account), account->taken));
+	log_info("%s: %" PRIu64
+		 " sample%s in %.1f s, %.1f%% complete, %.1f%% of frames named, %.1f%% lost",
+		 event, account->written, plural(account->written), seconds(summary->duration_ns),
+		 percent(account->complete, account->written), percent_of_frames_named(profile),
+		 percent(total_lost(account), account->taken));
 }

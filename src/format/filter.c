@@ -5,6 +5,7 @@
 
 #include "format/collapsed/collapsed.h"
 #include "profile/copy.h"
+#include "profile/waits.h"
 
 #define FLAGS (REG_EXTENDED | REG_NOSUB)
 
@@ -102,10 +103,30 @@ static unsigned int match(const struct filter_pattern *pattern, const char *text
 	return regexec(pattern->regex, text, 0, NULL, 0) == 0 ? effect_of(pattern) : 0;
 }
 
+bool filter_matches_name(const struct filter *filter, const char *name, enum frame_kind kind)
+{
+	AUTO(free) char *bare = xstrndup(name, strlen(name) - strlen(frame_styles[kind].suffix));
+
+	vector_for_each(pattern, &filter->patterns) {
+		if (match(pattern, name) || match(pattern, bare))
+			return true;
+	}
+	return false;
+}
+
+static void judge_done(struct judge *judge)
+{
+	vector_for_each(frame, &judge->frames)
+		free(frame->text);
+	vector_done(&judge->frames);
+	vector_done(&judge->line);
+}
+
 static void judge_frames(struct judge *judge, const struct profile *profile)
 {
 	struct captions captions;
 
+	vector_reserve(&judge->frames, profile_frame_count(profile));
 	captions_init(&captions, profile);
 	vector_for_each(id, &captions.of_frame) {
 		struct caption caption = captions_get(&captions, *id);
@@ -152,7 +173,6 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
 	struct judge judge = { .filter = filter };
 	struct copier copier;
 
-	vector_reserve(&judge.frames, profile_frame_count(profile));
 	judge_frames(&judge, profile);
 	copier_init(&copier, copy_empty(profile), profile);
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
@@ -161,9 +181,35 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
 	}
 	copier_add_times(&copier);
 	copier_done(&copier);
-	vector_for_each(frame, &judge.frames)
-		free(frame->text);
-	vector_done(&judge.frames);
-	vector_done(&judge.line);
+	judge_done(&judge);
+	return copier.to;
+}
+
+struct profile *filter_hide(const struct filter *filter, const struct profile *profile)
+{
+	struct judge judge = { .filter = filter };
+	struct copier copier;
+
+	judge_frames(&judge, profile);
+	copier_init(&copier, copy_empty(profile), profile);
+	copier.drops_addresses =
+		true; /* an inlined frame may lose the one that it shares them with */
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		struct stack stack = profile_stack(profile, id);
+
+		copier.stack.count = 0;
+		for (size_t i = 0; i < stack.depth; i++) {
+			uint32_t frame_id = frame_path_at(stack.frames, i);
+			struct frame frame = profile_frame(profile, frame_id);
+
+			if (!judge.frames.items[frame_id].matches || frame.kind == FRAME_ROOT ||
+			    waits_is_marker(frame.kind, frame.name))
+				vector_push(&copier.stack, copier_frame(&copier, frame_id));
+		}
+		copier_add_onto(&copier, stack, stack.depth);
+	}
+	copier_add_times(&copier);
+	copier_done(&copier);
+	judge_done(&judge);
 	return copier.to;
 }

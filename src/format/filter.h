@@ -1,5 +1,5 @@
 /*
- * Keeps or drops whole stacks by their text. A pattern matches a stack if it matches one of the
+ * Keeps or drops stacks or frames by their text. A pattern matches a stack if it matches one of the
  * frames, or the line "root;caller;leaf", as collapsed stacks show them.
  */
 #pragma once
@@ -24,6 +24,12 @@ struct filter {
 /* text is an extended regular expression. */
 int filter_add(struct filter *filter, const char *text, bool excludes, struct error *err);
 void filter_done(struct filter *filter);
+
+/* Whether any pattern matches a function's name, with or without the suffix that ends it. */
+bool filter_matches_name(const struct filter *filter, const char *name, enum frame_kind kind);
+
+/* A new profile without the frames that match, but for roots and the markers of waits. */
+struct profile *filter_hide(const struct filter *filter, const struct profile *profile);
 
 /* A new profile of the stacks that stay. */
 struct profile *filter_apply(const struct filter *filter, const struct profile *profile);

@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "format/collapsed/collapsed.h"
+#include "format/csv/csv.h"
 #include "format/firefox/firefox.h"
 #include "format/flame/html.h"
 #include "format/flame/svg.h"
 #include "format/otlp/otlp.h"
+#include "format/overview/overview.h"
 #include "format/pprof/pprof.h"
 #include "format/table/table.h"
 
@@ -28,7 +30,16 @@ static const struct format formats[] = {
 	  { ".table" },
 	  .write = table_format_write,
 	  .counts_waits = true,
-	  .turns_stacks = true },
+	  .turns_stacks = true,
+	  .shows_focus = true },
+	{ "overview",
+	  { NULL },
+	  .write = overview_write,
+	  .shows_labels = true,
+	  .counts_waits = true,
+	  .turns_stacks = true,
+	  .shows_focus = true },
+	{ "csv", { ".csv" }, .write = csv_write, .counts_waits = true, .turns_stacks = true },
 	{ "html",
 	  { ".html", ".htm" },
 	  .write = html_write,
@@ -54,7 +65,7 @@ static const struct format formats[] = {
 /* clang-format off */
 static const char *const unsupported_endings[] = {
 	".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svgz", ".ps", ".eps",
-	".pdf", ".dot", ".md", ".csv", ".tsv", ".xls", ".xlsx", ".jsonl", ".xml", ".yaml", ".yml",
+	".pdf", ".dot", ".md", ".tsv", ".xls", ".xlsx", ".jsonl", ".xml", ".yaml", ".yml",
 	".gz", ".tgz", ".bz2", ".xz", ".zst", ".lz4", ".zip", ".tar", ".7z",
 	".pb", ".proto", ".data", ".perf", ".jfr", ".cpuprofile", ".speedscope", ".pftrace", ".nettrace",
 	".callgrind", NULL,

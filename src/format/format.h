@@ -17,6 +17,7 @@ struct format {
 	bool is_readable; /* by input.h */
 	bool is_buffered; /* its writer builds the whole output in memory */
 	bool turns_stacks; /* itself, to show callers, so it takes them root first */
+	bool shows_focus; /* by itself, so it takes all stacks whole */
 };
 
 const struct format *format_default(void);

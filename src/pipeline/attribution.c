@@ -435,7 +435,9 @@ void attribution_advise(const struct attribution *attribution)
 
 	if (attribution->has_passed_any)
 		return;
-	if (selector_has_services(filter))
+	if (selector_has_short_id(filter))
+		log_warning(SELECTOR_SHORT_ID_ADVICE);
+	else if (selector_has_services(filter))
 		log_warning(
 			"no process that matches was seen running; without --app and --unit, --group-by unit,app shows those that are");
 	else if (selector_has_containers(filter))

@@ -101,9 +101,16 @@ static uint64_t smallest_count(const struct profile *profile)
 	return smallest;
 }
 
+/* Scaled by what a filter has left, that would never change. */
+static uint64_t whole_of(const struct tally *tally)
+{
+	return tally->unfiltered ?: tally->total;
+}
+
 /* Returns by how much that multiplies the counts. */
 static uint64_t add_decimals(struct profile_info *info, const struct tally *before, uint64_t total)
 {
+	uint64_t total_before = whole_of(before);
 	bool is_timed = quantity_has_waits(info->counted.quantity);
 	unsigned __int128 smallest = smallest_count(before->profile);
 	uint64_t factor = 1;
@@ -111,8 +118,8 @@ static uint64_t add_decimals(struct profile_info *info, const struct tally *befo
 	if (!is_timed && total >= LARGE_TOTAL)
 		return 1;
 	for (; info->decimals < (is_timed ? MAX_TIME_DECIMALS : MAX_DECIMALS); info->decimals++) {
-		if (total % before->total == 0 || total > MAX_SCALED_TOTAL / 10 ||
-		    smallest * total / before->total >= PRECISE_UNITS)
+		if (total % total_before == 0 || total > MAX_SCALED_TOTAL / 10 ||
+		    smallest * total / total_before >= PRECISE_UNITS)
 			break;
 		total *= 10;
 		factor *= 10;
@@ -159,11 +166,14 @@ struct profile *diff_new(const struct tally *before, const struct tally *after, 
 	struct profile_info info = *profile_info(after->profile);
 	struct scale of_before = { 1, 1, 0 }, of_after = { 1, 1, 0 };
 
-	if (normalizes && before->total && after->total) {
-		of_after.numerator = add_decimals(&info, before, after->total);
-		of_before = (struct scale){ after->total * of_after.numerator, before->total,
-					    before->total / 2 };
+	if (normalizes && whole_of(before) && whole_of(after)) {
+		of_after.numerator = add_decimals(&info, before, whole_of(after));
+		of_before = (struct scale){ whole_of(after) * of_after.numerator, whole_of(before),
+					    whole_of(before) / 2 };
 	}
+	info.sample_before =
+		before->sample * (double)of_before.numerator / (double)of_before.denominator;
+	info.sample_after = after->sample * (double)of_after.numerator;
 	info.column_count = 0;
 	info.is_diff = true;
 	profile_set_info(diff.profile, &info);

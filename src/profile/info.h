@@ -38,5 +38,6 @@ struct profile_info {
 	double sample_before, sample_after;
 	bool shows_callers; /* with the leaves first; see format.turns_stacks */
 
+	const char *focus; /* the function whose callers and callees are wanted, or NULL */
 	struct foreign_info foreign;
 };

@@ -7,6 +7,8 @@
 #include "profile/counts.h"
 #include "profile/waits.h"
 
+#define STACKS_TO_TELL_WEIGHT 20
+
 static bool same_text(const char *a, const char *b)
 {
 	return strcmp(a ? a : "", b ? b : "") == 0;
@@ -31,6 +33,36 @@ static bool can_weigh(const struct profile_info *info)
 static struct column meaning_of(const struct profile_info *info)
 {
 	return can_weigh(info) ? info->weighed : counted_by(info);
+}
+
+/* At a lowered rate, each sample counts for several. */
+static uint64_t common_weight(const struct profile *profile)
+{
+	uint64_t weight = 0;
+
+	if (profile_stack_count(profile) < STACKS_TO_TELL_WEIGHT)
+		return 1;
+	for (uint32_t id = 0; weight != 1 && id < profile_stack_count(profile); id++) {
+		for (uint64_t other = profile_stack(profile, id).count; other;) {
+			uint64_t rest = weight % other;
+
+			weight = other;
+			other = rest;
+		}
+	}
+	return weight;
+}
+
+double tally_sample_of(const struct profile *profile)
+{
+	const struct profile_info *info = profile_info(profile);
+
+	if (info->written)
+		return (double)counts_total(profile) / (double)info->written;
+	/* Fractions of samples have been scaled, from nobody knows how many. */
+	if (!same_text(counted_by(info).type, "samples") || info->decimals)
+		return 0;
+	return (double)common_weight(profile);
 }
 
 static void forget_period(struct profile_info *info)
@@ -63,8 +95,9 @@ static int convert(struct tally *tally, bool weighs, unsigned int decimals, stru
 		info.counted = info.weighed;
 		forget_period(&info);
 	}
-	if (!counts_multiply(&tally->total, factor))
+	if (!counts_multiply(&tally->total, factor) || !counts_multiply(&tally->unfiltered, factor))
 		return counts_refuse(err);
+	tally->sample *= (double)factor;
 	profile_set_info(tally->profile, &info);
 	if (factor != 1)
 		profile_multiply_counts(tally->profile, factor);
@@ -178,6 +211,18 @@ static void merge_info(struct profile *sum, const struct profile *other, bool ha
 	profile_set_info(sum, &info);
 }
 
+/* Weighed by the counts, as their variance is. */
+static double mean_sample(const struct tally *a, const struct tally *b)
+{
+	double of_a = (double)a->total, of_b = (double)b->total;
+
+	if (!a->total || !b->total)
+		return a->total ? a->sample : b->sample > 0 ? b->sample : a->sample;
+	return a->sample > 0 && b->sample > 0
+		       ? (of_a * a->sample + of_b * b->sample) / (of_a + of_b)
+		       : 0;
+}
+
 int merge_add(struct tally *sum, struct tally *part, struct merge_notes *notes, struct error *err)
 {
 	struct copier copier;
@@ -191,7 +236,9 @@ int merge_add(struct tally *sum, struct tally *part, struct merge_notes *notes, 
 	bool had_times = profile_has_times(sum->profile) || profile_has_times(part->profile);
 	bool has_times = merge_times(sum, part);
 
-	if (!counts_add(&sum->total, part->total))
+	sum->sample = mean_sample(sum, part);
+	if (!counts_add(&sum->total, part->total) ||
+	    !counts_add(&sum->unfiltered, part->unfiltered))
 		return counts_refuse(err);
 	merge_info(sum->profile, part->profile, has_times);
 	notes->dropped_times |= had_times && !has_times;

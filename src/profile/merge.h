@@ -9,7 +9,13 @@ struct tally {
 	struct profile *profile;
 	uint64_t total;
 	bool keeps_limit; /* as in copy.h, when others are added to it */
+	uint64_t unfiltered; /* the total before --include and --exclude; may be 0 if none was given
+			      */
+	double sample; /* what one sample adds to a count, on average; 0 if that is not known */
 };
+
+/* Of a profile as it was recorded, whose account still fits its counts. */
+double tally_sample_of(const struct profile *profile);
 
 /* What it took to make counts comparable. */
 struct merge_notes {

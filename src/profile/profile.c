@@ -136,8 +136,12 @@ void profile_drop_columns(struct profile *profile)
 void profile_set_info(struct profile *profile, const struct profile_info *info)
 {
 	struct profile_info *kept = &profile->info;
-	const char **texts[] = { &kept->title, &kept->host, &kept->event,
-				 &kept->foreign.drop_frames, &kept->foreign.keep_frames };
+	const char **texts[] = { &kept->title,
+				 &kept->host,
+				 &kept->event,
+				 &kept->focus,
+				 &kept->foreign.drop_frames,
+				 &kept->foreign.keep_frames };
 
 	if (info->column_count != kept->column_count)
 		profile_drop_columns(profile);

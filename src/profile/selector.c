@@ -4,6 +4,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/list.h"
+
 /* Fewer would let a name such as "db" match ids by chance. */
 #define MIN_ID_DIGITS 12
 #define CGROUP_MOUNT "/sys/fs/cgroup"
@@ -25,7 +27,7 @@ static int add_pids(struct selector *selector, const char *list, struct error *e
 	AUTO(free) char *copy = xstrdup(list);
 
 	for (char *rest = copy; rest;) {
-		const char *pid = strsep(&rest, ",");
+		const char *pid = list_next(&rest);
 
 		if (!*pid || pid[strspn(pid, "0123456789")])
 			return error_usage(err, -EINVAL, "'%s' is not PID[,PID...]", list);
@@ -84,6 +86,17 @@ bool selector_uses_container_names(const struct selector *selector)
 			return true;
 	}
 	return selector_has(selector, SELECT_POD);
+}
+
+bool selector_has_short_id(const struct selector *selector)
+{
+	vector_for_each(pattern, &selector->patterns[SELECT_CONTAINER]) {
+		const char *id = without_scheme(*pattern);
+
+		if (strlen(id) < MIN_ID_DIGITS && !id[strspn(id, "0123456789abcdef")])
+			return true;
+	}
+	return false;
 }
 
 static bool is_like(const char *glob, const char *text)

@@ -46,6 +46,11 @@ static inline bool selector_has_services(const struct selector *selector)
 /* Whether it may take a container's name to pass, and not just its id. */
 bool selector_uses_container_names(const struct selector *selector);
 
+/* Whether a container's name may have been meant as an id. */
+bool selector_has_short_id(const struct selector *selector);
+#define SELECTOR_SHORT_ID_ADVICE \
+	"no container has that name; an id needs 12 digits or more, as docker ps shows it"
+
 bool selector_passes(const struct selector *selector, const struct identity *identity);
 
 /* By these two kinds alone. */

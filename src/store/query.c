@@ -39,6 +39,8 @@ int query_set(struct stored_query *query, const char *term, const char *value, s
 		return when_parse(value, &query->until, err);
 	if (strcmp(term, "include") == 0 || strcmp(term, "exclude") == 0)
 		return filter_add(&query->filter, value, term[0] == 'e', err);
+	if (strcmp(term, "hide") == 0)
+		return filter_add(&query->hidden, value, true, err);
 	if (strcmp(term, "min-wait") == 0)
 		return quantity_parse_time(value, &query->min_wait_ns, err);
 	if (strcmp(term, "group-by") == 0)
@@ -57,6 +59,7 @@ void query_done(struct stored_query *query)
 {
 	selector_done(&query->selector);
 	filter_done(&query->filter);
+	filter_done(&query->hidden);
 }
 
 /* A time of day takes its day from the other end, if that has one of its own. */

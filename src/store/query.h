@@ -26,6 +26,7 @@
 	X(min_wait, "min-wait", "TIME", "Only the waits that are at least this long")              \
 	X(include, "include", "REGEX", "Keep only stacks that match, in a frame or as a;b;c; repeatable") \
 	X(exclude, "exclude", "REGEX", "Drop stacks that match; repeatable")                       \
+	X(hide, "hide", "REGEX", "Remove these frames; their time goes to the caller; repeatable") \
 	X(group_by, "group-by", "KEY[,KEY...]",                                                    \
 	  "New root frames: comm, pid, thread, container, pod, app, unit, cgroup, host")
 /* clang-format on */
@@ -33,7 +34,7 @@
 struct stored_query {
 	struct when since, until;
 	struct selector selector;
-	struct filter filter;
+	struct filter filter, hidden;
 	struct grouping grouping;
 	uint64_t min_wait_ns;
 

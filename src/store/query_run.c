@@ -20,6 +20,8 @@ struct part {
 	struct source *source;
 	struct profile *profile;
 	struct query_notes notes;
+	uint64_t unfiltered;
+	double sample;
 	bool was_read;
 	int rc;
 	struct error err;
@@ -111,6 +113,7 @@ static int cut(const struct run *run, struct part *part)
 	struct excerpt excerpt = run->excerpt;
 
 	part->was_read = true;
+	part->sample = tally_sample_of(whole);
 	part->notes = notes_on(query, excerpt.range, whole);
 	if (query->min_wait_ns && profile_stack_count(whole) &&
 	    (!has_waits || !profile_has_times(whole)))
@@ -132,8 +135,11 @@ static int cut(const struct run *run, struct part *part)
 		profile_drop_times(part->profile);
 	else if (query->keeps_times && part->source->folder)
 		profile_spread_over_range(part->profile);
+	part->unfiltered = counts_total(part->profile);
 	if (query->filter.patterns.count)
 		replace(&part->profile, filter_apply(&query->filter, part->profile));
+	if (query->hidden.patterns.count)
+		replace(&part->profile, filter_hide(&query->hidden, part->profile));
 	return 0;
 }
 
@@ -168,7 +174,8 @@ static int add_up(struct run *run, struct part *part, struct error *err)
 	if (!run->sum.profile) {
 		uint64_t total = counts_total(part->profile);
 
-		run->sum = (struct tally){ TAKE(part->profile), total, memory_budget_is_limited() };
+		run->sum = (struct tally){ TAKE(part->profile), total, memory_budget_is_limited(),
+					   part->unfiltered, part->sample };
 		return 0;
 	}
 
@@ -180,7 +187,8 @@ static int add_up(struct run *run, struct part *part, struct error *err)
 	if (run->labels_hosts)
 		label_host(&part->profile);
 
-	struct tally more = { part->profile, .total = counts_total(part->profile) };
+	struct tally more = { part->profile, counts_total(part->profile),
+			      .unfiltered = part->unfiltered, .sample = part->sample };
 	int rc = merge_add(&run->sum, &more, &run->notes->merge, err);
 
 	if (rc == 0 && run->notes->merge.cut_stacks)

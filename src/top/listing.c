@@ -237,6 +237,7 @@ static void count_owner(struct sifter *sifter, const struct owner *owner, struct
 
 	table_insert(&sifter->counted_processes, &membership, &is_new);
 	row->process_count += is_new;
+	row->matches |= owner->matches;
 	if (leaf.kind == FRAME_KERNEL)
 		row->kernel += stack.count;
 	else if (is_marker(leaf, MARKER_IO_WAIT))
@@ -334,6 +335,7 @@ static void list_functions(struct sifter *sifter)
 			    (struct row){ .id = function->id,
 					  .name = xstrdup(total->name),
 					  .kind = total->kind,
+					  .matches = function->matches,
 					  .self = total->tally.self,
 					  .total = total->tally.total,
 					  .off_cpu = total->tally.off_cpu });
@@ -345,6 +347,8 @@ static int compare_by_total(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
+	if (a->matches != b->matches)
+		return COMPARE(b->matches, a->matches);
 	if (a->total != b->total)
 		return COMPARE(b->total, a->total);
 	if (a->self != b->self)
@@ -356,7 +360,7 @@ static int compare_by_self(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
-	return a->self != b->self ? COMPARE(b->self, a->self) : compare_by_total(a, b);
+	return COMPARE(b->matches, a->matches) ?: COMPARE(b->self, a->self) ?: compare_by_total(a, b);
 }
 
 void listing_init(struct listing *listing, const struct profile *profile, const struct query *query)

@@ -42,6 +42,7 @@ struct row {
 		      */
 	const char *app, *unit;
 	size_t process_count; /* of an owner */
+	bool matches; /* the filter, by its own name */
 	uint64_t self, total;
 	uint64_t off_cpu; /* of total */
 	uint64_t kernel, io_wait, runnable; /* of an owner's total */

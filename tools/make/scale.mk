@@ -19,7 +19,7 @@ MADE_UP_STORE := $(BUILD)/scale/made_up_store
 $(MADE_UP_STORE): $(BUILD)/obj/tests/scale/store/made_up_store.o \
 		  $(filter-out %/cli/main.o,$(OBJECTS))
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--gc-sections -o $@ $^ $(LIBS) -lm
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--gc-sections -o $@ $^ $(LIBS)
 
 test-programs: $(REPLAY) $(MADE_UP_STORE)
 

@@ -31,6 +31,8 @@ static const char *content_type(const struct format *format)
 	static const char *const types[][2] = {
 		{ "collapsed", "text/plain; charset=utf-8" },
 		{ "table", "text/plain; charset=utf-8" },
+		{ "overview", "text/plain; charset=utf-8" },
+		{ "csv", "text/csv; charset=utf-8" },
 		{ "html", "text/html; charset=utf-8" },
 		{ "svg", "image/svg+xml" },
 		{ "otlp", "application/x-protobuf" },

@@ -1,6 +1,7 @@
 #include "cli/options/outputs.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "format/summary_json.h"
@@ -26,7 +27,7 @@ const struct option_spec outputs_profile_options[] = {
 	{ 'o', "output", "FILE", "Where the profile goes; repeatable; - is stdout (default)",
 	  .apply = add_output },
 	{ 0, "format", "NAME",
-	  "collapsed, pprof, html, svg, firefox, otlp or table; else by FILE's ending",
+	  "collapsed, pprof, html, svg, firefox, otlp, overview, table or csv; else by FILE's ending",
 	  .apply = set_format },
 	{ 0 },
 };
@@ -76,6 +77,18 @@ int outputs_open(struct outputs *outputs, struct error *err)
 		}
 	}
 	return 0;
+}
+
+int outputs_open_for_person(struct outputs *outputs, struct error *err)
+{
+	int rc = outputs_open(outputs, err);
+
+	vector_for_each(output, &outputs->list) {
+		if (rc == 0 && output->format && !outputs->format &&
+		    strcmp(output->path, "-") == 0 && isatty(STDOUT_FILENO))
+			rc = format_by_name("overview", &output->format, err);
+	}
+	return rc;
 }
 
 bool outputs_use_stdout(const struct outputs *outputs)

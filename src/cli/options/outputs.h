@@ -25,6 +25,9 @@ extern const struct option_spec outputs_summary_options[];
 /* Settles the formats, and checks that each file can be written. */
 int outputs_open(struct outputs *outputs, struct error *err);
 
+/* The same, but a terminal gets the overview unless a format was asked for. */
+int outputs_open_for_person(struct outputs *outputs, struct error *err);
+
 bool outputs_use_stdout(const struct outputs *outputs);
 
 /* Whether all are pipes that nobody reads any more. */

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/list.h"
 #include "base/quantity.h"
 #include "cli/options/sampling_mode.h"
 
@@ -25,7 +26,7 @@ static int for_each_item(struct sampling_settings *settings, const char *list,
 	AUTO(free) char *copy = xstrdup(list);
 
 	for (char *rest = copy; rest;) {
-		char *item = strsep(&rest, ",");
+		char *item = list_next(&rest);
 		if (!*item)
 			return error_usage(err, -EINVAL, "'%s' has an empty item", list);
 

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "format/overview/sandwich.h"
 #include "format/view/call_tree.h"
 #include "format/view/figures.h"
 #include "format/view/function_totals.h"
+#include "format/view/noise.h"
 
 #define FUNCTION_ROWS 25
 #define STACK_ROWS 10
@@ -34,6 +36,12 @@ static const struct row diff_headings = {
 	"FUNCTION",
 };
 
+static struct figure marked_growth(const struct profile_info *info, uint64_t before, uint64_t after)
+{
+	return figure_of("%s%s", noise_explains(info, before, after) ? "~" : "",
+			 figure_growth(before, after).text);
+}
+
 static struct row make_row(const struct profile_info *info, const struct function_total *function,
 			   uint64_t sum)
 {
@@ -44,10 +52,10 @@ static struct row make_row(const struct profile_info *info, const struct functio
 	*cell++ = figure_count(info, tally->self);
 	if (info->is_diff) {
 		*cell++ = figure_change(info, tally->self_before, tally->self);
-		*cell++ = figure_growth(tally->self_before, tally->self);
+		*cell++ = marked_growth(info, tally->self_before, tally->self);
 		*cell++ = figure_count(info, tally->total);
 		*cell++ = figure_change(info, tally->total_before, tally->total);
-		*cell = figure_growth(tally->total_before, tally->total);
+		*cell = marked_growth(info, tally->total_before, tally->total);
 	} else {
 		*cell++ = figure_share(tally->self, sum);
 		*cell++ = figure_count(info, tally->total);
@@ -186,6 +194,8 @@ static void write_diff(const struct profile *profile, struct function_totals *to
 	const struct profile_info *info = profile_info(profile);
 	struct call_tree tree;
 
+	if (noise_is_known(info))
+		fprintf(out, "%s\n", noise_remark(info, totals->sum_before, totals->sum));
 	write_functions(info, totals, BY_SELF, "Changes in self time", out);
 	write_functions(info, totals, BY_TOTAL, "Changes in total time", out);
 	call_tree_init(&tree, profile);
@@ -199,6 +209,10 @@ void table_format_write(const struct profile *profile, FILE *out)
 	const struct profile_info *info = profile_info(profile);
 	struct function_totals totals;
 
+	if (info->focus) {
+		sandwich_write(profile, out);
+		return;
+	}
 	function_totals_init(&totals, profile);
 
 	AUTO(free) char *title = figures_title(info, "");

@@ -79,10 +79,20 @@ void tally_ignore_rounding(struct tally *tally, const struct profile_info *info)
 	tally->total_before = settled(tally->total_before, tally->total);
 }
 
-static void add_waits(struct wait_tally *sum, struct wait_tally more)
+void wait_tally_add(struct wait_tally *sum, struct wait_tally more)
 {
 	sum->count += more.count;
 	sum->longest_us = MAX(sum->longest_us, more.longest_us);
+}
+
+struct wait_tally *wait_tallies_of_stacks(const struct profile *profile)
+{
+	struct wait_tally *waits = xcalloc(profile_stack_count(profile) + 1, sizeof(*waits));
+
+	vector_for_each(moment, profile_timeline(profile))
+		wait_tally_add(&waits[moment->stack_id],
+			       (struct wait_tally){ moment->waits, moment->longest_us });
+	return waits;
 }
 
 void function_totals_init(struct function_totals *totals, const struct profile *profile)
@@ -94,19 +104,15 @@ void function_totals_init(struct function_totals *totals, const struct profile *
 
 	/* By function: how many stacks had been read when it was last counted. */
 	AUTO(free) uint32_t *counted_at = xcalloc(totals->functions.count + 1, sizeof(*counted_at));
-	AUTO(free)
-	struct wait_tally *waits_of = xcalloc(profile_stack_count(profile) + 1, sizeof(*waits_of));
+	AUTO(free) struct wait_tally *waits_of = wait_tallies_of_stacks(profile);
 
-	vector_for_each(moment, profile_timeline(profile))
-		add_waits(&waits_of[moment->stack_id],
-			  (struct wait_tally){ moment->waits, moment->longest_us });
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
 		struct stack stack = profile_stack(profile, id);
 		bool waits = waits_marks_stack(profile, stack);
 		size_t own = waits ? find_waiter(profile, stack) : stack.depth - 1;
 		uint64_t off_cpu = profile_stack_part(profile, stack, QUANTITY_OFF_CPU_TIME);
 
-		add_waits(&totals->waits, waits_of[id]);
+		wait_tally_add(&totals->waits, waits_of[id]);
 		totals->sum += stack.count;
 		totals->sum_off_cpu += off_cpu;
 		totals->sum_before += stack.count_before;
@@ -116,7 +122,8 @@ void function_totals_init(struct function_totals *totals, const struct profile *
 
 			if (counted_at[function] != id + 1) {
 				counted_at[function] = id + 1;
-				add_waits(&totals->functions.items[function].waits, waits_of[id]);
+				wait_tally_add(&totals->functions.items[function].waits,
+					       waits_of[id]);
 				tally->total += stack.count;
 				tally->off_cpu += off_cpu;
 				tally->total_before += stack.count_before;

@@ -22,6 +22,9 @@ struct wait_tally {
 	uint64_t count, longest_us;
 };
 
+void wait_tally_add(struct wait_tally *sum, struct wait_tally more);
+struct wait_tally *wait_tallies_of_stacks(const struct profile *profile); /* by id; from malloc() */
+
 struct function_total {
 	const char *name; /* printable, and with the suffix of its kind: "vfs_read_[k]" */
 	enum frame_kind kind;

@@ -15,7 +15,7 @@ from harness.paths import HOSTPROF
 from harness.stores import decode, varints
 
 CLEAN = "app;main;größe😀 3\napp;main;read;vfs_read_[k] 12\n"
-FORMATS = ["collapsed", "pprof", "html", "svg", "otlp", "table"]
+FORMATS = ["collapsed", "pprof", "html", "svg", "otlp", "table", "firefox", "overview", "csv"]
 
 
 @pytest.fixture
