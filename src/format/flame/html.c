@@ -19,12 +19,23 @@ EMBED(html_script,
       SOURCE("tree.js")
       SOURCE("text.js")
       SOURCE("colours.js")
+      SOURCE("names.js")
+      SOURCE("noise.js")
+      SOURCE("pattern.js")
+      SOURCE("search.js")
+      SOURCE("hiding.js")
       SOURCE("view.js")
+      SOURCE("selection.js")
       SOURCE("graph.js")
       SOURCE("table.js")
       SOURCE("panels.js")
       SOURCE("charts.js")
       SOURCE("timeline.js")
+      SOURCE("tooltip.js")
+      SOURCE("export.js")
+      SOURCE("controls.js")
+      SOURCE("pointer.js")
+      SOURCE("keys.js")
       SOURCE("main.js"));
 /* clang-format on */
 

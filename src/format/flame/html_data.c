@@ -22,6 +22,11 @@ static void write_number_field(const char *key, uint64_t number, FILE *out)
 	fprintf(out, "\"%s\":%" PRIu64 ",", key, number);
 }
 
+static void write_flag_field(const char *key, bool flag, FILE *out)
+{
+	fprintf(out, "\"%s\":%s,", key, flag ? "true" : "false");
+}
+
 static void write_info(const struct profile_info *info, FILE *out)
 {
 	fputs("\"info\":{", out);
@@ -38,7 +43,9 @@ static void write_info(const struct profile_info *info, FILE *out)
 	write_number_field("written", info->written, out);
 	write_number_field("complete", info->complete, out);
 	write_number_field("lost", info->lost, out);
-	fprintf(out, "\"showsCallers\":%s,", info->shows_callers ? "true" : "false");
+	fprintf(out, "\"sampleBefore\":%.17g,", info->sample_before);
+	fprintf(out, "\"sampleAfter\":%.17g,", info->sample_after);
+	write_flag_field("showsCallers", info->shows_callers, out);
 	fprintf(out, "\"isDiff\":%s},\n", info->is_diff ? "true" : "false");
 }
 
@@ -64,10 +71,32 @@ static void write_captions(const struct captions *captions, bool is_timed, FILE 
 
 		fprintf(out, "%s\"%s\":{", kind ? "," : "", style->tag);
 		write_text_field("name", style->label, out);
+		write_text_field("suffix", style->suffix, out);
+		write_flag_field("isOfRuntime", frame_kind_has(kind, FRAME_OF_RUNTIME), out);
+		write_flag_field("isScript", frame_kind_has(kind, FRAME_SHOWS_FILE), out);
 		fprintf(out, "\"hues\":[%d,%d],\"saturation\":%d,\"lightness\":%d}",
 			colours.first_hue, colours.last_hue, colours.saturation, colours.lightness);
 	}
 	fputs("},\n", out);
+}
+
+static void write_unnamed(const struct profile *profile, const struct captions *captions, FILE *out)
+{
+	AUTO(free) bool *is_written = xcalloc(captions_count(captions) + 1, sizeof(*is_written));
+	const char *separator = "";
+
+	fputs("\"unnamed\":[", out);
+	for (uint32_t id = 0; id < profile_frame_count(profile); id++) {
+		struct frame frame = profile_frame(profile, id);
+		uint32_t caption = captions->of_frame.items[id];
+
+		if (is_written[caption] || (!frame.unnamed && frame.name[0]))
+			continue;
+		is_written[caption] = true;
+		fprintf(out, "%s%" PRIu32, separator, caption);
+		separator = ",";
+	}
+	fputs("],\n", out);
 }
 
 static void write_owners(const struct profile *profile, FILE *out)
@@ -190,6 +219,7 @@ void html_data_write(const struct profile *profile, FILE *out)
 	putc('{', out);
 	write_info(profile_info(profile), out);
 	write_captions(&captions, quantity_has_waits(profile_info(profile)->counted.quantity), out);
+	write_unnamed(profile, &captions, out);
 	write_owners(profile, out);
 	write_stacks(profile, captions.of_frame.items, out);
 	putc('}', out);

@@ -5,7 +5,8 @@
  *   info     as in struct profile_info
  *   names    the captions' texts
  *   kinds    the tag of each caption's kind; w for the leaf of a wait
- *   styles   by tag: the name and the colours of a kind
+ *   unnamed  the captions that only say where the code is
+ *   styles   by tag: the name, the suffix, the traits and the colours of a kind
  *   owners   [process, pid, container, app, unit, host], by the id of a set of labels
  *   stacks   for each: owner, count, count before (in a diff only), how many frames it shares
  *            with the stack before it, how many follow, and their captions

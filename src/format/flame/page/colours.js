@@ -1,5 +1,7 @@
 // A frame's colour: its kind gives the range, and its name the place in it. In a diff, its change.
-/* exported KINDS, MATCH_COLOUR, kindColour, waitColour, changeColour, legendEntries */
+/* exported KINDS, MATCH_COLOUR, SAME_COLOUR, frameColour, waitColour, changeColour */
+/* exported kindColour, legendEntries */
+/* global knowsNoise */
 'use strict';
 
 const MATCH_COLOUR = '#e879f9';
@@ -12,6 +14,7 @@ const KINDS = {
   w: { name: 'wait', hues: [246, 262], saturation: 78, lightness: 76 },
 };
 const KERNEL_WAIT = { hues: [246, 262], saturation: 32, lightness: 64 };
+const UNNAMED = { hues: [20, 40], saturation: 22, lightness: 80 };
 
 // FNV-1a.
 function hashName(name) {
@@ -40,6 +43,11 @@ function waitColour(kind, name) {
   return nameColour(kind === 'k' ? KERNEL_WAIT : KINDS.w, name);
 }
 
+function frameColour({ kind, name, isUnnamed, total, offCpu }) {
+  if (offCpu && offCpu === total) return waitColour(kind, name);
+  return isUnnamed ? nameColour(UNNAMED, name) : kindColour(kind, name);
+}
+
 // share goes from -1 to 1.
 function growthColour(share) {
   if (!share) return SAME_COLOUR;
@@ -59,13 +67,16 @@ function changeColour(sums, measure) {
 // [name, CSS background] for each colour that the profile may show.
 function legendEntries(profile) {
   if (profile.info.isDiff) {
+    const noise = `linear-gradient(${growthColour(0.8)} 33%, ${SAME_COLOUR} 0)`;
     return [['grew', growthColour(0.8)], ['shrank', growthColour(-0.8)], ['same', SAME_COLOUR],
-      ['new', NEW_COLOUR], ['gone', GONE_COLOUR]];
+      ['new', NEW_COLOUR], ['gone', GONE_COLOUR],
+      ...knowsNoise(profile.info) ? [['≈ within noise', noise]] : []];
   }
   const hasWork = profile.isWall || !profile.hasWaits;
   const families = Object.keys(KINDS)
     .filter(kind => hasWork && kind !== 'w' && profile.kinds.includes(kind))
     .map(kind => [KINDS[kind].name, KINDS[kind]]);
+  if (hasWork && profile.unnamed.size) families.push(['unnamed', UNNAMED]);
   if (profile.hasWaits) families.push(['off CPU', KINDS.w]);
   if (profile.hasWaits && profile.kinds.includes('k')) {
     families.push(['off CPU, kernel', KERNEL_WAIT]);

@@ -1,17 +1,20 @@
 // Lays out and paints the frames. The canvas covers only what is scrolled into sight.
-/* exported Graph */
-/* global byId, waitColour, MATCH_COLOUR */
+/* exported Graph, ROW_PX, NARROWEST_LABEL_PX */
+/* global element, shorterNames, waitColour, MATCH_COLOUR, SAME_COLOUR */
 'use strict';
 
 const ROW_PX = 19;
 const MARGIN_PX = 8;
 const THINNEST_PX = 0.5;
 const NARROWEST_LABEL_PX = 28;
+const NOISE_BAND_PX = 6;
+const LABEL_FONT = '12px system-ui, sans-serif';
 
 class Graph {
-  constructor() {
-    this.pane = byId('graph');
-    this.canvas = byId('canvas');
+  constructor(pane, heading) {
+    Object.assign(this, { pane, heading, canvas: element('canvas', {}) });
+    this.extent = element('div', {}, this.canvas);
+    pane.append(this.extent);
     this.context = this.canvas.getContext('2d');
     this.rows = []; // of { node, x, width }, by depth and from left to right
     this.scene = null;
@@ -21,7 +24,8 @@ class Graph {
     new ResizeObserver(() => this.layOut()).observe(this.pane);
   }
 
-  // scene: { zoomed: node, colourOf: function, matches: flags by caption, or null }
+  // scene: { zoomed: node, growsDown, colourOf and isNoise: functions of a node,
+  //   matches: flags by caption, or null }
   show(scene) {
     const hasMoved = !this.scene || this.scene.zoomed !== scene.zoomed;
     this.scene = scene;
@@ -37,7 +41,7 @@ class Graph {
   }
 
   get growsDown() {
-    return this.scene.zoomed.tree.isReversed;
+    return Boolean(this.scene.growsDown);
   }
 
   // Once the pane is resized the browser may have moved it, so the last place noted stands.
@@ -48,7 +52,7 @@ class Graph {
 
   layOut() {
     if (!this.scene || this.pane.hidden) return;
-    const extent = byId('extent');
+    const { extent } = this;
     this.noteScroll();
     this.width = extent.clientWidth;
     this.height = this.pane.clientHeight;
@@ -119,7 +123,6 @@ class Graph {
     this.ink = getComputedStyle(this.pane).color;
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     context.clearRect(0, 0, this.width, this.height);
-    context.font = '12px system-ui, sans-serif';
     this.rows.forEach((row, depth) => {
       const y = this.topOf(depth) - scrollTop;
       if (y > -ROW_PX && y < this.height) row.forEach(box => this.paintBox(box, y));
@@ -135,27 +138,52 @@ class Graph {
     return box.hidesMatch;
   }
 
+  // [colour, top, height] for each band of a box.
+  bandsOf(node) {
+    const height = ROW_PX - 1;
+    const colour = this.scene.colourOf(node);
+    const split = (top, lower) => [[colour, 0, top], [lower, top, height - top]];
+    // What may be noise keeps only an edge of its colour, so that real changes stand out.
+    if (this.scene.isNoise(node)) return split(NOISE_BAND_PX, SAME_COLOUR);
+    // A frame that both ran and waited fills from below with its share of waiting.
+    const isSplit = !node.tree.profile.info.isDiff && node.offCpu < node.total;
+    const waiting = isSplit ? Math.round(height * node.offCpu / node.total) : 0;
+    if (!waiting) return [[colour, 0, height]];
+    return split(height - waiting, waitColour(node.kind, node.name));
+  }
+
+  // How a box is drawn, here and in an export. It leaves the label's font set.
+  lookOf(box) {
+    const { node, width } = box;
+    const { zoomed, matches } = this.scene;
+    const isMatch = this.isMatch(box);
+    const isFaint = !isMatch && Boolean(matches || node.depth < zoomed.depth);
+    const hasLabel = width >= NARROWEST_LABEL_PX;
+    if (hasLabel) this.context.font = (node.isUnnamed ? 'italic ' : '') + LABEL_FONT;
+    if (hasLabel && !box.label) box.label = this.fit(node.name, width - 8);
+    return {
+      bands: isMatch ? [[MATCH_COLOUR, 0, ROW_PX - 1]] : this.bandsOf(node),
+      width: width > 3 ? width - 1 : width,
+      label: box.label || '',
+      ink: isFaint ? this.ink : '#1a1a1a',
+      isItalic: node.isUnnamed,
+      isFaint,
+    };
+  }
+
   paintBox(box, y) {
     const { context } = this;
     const { node, x, width } = box;
-    const { zoomed, matches, colourOf } = this.scene;
-    const isMatch = this.isMatch(box);
-    const isFaint = !isMatch && Boolean(matches || node.depth < zoomed.depth);
-    context.globalAlpha = isFaint ? 0.38 : 1;
-    // A frame that both ran and waited fills from below with its share of waiting.
-    const drawn = width > 3 ? width - 1 : width;
-    const isSplit = !isMatch && !node.tree.profile.info.isDiff && node.offCpu < node.total;
-    const waiting = isSplit ? Math.round((ROW_PX - 1) * node.offCpu / node.total) : 0;
-    context.fillStyle = isMatch ? MATCH_COLOUR : colourOf(node);
-    context.fillRect(x, y, drawn, ROW_PX - 1 - waiting);
-    if (waiting) {
-      context.fillStyle = waitColour(node.kind, node.name);
-      context.fillRect(x, y + ROW_PX - 1 - waiting, drawn, waiting);
+    const look = this.lookOf(box);
+    context.globalAlpha = look.isFaint ? 0.38 : 1;
+    for (const [colour, top, height] of look.bands) {
+      context.fillStyle = colour;
+      context.fillRect(x, y + top, look.width, height);
     }
     context.globalAlpha = 1;
-    if (width >= NARROWEST_LABEL_PX) {
-      context.fillStyle = isFaint ? this.ink : '#1a1a1a';
-      context.fillText(this.fit(node.name, width - 8), x + 4, y + 13);
+    if (look.label) {
+      context.fillStyle = look.ink;
+      context.fillText(look.label, x + 4, y + 13);
     }
     if (node === this.selected || (box.thin && box.thin.includes(this.selected))) {
       context.strokeStyle = this.ink;
@@ -164,7 +192,11 @@ class Graph {
     }
   }
 
-  fit(name, room) {
+  fit(whole, room) {
+    const fits = form => this.context.measureText(form).width <= room;
+    if (fits(whole)) return whole;
+    const forms = shorterNames(whole);
+    const name = forms.find(fits) || forms[forms.length - 1].replace(/^…/, '');
     let text = name;
     let { length } = name;
     for (let width; length && (width = this.context.measureText(text).width) > room;) {
@@ -175,7 +207,7 @@ class Graph {
   }
 
   nodeAt(event) {
-    const { left, top } = byId('extent').getBoundingClientRect();
+    const { left, top } = this.extent.getBoundingClientRect();
     const x = event.clientX - left;
     const y = event.clientY - top;
     const depth = Math.floor(((this.growsDown ? y : this.extentPx - y) - MARGIN_PX) / ROW_PX);

@@ -1,250 +1,210 @@
-// Turns clicks and keys into changes of the view, and the view into what is shown.
+// Turns the view into what is shown, and has the steps that buttons, keys and clicks share.
 /* exported page */
-/* global Profile, TreeNode, Amounts, View, Graph, FunctionTable, Panels, Timeline */
-/* global byId, KINDS, kindColour, waitColour, changeColour */
+/* global Profile, Amounts, View, ViewSelection, Hiding, Graph, FunctionTable, Panels, Timeline */
+/* global Controls, Tooltip, listenToKeys, listenToPointer, searchFor, textOfPath, briefName */
+/* global byId, KINDS, frameColour, changeColour, isNoise, NARROWEST_LABEL_PX */
 'use strict';
-
-// Markers and C++ operators are valid regexes too, which would match almost any name.
-const NAME_LIKE = /^\[[a-z -]+\]$|operator[^\w.]+$/;
-
-// A flag for each name. The search is text if any name holds it, and otherwise may be a regex.
-// Case counts only if there is a capital.
-function findNames(names, search) {
-  const heedsCase = /[A-Z]/.test(search.replace(/\\./g, ''));
-  const holding = names.map(name => (heedsCase ? name : name.toLowerCase()).includes(search));
-  if (holding.includes(true) || NAME_LIKE.test(search)) return holding;
-  try {
-    const pattern = new RegExp(search, heedsCase ? '' : 'i');
-    return pattern.test('') ? holding : names.map(name => pattern.test(name));
-  } catch (error) {
-    return holding;
-  }
-}
-
-function frameColour({ kind, name, total, offCpu }) {
-  return (offCpu && offCpu === total ? waitColour : kindColour)(kind, name);
-}
 
 class Page {
   constructor(profile) {
-    this.whole = profile;
+    this.selection = new ViewSelection(profile);
     this.view = new View(profile.info.showsCallers ? 'callers' : 'flame', () => this.render());
     this.timeline = profile.moments && new Timeline(profile, this.view);
-    this.graph = new Graph();
+    this.mainGraph = new Graph(byId('graph'));
+    this.callers = new Graph(byId('its-callers'), byId('called-by'));
+    this.callees = new Graph(byId('its-callees'), byId('calls'));
+    this.graphs = []; // those that are shown
+    this.graph = this.mainGraph; // the one that the keys act on
+    this.tooltip = new Tooltip();
+    this.controls = new Controls(this);
     this.prefersDark = matchMedia('(prefers-color-scheme: dark)');
     this.prefersDark.onchange = () => this.render();
-    this.listenToControls();
-    this.listenToPointer();
-    document.addEventListener('keydown', event => this.onKey(event));
+    for (const graph of [this.mainGraph, this.callers, this.callees]) listenToPointer(this, graph);
+    listenToKeys(this);
     this.render();
-    byId('graph').focus();
+    this.focusPane();
   }
 
   get theme() {
     return this.view.theme || (this.prefersDark.matches ? 'dark' : 'light');
   }
 
-  get time() {
-    return this.whole.isWall ? this.view.time : 'all';
+  // The function whose callers and callees are wanted.
+  get focus() {
+    const { focus } = this.view;
+    const isValid = /^\d+$/.test(focus) && Number(focus) < this.selection.whole.names.length;
+    return isValid ? Number(focus) : this.selection.hottest;
   }
 
-  // All but the timeline show the part of the profile that is within its range.
-  followRange() {
-    const { range, compares } = this.timeline || {};
-    const key = `${range} ${compares}`;
-    if (key === this.rangeKey) return;
-    this.rangeKey = key;
-    this.profile = range ? this.whole.during(range, compares) : this.whole;
-    const amounts = new Amounts(this.profile.info);
-    this.panels = new Panels(this.profile, amounts);
-    this.table = new FunctionTable(this.profile, amounts, this.view);
+  get shownStacks() {
+    return this.scene.zoomed.stacks;
+  }
+
+  // Lines that tell what a picture of the view shows.
+  get summary() {
+    const { filter, search } = this.view;
+    const { time, hiding, zooms } = this.selection;
+    const choices = [filter, time !== 'all' && `${time} CPU`,
+      this.timeline && this.timeline.range && byId('range').textContent,
+      ...zooms.map(node => `zoom: ${briefName(node.name)}`),
+      ...hiding.items.map(item => `hidden: ${briefName(hiding.nameOf(item))}`),
+      search && `search: ${briefName(search)}`];
+    return [this.panels.describe(this.scene.zoomed, 'total', this.scene.root),
+      choices.filter(Boolean).join(' · '), byId('few').textContent].filter(Boolean);
   }
 
   // The function whose own time is most above its usual, or ''.
-  findGrown(root) {
-    if (!this.profile.info.comparesRange) return '';
+  findGrown() {
+    const { profile, root } = this.selection;
+    if (!profile.info.comparesRange) return '';
     const growth = row => row.self - row.selfBefore;
-    const [first] = this.profile.functions(root.stacks).sort((a, b) => growth(b) - growth(a));
-    return first && growth(first) > 0 ? this.profile.names[first.caption] : '';
+    const [first] = profile.functions(root.stacks).sort((a, b) => growth(b) - growth(a));
+    if (!first || growth(first) <= 0) return '';
+    const doubt = isNoise(profile.info, first, 'self') ? ' (within noise)' : '';
+    return briefName(profile.names[first.caption]) + doubt;
   }
 
-  findRoot() {
-    const { profile, view, time } = this;
-    const isReversed = view.tab === 'callers';
-    const key = `${this.rangeKey} ${isReversed} ${time} ${view.filter}`;
-    if (key === this.rootKey) return this.scene.root;
-    this.rootKey = key;
-    return TreeNode.root(profile, profile.select(view.filter, time), isReversed);
+  // measure is "self" or "total".
+  sceneOf(zoomed, measure = this.view.change) {
+    const { profile: { info }, root, found: { matches } } = this.selection;
+    const colourOf = info.isDiff ? sums => changeColour(sums, measure) : frameColour;
+    return { root, zoomed, matches, colourOf, isNoise: sums => isNoise(info, sums, measure) };
   }
 
   render() {
-    this.followRange();
-    const { profile, view, panels } = this;
-    const root = this.findRoot();
-    const zoomed = root.follow(view.zoomPath);
-    const matches = view.search ? findNames(profile.names, view.search) : null;
-    const colourOf = profile.info.isDiff
-      ? node => changeColour(node, view.change) : frameColour;
-    this.scene = { root, zoomed, matches, colourOf };
+    const { view, selection } = this;
+    document.documentElement.dataset.theme = this.theme;
+    selection.follow(view, this.timeline || {});
+    const { part, profile, root, scope, time } = selection;
+    const amounts = new Amounts(part.info);
+    this.panels = selection.stage('panels', [part, time], () => new Panels(part, amounts, time));
+    this.table = selection.stage('table', [profile], () => new FunctionTable(amounts, this));
+    this.tooltip.panels = this.panels;
+    this.tooltip.hide();
 
-    this.renderControls();
-    if (this.timeline) this.timeline.show(this.time, this.findGrown(root));
-    panels.hideTooltip();
-    panels.showStatus(view.tab === 'table' ? root : zoomed, root);
-    if (matches) {
-      const matchedIn = node =>
-        profile.sum(node.stacks.filter(stack => profile.holdsAny(stack, matches)));
-      panels.showMatched(matchedIn, root, view.tab === 'table' ? root : zoomed);
+    const scenes = this.chooseScenes();
+    const isEmpty = !this.scene.zoomed.weight;
+    if (isEmpty || view.tab === 'table') scenes.clear();
+    this.graphs = [...scenes.keys()];
+    if (!scenes.has(this.graph)) this.graph = this.graphs[0] || this.mainGraph;
+
+    this.panels.showSelection(root, view.filter);
+    this.controls.show();
+    if (this.timeline) this.timeline.show(time, this.findGrown());
+    this.panels.showStatus(this.scene.zoomed, root);
+    this.panels.showMatched(selection.found, root, view.tab === 'flame' ? selection.zoomed : scope);
+    byId('empty').hidden = !isEmpty;
+    byId('graph').hidden = !scenes.has(this.mainGraph);
+    byId('around').hidden = !scenes.has(this.callers);
+    byId('functions').hidden = isEmpty || view.tab !== 'table';
+    for (const graph of [this.mainGraph, this.callers, this.callees]) {
+      if (scenes.has(graph)) graph.show(scenes.get(graph));
+      else graph.clear();
     }
-    byId('empty').hidden = root.weight > 0;
-    byId('graph').hidden = !root.weight || view.tab === 'table';
-    byId('functions').hidden = !root.weight || view.tab !== 'table';
-    if (byId('graph').hidden) this.graph.clear();
-    else this.graph.show(this.scene);
     if (view.tab === 'table') this.table.show(this.scene);
   }
 
-  renderControls() {
-    const { view } = this;
-    document.documentElement.dataset.theme = this.theme;
-    for (const button of byId('tabs').children) {
-      button.setAttribute('aria-pressed', button.dataset.tab === view.tab);
+  // Sets the scene that the page as a whole speaks of, and gives that of each graph.
+  chooseScenes() {
+    const { view: { tab }, selection } = this;
+    if (tab !== 'function') {
+      this.scene = this.sceneOf(tab === 'flame' ? selection.zoomed : selection.scope);
+      this.scene.growsDown = tab === 'callers';
+      return new Map([[this.mainGraph, this.scene]]);
     }
-    for (const button of byId('times').children) {
-      button.setAttribute('aria-pressed', button.dataset.time === view.time);
-    }
-    byId('show-timeline').hidden = !this.timeline;
-    byId('show-timeline').setAttribute('aria-pressed', !view.timeline);
-    byId('times').hidden = !this.profile.isWall;
-    for (const id of ['filter', 'change', 'search']) {
-      if (byId(id).value !== view[id]) byId(id).value = view[id];
-    }
-    byId('change').hidden = !this.profile.info.isDiff;
-    byId('reset').disabled = !this.scene.zoomed.parent || view.tab === 'table';
-    byId('matched').textContent = '';
+    const [callers, callees] = selection.around(this.focus);
+    this.scene = { ...this.sceneOf(callees), growsDown: true };
+    return new Map([[this.callers, this.sceneOf(callers, 'total')], [this.callees, this.scene]]);
   }
 
-  // The callers view is another tree, in which the zoom means nothing.
   showTab(tab) {
-    const keepsTree = (tab === 'callers') === (this.view.tab === 'callers');
-    this.view.go(keepsTree ? { tab } : { tab, zoom: '' });
+    const node = this.graph.selected || this.selection.scope;
+    if (tab === 'function' && node.caption >= 0) this.view.go({ tab, focus: String(node.caption) });
+    else this.view.go(tab === 'flame' ? { tab, callerZoom: '' } : { tab });
     this.focusPane();
   }
 
   // A zoom is kept as far as its frames have time of that sort.
   showTime(time) {
-    if (this.profile.isWall) this.view.go({ time });
+    if (this.selection.whole.isWall) this.view.go({ time });
     this.focusPane();
   }
 
+  showFunction(caption) {
+    this.view.go({ tab: 'function', focus: String(caption) });
+    this.focusPane();
+  }
+
+  // Goes to the function's widest frame, and zooms in no further than it takes to read its name.
+  reveal(caption) {
+    const node = this.selection.widest(caption);
+    const room = byId('functions').clientWidth / (3 * NARROWEST_LABEL_PX);
+    let { zoomed } = this.selection;
+    for (const step of node.path().slice(zoomed.depth)) {
+      if (node.weight * room < zoomed.weight) zoomed = zoomed.follow([step]);
+    }
+    this.view.go({
+      tab: 'flame', search: searchFor(node.name), zoom: textOfPath(zoomed.path()), callerZoom: '',
+    });
+    this.moveTo(node);
+  }
+
+  // item is a group's name, or a caption.
+  toggleHidden(item) {
+    const { hiding, part, zoomed } = this.selection;
+    const hide = hiding.toggled(item);
+    const zoom = textOfPath(new Hiding(part, hide).pathTo(zoomed));
+    this.view.go({ hide, zoom, callerZoom: '', ...item === this.view.focus && { focus: '' } });
+    this.focusPane();
+  }
+
+  resetZoom() {
+    this.view.go({ zoom: '', callerZoom: '' });
+  }
+
+  // What a click on a frame does.
+  enter(node) {
+    this.tooltip.hide();
+    if (this.view.tab === 'function') this.showFunction(node.caption);
+    else this.view.zoomTo(node);
+  }
+
+  // [label, function] for all that can be done with a frame.
+  actionsOn(node) {
+    const isFunction = node.caption >= 0;
+    return [
+      this.view.tab !== 'function' && ['Zoom', () => this.enter(node)],
+      isFunction && ['Callers and callees', () => this.showFunction(node.caption)],
+      isFunction && ['Hide', () => this.toggleHidden(String(node.caption))],
+      navigator.clipboard && ['Copy name', () => navigator.clipboard.writeText(node.name)],
+    ].filter(Boolean);
+  }
+
   focusPane() {
-    byId(this.view.tab === 'table' ? 'functions' : 'graph').focus();
+    (this.view.tab === 'table' ? byId('functions') : this.graph.pane).focus();
   }
 
-  listenToControls() {
-    const { view } = this;
-    byId('show-timeline').onclick = () => view.adjust({ timeline: view.timeline ? '' : 'off' });
-    for (const button of byId('tabs').children) {
-      button.onclick = () => this.showTab(button.dataset.tab);
-    }
-    for (const button of byId('times').children) {
-      button.onclick = () => this.showTime(button.dataset.time);
-    }
-    byId('filter').onchange = event => view.go({ filter: event.target.value, zoom: '' });
-    byId('change').onchange = event => view.adjust({ change: event.target.value });
-    byId('search').oninput = event => view.adjust({ search: event.target.value });
-    byId('reset').onclick = () => view.go({ zoom: '' });
-    byId('theme').onclick = () => view.adjust({ theme: this.theme === 'dark' ? 'light' : 'dark' });
-    byId('show-help').onclick = () => byId('help').showModal();
-  }
-
-  listenToPointer() {
-    const { graph } = this;
-    graph.canvas.onmousemove = event => {
-      const node = graph.nodeAt(event);
-      this.select(node, false);
-      graph.canvas.style.cursor = node ? 'pointer' : '';
-      if (node) this.panels.showTooltip(node, this.scene, event);
-    };
-    graph.canvas.onmouseleave = () => this.select(null, false);
-    graph.pane.addEventListener('scroll', () => this.panels.hideTooltip());
-    graph.canvas.onclick = event => {
-      const node = graph.nodeAt(event);
-      if (node) this.view.zoomTo(node);
-    };
-  }
-
-  select(node, shouldScroll) {
-    this.graph.select(node, shouldScroll);
-    this.panels.hideTooltip();
+  select(graph, node, shouldScroll) {
+    for (const other of this.graphs) if (other !== graph) other.select(null, false);
+    this.graph = graph;
+    graph.select(node, shouldScroll);
+    this.tooltip.hide();
     this.panels.showStatus(node || this.scene.zoomed, this.scene.root);
   }
 
   moveTo(node) {
+    if (node) this.select(this.graph, node, true);
     this.focusPane();
-    if (node) this.select(node, true);
   }
 
-  zoomByKey(node) {
-    if (!node) return;
-    this.view.zoomTo(node);
-    this.moveTo(node);
-  }
-
-  // What a key does, if anything.
-  actionOf({ key, target }) {
-    const { view } = this;
-    if (key === 'Escape') {
-      return () => {
-        if (target.id !== 'filter') view.go(view.search ? { search: '' } : { zoom: '' });
-        this.focusPane();
-      };
+  // At the function itself, an arrow crosses between its callers and its callees.
+  moveBy(key) {
+    const { selected } = this.graph;
+    const across = { ArrowUp: this.callers, ArrowDown: this.callees }[key];
+    if (this.graphs.includes(across) && selected && !selected.parent) {
+      this.select(across, across.scene.zoomed, false);
     }
-    if (target.id === 'search') return key === 'Enter' && (() => this.focusPane());
-    if (target.tagName === 'SELECT') return null;
-    return (!this.graph.pane.hidden && this.graphActionOf(key, target)) || {
-      '/': () => {
-        byId('search').focus();
-        byId('search').select();
-      },
-      '?': () => byId('show-help').click(),
-      '0': () => view.go({ zoom: '' }),
-      '1': () => this.showTab('flame'),
-      '2': () => this.showTab('callers'),
-      '3': () => this.showTab('table'),
-      'f': () => byId('filter').focus(),
-      'w': () => this.showTime({ all: 'on', on: 'off', off: 'all' }[view.time]),
-      't': () => byId('theme').click(),
-      ...this.timeline && {
-        r: () => {
-          view.adjust({ timeline: '' });
-          byId('charts').focus();
-        },
-        x: () => this.timeline.toggleComparison(),
-        z: () => this.timeline.toggleWindow(),
-      },
-    }[key];
-  }
-
-  graphActionOf(key, target) {
-    const { graph, scene } = this;
-    if (key.startsWith('Arrow')) return () => this.moveTo(graph.neighbour(key));
-    return {
-      Enter: target.tagName !== 'BUTTON' && (() => this.zoomByKey(graph.selected)),
-      Backspace: () => this.zoomByKey(scene.zoomed.parent),
-      n: () => this.moveTo(graph.nextMatch(1)),
-      N: () => this.moveTo(graph.nextMatch(-1)),
-      c: navigator.clipboard &&
-        (() => navigator.clipboard.writeText((graph.selected || scene.zoomed).name)),
-    }[key];
-  }
-
-  onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || byId('help').open) return;
-    const action = (this.timeline && this.timeline.actionOf(event)) || this.actionOf(event);
-    if (!action) return;
-    event.preventDefault();
-    action();
+    this.moveTo(this.graph.neighbour(key));
   }
 }
 

@@ -1,7 +1,7 @@
-// What stands around the graph: the header, the filter, the legend, the tooltip, the status line.
-/* exported swatch, Panels */
-/* global byId, element, percent, relativeChange, scaled, legendEntries, KINDS, TIME_UNITS */
-/* global waitCountText, longestText */
+// What stands around the graph: the header, the filter, the legend, the status line.
+/* exported swatch, definitions, Panels */
+/* global byId, element, percent, relativeChange, scaled, legendEntries, TIME_UNITS */
+/* global briefName, isNoise, fewSamplesText */
 'use strict';
 
 const FILTER_SORTS = {
@@ -10,6 +10,7 @@ const FILTER_SORTS = {
 };
 const HEADINGS = new Map([['wall', 'Wall-time profile'], ['off_cpu', 'Off-CPU profile']]);
 const MOST_FILTERS_OF_A_SORT = 500;
+const STATUS_PX_A_LETTER = 14; // which leaves half the line to the figures
 
 function swatch(background) {
   const made = element('span', { className: 'swatch' });
@@ -24,15 +25,27 @@ function definitions(entries) {
 }
 
 class Panels {
-  constructor(profile, amounts) {
+  // time is as for Profile.select().
+  constructor(profile, amounts, time) {
     this.amounts = amounts;
     this.info = profile.info;
     this.splitsTime = profile.isWall && !profile.info.isDiff;
-    const whole = profile.sum(profile.select(''));
-    this.fillHeader(whole);
-    this.fillFilter(profile, whole.total + whole.totalBefore);
+    const whole = profile.sum(profile.select('', time));
+    this.fillFilter(profile, time, whole.total + whole.totalBefore);
     byId('legend').replaceChildren(...legendEntries(profile)
       .map(([name, background]) => element('li', {}, swatch(background), name)));
+  }
+
+  // root has the stacks that the range, the filter and the sort of time leave.
+  showSelection(root, filter) {
+    this.fillHeader(root);
+    byId('few').textContent = fewSamplesText(this.info, root);
+    const select = byId('filter');
+    if (filter && ![...select.options].some(option => option.value === filter)) {
+      const name = filter.slice(filter.indexOf(':') + 1);
+      select.append(new Option(root.weight ? name : `${name} (0%)`, filter));
+      select.hidden = false;
+    }
   }
 
   fillHeader(whole) {
@@ -55,8 +68,8 @@ class Panels {
     ]));
   }
 
-  fillFilter(profile, wholeWeight) {
-    const filters = profile.filters();
+  fillFilter(profile, time, wholeWeight) {
+    const filters = profile.filters(time);
     const select = byId('filter');
     select.hidden = !filters.length;
     select.replaceChildren(new Option(profile.hasOwners ? 'All processes' : 'All roots', ''));
@@ -86,45 +99,31 @@ class Panels {
       [term, total && total < sums.total && this.describe({ total }, 'total', sums)]);
   }
 
-  // matchedIn gives the sums of a node's stacks that match.
-  showMatched(matchedIn, root, zoomed) {
+  describeNoise(sums, hasSelf) {
+    const measures = ['total', ...hasSelf ? ['self'] : []]
+      .filter(measure => isNoise(this.info, sums, measure));
+    return measures.length ? `Chance can explain the change in ${measures.join(' and in ')}` : '';
+  }
+
+  showMatched({ matches, problem }, root, zoomed) {
+    byId('matched').textContent = problem || '';
+    if (!matches || problem) return;
+    const { profile } = root.tree;
+    const matchedIn = node =>
+      profile.sum(node.stacks.filter(stack => profile.holdsAny(stack, matches)));
     const shareOf = node => {
       const { total, totalBefore } = matchedIn(node);
       const before = this.info.isDiff ? `${percent(totalBefore, node.totalBefore)} → ` : '';
       return before + percent(total, node.total);
     };
-    const inZoom = zoomed === root ? '' : `, ${shareOf(zoomed)} of the zoom`;
+    const inZoom = zoomed.stacks === root.stacks ? '' : `, ${shareOf(zoomed)} of the zoom`;
     byId('matched').textContent = `${shareOf(root)} matched${inZoom}`;
   }
 
   showStatus(node, root) {
-    byId('status').textContent = `${node.name}: ${this.describe(node, 'total', root)}`;
-  }
-
-  showTooltip(node, { root, zoomed, colourOf }, pointer) {
-    const tooltip = byId('tooltip');
-    const isInZoom = !this.info.isDiff && zoomed !== root && node.depth > zoomed.depth;
-    const waits = node.tree.profile.longestUs && node.tree.profile.sumWaits(node.stacks);
-    tooltip.replaceChildren(
-      element('strong', {}, swatch(colourOf(node)), node.name),
-      element('dl', {}, ...definitions([
-        ['Total', this.describe(node, 'total', root)],
-        ...this.describeSplit(node),
-        ['Waits', waits && waits.longestUs &&
-          `${waitCountText(waits)}, the longest ${longestText(waits)}`],
-        ['Self', !node.tree.isReversed && this.describe(node, 'self', root)],
-        ['Of the zoom', isInZoom && percent(node.total, zoomed.total)],
-        ['Kind', KINDS[node.kind].name],
-      ])));
-    tooltip.hidden = false;
-    tooltip.style.left = '0'; // so that the window's edge does not squeeze it while it is measured
-    const { offsetWidth: width, offsetHeight: height } = tooltip;
-    const { clientX: x, clientY: y } = pointer;
-    tooltip.style.left = `${Math.max(4, Math.min(x + 14, innerWidth - width - 8))}px`;
-    tooltip.style.top = `${y + 18 + height < innerHeight ? y + 18 : y - height - 12}px`;
-  }
-
-  hideTooltip() {
-    byId('tooltip').hidden = true;
+    const name = briefName(node.name, Math.round(innerWidth / STATUS_PX_A_LETTER));
+    const doubt = isNoise(this.info, node, 'total') ? ', within noise' : '';
+    byId('status').replaceChildren(element('span', {}, name),
+      element('span', {}, `: ${this.describe(node, 'total', root)}${doubt}`));
   }
 }

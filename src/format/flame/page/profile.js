@@ -10,6 +10,7 @@ class Profile {
     this.info = data.info;
     this.names = data.names;
     this.kinds = data.kinds;
+    this.unnamed = new Set(data.unnamed);
     this.owners = data.owners;
     this.hasOwners = data.owners.some(owner => owner.some(Boolean));
     this.filtersOfOwner = data.owners.map(([process, pid, container, app, unit, host]) => [
@@ -21,6 +22,8 @@ class Profile {
       pid && `pid:${pid} ${process}`,
     ].filter(Boolean));
     this.unpack(data.stacks);
+    this.outermost = Int32Array.from(this.count,
+      (count, stack) => (this.depth(stack) ? this.frames[this.start[stack]] : -1));
     this.waits = Uint8Array.from(this.count, (count, stack) => this.isWait(stack));
     this.hasWaits = this.waits.includes(1);
     this.isWall = this.hasWaits && this.waits.includes(0);
@@ -40,11 +43,32 @@ class Profile {
     const length = range[1] - range[0];
     const scale = length / (this.moments.length - length);
     const rest = difference => (difference < 1e-3 ? 0 : difference); // less is rounding
+    const { type, unit, decimals } = this.info;
+    const countsSamples = (type || 'samples') === 'samples' && (unit || 'count') === 'count';
+    const sampleAfter = Number(countsSamples && !decimals);
+    const sampleBefore = sampleAfter * scale;
     return Object.assign(part, {
       before: count.map((within, stack) => rest(this.count[stack] - within) * scale),
-      info: { ...this.info, isDiff: true, comparesRange: true },
+      info: { ...this.info, isDiff: true, comparesRange: true, sampleBefore, sampleAfter },
       longestUs: null,
     });
+  }
+
+  // The same stacks, with some of their frames. Stacks that are not listed get none.
+  withFrames(keep, stacks = this.count.keys()) {
+    const start = new Uint32Array(this.stackCount + 1);
+    const frames = new Uint32Array(this.frames.length);
+    const isListed = new Set(stacks);
+    for (let stack = 0; stack < this.stackCount; stack++) {
+      const kept = isListed.has(stack) ? keep(this.framesOf(stack)) : [];
+      frames.set(kept, start[stack]);
+      start[stack + 1] = start[stack] + kept.length;
+    }
+    return Object.assign(Object.create(this), { start, frames });
+  }
+
+  framesOf(stack) {
+    return this.frames.subarray(this.start[stack], this.start[stack + 1]);
   }
 
   appOf(stack) {
@@ -103,15 +127,15 @@ class Profile {
   // The filters that let a stack through, each as "sort:name".
   filtersOf(stack) {
     if (!this.hasOwners) {
-      return this.depth(stack) ? [`root:${this.names[this.frames[this.start[stack]]]}`] : [];
+      return this.outermost[stack] < 0 ? [] : [`root:${this.names[this.outermost[stack]]}`];
     }
     return this.filtersOfOwner[this.owner[stack]];
   }
 
   // [filter, weight] for every filter, the heaviest first.
-  filters() {
+  filters(time) {
     const weights = new Map();
-    for (const stack of this.select('')) {
+    for (const stack of this.select('', time)) {
       for (const filter of this.filtersOf(stack)) {
         weights.set(filter, (weights.get(filter) || 0) + this.count[stack] + this.before[stack]);
       }

@@ -1,16 +1,20 @@
 // The table of functions.
 /* exported FunctionTable */
 /* global byId, element, relativeChange, swatch, KINDS, waitCountText, longestText */
+/* global briefName, isNoise */
 'use strict';
 
 const ROWS_AT_A_TIME = 200;
 
 class FunctionTable {
-  constructor(profile, amounts, view) {
-    Object.assign(this, { profile, amounts, view });
+  constructor(amounts, page) {
+    const { view, selection: { profile } } = page;
+    Object.assign(this, { profile, amounts, view, page });
+    byId('functions').classList.toggle('diff', profile.info.isDiff);
     this.columns = [...profile.info.isDiff ? this.changeColumns() : this.shareColumns(),
       ...this.splitColumns(), ...this.waitColumns(), this.kindColumn(), this.nameColumn()];
-    byId('columns').replaceChildren(...this.columns.map(column => element('th', {},
+    byId('columns').replaceChildren(...this.columns.map(column => element('th',
+      { className: column.key },
       element('button', { onclick: () => this.sortBy(column) }, column.title))));
     byId('more').onclick = () => this.addRows();
   }
@@ -24,7 +28,7 @@ class FunctionTable {
   shareColumns() {
     return [['self', 'Self'], ['total', 'Total']].flatMap(([key, title]) => {
       const cell = row => {
-        const share = `${(100 * row[key] / this.scene.root.total).toFixed(2)}%`;
+        const share = `${(100 * row[key] / this.scene.zoomed.total).toFixed(2)}%`;
         const made = element('td', { className: 'share' }, share);
         made.style.setProperty('--share', share);
         return made;
@@ -48,36 +52,50 @@ class FunctionTable {
         ({ key, title, value: row => row[key], cell: row => element('td', {}, text(row)) }));
   }
 
-  // In a spike, what has given way to it shrinks by as much, and explains nothing.
   changeColumns() {
     return [['self', 'Self'], ['total', 'Total']].flatMap(([key, title]) => {
       const before = `${key}Before`;
       const change = row => row[key] - row[before];
-      const cell = row => element('td',
-        { className: ['shrank', '', 'grew'][Math.sign(change(row)) + 1] },
+      const mark = row => (isNoise(this.profile.info, row, key)
+        ? { className: 'noise', title: 'Chance can explain this change' }
+        : { className: ['shrank', '', 'grew'][Math.sign(change(row)) + 1] });
+      const cell = row => element('td', mark(row),
         this.amounts.change(row[before], row[key]),
         change(row) ? ` (${relativeChange(row, key)})` : '');
-      const value = this.profile.info.comparesRange ? change : row => Math.abs(change(row));
-      return [{ key: `${key}Change`, title: `${title} change`, value, cell },
+      return [{ key: `${key}Change`, title: `${title} change`, value: change, cell },
         this.amountColumn(before, 'Before'), this.amountColumn(key, 'After')];
     });
   }
 
   kindColumn() {
     const value = row => KINDS[this.profile.kinds[row.caption]].name;
-    const cell = row => element('td', {}, value(row));
+    const cell = row => element('td', { className: 'kind' }, value(row));
     return { key: 'kind', title: 'Kind', value, cell, isText: true };
   }
 
   nameColumn() {
     const value = row => this.profile.names[row.caption];
     const cell = row => {
+      const { page, profile } = this;
+      const { caption } = row;
       const name = value(row);
-      const search = `^${name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}$`;
-      const onclick = () => this.view.go({ tab: 'flame', search, zoom: '' });
-      const colour = this.scene.colourOf({ ...row, name, kind: this.profile.kinds[row.caption] });
-      return element('td', {},
-        element('button', { onclick, title: 'Find it in the flame graph' }, swatch(colour), name));
+      const isUnnamed = profile.unnamed.has(caption);
+      const colour = this.scene.colourOf({ ...row, name, isUnnamed, kind: profile.kinds[caption] });
+      // The style sheet shows an action's label, so that copied rows do not hold it.
+      const action = (className, label, title, onclick) => {
+        const made = element('button', { className: `action ${className}`, title, onclick });
+        made.setAttribute('aria-label', label);
+        return made;
+      };
+      return element('td', {}, element('div', {},
+        element('button', {
+          className: isUnnamed ? 'unnamed' : '',
+          title: `${name}\nFind it in the flame graph`,
+          onclick: () => page.reveal(caption),
+        }, swatch(colour), briefName(name)),
+        action('around', 'Callers', 'Its callers and callees', () => page.showFunction(caption)),
+        action('hide', 'Hide', 'Give its time to its callers',
+          () => page.toggleHidden(String(caption)))));
     };
     return { key: 'name', title: 'Function', value, cell, isText: true };
   }
@@ -86,29 +104,53 @@ class FunctionTable {
   get order() {
     const { sort } = this.view;
     const column = this.columns.find(each => each.key === sort.replace(/^-/, ''));
-    return { column: column || this.columns[0], isFlipped: sort.startsWith('-') };
+    const { isDiff, comparesRange } = this.profile.info;
+    // A diff opens with its largest changes of either sign. But in a spike, what has given way to
+    // it shrinks by as much, and explains nothing.
+    const isBySize = !column && isDiff && !comparesRange;
+    return { column: column || this.columns[0], isFlipped: sort.startsWith('-'), isBySize };
   }
 
   sortBy(column) {
-    const shouldFlip = this.order.column === column && !this.order.isFlipped;
+    const { column: last, isFlipped, isBySize } = this.order;
+    const shouldFlip = last === column && !isFlipped && !isBySize;
     this.view.adjust({ sort: (shouldFlip ? '-' : '') + column.key });
   }
 
-  // scene: { root: node, colourOf: function, matches: flags by caption, or null }
+  // Whether the row has the sort of change that the view asks for.
+  isWanted(row) {
+    const { info } = this.profile;
+    const { only, change: measure } = this.view;
+    if (!info.isDiff || !only) return true;
+    const change = row[measure] - row[`${measure}Before`];
+    return {
+      grew: change > 0,
+      shrank: change < 0,
+      new: !row.totalBefore,
+      gone: !row.total,
+      real: change !== 0 && !isNoise(info, row, measure),
+    }[only];
+  }
+
+  // scene: { zoomed: node, colourOf: function, matches: flags by caption, or null }
   show(scene) {
-    if (!this.scene || this.scene.root !== scene.root) {
-      this.functions = this.profile.functions(scene.root.stacks);
+    if (!this.scene || this.scene.zoomed !== scene.zoomed) {
+      this.functions = this.profile.functions(scene.zoomed.stacks);
     }
     this.scene = scene;
-    const { column, isFlipped } = this.order;
+    const { column, isFlipped, isBySize } = this.order;
     const sign = Boolean(column.isText) === isFlipped ? -1 : 1;
+    const value = isBySize ? row => Math.abs(column.value(row)) : column.value;
     const compare = (a, b) => (a > b) - (a < b);
-    this.rows = this.functions.filter(row => !scene.matches || scene.matches[row.caption])
-      .sort((a, b) => sign * compare(column.value(a), column.value(b)) || b.total - a.total);
+    this.rows = this.functions
+      .filter(row => (!scene.matches || scene.matches[row.caption]) && this.isWanted(row))
+      .sort((a, b) => sign * compare(value(a), value(b)) || b.total - a.total);
+    const direction = sign > 0 ? 'ascending' : 'descending';
     [...byId('columns').children].forEach((heading, i) => {
       if (this.columns[i] !== column) heading.removeAttribute('aria-sort');
-      else heading.setAttribute('aria-sort', sign > 0 ? 'ascending' : 'descending');
+      else heading.setAttribute('aria-sort', isBySize ? 'other' : direction);
     });
+    byId('no-rows').hidden = this.rows.length > 0;
     byId('rows').replaceChildren();
     this.addRows();
   }

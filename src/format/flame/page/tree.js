@@ -11,6 +11,7 @@ class TreeNode {
     const { profile, isReversed } = tree;
     this.tree = tree;
     this.parent = parent;
+    this.root = parent ? parent.root : this;
     this.caption = caption;
     this.stacks = stacks;
     this.depth = parent ? parent.depth + 1 : 0;
@@ -29,11 +30,15 @@ class TreeNode {
   }
 
   get name() {
-    return this.parent ? this.tree.profile.names[this.caption] : 'all';
+    return this.caption < 0 ? 'all' : this.tree.profile.names[this.caption];
   }
 
   get kind() {
-    return this.parent ? this.tree.profile.kinds[this.caption] : 'r';
+    return this.caption < 0 ? 'r' : this.tree.profile.kinds[this.caption];
+  }
+
+  get isUnnamed() {
+    return this.tree.profile.unnamed.has(this.caption);
   }
 
   get children() {

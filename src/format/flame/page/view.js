@@ -1,13 +1,14 @@
 // What the reader has chosen to see. It is kept in the URL's fragment, and so in the history.
-/* exported View */
+/* exported View, pathOf, textOfPath */
 'use strict';
 
 const VIEW_DEFAULTS = {
   filter: '', time: 'all', zoom: '', search: '', sort: '', change: 'total', theme: '',
-  range: '', compare: '', window: '', timeline: '',
+  range: '', compare: '', window: '', timeline: '', callerZoom: '', focus: '', hide: '', only: '',
 };
 const VIEW_CHOICES = {
-  tab: ['flame', 'callers', 'table'],
+  tab: ['flame', 'callers', 'table', 'function'],
+  only: ['grew', 'shrank', 'new', 'gone', 'real'],
   time: ['all', 'on', 'off'],
   change: ['total', 'self'],
   theme: ['light', 'dark'],
@@ -15,13 +16,26 @@ const VIEW_CHOICES = {
   timeline: ['off'],
 };
 
+function pathOf(text) {
+  return text ? text.split('.').map(digits => parseInt(digits, 36)) : [];
+}
+
+function textOfPath(path) {
+  return path.map(caption => caption.toString(36)).join('.');
+}
+
 class View {
   constructor(firstTab, onChange) {
     this.defaults = { ...VIEW_DEFAULTS, tab: firstTab };
     this.onChange = onChange;
     this.read();
-    window.addEventListener('popstate', () => {
+    this.record('replaceState');
+    // The theme is no step to undo. Only an address from elsewhere, which has no state, sets it.
+    window.addEventListener('popstate', ({ state }) => {
+      const { theme } = this;
       this.read();
+      if (state || !this.theme) this.theme = theme;
+      this.record('replaceState');
       onChange();
     });
   }
@@ -53,20 +67,22 @@ class View {
   apply(changes, historyMethod) {
     if (Object.keys(changes).every(key => this[key] === changes[key])) return;
     Object.assign(this, changes);
+    this.record(historyMethod);
+    this.onChange();
+  }
+
+  record(historyMethod) {
     try {
-      history[historyMethod](null, '', this.fragment());
+      history[historyMethod]('view', '', this.fragment());
     } catch (error) {
       // A sandboxed frame may have no history, and the page works without.
       if (error.name !== 'SecurityError') throw error;
     }
-    this.onChange();
   }
 
-  get zoomPath() {
-    return this.zoom ? this.zoom.split('.').map(digits => parseInt(digits, 36)) : [];
-  }
-
+  // The callers are those of the flame graph's zoom, so their own zoom ends with it.
   zoomTo(node) {
-    this.go({ zoom: node.path().map(caption => caption.toString(36)).join('.') });
+    const path = textOfPath(node.path());
+    this.go(node.tree.isReversed ? { callerZoom: path } : { zoom: path, callerZoom: '' });
   }
 }
