@@ -6,8 +6,9 @@ from contextlib import ExitStack, closing
 import pytest
 
 from harness import host
-from harness.browser import Browser
+from harness.browser import Chromium, Firefox
 from harness.hostprof import Hostprof
+from harness.page import write_page
 from harness.processes import Children
 from harness.sandboxes.cgroups import Cgroups
 from harness.sandboxes.containers import Containers
@@ -95,14 +96,33 @@ def busy(prepare):
 
 @pytest.fixture(scope="module")
 def chromium(tmp_path_factory):
-    with closing(Browser(tmp_path_factory.mktemp("browser"))) as started:
+    with closing(Chromium(tmp_path_factory.mktemp("browser"))) as started:
         yield started
 
 
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    with closing(Firefox(tmp_path_factory.mktemp("browser"))) as started:
+        yield started
+
+
+@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+def browser(request):
+    started = request.getfixturevalue(request.param)
+    yield started
+    assert started.console() == []
+
+
 @pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert chromium.console() == []
+def show(browser, tmp_path):
+    """show(STACKS) opens their page, and show(BEFORE, AFTER) that of their diff."""
+    def open_page(*profiles, options=(), fragment="", width=None):
+        url = write_page(tmp_path, profiles, options).as_uri() + fragment
+        if width:
+            browser.open_narrow(url, width)
+        else:
+            browser.open(url)
+    return open_page
 
 
 @pytest.fixture

@@ -1,63 +1,15 @@
 """The HTML flame graph, in a browser."""
 
-import colorsys
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
 from harness.browser import BACKSPACE, DOWN, ENTER, ESCAPE, LEFT, UP
+from harness.page import PLACE, STACKS, hue, point_at, share
 from harness.paths import HOSTPROF
 from harness.waiting import wait_until
 from harness.workloads import build
-
-STACKS = """\
-web;main;parse;parse;scan 30
-web;main;parse 10
-web;main;send;write_[k] 20
-db;main;query_[j];scan 30
-db;main;script_[p];small_[i] 10
-"""
-
-# The middle of the first frame of that name, its share of the width, and its colour on the canvas.
-PLACE = """((name, down) => {
-  const { graph } = page, { left, top } = graph.canvas.getBoundingClientRect();
-  const box = graph.rows.flat().find(each => each.node.name === name);
-  const y = graph.topOf(box.node.depth) - graph.pane.scrollTop;
-  const pixel = new OffscreenCanvas(1, 1).getContext('2d');
-  pixel.drawImage(graph.canvas, -Math.round(box.x + box.width - 6), -Math.round(y + down));
-  return { x: left + box.x + box.width / 2, y: top + y + 9, share: box.width / graph.width,
-    rgba: [...pixel.getImageData(0, 0, 1, 1).data] };
-})(arguments[0], arguments[1] ?? 4)"""
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """show(STACKS) opens their page, and show(BEFORE, AFTER) that of their diff."""
-    def open_page(*profiles, options=(), fragment=""):
-        inputs = [tmp_path / f"{i}.folded" for i in range(len(profiles))]
-        for path, stacks in zip(inputs, profiles):
-            path.write_text(stacks)
-        page = tmp_path / "page.html"
-        subprocess.run([HOSTPROF, "diff" if inputs[1:] else "report", "-o", page, *options,
-                        *inputs], check=True)
-        browser.open(page.as_uri() + fragment)
-    return open_page
-
-
-def share(browser, name):
-    return pytest.approx(browser.evaluate(PLACE, name)["share"])
-
-
-def hue(browser, name, pixels_down=4):
-    *rgb, alpha = browser.evaluate(PLACE, name, pixels_down)["rgba"]
-    assert alpha == 255, f"{name} is not drawn"
-    return round(360 * colorsys.rgb_to_hls(*(part / 255 for part in rgb))[0])
-
-
-def point_at(browser, name, click=False):
-    place = browser.evaluate(PLACE, name)
-    browser.point(place["x"], place["y"], click)
 
 
 def test_draws_each_kind_in_its_colour(browser, show):

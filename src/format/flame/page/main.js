@@ -181,7 +181,8 @@ class Page {
   }
 
   focusPane() {
-    (this.view.tab === 'table' ? byId('functions') : this.graph.pane).focus();
+    (this.view.tab === 'table' ? byId('functions') : this.graph.pane)
+      .focus({ preventScroll: true });
   }
 
   select(graph, node, shouldScroll) {

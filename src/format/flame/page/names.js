@@ -3,7 +3,11 @@
 'use strict';
 
 const LONGEST_WHOLE_NAME = 100;
-const NAME_TOKEN = /operator ?(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?)|\(anonymous namespace\)|->|./gs;
+// Brackets that are part of the name stay: an operator's, a Go receiver's, and those of ".<init>".
+const NAME_TOKEN =
+  /operator ?(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?)|\(anonymous namespace\)|\.[(<]\*?\w+[)>]|->|./gs;
+// Not where a compiler has numbered a copy of the function, nor in a file's name.
+const DOTTED_SCOPE = /[./](?![\d.]|(?:constprop|isra|part|cold|lto_priv|llvm|so)\b|$)/g;
 
 // Puts an ellipsis for what stands between the outermost brackets.
 function emptied(name, open, close) {
@@ -21,14 +25,12 @@ function emptied(name, open, close) {
 // Ever shorter, from the name itself down to its method.
 function shorterNames(name) {
   const [, code, source = ''] = /^(.*?)( \([^()]+\.\w+(?::\d+)?\))?$/s.exec(name);
-  if (!/::|\w[./].*\.[\w<$]|[A-Z)]\w*\.[a-z]/.test(code) || /\+0x[\da-f]+$/.test(code)) {
-    return [name];
-  }
+  if (!/::|\./.test(code) || /\+0x[\da-f]+$/.test(code)) return [name];
   const plain = emptied(emptied(code, '<', '>'), '(', ')');
   const bare = plain.replace(/(?<!operator)\(…?\)( const)?|(?<=.)<…>/g, '');
-  const scopes = [...bare.matchAll(bare.includes('::') ? /::/g : /[./](?=[^.])/g)];
-  return [name, plain + source, bare, ...scopes.map(scope => `…${bare.slice(
-    scope.index + scope[0].length)}`)];
+  const scopes = [...bare.matchAll(bare.includes('::') ? /::/g : DOTTED_SCOPE)];
+  const tails = scopes.map(scope => `…${bare.slice(scope.index + scope[0].length)}`);
+  return [name, plain + source, bare, ...tails];
 }
 
 // The name itself, unless it is too long for a line or two.

@@ -19,7 +19,8 @@ function listenToPointer(page, graph) {
     if (node) page.tooltip.show(node, graph.scene, event);
   };
   canvas.onpointerleave = event => {
-    if (event.pointerType !== 'touch' && !page.tooltip.pinned) page.select(graph, null, false);
+    if (event.pointerType === 'touch' || page.tooltip.pinned || !graph.scene) return;
+    page.select(graph, null, false);
   };
   canvas.onclick = event => {
     const node = graph.nodeAt(event);
