@@ -5,6 +5,8 @@
 
 // Markers and C++ operators are valid regexes too, which would match almost any name.
 const NAME_LIKE = /^\[[a-z -]+\]$|operator[^\w.]+$/;
+// No repeats, and one group at most. For these the browser's matcher is safe, and faster.
+const CANNOT_BACKTRACK = /^(?!.*\\[1-9])[^*+?{(]*\(?[^*+?{(]*$/;
 
 // The search that finds this name alone.
 function searchFor(name) {
@@ -22,7 +24,8 @@ function findNames(names, search) {
   const whole = search.slice(1, -1).replace(/\\(.)/g, '$1');
   if (searchFor(whole) === search) return { matches: folded.map(name => name === whole) };
   try {
-    const pattern = new Pattern(search, heedsCase ? '' : 'i');
+    const Matcher = CANNOT_BACKTRACK.test(search) ? RegExp : Pattern;
+    const pattern = new Matcher(search, heedsCase ? '' : 'i');
     return { matches: pattern.test('') ? holding : names.map(name => pattern.test(name)) };
   } catch (error) {
     return { matches: holding, problem: error instanceof PatternError && error.message };
