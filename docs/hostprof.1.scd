@@ -38,7 +38,8 @@ Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
 	and takes *-e*, *-F* and *--btf*.
 
 *report*
-	Merge, filter and convert profiles. It reads collapsed stacks and pprof,
+	Merge, filter and convert profiles. It reads collapsed stacks, pprof,
+	the output of *perf script* and Node's .cpuprofile,
 	gzipped or not, and the agent's folder; without _FILE_, stdin. It needs no
 	privilege.
 
@@ -278,6 +279,10 @@ They also take *--pid*, *--comm*, *--app*, *--unit*, *--cgroup*, *--container*,
 
 *--reverse*
 	Turn stacks leaf first, to see who calls a function.
+
+*--sample-index* _NAME_
+	Which value of a pprof file counts, such as *alloc_space*; or which event of
+	*perf script*.
 
 *--title* _TEXT_
 	The title of a flame graph or table.

@@ -87,7 +87,7 @@ static int run_on_windows(struct report_job *job, struct sources *sources, struc
 static int read_windows(struct report_job *job, struct tally *before, struct tally *after,
 			struct error *err)
 {
-	struct sources sources = { 0 };
+	struct sources sources = { .sample_index = job->sample_index };
 	struct time_range window;
 	int rc = sources_add(&sources, job->paths.items[0], err);
 

@@ -18,7 +18,7 @@ static const struct command_help help = {
 		"Merges, filters and converts profiles: collapsed stacks and pprof, from any\n"
 		"tool, gzipped or not. A FILE may be the agent's folder. Without FILE, or for -,\n"
 		"it reads stdin. It prints a table on a terminal, and collapsed stacks otherwise.\n"
-		"It needs no privilege.\n",
+		"It also reads perf script's output and .cpuprofile. It needs no privilege.\n",
 	.groups = groups,
 	.closing = "Examples:\n"
 		   "  hostprof report cpu.pb.gz -o cpu.html\n"

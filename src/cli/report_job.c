@@ -21,12 +21,20 @@ static int set_title(void *settings, const char *title, struct error *err)
 	return 0;
 }
 
+static int set_sample_index(void *settings, const char *name, struct error *err)
+{
+	((struct report_job *)settings)->sample_index = name;
+	return name[0] ? 0 : error_usage(err, -EINVAL, "the name is empty");
+}
+
 const struct option_spec report_job_options[] = {
 #define X(code, term, value_name, help) { 0, term, value_name, help, .apply = set_##code },
 	FOR_EACH_QUERY_TERM(X)
 #undef X
 		{ 0, "reverse", NULL, "Turn stacks leaf first, to see who calls a function",
 		  OPTION_SETS(struct report_job, reverses) },
+	{ 0, "sample-index", "NAME", "Which value of pprof counts, or which event of perf script",
+	  .apply = set_sample_index },
 	{ 0, "title", "TEXT", "The heading of a flame graph or table", .apply = set_title },
 	{ 0 },
 };
@@ -39,7 +47,7 @@ static bool is_standard_stream(const char *path)
 int report_job_read(struct report_job *job, const char *const *paths, size_t count,
 		    struct tally *out, struct error *err)
 {
-	struct sources sources = { 0 };
+	struct sources sources = { .sample_index = job->sample_index };
 	struct time_range window;
 	int rc = 0;
 

@@ -11,6 +11,7 @@ struct report_job {
 	struct outputs outputs;
 	struct stored_query query;
 	const char *title;
+	const char *sample_index;
 	bool reverses, normalizes;
 	VECTOR(const char *) paths; /* "-" is stdin */
 	struct query_notes notes;

@@ -4,15 +4,14 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "base/cursor.h"
+#include "base/utf8.h"
+#include "format/cpuprofile/read.h"
+#include "format/input_foreign.h"
 #include "format/input_text.h"
 #include "format/pprof/read.h"
 
 #define CHUNK_BYTES (256 * KIB)
 #define PEEKED_BYTES 512
-#define TAG_MESSAGE_1 0x0a
-#define TAG_MESSAGE_2 0x12
-#define MAGIC(bytes) bytes, sizeof(bytes) - 1
 
 /* The bytes of a file, gunzipped if need be, a chunk at a time. All but the last are full. */
 struct source {
@@ -24,24 +23,13 @@ struct source {
 	uint8_t raw[CHUNK_BYTES], chunk[CHUNK_BYTES];
 };
 
-static const struct {
-	const char *magic;
+/* The same chunks, as UTF-8. */
+struct text_source {
+	struct source *source;
+	struct input_text encoding;
+	const char *text; /* in decoded */
 	size_t len;
-	const char *refusal;
-} other_formats[] = {
-	{ MAGIC("PERFILE2"), "perf.data; convert it with perf script | stackcollapse-perf.pl" },
-	{ MAGIC("FLR\0"), "a JFR recording; convert it to collapsed stacks with jfrconv" },
-	{ MAGIC("\177ELF"), "a program, and not a profile" },
-	{ MAGIC("\x1f\x8b"), "gzipped twice; pipe it through zcat" },
-	{ MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd; pipe it through zstdcat" },
-	{ MAGIC("\3757zXZ"), "compressed with xz; pipe it through xzcat" },
-	{ MAGIC("BZh91AY"), "compressed with bzip2; pipe it through bzcat" },
-	{ MAGIC("PK\3\4"), "a zip archive; unpack it first" },
-	{ MAGIC("<?xml"), "XML or SVG; only collapsed stacks and pprof can be read" },
-	{ MAGIC("<!DOCTYPE"), "a web page; only collapsed stacks and pprof can be read" },
-	{ MAGIC("<!doctype"), "a web page; only collapsed stacks and pprof can be read" },
-	{ MAGIC("{\""), "JSON; only collapsed stacks and pprof can be read" },
-	{ MAGIC("{\n"), "JSON; only collapsed stacks and pprof can be read" },
+	char decoded[INPUT_TEXT_ROOM(CHUNK_BYTES)];
 };
 
 static void source_free(struct source *source)
@@ -144,7 +132,8 @@ static int first_chunk(struct source *source, struct error *err)
 	return next_chunk(source, err);
 }
 
-static int read_pprof(struct source *source, struct profile *profile, struct error *err)
+static int read_pprof(struct source *source, const char *sample_index, struct profile *profile,
+		      struct error *err)
 {
 	AUTO(free) uint8_t *bytes = NULL;
 	size_t len = 0, capacity = 0;
@@ -162,66 +151,127 @@ static int read_pprof(struct source *source, struct profile *profile, struct err
 		if (rc < 0)
 			return rc;
 	}
-	return pprof_read(bytes, len, source->bytes_in, profile, err);
+	return pprof_read_type(bytes, len, source->bytes_in, sample_index, profile, err);
 }
 
-static int read_collapsed(struct source *source, struct profile *profile,
+static void decode_chunk(struct text_source *from)
+{
+	from->text = from->decoded;
+	from->len = input_text_decode(&from->encoding, from->source->chunk, from->source->len,
+				      from->decoded);
+}
+
+static int next_text(struct text_source *from, struct error *err)
+{
+	int rc = next_chunk(from->source, err);
+
+	if (rc == 0)
+		decode_chunk(from);
+	return rc;
+}
+
+static int read_collapsed(struct text_source *from, struct profile *profile,
 			  struct collapsed_notes *notes, struct error *err)
 {
 	AUTO(collapsed_reader_free)
 	struct collapsed_reader *reader = collapsed_reader_new(profile, notes);
-	AUTO(free) char *decoded = xmalloc(INPUT_TEXT_ROOM(CHUNK_BYTES));
-	struct input_text text;
+	int rc = 0;
 
-	if (!input_text_detect(&text, source->chunk, source->len))
-		return error_set(
-			err, -EINVAL,
-			"binary data that is no pprof; collapsed stacks must be UTF-8, or UTF-16 with a byte order mark");
-	while (source->len) {
-		size_t len = input_text_decode(&text, source->chunk, source->len, decoded);
-		int rc = collapsed_reader_feed(reader, decoded, len, err);
+	while (rc == 0 && from->source->len)
+		rc = collapsed_reader_feed(reader, from->text, from->len, err)
+			     ?: next_text(from, err);
+	return rc ?: collapsed_reader_finish(reader, err);
+}
 
-		if (rc == 0)
-			rc = next_chunk(source, err);
+static int read_perf_script(struct text_source *from, const char *sample_index,
+			    struct profile *profile, struct perf_script_notes *notes,
+			    struct error *err)
+{
+	AUTO(perf_script_reader_free)
+	struct perf_script_reader *reader = perf_script_reader_new(profile, sample_index, notes);
+	int rc = 0;
+
+	while (rc == 0 && from->source->len)
+		rc = perf_script_reader_feed(reader, from->text, from->len, err)
+			     ?: next_text(from, err);
+	return rc ?: perf_script_reader_finish(reader, err);
+}
+
+static int read_cpuprofile(struct text_source *from, struct profile *profile, struct error *err)
+{
+	AUTO(free) char *text = NULL;
+	size_t len = 0, capacity = 0;
+
+	while (from->source->len) {
+		if (len + from->len > CPUPROFILE_MAX_BYTES)
+			return error_set(err, -EFBIG,
+					 "it is larger than the limit of %zu MiB for JSON",
+					 CPUPROFILE_MAX_BYTES / MIB);
+		text = vector_grow(text, &capacity, len + from->len, 1);
+		memcpy(text + len, from->text, from->len);
+		len += from->len;
+
+		int rc = next_text(from, err);
 		if (rc < 0)
 			return rc;
 	}
-	return collapsed_reader_finish(reader, err);
+	return cpuprofile_read(text, len, profile, err);
 }
 
-/* Its first message holds messages, a resource and a scope, where that of pprof holds numbers. */
-static bool is_otlp(const struct source *source)
+/* For the formats that have one value. */
+static int check_sample_index(const char *sample_index, const struct profile *profile,
+			      struct error *err)
 {
-	struct cursor cur = cursor_over(source->chunk, source->len);
+	const char *type = profile_info(profile)->counted.type ?: column_of(QUANTITY_SAMPLES).type;
 
-	if (cursor_uleb(&cur) != TAG_MESSAGE_1 || !cursor_uleb(&cur) ||
-	    cursor_uleb(&cur) != TAG_MESSAGE_1)
-		return false;
-	cursor_skip(&cur, cursor_uleb(&cur));
-	return cursor_uleb(&cur) == TAG_MESSAGE_2;
+	if (!sample_index || strcmp(sample_index, type) == 0)
+		return 0;
+	return error_usage(err, -EINVAL, "it has no sample type '%s'; --sample-index takes only %s",
+			   sample_index, type);
 }
 
-int input_read(int fd, struct profile *profile, struct collapsed_notes *notes, struct error *err)
+static int read_text(struct source *source, const char *sample_index, struct profile *profile,
+		     struct input_notes *notes, struct error *err)
+{
+	AUTO(free) struct text_source *from = xmalloc(sizeof(*from));
+
+	from->source = source;
+	if (!input_text_detect(&from->encoding, source->chunk, source->len))
+		return error_set(
+			err, -EINVAL,
+			"binary data that is no pprof; text must be UTF-8, or UTF-16 with a byte order mark");
+	decode_chunk(from);
+	if (from->len >= strlen(UTF8_BOM) && memcmp(from->text, UTF8_BOM, strlen(UTF8_BOM)) == 0) {
+		from->text += strlen(UTF8_BOM);
+		from->len -= strlen(UTF8_BOM);
+	}
+
+	int rc = input_refuse_text(from->text, from->len, err);
+	if (rc < 0)
+		return rc;
+	if (input_is_json(from->text, from->len))
+		rc = read_cpuprofile(from, profile, err);
+	else if (perf_script_is_likely(from->text, from->len))
+		return read_perf_script(from, sample_index, profile, &notes->perf_script, err);
+	else
+		rc = read_collapsed(from, profile, &notes->collapsed, err);
+	return rc ?: check_sample_index(sample_index, profile, err);
+}
+
+int input_read(int fd, const char *sample_index, struct profile *profile, struct input_notes *notes,
+	       struct error *err)
 {
 	AUTO(source_free) struct source *source = xzalloc(sizeof(*source));
 
-	*notes = (struct collapsed_notes){ 0 };
+	*notes = (struct input_notes){ 0 };
 	source->fd = fd;
 
-	int rc = first_chunk(source, err);
+	int rc = first_chunk(source, err) ?: input_refuse_bytes(source->chunk, source->len, err);
 	if (rc < 0)
 		return rc;
-	for (size_t i = 0; i < ARRAY_SIZE(other_formats); i++) {
-		if (source->len >= other_formats[i].len &&
-		    memcmp(source->chunk, other_formats[i].magic, other_formats[i].len) == 0)
-			return error_set(err, -EINVAL, "this is %s", other_formats[i].refusal);
-	}
-	if (is_otlp(source))
-		return error_set(err, -EINVAL,
-				 "this is OTLP; only collapsed stacks and pprof can be read");
 	if (pprof_is_likely(source->chunk, source->len))
-		return read_pprof(source, profile, err);
-	return read_collapsed(source, profile, notes, err);
+		return read_pprof(source, sample_index, profile, err);
+	return read_text(source, sample_index, profile, notes, err);
 }
 
 struct time_range input_peek_range(const char *path)

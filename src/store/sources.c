@@ -57,6 +57,7 @@ static int add_files(struct sources *sources, const char *path, const struct for
 					.path = xasprintf("%s%s%s", path,
 							  path[strlen(path) - 1] == '/' ? "" : "/",
 							  entry->d_name),
+					.sample_index = sources->sample_index,
 					.named_us = file_name_start_us(entry->d_name),
 					.folder = sources->folder_count });
 	}
@@ -117,6 +118,7 @@ int sources_add(struct sources *sources, const char *path, struct error *err)
 		return add_folder(sources, path, err);
 	vector_push(&sources->list,
 		    (struct source){ .path = xstrdup(path),
+				     .sample_index = sources->sample_index,
 				     .named_us = file_name_format(name) ? file_name_start_us(name)
 									: 0 });
 	return 0;
@@ -166,6 +168,19 @@ static void warn_of(const char *name, const struct collapsed_notes *notes)
 			    COLLAPSED_MAX_DECIMALS, notes->first_rounded_line);
 }
 
+static void warn_of_perf_script(const char *name, const struct perf_script_notes *notes)
+{
+	if (notes->skipped)
+		log_warning("%s: line %" PRIu64 " is no part of a sample; %" PRIu64
+			    " skipped in all",
+			    name, notes->first_skipped_line, notes->skipped);
+	if (notes->other_samples)
+		log_warning("%s: only the event %s is read, which leaves out %" PRIu64
+			    " sample%s; for another, use --sample-index %s",
+			    name, notes->event, notes->other_samples, plural(notes->other_samples),
+			    notes->other_event);
+}
+
 static int read_file(const struct source *source, struct profile **out, struct error *err)
 {
 	const char *name = source_name(source);
@@ -173,17 +188,18 @@ static int read_file(const struct source *source, struct profile **out, struct e
 	AUTO(close)
 	int fd = is_stdin(source) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 				  : open(source->path, O_RDONLY | O_CLOEXEC);
-	struct collapsed_notes notes;
+	struct input_notes notes;
 
 	if (fd < 0)
 		return error_sys(err, -errno, "cannot read %s", name);
 
-	int rc = input_read(fd, profile, &notes, err);
+	int rc = input_read(fd, source->sample_index, profile, &notes, err);
 	if (rc == 0 && counts_total(profile) > COUNTS_MAX_TOTAL)
 		rc = counts_refuse(err);
 	if (rc < 0)
 		return error_wrap(err, rc, "%s", name);
-	warn_of(name, &notes);
+	warn_of(name, &notes.collapsed);
+	warn_of_perf_script(name, &notes.perf_script);
 	log_verbose("read %zu stack%s from %s", profile_stack_count(profile),
 		    plural(profile_stack_count(profile)), name);
 	*out = TAKE(profile);

@@ -14,11 +14,13 @@ struct source {
 	struct time_range range; /* empty if it does not say */
 	bool knows_range;
 	uint32_t folder; /* the same for the files of one; 0 for a file that was given itself */
+	const char *sample_index;
 };
 
 struct sources {
 	VECTOR(struct source) list; /* those of a folder in the order of time */
 	uint32_t folder_count;
+	const char *sample_index; /* for the files added from now on: which values count, or NULL */
 };
 
 /* A file, a folder of the agent, or a folder of such folders. */

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/intern.h"
-#include "base/utf8.h"
 #include "format/collapsed/count.h"
+#include "format/input_lines.h"
 #include "format/view/captions.h"
 #include "profile/counts.h"
 #include "profile/waits.h"
@@ -23,35 +23,15 @@ struct span {
 struct collapsed_reader {
 	struct profile *profile;
 	struct collapsed_notes *notes;
-	VECTOR(char) partial_line;
+	struct input_lines lines;
 	struct intern texts;
 	VECTOR(uint32_t) frame_of_text;
 	struct frame_ids stack;
 	VECTOR(char) stack_text; /* that stack was made from */
-	uint64_t line_number, total;
+	uint64_t total;
 	uint64_t stack_lines, two_count_lines, perf_script_lines;
 	bool has_callers; /* any text may have a line that ends in a number */
 };
-
-struct collapsed_reader *collapsed_reader_new(struct profile *profile,
-					      struct collapsed_notes *notes)
-{
-	struct collapsed_reader *reader = xzalloc(sizeof(*reader));
-
-	*notes = (struct collapsed_notes){ 0 };
-	*reader = (struct collapsed_reader){ .profile = profile, .notes = notes, .line_number = 1 };
-	return reader;
-}
-
-void collapsed_reader_free(struct collapsed_reader *reader)
-{
-	vector_done(&reader->partial_line);
-	intern_done(&reader->texts);
-	vector_done(&reader->frame_of_text);
-	vector_done(&reader->stack);
-	vector_done(&reader->stack_text);
-	free(reader);
-}
 
 static size_t length(struct span span)
 {
@@ -183,7 +163,7 @@ static bool admit_count(struct collapsed_reader *reader, struct decimal *count)
 		profile_set_info(reader->profile, &info);
 	}
 	if (count->is_rounded && !reader->notes->first_rounded_line)
-		reader->notes->first_rounded_line = reader->line_number;
+		reader->notes->first_rounded_line = reader->lines.number;
 	return counts_multiply(&count->units, counts_power_of_ten(decimals - count->decimals)) &&
 	       counts_add(&reader->total, count->units);
 }
@@ -233,7 +213,7 @@ static int refuse_other_text(const struct collapsed_reader *reader, struct error
 	if (reader->perf_script_lines > reader->notes->skipped / 2)
 		return error_set(
 			err, -EINVAL,
-			"this is the output of perf script; collapse it first, with stackcollapse-perf.pl");
+			"this is the output of perf script, but no sample starts with its comm and tid; run perf script without -F");
 	return error_set(err, -EINVAL,
 			 "neither pprof nor collapsed stacks: line %" PRIu64
 			 "%s not of the form 'main;work 12'",
@@ -246,7 +226,7 @@ static void skip(struct collapsed_reader *reader, struct span line)
 	struct collapsed_notes *notes = reader->notes;
 
 	if (notes->skipped < COLLAPSED_NOTED_LINES)
-		notes->skipped_lines[notes->skipped] = reader->line_number;
+		notes->skipped_lines[notes->skipped] = reader->lines.number;
 	notes->skipped++;
 	reader->perf_script_lines += is_from_perf_script(line);
 }
@@ -268,11 +248,6 @@ static bool is_head_of_go_text(struct span line)
 
 static int read_line(struct collapsed_reader *reader, struct span whole, struct error *err)
 {
-	/* On any line, since files get joined with cat. */
-	if (length(whole) >= strlen(UTF8_BOM) &&
-	    memcmp(whole.start, UTF8_BOM, strlen(UTF8_BOM)) == 0)
-		whole.start += strlen(UTF8_BOM);
-
 	struct span line = trim(whole);
 	if (!length(line) || line.start[0] == '#')
 		return 0;
@@ -305,62 +280,49 @@ static int read_line(struct collapsed_reader *reader, struct span whole, struct 
 	return verdict == COUNT_OK ? add_stack(reader, stack, count, err) : counts_refuse(err);
 }
 
-static int end_line(struct collapsed_reader *reader, struct span line, struct error *err)
+static int visit_line(void *context, const char *line, size_t len, struct error *err)
 {
-	int rc = read_line(reader, line, err);
+	struct collapsed_reader *reader = context;
+	int rc = read_line(reader, (struct span){ line, line + len }, err);
 
 	if (rc < 0)
-		return error_wrap(err, rc, "line %" PRIu64, reader->line_number);
-	reader->line_number++;
+		return error_wrap(err, rc, "line %" PRIu64, reader->lines.number);
 	if (reader->notes->skipped > MAX(STRAYS_TO_GIVE_UP, reader->stack_lines))
 		return refuse_other_text(reader, err);
 	return 0;
 }
 
-static int end_partial_line(struct collapsed_reader *reader, struct error *err)
+struct collapsed_reader *collapsed_reader_new(struct profile *profile,
+					      struct collapsed_notes *notes)
 {
-	const char *start = reader->partial_line.items;
-	struct span line = { start, start + reader->partial_line.count };
+	struct collapsed_reader *reader = xzalloc(sizeof(*reader));
 
-	reader->partial_line.count = 0;
-	return end_line(reader, line, err);
+	*notes = (struct collapsed_notes){ 0 };
+	*reader = (struct collapsed_reader){ .profile = profile,
+					     .notes = notes,
+					     .lines = { .visit = visit_line, .context = reader } };
+	return reader;
 }
 
-static void keep_partial(struct collapsed_reader *reader, struct span piece)
+void collapsed_reader_free(struct collapsed_reader *reader)
 {
-	vector_reserve(&reader->partial_line, reader->partial_line.count + length(piece));
-	memcpy(reader->partial_line.items + reader->partial_line.count, piece.start, length(piece));
-	reader->partial_line.count += length(piece);
+	input_lines_done(&reader->lines);
+	intern_done(&reader->texts);
+	vector_done(&reader->frame_of_text);
+	vector_done(&reader->stack);
+	vector_done(&reader->stack_text);
+	free(reader);
 }
 
 int collapsed_reader_feed(struct collapsed_reader *reader, const char *text, size_t len,
 			  struct error *err)
 {
-	for (const char *at = text, *end = text + len; at < end;) {
-		const char *newline = memchr(at, '\n', (size_t)(end - at));
-		struct span piece = { at, newline ? newline : end };
-
-		if (reader->partial_line.count + length(piece) > COLLAPSED_MAX_LINE_BYTES)
-			return error_set(err, -E2BIG,
-					 "line %" PRIu64 " is longer than the limit of %zu MiB",
-					 reader->line_number, COLLAPSED_MAX_LINE_BYTES / MIB);
-		if (!newline || reader->partial_line.count)
-			keep_partial(reader, piece);
-		if (!newline)
-			break;
-
-		int rc = reader->partial_line.count ? end_partial_line(reader, err)
-						    : end_line(reader, piece, err);
-		if (rc < 0)
-			return rc;
-		at = newline + 1;
-	}
-	return 0;
+	return input_lines_feed(&reader->lines, text, len, err);
 }
 
 int collapsed_reader_finish(struct collapsed_reader *reader, struct error *err)
 {
-	int rc = reader->partial_line.count ? end_partial_line(reader, err) : 0;
+	int rc = input_lines_finish(&reader->lines, err);
 	uint64_t skipped = reader->notes->skipped, stacks = reader->stack_lines;
 
 	if (rc < 0)

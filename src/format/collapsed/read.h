@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-#define COLLAPSED_MAX_LINE_BYTES (16 * MIB)
 #define COLLAPSED_MAX_DEPTH 65536
 #define COLLAPSED_NOTED_LINES 5
 

@@ -7,6 +7,7 @@
 
 #include "base/cursor.h"
 #include "base/table.h"
+#include "base/utf8.h"
 #include "format/collapsed/count.h"
 #include "format/pprof/extras.h"
 #include "format/proto/tables.h"
@@ -54,6 +55,8 @@ struct reader {
 	struct profile *profile;
 	struct profile_info info;
 	Pprof__Profile *tables;
+	const char *sample_index; /* that the user has chosen, or NULL */
+	bool lacks_chosen_type;
 	size_t column; /* of a sample's values, the one that is its count */
 	bool is_timed; /* its values are read as microseconds */
 	int64_t divisor; /* which gives those */
@@ -339,19 +342,57 @@ static bool is_weighed_by_period(struct reader *reader, const Pprof__Sample *sam
 	return sample->values[1] == pprof_weigh(sample->values[0], reader->tables->period);
 }
 
+static bool find_column(struct reader *reader, const char *type)
+{
+	for (size_t i = 0; type[0] && i < reader->tables->n_sample_types; i++) {
+		if (strcmp(string_at(reader, reader->tables->sample_types[i]->type), type) == 0) {
+			reader->column = i;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void find_chosen_column(struct reader *reader)
+{
+	const char *index = reader->sample_index;
+
+	if (find_column(reader, index))
+		return;
+	reader->column = strtoull(index, NULL, 10);
+	if (index[0] && !index[strspn(index, "0123456789")] &&
+	    reader->column < reader->tables->n_sample_types)
+		return;
+	reader->column = 0;
+	reader->lacks_chosen_type = !reader->fault;
+	fail(reader, "it lacks the chosen sample type");
+}
+
+static int refuse_sample_index(struct reader *reader, struct error *err)
+{
+	char types[512] = "";
+
+	for (size_t i = 0; i < MIN(reader->tables->n_sample_types, PROFILE_MAX_COLUMNS); i++)
+		snprintf(types + strlen(types), sizeof(types) - strlen(types), "%s%s",
+			 i ? ", " : "", string_at(reader, reader->tables->sample_types[i]->type));
+	utf8_make_printable(types, strlen(types));
+	return error_usage(err, -EINVAL, "it has no sample type '%s'; --sample-index takes %s",
+			   reader->sample_index, types);
+}
+
 static void choose_column(struct reader *reader)
 {
 	const Pprof__Profile *tables = reader->tables;
-	const char *wanted = string_at(reader, tables->default_sample_type);
+	const char *usual = string_at(reader, tables->default_sample_type);
 
 	if (!tables->n_sample_types)
 		return;
-	reader->column = tables->n_sample_types - 1;
-	for (size_t i = tables->n_sample_types; wanted[0] && i-- > 0;) {
-		if (strcmp(string_at(reader, tables->sample_types[i]->type), wanted) == 0)
-			reader->column = i;
-	}
+	if (reader->sample_index)
+		find_chosen_column(reader);
+	else if (!find_column(reader, usual))
+		reader->column = tables->n_sample_types - 1;
 	if (tables->n_sample_types == 2 && tables->period &&
+	    !(reader->sample_index && reader->column) &&
 	    for_each_sample(reader, is_weighed_by_period)) {
 		reader->column = 0;
 		reader->info.weighed = read_column(reader, tables->sample_types[1]);
@@ -544,13 +585,14 @@ struct time_range pprof_peek_range(const uint8_t *bytes, size_t len)
 	return profile_range(profile);
 }
 
-int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct profile *into,
-	       struct error *err)
+int pprof_read_type(const uint8_t *bytes, size_t len, uint64_t file_bytes, const char *sample_index,
+		    struct profile *into, struct error *err)
 {
 	struct reader reader = { .input = cursor_over(bytes, len),
 				 .file_bytes = file_bytes,
 				 .work_left = FREE_WORK + MIN(WORK_PER_PLAIN_BYTE * len,
 							      WORK_PER_FILE_BYTE * file_bytes),
+				 .sample_index = sample_index,
 				 .divisor = 1,
 				 .profile = into,
 				 .mappings = TABLE_OF(uint64_t, uint32_t),
@@ -561,6 +603,12 @@ int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct pro
 	if (reader.tables)
 		read_profile(&reader);
 
+	int rc = 0;
+
+	if (reader.lacks_chosen_type)
+		rc = refuse_sample_index(&reader, err);
+	else if (reader.fault)
+		rc = error_set(err, -EINVAL, "cannot read pprof: %s", reader.fault);
 	pprof__profile__free_unpacked(reader.tables, NULL);
 	vector_for_each(text, &reader.strings)
 		free(*text);
@@ -572,5 +620,11 @@ int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct pro
 	vector_done(&reader.stack);
 	vector_done(&reader.stack_of_sample);
 	vector_done(&reader.labels);
-	return reader.fault ? error_set(err, -EINVAL, "cannot read pprof: %s", reader.fault) : 0;
+	return rc;
+}
+
+int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct profile *into,
+	       struct error *err)
+{
+	return pprof_read_type(bytes, len, file_bytes, NULL, into, err);
 }

@@ -16,5 +16,10 @@ bool pprof_is_likely(const uint8_t *bytes, size_t len);
 int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct profile *into,
 	       struct error *err);
 
+/* The same, with the counts of the type that has this name or this place, from 0. It may be NULL.
+ */
+int pprof_read_type(const uint8_t *bytes, size_t len, uint64_t file_bytes, const char *sample_index,
+		    struct profile *into, struct error *err);
+
 /* From the start of a file, where hostprof writes it. Empty if it is not there. */
 struct time_range pprof_peek_range(const uint8_t *bytes, size_t len);

@@ -85,7 +85,7 @@ def test_byte_order_mark_in_a_name_makes_no_comment(run):
 
 REFUSED = {
     "empty": "",
-    "perf script": "app 7 [001] 51.250000: 1 cycles:\n\tffffffff8103ce3b halt (vmlinux)\n\n",
+    "perf script": "51.250000: 1 cycles:\n\tffffffff8103ce3b halt (vmlinux)\n\n",
     "line 2: the count -4 is negative": "a 1\nb -4\n",
     "two counts": "a;b 1 2\na;c 0 3\n",
     "comma": "a;b 1,234\n",
