@@ -126,8 +126,8 @@ bool input_is_json(const char *head, size_t len)
 	char text[SNIFFED_BYTES + 1];
 	size_t kept = squeeze(head, len, text), openers = strspn(text, "[{");
 
-	if (!openers || text[openers] == '"')
-		return openers;
+	if (!kept || !openers || text[openers] == '"')
+		return openers > 0;
 	/* Only numbers, or nothing. A line of collapsed stacks would end in its count. */
 	return strspn(text, "[]{},-.0123456789") == kept &&
 	       (strchr(text, ',') || strchr("]}", text[kept - 1]));
