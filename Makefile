@@ -106,7 +106,7 @@ SKELETON_USERS := $(filter src/capture/% src/runtime/%,$(SOURCES)) src/symbol/ke
 $(foreach dir,obj sanitized instrumented,$(SKELETON_USERS:%.c=$(BUILD)/$(dir)/%.o)): | $(SKELETONS)
 
 # The assembler embeds the page's sources, so the compiler does not list them.
-$(foreach dir,obj sanitized instrumented,$(BUILD)/$(dir)/src/format/flame/page.o): \
+$(foreach dir,obj sanitized instrumented,$(BUILD)/$(dir)/src/format/flame/html.o): \
 	$(wildcard src/format/flame/page/*)
 
 PROTO_FILES := $(wildcard src/format/*/*.proto)

@@ -32,6 +32,12 @@ static int set_callers(void *settings, const char *text, struct error *err)
 	return filter_add(&job->focus, text, false, err);
 }
 
+static int set_sample_index(void *settings, const char *name, struct error *err)
+{
+	((struct report_job *)settings)->sample_index = name;
+	return name[0] ? 0 : error_usage(err, -EINVAL, "the name is empty");
+}
+
 const struct option_spec report_job_options[] = {
 #define X(code, term, value_name, help) { 0, term, value_name, help, .apply = set_##code },
 	FOR_EACH_QUERY_TERM(X)
@@ -40,6 +46,8 @@ const struct option_spec report_job_options[] = {
 		  OPTION_SETS(struct report_job, reverses) },
 	{ 0, "callers", "REGEX", "One function's callers and callees, merged",
 	  .apply = set_callers },
+	{ 0, "sample-index", "NAME", "Which value of pprof counts, or which event of perf script",
+	  .apply = set_sample_index },
 	{ 0, "title", "TEXT", "The heading of a flame graph or table", .apply = set_title },
 	{ 0 },
 };
@@ -52,7 +60,7 @@ static bool is_standard_stream(const char *path)
 int report_job_read(struct report_job *job, const char *const *paths, size_t count,
 		    struct tally *out, struct error *err)
 {
-	struct sources sources = { 0 };
+	struct sources sources = { .sample_index = job->sample_index };
 	struct time_range window;
 	int rc = 0;
 

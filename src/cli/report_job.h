@@ -14,6 +14,7 @@ struct report_job {
 	const char *title, *focus_text;
 	struct filter focus;
 	struct gate gate;
+	const char *sample_index;
 	bool reverses, normalizes;
 	VECTOR(const char *) paths; /* "-" is stdin */
 	struct query_notes notes;
