@@ -84,7 +84,19 @@ static uint64_t find_entry_vaddr(const struct elf_image *elf)
 	return elf->header.e_entry;
 }
 
-int binary_open(struct foreign_file *file, struct binary **out)
+/* A debug file may keep the binary's segments, whose offsets then lead to other bytes. */
+static void forget_absent_segments(struct elf_image *elf)
+{
+	bool lacks_code = false;
+
+	vector_for_each(section, &elf->sections)
+		lacks_code |= section->header.sh_type == SHT_NOBITS &&
+			      strcmp(section->name, ".text") == 0;
+	if (lacks_code)
+		elf->segments.count = 0;
+}
+
+static int open_file(struct foreign_file *file, bool is_for_names, struct binary **out)
 {
 	AUTO(binary_free) struct binary *binary = xzalloc(sizeof(*binary));
 	READ_SCOPE(reads);
@@ -96,10 +108,12 @@ int binary_open(struct foreign_file *file, struct binary **out)
 	int rc = elf_image_init(&binary->elf, file);
 	if (rc < 0)
 		return rc;
-	if (!elf_image_segment(&binary->elf, PT_LOAD))
+	if (!is_for_names && !elf_image_segment(&binary->elf, PT_LOAD))
 		return -ENOEXEC;
 
 	elf_build_id_text(elf_image_build_id(&binary->elf), binary->build_id);
+	if (is_for_names)
+		forget_absent_segments(&binary->elf);
 	binary->entry_vaddr = find_entry_vaddr(&binary->elf);
 	binary->go = go_table_open(&binary->elf);
 	if (reads.rc)
@@ -114,6 +128,16 @@ int binary_open(struct foreign_file *file, struct binary **out)
 	init_debug_tables(binary);
 	*out = TAKE(binary);
 	return 0;
+}
+
+int binary_open(struct foreign_file *file, struct binary **out)
+{
+	return open_file(file, false, out);
+}
+
+int binary_open_for_names(struct foreign_file *file, struct binary **out)
+{
+	return open_file(file, true, out);
 }
 
 void binary_free(struct binary *binary)
@@ -245,7 +269,8 @@ static struct binary_function function_by_symbols(struct binary *binary, uint64_
 		return found;
 
 	struct elf_symbol symbol = symbol_index_find(&binary->symbols, elf_vaddr);
-	struct binary_function named = { symbol.start_vaddr, .name = symbol.name };
+	struct binary_function named = { symbol.start_vaddr, .name = symbol.name,
+					 .is_label = !symbol.is_sized };
 
 	if (symbol.is_sized)
 		return named;
@@ -301,6 +326,16 @@ size_t binary_source_at(struct binary *binary, uint64_t elf_vaddr,
 	if (!count && !binary->dwarf && !binary->has_no_dwarf)
 		open_dwarf(binary);
 	return count || !binary->dwarf ? count : dwarf_source_at(binary->dwarf, elf_vaddr, frames);
+}
+
+size_t binary_go_source_at(struct binary *binary, uint64_t elf_vaddr,
+			   struct source_frame frames[SOURCE_MAX_FRAMES])
+{
+	if (!binary->go || !go_table_has_start_lines(binary->go))
+		return 0;
+
+	LOCK_SCOPE(&binary->names_lock);
+	return go_table_source_at(binary->go, elf_vaddr, frames);
 }
 
 struct go_table *binary_go_table(struct binary *binary)

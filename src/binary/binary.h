@@ -23,6 +23,8 @@ struct binary;
 
 /* Holds a reference to file. Returns -ENOEXEC if it is no ELF file, or -EIO if it is unreadable. */
 int binary_open(struct foreign_file *file, struct binary **out);
+/* The same for what may be a debug file, which then stands in for its binary, to give names. */
+int binary_open_for_names(struct foreign_file *file, struct binary **out);
 void binary_free(struct binary *binary);
 DEFINE_AUTO(struct binary *, binary_free)
 
@@ -50,6 +52,7 @@ struct binary_function {
 	uint64_t start_vaddr;
 	const char *name; /* as the file has it, or NULL; good until the next query */
 	bool is_go; /* so its dots, and those of what is inlined there, are part of the name */
+	bool is_label; /* its symbol has no size, so it is only thought to reach that far */
 };
 
 /*
@@ -73,6 +76,10 @@ uint64_t binary_cfi_gap_at(struct binary *binary, uint64_t elf_vaddr);
  */
 size_t binary_source_at(struct binary *binary, uint64_t elf_vaddr,
 			struct source_frame frames[SOURCE_MAX_FRAMES]);
+
+/* The same from Go's table alone, and only if that has start lines, as it does from Go 1.20. */
+size_t binary_go_source_at(struct binary *binary, uint64_t elf_vaddr,
+			   struct source_frame frames[SOURCE_MAX_FRAMES]);
 
 /* For unwinding. NULL unless it is a Go program. */
 struct go_table *binary_go_table(struct binary *binary);

@@ -10,4 +10,5 @@ struct source_frame {
 	const char *function; /* as the file has it, so maybe mangled; or NULL */
 	const char *file; /* or NULL */
 	uint32_t line; /* or 0 */
+	uint32_t start_line; /* of the function, where Go's table tells; or 0 */
 };

@@ -34,6 +34,7 @@ uint32_t copier_frame(struct copier *copier, uint32_t id)
 	if (copier->reverses || copier->drops_addresses) {
 		frame.mapping_id = PROFILE_NONE;
 		frame.address = 0;
+		frame.unshown = NULL;
 		frame.system_name = NULL; /* so that it can tell the kind */
 	}
 	if (frame.mapping_id != PROFILE_NONE)

@@ -26,7 +26,7 @@ struct stored_frame {
 	uint32_t name_id, file_id, line;
 	uint16_t kind, unnamed;
 	uint32_t mapping_id, address[2];
-	uint32_t system_name_id, start_line;
+	uint32_t system_name_id, start_line, unshown_id;
 };
 
 struct stored_mapping {
@@ -165,7 +165,8 @@ uint32_t profile_intern_frame(struct profile *profile, struct frame frame)
 				       .unnamed = frame.unnamed,
 				       .mapping_id = frame.mapping_id,
 				       .system_name_id = intern_name(profile, frame.system_name),
-				       .start_line = frame.start_line };
+				       .start_line = frame.start_line,
+				       .unshown_id = intern_name(profile, frame.unshown) };
 
 	memcpy(stored.address, &frame.address, sizeof(frame.address));
 	return intern_add(&profile->frames, &stored, sizeof(stored));
@@ -416,7 +417,8 @@ struct frame profile_frame(const struct profile *profile, uint32_t frame_id)
 			       .line = stored->line,
 			       .mapping_id = stored->mapping_id,
 			       .system_name = name_of(profile, stored->system_name_id),
-			       .start_line = stored->start_line };
+			       .start_line = stored->start_line,
+			       .unshown = name_of(profile, stored->unshown_id) };
 
 	memcpy(&frame.address, stored->address, sizeof(frame.address));
 	return frame;

@@ -62,6 +62,7 @@ struct frame {
 	uint64_t address;
 	const char *system_name; /* as another tool gave it, or NULL */
 	uint32_t start_line; /* of the function, or 0 */
+	const char *unshown; /* see unshown.h; or NULL */
 };
 
 /* Code of one file. An address in it is at address - start + file_offset in the file. */

@@ -8,6 +8,7 @@
 #include "base/memory_budget.h"
 #include "base/table.h"
 #include "binary/binary.h"
+#include "profile/unshown.h"
 #include "symbol/native_name.h"
 
 /* What fits in 7 MiB of table. A full cache is emptied: the hot addresses are soon back. */
@@ -105,6 +106,7 @@ static void add_frame(struct symbolizer *symbolizer, struct frame frame, struct 
 	if (symbolizer->detail.lines && source.file && source.line) {
 		frame.file = source.file;
 		frame.line = source.line;
+		frame.start_line = source.start_line;
 	}
 	frame.mapping_id = symbolizer->mapping_id;
 	frame.address = symbolizer->address;
@@ -158,6 +160,29 @@ static bool add_bare_function(struct symbolizer *symbolizer, const struct code_l
 	return true;
 }
 
+/* With what Go's compiler needs of a profile. It is cheap, since Go's table is read in place. */
+static bool add_go_function(struct symbolizer *symbolizer, const struct code_location *code)
+{
+	struct source_frame sources[SOURCE_MAX_FRAMES];
+	char unshown[PROFILE_MAX_NAME_BYTES + 1];
+	size_t count = binary_go_source_at(code->binary, code->elf_vaddr, sources);
+
+	unshown[0] = '\0';
+	for (size_t i = count; i-- > 0;) {
+		if (!unshown_append(unshown, (struct unshown_call){
+						     sources[i].function, sources[i].file,
+						     sources[i].line, sources[i].start_line }))
+			return false;
+	}
+	if (!count)
+		return false;
+
+	struct frame frame = { sources[count - 1].function, FRAME_NATIVE, .unshown = unshown };
+
+	add_frame(symbolizer, frame, (struct source_frame){ 0 });
+	return true;
+}
+
 /* Returns whether the outermost has a name. An inlined function without one is left out. */
 static bool add_frames_in_binary(struct symbolizer *symbolizer, const struct code_location *code)
 {
@@ -169,6 +194,9 @@ static bool add_frames_in_binary(struct symbolizer *symbolizer, const struct cod
 
 	if (symbolizer->detail.inlines || symbolizer->detail.lines)
 		count = binary_source_at(code->binary, code->elf_vaddr, sources);
+	else if (symbolizer->detail.addresses && function.is_go &&
+		 add_go_function(symbolizer, code))
+		return true;
 	/* After a failed read the caller takes the frames back, so none may be cached. */
 	if (!count && symbol && !symbolizer->detail.addresses && !reads.rc &&
 	    add_bare_function(symbolizer, code, symbol, function.is_go))

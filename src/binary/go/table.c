@@ -29,7 +29,7 @@ struct go_table {
 struct function {
 	uint64_t start_vaddr;
 	uint32_t name, sp_table, file_table, line_table, first_unit_file;
-	uint32_t pcdata_count;
+	uint32_t pcdata_count, start_line;
 	uint8_t flags, funcdata_count;
 	uint64_t pcdata_offset; /* of two arrays: pcdata, and then funcdata */
 };
@@ -54,6 +54,11 @@ void go_table_free(struct go_table *table)
 size_t go_table_memory_bytes(const struct go_table *table)
 {
 	return sizeof(*table);
+}
+
+bool go_table_has_start_lines(const struct go_table *table)
+{
+	return table->module.since_1_20;
 }
 
 /* UINT32_MAX, which Go too uses for "none", if it cannot be read. */
@@ -98,7 +103,8 @@ static bool read_function(const struct go_table *table, uint64_t offset, struct 
 	out->line_table = cursor_u32(&record);
 	out->pcdata_count = cursor_u32(&record);
 	out->first_unit_file = cursor_u32(&record);
-	cursor_skip(&record, module->since_1_20 ? 5 : 1); /* startLine, funcID */
+	out->start_line = module->since_1_20 ? cursor_u32(&record) : 0;
+	cursor_skip(&record, 1); /* funcID */
 	out->flags = cursor_u8(&record);
 	cursor_skip(&record, 1);
 	out->funcdata_count = cursor_u8(&record);
@@ -207,7 +213,7 @@ static struct source_frame source_frame_at(struct go_table *table, const struct 
 
 /* runtime.inlinedCall */
 struct inlined_call {
-	uint32_t name;
+	uint32_t name, start_line;
 	uint64_t caller_vaddr; /* an instruction whose position is that of the call */
 };
 
@@ -241,6 +247,7 @@ static bool read_call(struct go_table *table, const struct function *function, u
 	cursor_skip(&call, module->since_1_20 ? 4 : 12);
 	out->name = cursor_u32(&call);
 	out->caller_vaddr = function->start_vaddr + cursor_u32(&call);
+	out->start_line = module->since_1_20 ? cursor_u32(&call) : 0;
 
 	struct cursor before_name = elf_image_read(table->elf, module->names, out->name - 1, 1);
 	return !call.failed && cursor_u8(&before_name) == 0 && !before_name.failed &&
@@ -311,11 +318,13 @@ size_t go_table_source_at(struct go_table *table, uint64_t elf_vaddr,
 
 		if (!value_at(table, &function, index_table, elf_vaddr, &index) || index < 0) {
 			frames[count] = source_frame_at(table, &function, function.name, elf_vaddr);
+			frames[count].start_line = function.start_line;
 			return count + 1;
 		}
 		if (!read_call(table, &function, tree, index_table, index, &call))
 			return 0;
 		frames[count] = source_frame_at(table, &function, call.name, elf_vaddr);
+		frames[count].start_line = call.start_line;
 		elf_vaddr = call.caller_vaddr;
 	}
 	return 0;

@@ -12,6 +12,8 @@ struct go_table *go_table_copy(const struct go_table *table); /* for another thr
 void go_table_free(struct go_table *table);
 size_t go_table_memory_bytes(const struct go_table *table);
 
+bool go_table_has_start_lines(const struct go_table *table);
+
 /* False outside Go's code. */
 bool go_table_function_at(struct go_table *table, uint64_t elf_vaddr, struct binary_function *out);
 

@@ -52,6 +52,13 @@ char *pprof_system_name(struct frame frame)
 			 frame.unnamed ? "?" : "");
 }
 
+bool pprof_is_unshown(struct frame function)
+{
+	const char *tag = function.system_name ? after(function.system_name, function.name) : NULL;
+
+	return tag && strcmp(tag, PPROF_UNSHOWN_TAG) == 0;
+}
+
 void pprof_read_system_name(const char *system_name, struct frame *frame)
 {
 	const char *rest = after(system_name, frame->name);

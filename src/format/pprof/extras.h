@@ -19,6 +19,10 @@ char *pprof_system_name(struct frame frame);
 /* Sets the kind of a frame that has its name, if system_name is that with a tag; else keeps it. */
 void pprof_read_system_name(const char *system_name, struct frame *frame);
 
+/* Ends the system name of each function in a location that is one frame with its unshown calls. */
+#define PPROF_UNSHOWN_TAG "_[unshown]"
+bool pprof_is_unshown(struct frame function);
+
 /* What a count is multiplied by, to be in the unit below. */
 uint64_t pprof_scale(const struct profile_info *info);
 /* "1e-3 count", where counts have three decimals. From malloc(). */

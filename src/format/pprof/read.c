@@ -11,6 +11,7 @@
 #include "format/pprof/extras.h"
 #include "format/proto/tables.h"
 #include "format/times.h"
+#include "profile/unshown.h"
 #include "profile/waits.h"
 
 #define MAX_DEPTH 100000
@@ -284,17 +285,52 @@ static void add_frame(struct reader *reader, const Pprof__Location *location,
 	vector_push(&reader->location_frames, profile_intern_frame(reader->profile, frame));
 }
 
+/* False unless the location was written from one frame and its unshown calls. */
+static bool add_folded_frame(struct reader *reader, const Pprof__Location *location)
+{
+	const uint32_t *mapping_id = table_find(&reader->mappings, &location->mapping_id);
+	char unshown[PROFILE_MAX_NAME_BYTES + 1];
+	struct frame frame = { .kind = FRAME_NATIVE,
+			       .address = location->address,
+			       .unshown = unshown };
+
+	unshown[0] = '\0';
+	for (size_t i = location->n_lines; i-- > 0;) {
+		const Pprof__Line *line = location->lines[i];
+		const struct frame *function = table_find(&reader->functions, &line->function_id);
+
+		if (!function || !pprof_is_unshown(*function))
+			return false;
+		spend_on(reader, function->name);
+		spend_on(reader, function->file);
+		if (!unshown_append(unshown, (struct unshown_call){ function->name, function->file,
+								    (uint32_t)line->line,
+								    function->start_line }))
+			return false;
+		frame.name = frame.name ?: function->name;
+	}
+	if (!frame.name)
+		return false;
+	frame.mapping_id = mapping_id ? *mapping_id : PROFILE_NONE;
+	vector_push(&reader->location_frames, profile_intern_frame(reader->profile, frame));
+	return true;
+}
+
 static void read_location(struct reader *reader, const Pprof__Location *from)
 {
 	if (from->n_lines > PROTO_MAX_LINES) {
 		fail(reader, "a location has over 1,024 inlined functions");
 		return;
 	}
+
+	size_t first = reader->location_frames.count;
+	bool is_folded = add_folded_frame(reader, from);
+
 	*(struct span *)define(reader, &reader->locations, from->id) =
-		(struct span){ reader->location_frames.count, MAX(from->n_lines, 1) };
+		(struct span){ first, is_folded ? 1 : MAX(from->n_lines, 1) };
 	if (!from->n_lines)
 		add_frame(reader, from, NULL, false);
-	for (size_t i = from->n_lines; i-- > 0;)
+	for (size_t i = from->n_lines; !is_folded && i-- > 0;)
 		add_frame(reader, from, from->lines[i], i + 1 < from->n_lines);
 	check_room(reader);
 }

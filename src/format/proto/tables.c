@@ -4,11 +4,13 @@
 
 #include "base/utf8.h"
 #include "format/pprof/extras.h"
+#include "profile/unshown.h"
 
 struct proto_frame {
 	struct proto_line line; /* zero until the frame is met */
 	uint32_t location_id; /* where it has nothing inlined; or 0 */
 	bool is_inlined;
+	bool has_unshown; /* then it has a location to itself, and no line here */
 };
 
 void proto_tables_init(struct proto_tables *tables, const struct profile *profile)
@@ -61,14 +63,8 @@ uint32_t proto_tables_add_mapping(struct proto_tables *tables, uint32_t mapping_
 	return tables->id_of_mapping[mapping_id] = (uint32_t)tables->mappings.count;
 }
 
-static struct proto_frame *meet_frame(struct proto_tables *tables, uint32_t frame_id)
+static struct proto_line add_line(struct proto_tables *tables, struct frame frame)
 {
-	struct proto_frame *met = &tables->frames[frame_id];
-
-	if (met->line.function_id)
-		return met;
-
-	struct frame frame = profile_frame(tables->profile, frame_id);
 	struct proto_function function;
 
 	if (!frame.name[0])
@@ -80,15 +76,46 @@ static struct proto_frame *meet_frame(struct proto_tables *tables, uint32_t fram
 	function.system_name = proto_tables_string(tables, system_name);
 	function.file = proto_tables_string(tables, frame.file);
 	function.start_line = frame.start_line;
-	met->line.function_id = intern_add(&tables->functions, &function, sizeof(function)) + 1;
-	met->line.line = frame.line;
+	return (struct proto_line){ intern_add(&tables->functions, &function, sizeof(function)) + 1,
+				    frame.line };
+}
+
+static struct proto_frame *meet_frame(struct proto_tables *tables, uint32_t frame_id)
+{
+	struct proto_frame *met = &tables->frames[frame_id];
+
+	if (met->line.function_id || met->has_unshown)
+		return met;
+
+	struct frame frame = profile_frame(tables->profile, frame_id);
+
+	met->has_unshown = frame.unshown;
 	met->is_inlined = frame.kind == FRAME_INLINED;
+	if (!met->has_unshown)
+		met->line = add_line(tables, frame);
 	return met;
+}
+
+/* Returns how many there are. */
+static size_t unfold_lines(struct proto_tables *tables, struct frame holder,
+			   struct proto_line *lines)
+{
+	struct unshown_calls calls;
+
+	unshown_unfold(holder.unshown, &calls);
+	for (size_t i = 0; i < calls.count; i++) {
+		struct frame frame = unshown_frame(holder, &calls, i);
+		AUTO(free) char *system_name = xasprintf("%s" PPROF_UNSHOWN_TAG, frame.name);
+
+		frame.system_name = system_name;
+		lines[i] = add_line(tables, frame);
+	}
+	return calls.count;
 }
 
 static bool is_inlined_in(struct proto_tables *tables, uint32_t inner_id, uint32_t outer_id)
 {
-	if (!meet_frame(tables, inner_id)->is_inlined)
+	if (!meet_frame(tables, inner_id)->is_inlined || meet_frame(tables, outer_id)->has_unshown)
 		return false;
 
 	struct frame inner = profile_frame(tables->profile, inner_id);
@@ -113,7 +140,8 @@ static uint32_t add_location(struct proto_tables *tables, const uint32_t *frame_
 	for (size_t i = 0; i < count; i++)
 		location->lines[i] = meet_frame(tables, frame_ids[i])->line;
 
-	size_t size = sizeof(*location) + count * sizeof(struct proto_line);
+	size_t line_count = met->has_unshown ? unfold_lines(tables, frame, location->lines) : count;
+	size_t size = sizeof(*location) + line_count * sizeof(struct proto_line);
 	uint32_t id = intern_add(&tables->locations, location, size) + 1;
 
 	if (count == 1)
