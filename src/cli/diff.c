@@ -19,6 +19,7 @@ static const struct option_spec diff_options[] = {
 static const struct option_group groups[] = {
 	{ "What to show", diff_options, 0 },
 	{ NULL, report_job_options, 0 },
+	{ "Names", naming_options, offsetof(struct report_job, naming) },
 	{ "Output", outputs_profile_options, offsetof(struct report_job, outputs) },
 	{ "General", general_options, offsetof(struct report_job, general) },
 	{ 0 },

@@ -6,6 +6,7 @@
 
 static const struct option_group groups[] = {
 	{ "What to show", report_job_options, 0 },
+	{ "Names", naming_options, offsetof(struct report_job, naming) },
 	{ "Output", outputs_profile_options, offsetof(struct report_job, outputs) },
 	{ "General", general_options, offsetof(struct report_job, general) },
 	{ 0 },

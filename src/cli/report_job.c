@@ -157,10 +157,13 @@ int report_job_main(char *const *words, const struct command_help *help,
 	int status = EXIT_SUCCESS;
 	int rc = parse(&job, help->groups, words, &err);
 
+	if (rc == 0)
+		naming_start(&job.naming, &job.query);
 	if (rc == 0 && (job.general.wants_help || job.general.wants_version))
 		rc = general_options_answer(&job.general, help, &err);
 	else if (rc == 0)
 		rc = open_outputs(&job, &err) ?: compute(&job, &err);
+	naming_finish(&job.naming, rc == 0);
 
 	if (rc < 0) {
 		log_error("%s", err.text);

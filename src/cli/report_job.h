@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options/general.h"
+#include "cli/options/naming.h"
 #include "cli/options/outputs.h"
 #include "store/query.h"
 
@@ -10,6 +11,7 @@ struct report_job {
 	struct general_settings general;
 	struct outputs outputs;
 	struct stored_query query;
+	struct naming_settings naming;
 	const char *title;
 	bool reverses, normalizes;
 	VECTOR(const char *) paths; /* "-" is stdin */

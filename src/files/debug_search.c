@@ -4,10 +4,12 @@
 #include <fcntl.h>
 
 #include "base/log.h"
+#include "binary/elf_image.h"
 #include "files/debuginfod.h"
 #include "proc/in_root.h"
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
+#define IN_PACKAGE "usr/lib/debug/"
 #define DWZ_FOLDER "/.dwz/"
 #define HOST_DOMAIN JOB_DOMAIN_PROCESS(0)
 #define CACHE_DOMAIN JOB_DOMAIN_PROCESS(-1)
@@ -109,7 +111,7 @@ static void add_debug_folder(struct search *search, const char *folder, const ch
 		add(search, folder, xasprintf("%s%s", prefix, in_dwz), true);
 	else
 		add(search, folder, xasprintf("%s%s/%s", prefix, binary_folder, wish->link), true);
-	if (folder)
+	if (folder && !prefix[0])
 		add(search, folder, xstrdup(basename(wish->link)), true);
 }
 
@@ -180,8 +182,10 @@ static int search_host(struct debug_judge judge, const struct debug_wish *wish,
 	struct search *search = search_new(HOST_DOMAIN);
 
 	add_debug_folder(search, SYSTEM_FOLDER, "", wish, binary_folder);
-	for (size_t i = 0; i < folders->count; i++)
+	for (size_t i = 0; i < folders->count; i++) {
 		add_debug_folder(search, folders->paths[i], "", wish, binary_folder);
+		add_debug_folder(search, folders->paths[i], IN_PACKAGE, wish, binary_folder);
+	}
 	return offer_findings(search, judge);
 }
 
@@ -225,13 +229,19 @@ int debug_search_link(const struct debug_policy *policy, struct debug_judge judg
 	return rc == -ENOENT ? root_rc : rc;
 }
 
-static bool search_cache(struct binary *binary, const char *build_id)
+static bool search_cache(struct debug_judge judge, const char *build_id)
 {
 	struct search *search = search_new(CACHE_DOMAIN);
 
 	search->is_in_cache = true;
 	add(search, ".", debuginfod_path(build_id), false);
-	return offer_findings(search, (struct debug_judge){ offer_to_binary, binary }) == 0;
+	return offer_findings(search, judge) == 0;
+}
+
+static bool search_servers(struct debug_judge judge, const char *build_id, const char *path)
+{
+	return search_cache(judge, build_id) ||
+	       (debuginfod_request(build_id, path) && search_cache(judge, build_id));
 }
 
 void debug_search_servers(const struct debug_policy *policy, struct binary *binary,
@@ -241,12 +251,61 @@ void debug_search_servers(const struct debug_policy *policy, struct binary *bina
 
 	for (int i = 0;
 	     i < MAX_WISHES && binary_wants_debug_file(binary, policy->wants_source, &wish); i++) {
-		if (!wish.build_id)
-			return;
-		if (search_cache(binary, wish.build_id))
-			continue;
-		if (!debuginfod_request(wish.build_id, path) ||
-		    !search_cache(binary, wish.build_id))
+		if (!wish.build_id ||
+		    !search_servers((struct debug_judge){ offer_to_binary, binary }, wish.build_id,
+				    path))
 			return;
 	}
+}
+
+struct stand_in_wish {
+	const char *build_id;
+	struct binary *binary;
+};
+
+static int offer_as_stand_in(void *context, struct foreign_file *file)
+{
+	struct stand_in_wish *stand_in = context;
+	AUTO(binary_free) struct binary *binary = NULL;
+
+	if (binary_open_for_names(file, &binary) < 0 ||
+	    strcmp(binary_build_id(binary) ?: "", stand_in->build_id) != 0)
+		return -ESRCH;
+	stand_in->binary = TAKE(binary);
+	return 0;
+}
+
+/* It goes into paths and URLs. */
+static bool is_build_id(const char *text)
+{
+	size_t len = strspn(text, "0123456789abcdef");
+
+	return len && !text[len] && len < ELF_BUILD_ID_TEXT_BYTES;
+}
+
+static int search_own_place(struct debug_judge judge, const char *path)
+{
+	struct search *search = search_new(HOST_DOMAIN);
+
+	add(search, "/", xstrdup(path), true);
+	return offer_findings(search, judge);
+}
+
+struct binary *debug_search_stand_in(const struct debug_policy *policy, const char *build_id,
+				     const char *path)
+{
+	struct stand_in_wish stand_in = { .build_id = build_id };
+	const struct debug_judge judge = { offer_as_stand_in, &stand_in };
+	AUTO(free) char *binary_folder = folder_of(path);
+	/* A profile does not have the binary's link, so these are the usual ones. */
+	AUTO(free) char *link = xasprintf("%s.debug", basename(path));
+	const struct debug_wish debug_file = { build_id, link }, copy = { .link = basename(path) };
+
+	if (!is_build_id(build_id))
+		return NULL;
+	if (search_host(judge, &debug_file, binary_folder, &policy->folders) < 0 &&
+	    search_host(judge, &copy, binary_folder, &policy->folders) < 0 &&
+	    search_own_place(judge, path) < 0 && debuginfod_epoch())
+		search_servers(judge, build_id, path);
+	return stand_in.binary;
 }

@@ -28,6 +28,13 @@ struct debug_findings {
 struct debug_findings debug_search(const struct debug_policy *policy, struct binary *binary,
 				   const char *path, struct root *root);
 
+/*
+ * For a binary that a saved profile tells of: its debug file, or a copy of it, from the host or
+ * else from debuginfod. Both strings are untrusted. NULL if there is none with that build id.
+ */
+struct binary *debug_search_stand_in(const struct debug_policy *policy, const char *build_id,
+				     const char *path);
+
 struct debug_judge {
 	int (*offer)(void *context, struct foreign_file *file); /* 0 if it is the one */
 	void *context;

@@ -40,6 +40,11 @@ struct stored_query {
 	/* What the outputs show. All else is dropped early, which saves time and memory. */
 	bool keeps_times, keeps_waits, keeps_addresses;
 
+	/* If set, it may replace each file's profile before stacks are judged. Any thread calls it.
+	 */
+	void (*name_frames)(void *namer, struct profile **profile, bool drops_addresses);
+	void *namer;
+
 	/* A file without times belongs only to the window that has its middle, and not to all. */
 	bool allots_files;
 	atomic_bool is_abandoned; /* another thread may set it, to end a run early */

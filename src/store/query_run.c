@@ -126,8 +126,11 @@ static int cut(const struct run *run, struct part *part)
 			source_name(part->source));
 
 	excerpt.drops_times = !query->keeps_times && !(query->keeps_waits && has_waits);
+	excerpt.drops_addresses &= !query->name_frames;
 	if (excerpt_changes(&excerpt, whole))
 		replace(&part->profile, excerpt_of(&excerpt, whole));
+	if (query->name_frames)
+		query->name_frames(query->namer, &part->profile, run->excerpt.drops_addresses);
 	if (excerpt.drops_times)
 		profile_drop_times(part->profile);
 	else if (query->keeps_times && part->source->folder)

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/quantity.h"
+#include "cli/options/naming.h"
 #include "cli/options/sampling_mode.h"
 
 #define DEFAULT_FREQUENCY_HZ 99
@@ -254,12 +254,11 @@ static int set_grouping(void *settings, const char *value, struct error *err)
 
 static int add_debug_folder(void *settings, const char *value, struct error *err)
 {
-	struct stat st;
+	int rc = naming_check_folder(value, err);
 
-	if (stat(value, &st) < 0 || !S_ISDIR(st.st_mode))
-		return error_usage(err, -ENOTDIR, "'%s' is not a directory", value);
-	vector_push(&((struct sampling_settings *)settings)->debug_folders, xstrdup(value));
-	return 0;
+	if (rc == 0)
+		vector_push(&((struct sampling_settings *)settings)->debug_folders, xstrdup(value));
+	return rc;
 }
 
 static int set_max_memory(void *settings, const char *value, struct error *err)
