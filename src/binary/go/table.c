@@ -250,7 +250,9 @@ static bool read_call(struct go_table *table, const struct function *function, u
 	out->start_line = module->since_1_20 ? cursor_u32(&call) : 0;
 
 	struct cursor before_name = elf_image_read(table->elf, module->names, out->name - 1, 1);
-	return !call.failed && cursor_u8(&before_name) == 0 && !before_name.failed &&
+	bool starts_name = !out->name || (cursor_u8(&before_name) == 0 && !before_name.failed);
+
+	return !call.failed && starts_name &&
 	       value_at(table, function, index_table, out->caller_vaddr, &caller_index) &&
 	       caller_index < index;
 }
@@ -272,7 +274,7 @@ static bool trees_make_sense(struct go_table *table)
 			continue;
 		if (!read_call(table, &function, tree, index_table, 0, &call))
 			return false;
-		trees++;
+		trees += call.name != 0; /* Go 1.21 has a name there, but mere zeros pass too */
 	}
 	return trees >= CONVINCING_TREES;
 }
