@@ -158,7 +158,8 @@ kind. All are repeatable.
 	Add (file:line) to frames, where it is known.
 
 *--debug-dir* _DIR_
-	Also look here for separate debug files. Repeatable.
+	Also look here for separate debug files. It may be the root of an unpacked
+	package. Repeatable.
 
 *--group-by* _KEY_[,_KEY_...]
 	The root frames, in order: comm (the default), pid, thread, tid, cpu,
@@ -275,6 +276,13 @@ They also take *--pid*, *--comm*, *--app*, *--unit*, *--cgroup*, *--container*,
 
 *--exclude* _REGEX_
 	Leave out the stacks that match. Repeatable.
+
+*--debug-dir* _DIR_
+	Name the file+0x.. frames of pprof from the debug files here, by build id.
+	Repeatable. The servers in *DEBUGINFOD_URLS* are asked too.
+
+*--inlines*, *--lines*
+	Add inlined functions, and (file:line), from the same files.
 
 *--reverse*
 	Turn stacks leaf first, to see who calls a function.

@@ -9,6 +9,7 @@ import threading
 
 import pytest
 
+from harness import debian
 from harness.stacks import Stacks
 from harness.workloads import ENDLESS_MS, build, build_id, source_of, twin
 from test_debuginfod import Program, StandIn
@@ -77,6 +78,25 @@ def test_names_are_those_of_addr2line(hostprof, tmp_path, flags):
 
     after.assert_chain(*CHAIN)
     assert after.holding(*expected[expected.index("main"):]).total() > after.total() / 2
+
+
+def test_a_debug_file_that_keeps_the_segments(spin):
+    """As eu-strip makes them for RPM packages."""
+    strip = debian.program(debian.unpacked("elfutils"), "eu-strip")
+    subprocess.run([*strip, "-f", spin.install(), "-o", spin.program, spin.whole], check=True)
+    spin.program.unlink()
+
+    spin.report().stacks.assert_chain(*CHAIN)
+
+
+def test_inlines_from_a_package_made_with_dwz(hostprof, tmp_path):
+    saved = Saved(hostprof, tmp_path, build("inlined", "-g", "-Wl,--build-id"))
+    files = [saved.install("usr/lib/debug/.build-id/{id}.debug"), saved.install("twin")]
+    shared = "usr/lib/debug/.dwz/shared.debug"
+    (saved.symbols / shared).parent.mkdir()
+    subprocess.run(["dwz", "-m", saved.symbols / shared, "-M", f"/{shared}", *files], check=True)
+
+    saved.report("--inlines").stacks.assert_chain(*INLINED_CHAIN)
 
 
 def test_a_recording_takes_the_root_of_a_package(hostprof, spin):
