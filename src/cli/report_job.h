@@ -3,6 +3,7 @@
 
 #include "cli/gate.h"
 #include "cli/options/general.h"
+#include "cli/options/naming.h"
 #include "cli/options/outputs.h"
 #include "store/query.h"
 
@@ -11,6 +12,7 @@ struct report_job {
 	struct general_settings general;
 	struct outputs outputs;
 	struct stored_query query;
+	struct naming_settings naming;
 	const char *title, *focus_text;
 	struct filter focus;
 	struct gate gate;

@@ -7,6 +7,9 @@
 
 #include "profile/column.h"
 
+/* A start before 2001 is by some clock that counts from the boot, as perf's does. */
+#define PROFILE_FIRST_DATE_NS UINT64_C(1000000000000000000)
+
 /* What another tool's pprof says besides. It is only carried on to pprof. */
 struct foreign_info {
 	struct column period_type;

@@ -53,12 +53,30 @@ static uint64_t common_weight(const struct profile *profile)
 	return weight;
 }
 
+/* Or 0. perf's counts are periods, and have the number of samples beside them. */
+static uint64_t count_samples(const struct profile *profile)
+{
+	const struct profile_info *info = profile_info(profile);
+	uint64_t samples = 0;
+
+	if (info->written || !info->column_count || !info->counted_column ||
+	    !same_text(info->columns[0].type, "samples"))
+		return info->written;
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		const int64_t *values = profile_stack(profile, id).values;
+
+		samples += values ? (uint64_t)values[0] : 0;
+	}
+	return samples;
+}
+
 double tally_sample_of(const struct profile *profile)
 {
 	const struct profile_info *info = profile_info(profile);
+	uint64_t samples = count_samples(profile);
 
-	if (info->written)
-		return (double)counts_total(profile) / (double)info->written;
+	if (samples)
+		return (double)counts_total(profile) / (double)samples;
 	/* Fractions of samples have been scaled, from nobody knows how many. */
 	if (!same_text(counted_by(info).type, "samples") || info->decimals)
 		return 0;

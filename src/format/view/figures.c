@@ -141,7 +141,7 @@ char *figures_describe(const struct profile_info *info, uint64_t sum_before, uin
 		add_fact(&facts, "", figure_of("%" PRIu64 " Hz", info->frequency_hz).text);
 	if (info->host && info->host[0])
 		add_fact(&facts, "host ", info->host);
-	if (info->start_unix_ns)
+	if (info->start_unix_ns >= PROFILE_FIRST_DATE_NS)
 		add_start(&facts, info->start_unix_ns);
 	if (info->duration_ns)
 		add_fact(&facts, "", figure_of("%.1f s", (double)info->duration_ns / 1e9).text);
