@@ -136,7 +136,7 @@ static void describe_result(struct report_job *job)
 
 	if (job->title)
 		info.title = job->title;
-	info.shows_callers = job->reverses || info.focus;
+	info.shows_callers = job->reverses;
 	profile_set_info(job->result.profile, &info);
 	if (job->notes.merge.weighed)
 		log_warning(

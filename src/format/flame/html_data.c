@@ -7,6 +7,7 @@
 #include "format/json_text.h"
 #include "format/times.h"
 #include "format/view/captions.h"
+#include "format/view/function_totals.h"
 #include "profile/identity.h"
 #include "profile/waits.h"
 
@@ -211,6 +212,22 @@ static void write_stacks(const struct profile *profile, uint32_t *caption_of, FI
 	write_times(profile, places, out);
 }
 
+/* The first caption of the function at which the page opens. */
+static void write_focus(const struct profile *profile, const struct captions *captions, FILE *out)
+{
+	struct function_totals totals;
+
+	function_totals_init(&totals, profile);
+	for (uint32_t id = 0; id < captions->of_frame.count; id++) {
+		if (strcmp(totals.functions.items[totals.of_frame[id]].name,
+			   profile_info(profile)->focus) != 0)
+			continue;
+		write_number_field("focus", captions->of_frame.items[id], out);
+		break;
+	}
+	function_totals_done(&totals);
+}
+
 void html_data_write(const struct profile *profile, FILE *out)
 {
 	struct captions captions;
@@ -221,6 +238,8 @@ void html_data_write(const struct profile *profile, FILE *out)
 	write_captions(&captions, quantity_has_waits(profile_info(profile)->counted.quantity), out);
 	write_unnamed(profile, &captions, out);
 	write_owners(profile, out);
+	if (profile_info(profile)->focus)
+		write_focus(profile, &captions, out);
 	write_stacks(profile, captions.of_frame.items, out);
 	putc('}', out);
 	captions_done(&captions);

@@ -47,6 +47,7 @@ char *focus_choose(const struct profile *profile, const struct filter *pattern, 
 
 struct profile *focus_callers(const struct profile *profile, const char *name, bool turns)
 {
+	struct profile_info info = *profile_info(profile);
 	struct function_totals totals;
 	struct copier copier;
 
@@ -54,7 +55,8 @@ struct profile *focus_callers(const struct profile *profile, const char *name, b
 
 	uint32_t focus = intern_add(&totals.names, name, strlen(name));
 	copier_init(&copier, copy_empty(profile), profile);
-	copier.reverses = turns;
+	copier.reverses = info.shows_callers = turns;
+	profile_set_info(copier.to, &info);
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
 		struct stack stack = profile_stack(profile, id);
 		size_t place = 0;

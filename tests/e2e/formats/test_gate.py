@@ -93,6 +93,15 @@ def test_samples_that_count_for_several_are_fewer(diff):
     assert diff(record(10), record(16), "--fail-if-grown=10").status == 0
 
 
+@pytest.mark.parametrize("after, status", [(130, 0), (230, 4)])
+def test_perf_s_periods_are_judged_by_their_samples(diff, after, status):
+    def script(count):
+        return "".join(f"app 7 10.{i:06}: 250000 cycles:\n\t 4004 work+0x4 (/bin/app)\n\n"
+                       for i in range(count))
+
+    assert diff(script(100), script(after), "--fail-if-grown=10").status == status
+
+
 def test_counts_of_unknown_samples_are_not_judged(diff):
     outcome = diff("app;a;[sleep] 100\n", "app;a;[sleep] 900\n", "--fail-if-grown=10")
 

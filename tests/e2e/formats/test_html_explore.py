@@ -2,7 +2,7 @@
 
 from harness.browser import DOWN, ENTER, UP
 from harness.page import (PLACE, STACKS, choose_for, choose_in_menu, drawn, listed, point_at,
-                          share)
+                          share, write_page)
 from harness.waiting import wait_until
 
 SENDS = """\
@@ -16,6 +16,12 @@ py;Py_RunMain;main_[p];_PyEval_EvalFrameDefault;helper;work_[p];python3.11+0x1a0
 py;Py_RunMain;main_[p];_PyEval_EvalFrameDefault;helper;work_[p];deflate;read_[k] 3
 qemu;vm_start 1
 """
+
+
+def test_the_page_opens_at_the_function_that_was_asked_for(browser, tmp_path):
+    browser.open(write_page(tmp_path, [SENDS], ["--callers", "send"]).as_uri())
+
+    assert drawn(browser, "callees") == [{"send": 45}, {"copy": 40, "retry": 5}, {"send": 5}]
 
 
 def test_callers_and_callees_of_a_box_are_merged(browser, show):

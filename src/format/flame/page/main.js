@@ -6,9 +6,11 @@
 'use strict';
 
 class Page {
-  constructor(profile) {
+  constructor(profile, focus) {
     this.selection = new ViewSelection(profile);
-    this.view = new View(profile.info.showsCallers ? 'callers' : 'flame', () => this.render());
+    const first = focus === undefined ? { tab: profile.info.showsCallers ? 'callers' : 'flame' }
+      : { tab: 'function', focus: String(focus) };
+    this.view = new View(first, () => this.render());
     this.timeline = profile.moments && new Timeline(profile, this.view);
     this.mainGraph = new Graph(byId('graph'));
     this.callers = new Graph(byId('its-callers'), byId('called-by'));
@@ -209,10 +211,10 @@ class Page {
   }
 }
 
-function readProfile() {
+function openPage() {
   const data = JSON.parse(byId('data').textContent);
   Object.assign(KINDS, data.styles);
-  return new Profile(data);
+  return new Page(new Profile(data), data.focus);
 }
 
-const page = new Page(readProfile());
+const page = openPage();

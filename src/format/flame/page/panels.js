@@ -4,6 +4,7 @@
 /* global briefName, isNoise, fewSamplesText */
 'use strict';
 
+const FIRST_DATE_NS = 1e18; // before that, the clock counts from the boot
 const FILTER_SORTS = {
   host: 'Hosts', container: 'Containers', unit: 'Units', app: 'Apps', process: 'Processes',
   pid: 'PIDs', root: 'Roots',
@@ -58,7 +59,7 @@ class Panels {
     document.title = [heading, host, 'hostprof'].filter(Boolean).join(' · ');
     byId('facts').replaceChildren(...definitions([
       ['Host', host],
-      ['Start', startNs && `${start} UTC`],
+      ['Start', startNs >= FIRST_DATE_NS && `${start} UTC`],
       ['Duration', durationNs && scaled(durationNs, TIME_UNITS)],
       ['Event', event && (frequencyHz ? `${event} at ${frequencyHz} Hz` : event)],
       ['Total', this.describe(whole, 'total')],

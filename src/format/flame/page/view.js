@@ -25,8 +25,8 @@ function textOfPath(path) {
 }
 
 class View {
-  constructor(firstTab, onChange) {
-    this.defaults = { ...VIEW_DEFAULTS, tab: firstTab };
+  constructor(first, onChange) {
+    this.defaults = { ...VIEW_DEFAULTS, ...first };
     this.onChange = onChange;
     this.read();
     this.record('replaceState');
