@@ -72,8 +72,8 @@ def test_table_of_a_diff(render):
 
     assert [row[:3] + row[-1:] for row in table["Changes in self time:"][1:]] == [
         ["10", "-30", "-75.0%", "read_[k]"], ["0", "-20", "gone", "old"],
-        ["60", "+20", "+50.0%", "parse"], ["10", "+10", "new", "fresh"]]
-    assert ["0", "0", "0.0%", "80", "-20", "-20.0%", "main"] in table["Changes in total time:"]
+        ["60", "+20", "~+50.0%", "parse"], ["10", "+10", "new", "fresh"]]
+    assert ["0", "0", "0.0%", "80", "-20", "~-20.0%", "main"] in table["Changes in total time:"]
     assert table["New stacks:"] == [["10", "app;main;fresh"]]
     assert table["Stacks that are gone:"] == [["20", "app;main;old"]]
 
