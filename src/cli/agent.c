@@ -294,11 +294,10 @@ static void log_end(struct run *run)
 	struct agent_status status = status_board_read(agent_status_board(run->agent));
 
 	log_info("%s: %" PRIu64 " sample%s in %" PRIu64 " interval%s, %" PRIu64
-		 " complete, %" PRIu64 " named, %" PRIu64 " lost; %" PRIu64 " failed write%s",
+		 " complete, %" PRIu64 " lost; %" PRIu64 " failed write%s",
 		 status.event, status.samples.written, plural(status.samples.written),
 		 status.intervals, plural(status.intervals), status.samples.complete,
-		 status.samples.named, account_lost(&status.samples), status.writes.failed,
-		 plural(status.writes.failed));
+		 account_lost(&status.samples), status.writes.failed, plural(status.writes.failed));
 }
 
 static bool has_work(struct run *run, uint64_t end_ns)

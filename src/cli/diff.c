@@ -123,6 +123,10 @@ static int compare_files(struct report_job *job, struct error *err)
 	int rc = (compares_windows ? read_windows : read_pair)(job, &before, &after, err);
 	if (rc == 0 && (rc = merge_units(&before, &after, &job->notes.merge, err)) < 0)
 		error_wrap(err, rc, "%s", strcmp(last, "-") == 0 ? "stdin" : last);
+	if (rc == 0 && job->gate.is_set && job->notes.merge.assumed_period && !job->normalizes)
+		rc = error_usage(
+			err, -EINVAL,
+			"--fail-if-grown: only one profile says at what rate it was sampled; keep both as pprof, or add --normalize");
 	if (rc == 0)
 		job->result.profile = diff_new(&before, &after, job->normalizes);
 	profile_free(before.profile);

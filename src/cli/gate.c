@@ -56,21 +56,24 @@ static void tell(const struct gate *gate, const struct profile_info *info,
 	for (size_t i = 0; i < MIN(count, MAX_NAMED); i++) {
 		const struct grown_function *function = &growth->functions.items[i];
 
-		log_warning("%s grew from %s to %s (%s)", function->name,
+		log_warning("%s grew from %s to %s %s (%s)", function->name,
 			    figure_count(info, function->before).text,
-			    figure_count(info, function->after).text,
+			    figure_count(info, function->after).text, figure_unit(info).text,
 			    figure_growth(function->before, function->after).text);
 	}
 	if (count)
 		log_error("%zu function%s grew by more than %g%%, beyond sampling noise", count,
 			  plural(count), gate->percent);
-	else if (growth->least_percent > MAX(gate->percent, FINE_ENOUGH_PERCENT))
+	else if (growth->has_few_samples ||
+		 growth->least_percent > MAX(gate->percent, FINE_ENOUGH_PERCENT))
 		log_warning(
 			"there are too few samples to tell a growth of %g%% from noise; record for longer, or with a higher -F",
 			gate->percent);
 	else
-		log_info("none of %zu function%s grew by more than %g%%, beyond sampling noise",
-			 growth->judged_count, plural(growth->judged_count), gate->percent);
+		log_info(
+			"none of %zu function%s grew by more than %g%%, beyond sampling noise; %zu did within it",
+			growth->judged_count, plural(growth->judged_count), gate->percent,
+			growth->unsure_count);
 }
 
 int gate_judge(const struct gate *gate, const struct profile *diff, struct error *err)
@@ -85,12 +88,12 @@ int gate_judge(const struct gate *gate, const struct profile *diff, struct error
 	struct growth growth = growth_find(diff, &gate->functions, gate->percent);
 	int rc = growth.functions.count ? GATE_FAILED_STATUS : 0;
 
-	if (growth.judged_count)
+	if (growth.judged_count && !growth.has_idle_pattern)
 		tell(gate, profile_info(diff), &growth);
 	else
 		rc = error_set(
 			err, -ENODATA,
-			"--fail-if-grown: no function of either profile is left to judge; check --function and --include");
+			"--fail-if-grown: no function is left to judge, or a --function matches none; check that and --include");
 	growth_done(&growth);
 	return rc;
 }

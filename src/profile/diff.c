@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "profile/counts.h"
+#include "profile/library_frames.h"
 #include "profile/waits.h"
 
 /*
@@ -75,7 +76,10 @@ static uint32_t add_function(struct diff *diff, struct frame frame)
 	char *name = diff->drops_lines && !frame.file ? name_without_line(frame) : name_of(frame);
 	AUTO(free) char *key = xasprintf("%d %s", is_plain ? FRAME_NATIVE : frame.kind, name);
 	uint32_t id = intern_add(&diff->keys, key, strlen(key));
-	struct frame function = { .name = name, .kind = frame.kind, .unnamed = frame.unnamed };
+	struct frame function = { .name = name,
+				  .kind = frame.kind,
+				  .unnamed = frame.unnamed,
+				  .is_library = frame.is_library };
 
 	if (id == diff->frame_of_key.count)
 		vector_push(&diff->frame_of_key, profile_intern_frame(diff->profile, function));
@@ -136,6 +140,7 @@ static void add_side(struct diff *diff, const struct profile *side, bool is_befo
 	for (uint32_t id = 0; id < profile_frame_count(side); id++) {
 		struct frame frame = profile_frame(side, id);
 
+		frame.is_library = library_has_frame(side, frame);
 		if (profile_info(side)->hides_source)
 			frame.file = NULL;
 		functions[id] = add_function(diff, frame);

@@ -9,7 +9,7 @@
 /* Collapsed stacks have nothing but names, so these come first. */
 static const char *const prefixes[] = {
 	"java.", "javax.", "jdk.", "sun.", "com.sun.", "kotlin.", "kotlinx.", "scala.",
-	"runtime.", "runtime/", "internal/", "sync.", "sync/", "syscall.", "os.", "net.", "time.", "io.(",
+	"runtime.", "runtime/", "internal/", "sync.", "sync/", "syscall.", "os.", "net.(", "time.", "io.(",
 	"io.Read", "io.Copy", "bufio.", "fmt.", "std::", "core::", "alloc::", "<std::", "<core::",
 	"<alloc::", "operator new", "operator delete",
 	"__", "_IO_", "_dl_", "_int_", "pthread_", "futex_", "lll_", "sem_", "tcache_", NULL,
@@ -62,6 +62,8 @@ static bool has_library_name(const char *name)
 
 bool library_has_frame(const struct profile *profile, struct frame frame)
 {
+	if (frame.is_library)
+		return true;
 	/* Ruby's methods in C have no file. */
 	if (frame_kind_has(frame.kind, FRAME_SHOWS_FILE) && !frame.file)
 		return !strchr(frame.name, '(') || matches_any(script_names, frame.name);

@@ -8,6 +8,7 @@
 #include "profile/waits.h"
 
 #define STACKS_TO_TELL_WEIGHT 20
+#define SURE_WEIGHT 10000
 
 static bool same_text(const char *a, const char *b)
 {
@@ -35,13 +36,11 @@ static struct column meaning_of(const struct profile_info *info)
 	return can_weigh(info) ? info->weighed : counted_by(info);
 }
 
-/* At a lowered rate, each sample counts for several. */
+/* At a lowered rate each sample counts for several, and from perf for its period. */
 static uint64_t common_weight(const struct profile *profile)
 {
 	uint64_t weight = 0;
 
-	if (profile_stack_count(profile) < STACKS_TO_TELL_WEIGHT)
-		return 1;
 	for (uint32_t id = 0; weight != 1 && id < profile_stack_count(profile); id++) {
 		for (uint64_t other = profile_stack(profile, id).count; other;) {
 			uint64_t rest = weight % other;
@@ -50,7 +49,10 @@ static uint64_t common_weight(const struct profile *profile)
 			other = rest;
 		}
 	}
-	return weight;
+
+	/* A few counts have a small common factor by chance. */
+	size_t count = profile_stack_count(profile);
+	return count >= STACKS_TO_TELL_WEIGHT || (count > 1 && weight >= SURE_WEIGHT) ? weight : 1;
 }
 
 /* Or 0. perf's counts are periods, and have the number of samples beside them. */

@@ -24,7 +24,8 @@
 /* Interned as bytes, so it has no padding. */
 struct stored_frame {
 	uint32_t name_id, file_id, line;
-	uint16_t kind, unnamed;
+	uint16_t kind;
+	uint8_t unnamed, is_library;
 	uint32_t mapping_id, address[2];
 	uint32_t system_name_id, start_line, unshown_id;
 };
@@ -167,6 +168,7 @@ uint32_t profile_intern_frame(struct profile *profile, struct frame frame)
 				       .line = frame.line,
 				       .kind = (uint16_t)frame.kind,
 				       .unnamed = frame.unnamed,
+				       .is_library = frame.is_library,
 				       .mapping_id = frame.mapping_id,
 				       .system_name_id = intern_name(profile, frame.system_name),
 				       .start_line = frame.start_line,
@@ -417,6 +419,7 @@ struct frame profile_frame(const struct profile *profile, uint32_t frame_id)
 	struct frame frame = { .name = name_of(profile, stored->name_id),
 			       .kind = (enum frame_kind)stored->kind,
 			       .unnamed = stored->unnamed,
+			       .is_library = stored->is_library,
 			       .file = name_of(profile, stored->file_id),
 			       .line = stored->line,
 			       .mapping_id = stored->mapping_id,

@@ -55,6 +55,7 @@ struct frame {
 	const char *name;
 	enum frame_kind kind;
 	bool unnamed; /* name only says where the code is, as in "file+0x1a0" */
+	bool is_library; /* in a diff, which drops what library_frames.h goes by */
 	const char *file; /* the source's whole path, or NULL */
 	uint32_t line; /* or 0 */
 	uint32_t mapping_id; /* or PROFILE_NONE */

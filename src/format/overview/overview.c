@@ -20,6 +20,7 @@ struct overview {
 	struct blamer blamer;
 	struct ranking ranking, pids; /* the second has the same owners */
 	struct idle_threads idle;
+	struct ranking sleepers; /* the functions of those */
 	struct screen screen;
 	uint64_t whole;
 };
@@ -68,6 +69,9 @@ static void add_stacks(struct overview *overview)
 		struct stack stack = profile_stack(profile, id);
 
 		if (hides_idle && overview->idle.of_stack[id]) {
+			ranking_add(&overview->sleepers, RANKING_TOP,
+				    blame_of(&overview->blamer, stack).function,
+				    (struct stack){ .count = overview->idle.of_stack[id] });
 			stack.count -= MIN(stack.count, overview->idle.of_stack[id]);
 			waits[id] = (struct wait_tally){ 0 };
 		}
@@ -197,6 +201,30 @@ static void write_groups(struct overview *overview)
 	vector_done(&owners);
 }
 
+/* It names where they sleep, since they may be stuck and not idle. */
+static void write_idle(struct overview *overview)
+{
+	const struct profile_info *info = overview->screen.info;
+	struct ranked_list places = ranking_children(&overview->sleepers, info, RANKING_TOP);
+	size_t count = overview->idle.count;
+
+	if (places.count) {
+		AUTO(free)
+		char *name = xasprintf("%zu thread%s that never woke", count, plural(count));
+		AUTO(free)
+		char *remark =
+			xasprintf("in %s%s%s%s", places.items[0].name, places.count > 1 ? ", " : "",
+				  places.count > 1 ? places.items[1].name : "",
+				  places.count > 2 ? ", ..." : "");
+
+		screen_row(&overview->screen, &(struct ranked){ name, .count = overview->idle.sum },
+			   0, 0, remark);
+	} else {
+		screen_say(&overview->screen, "No thread woke in this time.");
+	}
+	vector_done(&places);
+}
+
 void overview_write(const struct profile *profile, FILE *out)
 {
 	if (profile_info(profile)->focus) {
@@ -211,13 +239,8 @@ void overview_write(const struct profile *profile, FILE *out)
 	overview.screen = screen_open(profile, &overview.blamer.totals, out);
 	if (overview.ranking.entries.count)
 		write_groups(&overview);
-	if (overview.idle.sum && overview.whole == overview.idle.sum &&
-	    overview.whole == overview.blamer.totals.sum)
-		screen_say(&overview.screen, "No thread woke in this time.");
-	else if (overview.idle.count)
-		screen_say(&overview.screen, "Left out: %s in %zu thread%s that never woke.",
-			   figure_count(profile_info(profile), overview.idle.sum).text,
-			   overview.idle.count, plural(overview.idle.count));
+	if (overview.idle.count)
+		write_idle(&overview);
 	if (overview.ranking.entries.count)
 		screen_say(
 			&overview.screen,
@@ -225,5 +248,6 @@ void overview_write(const struct profile *profile, FILE *out)
 	free(overview.idle.of_stack);
 	ranking_done(&overview.ranking);
 	ranking_done(&overview.pids);
+	ranking_done(&overview.sleepers);
 	blamer_done(&overview.blamer);
 }

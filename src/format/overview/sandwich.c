@@ -20,18 +20,25 @@ struct sandwich {
 	struct ranked focus;
 };
 
+/* Two functions, since the nearer is often only a wrapper. */
 static void add_origin(struct sandwich *sandwich, struct stack stack, size_t place)
 {
+	size_t owner_depth = blamer_owner_depth(&sandwich->blamer, stack);
+	AUTO(free) char *owner = owner_of(&sandwich->blamer, stack);
+	const char *names[2] = { NULL };
 	struct stack above = stack;
 
-	above.depth = MAX(place, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(names) && place > owner_depth; i++) {
+		above.depth = place;
 
-	AUTO(free) char *owner = owner_of(&sandwich->blamer, stack);
-	bool has_function = place > blamer_owner_depth(&sandwich->blamer, stack);
+		struct blame blame = blame_of(&sandwich->blamer, above);
+		names[i] = blame.function;
+		place = blame.place;
+	}
+
 	AUTO(free)
-	char *text = xasprintf("%s%s%s", owner, has_function ? ": " : "",
-			       has_function ? blame_of(&sandwich->blamer, above).function : "");
-
+	char *text = xasprintf("%s%s%s%s%s", owner, names[0] ? ": " : "", names[1] ?: "",
+			       names[1] ? " > " : "", names[0] ?: "");
 	ranking_add(&sandwich->sides[SIDE_ORIGINS], RANKING_TOP, text, stack);
 }
 

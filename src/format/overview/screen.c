@@ -136,7 +136,7 @@ static int write_figures(const struct screen *screen, const struct ranked *entry
 
 	if (!info->is_diff)
 		return fprintf(screen->out, "%*s %6s  ", width, amount_of(info, entry->count).text,
-			       figure_share(entry->count, whole).text);
+			       whole ? figure_share(entry->count, whole).text : "-");
 	return fprintf(screen->out, "%*s %*s %8s%c  ", width, amount_of(info, entry->before).text,
 		       width, amount_of(info, entry->count).text,
 		       figure_growth(entry->before, entry->count).text,

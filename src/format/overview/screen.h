@@ -19,6 +19,6 @@ PRINTF_LIKE(2) void screen_say(struct screen *screen, const char *format, ...);
 
 void screen_heading(struct screen *screen, const char *text);
 
-/* Its share is of whole. The remark is left out where it would leave the name too little room. */
+/* Its share is of whole, unless that is 0. The remark is left out where there is no room. */
 void screen_row(struct screen *screen, const struct ranked *entry, uint64_t whole, int indent,
 		const char *remark);

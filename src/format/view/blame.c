@@ -63,7 +63,8 @@ const char *blamer_name_at(const struct blamer *blamer, struct stack stack, size
 
 size_t blamer_owner_depth(const struct blamer *blamer, struct stack stack)
 {
-	return profile_root_count(blamer->profile, stack) ?: stack.depth > 1;
+	return profile_root_count(blamer->profile, stack)
+		       ?: stack.depth && !profile_info(blamer->profile)->hides_source;
 }
 
 /* "nginx+0x4a10" is one of many, which only add up to something by their file. */
@@ -109,6 +110,12 @@ static struct places find_places(const struct blamer *blamer, struct stack stack
 	return found;
 }
 
+static bool is_lock(const char *name)
+{
+	return strstr(name, "futex") || strstr(name, "lll_lock") || strstr(name, "pthread_cond_") ||
+	       strstr(name, "pthread_mutex_");
+}
+
 static const char *find_within(struct blamer *blamer, struct stack stack, struct places places,
 			       bool waits)
 {
@@ -122,6 +129,8 @@ static const char *find_within(struct blamer *blamer, struct stack stack, struct
 		return blamer_name_at(blamer, stack, callee);
 	if (places.leaf_rank == RANK_KERNEL && !waits)
 		return "the kernel";
+	if (waits && is_lock(blamer_name_at(blamer, stack, places.last_user)))
+		return "a lock or condition";
 	/* Below a script's function, that would mostly be the interpreter. */
 	if (places.rank >= RANK_RUNTIME_LIBRARY &&
 	    blamer->ranks[frame_path_at(stack.frames, places.last_user)] == RANK_UNNAMED)
@@ -140,5 +149,6 @@ struct blame blame_of(struct blamer *blamer, struct stack stack)
 
 	return (struct blame){ describe_at(blamer, stack, places.blamed),
 			       find_within(blamer, stack, places, waits),
-			       waits ? blamer_name_at(blamer, stack, stack.depth - 1) : NULL };
+			       waits ? blamer_name_at(blamer, stack, stack.depth - 1) : NULL,
+			       places.blamed };
 }

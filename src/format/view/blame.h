@@ -18,6 +18,7 @@ struct blame {
 	const char *function;
 	const char *within; /* where the function's time went, or NULL for its own code */
 	const char *wait; /* "[sleep]" and so on, or NULL */
+	size_t place; /* of the function, in the stack */
 };
 
 void blamer_init(struct blamer *blamer, const struct profile *profile);
@@ -26,7 +27,8 @@ void blamer_done(struct blamer *blamer);
 /* As function_totals has it. */
 const char *blamer_name_at(const struct blamer *blamer, struct stack stack, size_t place);
 
-/* How many of its first frames say whose it is. Collapsed stacks mark none, and have one. */
+/* How many of its first frames say whose it is. Collapsed stacks mark none, and have one;
+ * other tools' pprof has none. */
 size_t blamer_owner_depth(const struct blamer *blamer, struct stack stack);
 
 struct blame blame_of(struct blamer *blamer, struct stack stack);

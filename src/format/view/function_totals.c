@@ -49,6 +49,7 @@ static uint32_t *add_functions(struct function_totals *totals, const struct prof
 		struct caption caption = captions_get(&captions, captions.of_frame.items[id]);
 
 		of_frame[id] = add_function(totals, caption, frame.line);
+		totals->functions.items[of_frame[id]].unnamed = frame.unnamed;
 	}
 	captions_done(&captions);
 	return of_frame;

@@ -28,6 +28,7 @@ struct wait_tally *wait_tallies_of_stacks(const struct profile *profile); /* by 
 struct function_total {
 	const char *name; /* printable, and with the suffix of its kind: "vfs_read_[k]" */
 	enum frame_kind kind;
+	bool unnamed;
 	struct tally tally; /* a stack counts once, however often it has the function */
 	struct wait_tally waits; /* within its total */
 };

@@ -34,13 +34,29 @@ static double sum_of_stakes(const struct profile_info *info, const struct functi
 	return sum;
 }
 
+static bool has_idle_pattern(const struct function_totals *totals, const struct filter *chosen)
+{
+	vector_for_each(pattern, &chosen->patterns) {
+		const struct filter one = { .patterns = { .items = pattern, .count = 1 } };
+		bool matches = false;
+
+		vector_for_each(function, &totals->functions)
+			matches = matches ||
+				  filter_matches_name(&one, function->name, function->kind);
+		if (!matches)
+			return true;
+	}
+	return false;
+}
+
 static void keep_chosen(struct function_totals *totals, const struct filter *chosen)
 {
 	size_t kept = 0;
 
 	vector_for_each(function, &totals->functions) {
-		if (!chosen->patterns.count ||
-		    filter_matches_name(chosen, function->name, function->kind))
+		if (chosen->patterns.count
+			    ? filter_matches_name(chosen, function->name, function->kind)
+			    : !function->unnamed)
 			totals->functions.items[kept++] = *function;
 	}
 	totals->functions.count = kept;
@@ -63,6 +79,8 @@ struct growth growth_find(const struct profile *diff, const struct filter *chose
 	struct function_totals totals;
 
 	function_totals_init(&totals, diff);
+	growth.has_idle_pattern = has_idle_pattern(&totals, chosen);
+	growth.has_few_samples = noise_has_few_samples(info, totals.sum_before, totals.sum);
 	keep_chosen(&totals, chosen);
 	vector_sort(&totals.functions, compare_growth);
 	growth.judged_count = totals.functions.count;
@@ -73,13 +91,17 @@ struct growth growth_find(const struct profile *diff, const struct filter *chose
 
 		growth.least_percent =
 			fmin(growth.least_percent, 100 * noise_least_growth(info, before));
-		if ((double)after > (double)before * (1 + percent / 100) &&
+		double limit = (double)before * (1 + percent / 100);
+
+		growth.unsure_count += (double)after > limit;
+		if (noise_is_clearly_above(info, limit, before, after) &&
 		    noise_chance_of_growth(info, before, after) * stakes <
 			    FALSE_ALARMS * stake_of(info, &function->tally))
 			vector_push(
 				&growth.functions,
 				(struct grown_function){ xstrdup(function->name), before, after });
 	}
+	growth.unsure_count -= growth.functions.count;
 	function_totals_done(&totals);
 	return growth;
 }

@@ -16,12 +16,23 @@ bool noise_explains(const struct profile_info *info, uint64_t before, uint64_t a
 	       fabs((double)after - (double)before) < DEVIATIONS * deviation(info, before, after);
 }
 
+bool noise_is_clearly_above(const struct profile_info *info, double limit, uint64_t before,
+			    uint64_t after)
+{
+	return (double)after > limit + deviation(info, before, after);
+}
+
+bool noise_has_few_samples(const struct profile_info *info, uint64_t sum_before, uint64_t sum)
+{
+	return noise_samples(info, sum_before, 0) < FEW_SAMPLES ||
+	       noise_samples(info, 0, sum) < FEW_SAMPLES;
+}
+
 const char *noise_remark(const struct profile_info *info, uint64_t sum_before, uint64_t sum)
 {
 	if (!noise_is_known(info))
 		return NULL;
-	if (noise_samples(info, sum_before, 0) < FEW_SAMPLES ||
-	    noise_samples(info, 0, sum) < FEW_SAMPLES)
+	if (noise_has_few_samples(info, sum_before, sum))
 		return "There are too few samples to tell; ~ marks a change that noise can explain.";
 	return "~ marks a change that sampling noise can explain.";
 }

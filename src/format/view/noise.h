@@ -11,6 +11,12 @@ static inline bool noise_is_known(const struct profile_info *info)
 /* Whether they differ, but by less than three standard deviations. False if that is not known. */
 bool noise_explains(const struct profile_info *info, uint64_t before, uint64_t after);
 
+/* Whether after is above the limit by one standard deviation or more. */
+bool noise_is_clearly_above(const struct profile_info *info, double limit, uint64_t before,
+			    uint64_t after);
+
+bool noise_has_few_samples(const struct profile_info *info, uint64_t sum_before, uint64_t sum);
+
 /* What the reader of a diff with these sums should know of its noise, or NULL. */
 const char *noise_remark(const struct profile_info *info, uint64_t sum_before, uint64_t sum);
 

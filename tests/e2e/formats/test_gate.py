@@ -65,8 +65,10 @@ BEFORE, AFTER = "app;main;a 2000\napp;main;b 8000\n", "app;main;a 2600\napp;main
 
 
 @pytest.mark.parametrize("options, status, words", [
-    (["--fail-if-grown=10"], 4, "a grew from 2000 to 2600 (+30.0%)"),
+    (["--fail-if-grown=10"], 4, "a grew from 2000 to 2600 samples (+30.0%)"),
     (["--fail-if-grown=31%"], 0, "none of 4 functions"),
+    (["--fail-if-grown=29"], 0, "1 did within it"),
+    (["--fail-if-grown=10", "--function=^a$", "--function=typo"], 1, "matches none"),
     (["--fail-if-grown=0", "--function=^b$"], 0, "none of 1 function"),
     (["--fail-if-grown=10", "--function=^c$"], 1, "no function"),
     (["--fail-if-grown=much"], 2, "no percentage"),
@@ -86,11 +88,21 @@ def test_too_few_samples_are_called_so(diff):
     assert "too few samples" in outcome.stdout
 
 
+def test_a_run_that_broke_off_is_called_too_short(diff):
+    assert "too few samples" in diff(BEFORE, "app;main;a 20\n", "--fail-if-grown=10").warnings[0]
+
+
+def test_code_without_names_may_move(diff):
+    assert diff("app;app+0x10 2000\n", "app;app+0x50 2001\n", "--fail-if-grown=10").status == 0
+
+
 def test_samples_that_count_for_several_are_fewer(diff):
     def record(first):
         return "".join(f"app;f{i} {100 * (first if i == 0 else 3 + i)}\n" for i in range(30))
 
     assert diff(record(10), record(16), "--fail-if-grown=10").status == 0
+    assert diff("app;a 500000\napp;b 250000\n", "app;a 750000\napp;b 250000\n",
+                "--fail-if-grown=10").status == 0
 
 
 @pytest.mark.parametrize("after, status", [(130, 0), (230, 4)])

@@ -55,11 +55,21 @@ def test_a_recording_answers_on_one_screen(hostprof, shop):
     assert re.search(r"complete, [\d.]+% of frames named", log.splitlines()[-1])
 
 
+def test_a_diff_blames_whom_a_report_does(hostprof, shop, tmp_path):
+    hostprof.record("-p", shop.pid, "-d", 0.5, "-F", 499, "-o", "-", "-o", tmp_path / "p.pb.gz")
+    (tmp_path / "before").write_text("python3;other 1\n")
+
+    text, _ = on_terminal("diff", tmp_path / "before", tmp_path / "p.pb.gz")
+
+    assert "render (shop.py)" in text and "encoder.py" not in text
+
+
 def test_waits_go_to_the_application_and_idle_threads_to_one_line(hostprof, shop):
     text, log = on_terminal("-p", shop.pid, "-d", 1, "--mode", "off-cpu")
 
     assert rows(text)[1].startswith("  query (shop.py)_[p] [sleep]")
-    assert "in 20 threads that never woke" in text and "idle" not in text
+    assert re.search(r"s +-  20 threads that never woke  in idle \(shop.py\)", text)
+    assert not any("idle" in row for row in rows(text))
     assert re.search(r"s asleep, [\d.]+ s in I/O, [\d.]+ s runnable", log)
 
 
@@ -79,6 +89,9 @@ def test_unnamed_code_gets_advice(hostprof):
     ("java;start_thread;java.lang.Thread.run_[j];shop.Cart.load_[j];shop.Pool.borrow_[i];"
      "java.util.concurrent.Semaphore.acquire_[j];Unsafe_Park;pthread_cond_wait;futex_[k];[sleep]",
      "shop.Pool.borrow_[i] [sleep]  in java.util.concurrent.Semaphore.acquire_[j]"),
+    ("java;net.shop.Cart.total_[j];java.util.HashMap.get_[j]",
+     "net.shop.Cart.total_[j]  in java.util.HashMap.get_[j]"),
+    ("c;take;__lll_lock_wait;futex_[k];[sleep]", "take [sleep]  in a lock or condition"),
     ("go;runtime.main;main.serve;runtime.mallocgc", "main.serve  in runtime.mallocgc"),
     ("c;_start;__libc_start_main;main;flush_log;write;vfs_write_[k]", "flush_log  in the kernel"),
     ("nginx;_start;__libc_start_main;nginx+0x10;nginx+0x20", "unnamed code of nginx"),
@@ -105,8 +118,8 @@ def test_callers_and_callees_are_merged():
     text, _ = on_terminal("report", "--callers", "tcp_sendmsg", stdin=CALLS)
 
     assert re.findall(r"^ +(\d+) samples.*?%  (.*)", text, re.M) == [
-        ("10", "tcp_sendmsg_[k]"), ("6", "web: get"), ("3", "db: reply"), ("1", "web: log"),
-        ("7", "send"), ("3", "write"),
+        ("10", "tcp_sendmsg_[k]"), ("6", "web: main > get"), ("3", "db: main > reply"),
+        ("1", "web: main > log"), ("7", "send"), ("3", "write"),
         ("6", "copy_[k]"), ("3", "tcp_sendmsg_locked_[k]"), ("1", "[itself]")]
     assert report(CALLS, "--callers", "^send$") == "send;get;main;web 6\nsend;log;main;web 1\n"
 
