@@ -331,14 +331,15 @@ static void list_functions(struct sifter *sifter)
 		if (total->kind == FRAME_ROOT || !total->tally.total ||
 		    !(function->matches || function->is_in_matching_stack))
 			continue;
-		vector_push(&sifter->listing->panes[PANE_FUNCTIONS],
-			    (struct row){ .id = function->id,
-					  .name = xstrdup(total->name),
-					  .kind = total->kind,
-					  .matches = function->matches,
-					  .self = total->tally.self,
-					  .total = total->tally.total,
-					  .off_cpu = total->tally.off_cpu });
+		vector_push(
+			&sifter->listing->panes[PANE_FUNCTIONS],
+			(struct row){ .id = function->id,
+				      .name = xstrdup(total->name),
+				      .kind = total->kind,
+				      .matches = function->matches && total->kind != FRAME_MARKER,
+				      .self = total->tally.self,
+				      .total = total->tally.total,
+				      .off_cpu = total->tally.off_cpu });
 	}
 	function_totals_done(&shown);
 }

@@ -84,7 +84,7 @@ static void keys_lead_to_rows(void **state)
 		{ "\t\nj\n\n\n", "web (shop)=10 ", "[no caller]=10 ", 1 },
 		{ "\tj\n", "db=25 ", "main=25 ", 1 },
 		{ "/PARq\177\n", "web (shop)=50 ", "parse=50 ", 2 },
-		{ "/d\n", "db=25 web (shop)=10 ", "send=10 scan=25 main=25 ", 2 },
+		{ "/d\n", "db=25 web (shop)=10 ", "send=10 scan=25 main=35 ", 2 },
 		{ "/n\n", ALL_OWNERS, "scan=25 main=85 send=10 ", 4 },
 		{ "/db\n", "db=25 ", "scan=25 main=25 ", 1 },
 		{ "/2\n", "db=25 ", "scan=25 main=25 ", 1 },
