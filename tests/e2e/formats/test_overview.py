@@ -43,15 +43,15 @@ def rows(text):
 
 @pytest.fixture
 def shop(prepare):
-    return prepare(sys.executable, TREE / "tests/workloads/python/shop.py").release()
+    return prepare(sys.executable, TREE / "tests/workloads/python/storefront.py").release()
 
 
 def test_a_recording_answers_on_one_screen(hostprof, shop):
     text, log = on_terminal("-p", shop.pid, "-d", 1, "-F", 499)
 
-    assert rows(text)[0] == f"shop.py  pid {shop.pid}"
+    assert rows(text)[0] == f"storefront.py  pid {shop.pid}"
     assert {row.split()[0] for row in rows(text)[1:3]} == {"render", "save"}
-    assert re.search(r"ms +[\d.]+% +save \(shop.py\)_\[p\] .*in the kernel", text)
+    assert re.search(r"ms +[\d.]+% +save \(storefront.py\)_\[p\] .*in the kernel", text)
     assert re.search(r"complete, [\d.]+% of frames named", log.splitlines()[-1])
 
 
@@ -61,14 +61,14 @@ def test_a_diff_blames_whom_a_report_does(hostprof, shop, tmp_path):
 
     text, _ = on_terminal("diff", tmp_path / "before", tmp_path / "p.pb.gz")
 
-    assert "render (shop.py)" in text and "encoder.py" not in text
+    assert "render (storefront.py)" in text and "encoder.py" not in text
 
 
 def test_waits_go_to_the_application_and_idle_threads_to_one_line(hostprof, shop):
     text, log = on_terminal("-p", shop.pid, "-d", 1, "--mode", "off-cpu")
 
-    assert rows(text)[1].startswith("  query (shop.py)_[p] [sleep]")
-    assert re.search(r"s +-  20 threads that never woke  in idle \(shop.py\)", text)
+    assert rows(text)[1].startswith("  query (storefront.py)_[p] [sleep]")
+    assert re.search(r"s +-  20 threads that never woke  in idle \(storefront.py\)", text)
     assert not any("idle" in row for row in rows(text))
     assert re.search(r"s asleep, [\d.]+ s in I/O, [\d.]+ s runnable", log)
 

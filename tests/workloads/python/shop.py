@@ -1,35 +1,32 @@
-"""A service that works, calls the kernel and waits, beside 20 threads that never wake."""
+"""shop.py MS: Python calls sorted, which calls Python, which calls zlib, which takes faults."""
 
-import json
-import os
-import queue
+import mmap
 import sys
-import threading
-import time
+import zlib
+
+from workload import count, for_cpu_ms, wait_for_start
 
 
-def idle():
-    queue.Queue().get()
+def pack():
+    # The pages are new, so zlib faults on each as it copies them.
+    with mmap.mmap(-1, 1 << 20, mmap.MAP_PRIVATE) as pages:
+        return len(zlib.compress(pages, 0))
 
 
-def render():
-    json.dumps([0.5] * 20000)
+class Cart:
+    def total(self):
+        count()
+        return pack()
 
 
-def save():
-    os.urandom(2000000)
+def checkout(carts):
+    return sorted(carts, key=Cart.total)
 
 
-def query():
-    threading.Event().wait(0.02)
+def main():
+    wait_for_start()
+    for _ in for_cpu_ms(sys.argv[1]):
+        checkout([Cart(), Cart()])
 
 
-for _ in range(20):
-    threading.Thread(target=idle, daemon=True).start()
-time.sleep(0.2)
-print("ready", flush=True)
-sys.stdin.readline()
-while True:
-    render()
-    save()
-    query()
+main()
