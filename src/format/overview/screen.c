@@ -13,7 +13,8 @@
 #define USUAL_COLUMNS 100 /* of a file */
 #define MIN_COLUMNS 60
 #define LINES_AROUND 4
-#define LEAST_NAME 28
+#define LEAST_NAME 14
+#define LEAST_REMARK 18
 #define ELLIPSIS "..."
 
 static bool starts_character(char byte)
@@ -148,11 +149,11 @@ void screen_row(struct screen *screen, const struct ranked *entry, uint64_t whol
 {
 	int of_figures = write_figures(screen, entry, whole);
 	size_t used = (size_t)MAX(0, of_figures) + (size_t)indent;
-	size_t room = MAX(screen->columns, used + LEAST_NAME / 2) - used;
+	size_t room = MAX(screen->columns, used + LEAST_NAME) - used;
 	size_t of_remark = remark && *remark ? width_of(remark) + strlen("  ") : 0;
-	size_t of_name = MIN(width_of(entry->name), MAX(room - MIN(room, of_remark), room / 2));
+	size_t of_name = MIN(width_of(entry->name), MAX(room - MIN(room, of_remark), room * 2 / 3));
 
-	if (room - MIN(room, of_name) < MIN(of_remark, LEAST_NAME))
+	if (room - MIN(room, of_name) < MIN(of_remark, LEAST_REMARK))
 		of_remark = 0;
 	fprintf(screen->out, "%*s", indent, "");
 	write_within(entry->name, of_remark ? of_name : room, screen->out);
