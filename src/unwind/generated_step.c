@@ -201,6 +201,15 @@ static bool passes_possible_entry(struct stack_walk *state, const struct caller 
 	return false;
 }
 
+/* A thread's first function starts compiled code, as does a call that was seen to. */
+static bool calls_compiled_code(struct stack_walk *state, const struct position *position)
+{
+	return position->frame.code.kind == CODE_BINARY &&
+	       (walk_traits(state->walk, position) & SITE_OUTERMOST ||
+		rule_cache_callee(&state->walk->unwinder->rules, state->arch,
+				  position_site(position)) == CALLEE_COMPILED);
+}
+
 /* Code with a larger frame than that which ran would lead to the caller of a caller. */
 static bool by_trace(struct stack_walk *state, const struct site_rule *rule, struct caller *caller)
 {
@@ -209,7 +218,8 @@ static bool by_trace(struct stack_walk *state, const struct site_rule *rule, str
 	       (!state->sp_is_bound || rule->traced.sp.base == state->arch->fp) &&
 	       caller_by_trace(state, &rule->traced, caller) &&
 	       !(passes_possible_entry(state, caller) &&
-		 generated_code_may_be_newer(state->walk, &state->position));
+		 (generated_code_may_be_newer(state->walk, &state->position) ||
+		  calls_compiled_code(state, &caller->position)));
 }
 
 /* What an earlier copy of the code said is good enough if the frame pointer agrees. */

@@ -79,6 +79,13 @@ def test_generated_code_that_is_replaced_before_it_can_be_read(hostprof, prepare
     assert_reaches(stacks, *JIT_CHAIN, share=0.75)
 
 
+def test_a_larger_frame_in_later_code_leads_to_no_false_caller(hostprof, prepare):
+    stacks = hostprof.follow(prepare(build("frameless_jit", "-DNO_DECOYS"), 3000, 4)).stacks
+
+    stacks.holding(UNKNOWN).assert_all(
+        lambda stack: stack[1:3] == (TRUNCATED, UNKNOWN) or has_run(stack, JIT_CHAIN), at_least=50)
+
+
 def test_stale_return_addresses_are_no_callers_of_code_that_is_gone(hostprof, prepare):
     stacks = hostprof.follow(prepare(build("frameless_jit"), 800, 8)).stacks
 
