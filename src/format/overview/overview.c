@@ -9,6 +9,7 @@
 #include "format/overview/sandwich.h"
 #include "format/overview/screen.h"
 #include "format/view/figures.h"
+#include "profile/copy.h"
 #include "profile/identity.h"
 
 #define MAX_OWNERS 12
@@ -225,13 +226,8 @@ static void write_idle(struct overview *overview)
 	vector_done(&places);
 }
 
-void overview_write(const struct profile *profile, FILE *out)
+static void write_owners(const struct profile *profile, FILE *out)
 {
-	if (profile_info(profile)->focus) {
-		sandwich_write(profile, out);
-		return;
-	}
-
 	struct overview overview = { .idle = idle_threads_find(profile) };
 
 	blamer_init(&overview.blamer, profile);
@@ -250,4 +246,26 @@ void overview_write(const struct profile *profile, FILE *out)
 	ranking_done(&overview.pids);
 	ranking_done(&overview.sleepers);
 	blamer_done(&overview.blamer);
+}
+
+/* As --reverse saves it, with the roots last. */
+static bool is_reversed(const struct profile *profile)
+{
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		struct stack stack = profile_stack(profile, id);
+
+		if (stack.depth && !profile_root_count(profile, stack) &&
+		    profile_frame(profile, frame_path_at(stack.frames, stack.depth - 1)).kind ==
+			    FRAME_ROOT)
+			return true;
+	}
+	return false;
+}
+
+void overview_write(const struct profile *profile, FILE *out)
+{
+	AUTO(profile_free)
+	struct profile *upright = is_reversed(profile) ? copy_reversed(profile) : NULL;
+
+	(profile_info(profile)->focus ? sandwich_write : write_owners)(upright ?: profile, out);
 }

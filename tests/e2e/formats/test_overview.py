@@ -64,6 +64,13 @@ def test_a_diff_blames_whom_a_report_does(hostprof, shop, tmp_path):
     assert "render (storefront.py)" in text and "encoder.py" not in text
 
 
+def test_a_profile_that_was_saved_reversed_has_the_same_overview(tmp_path):
+    stored, turned = TREE / "tests/stored/0.1.0/cpu.pb.gz", tmp_path / "turned.pb.gz"
+    report("", stored, "--reverse", "-o", turned)
+
+    assert rows(on_terminal("report", turned)[0]) == rows(on_terminal("report", stored)[0]) != []
+
+
 def test_waits_go_to_the_application_and_idle_threads_to_one_line(hostprof, shop):
     text, log = on_terminal("-p", shop.pid, "-d", 1, "--mode", "off-cpu")
 
