@@ -184,7 +184,8 @@ const char *profile_marker_name(enum marker marker)
 		[MARKER_TRUNCATED] = "[truncated]", [MARKER_UNKNOWN] = "[unknown]",
 		[MARKER_EXEC] = "[exec]",	    [MARKER_EXIT] = "[exit]",
 		[MARKER_SLEEP] = "[sleep]",	    [MARKER_IO_WAIT] = "[io-wait]",
-		[MARKER_RUNNABLE] = "[runnable]",
+		[MARKER_RUNNABLE] = "[runnable]",   [MARKER_THROTTLED] = "[throttled]",
+		[MARKER_WOKEN_BY] = "[woken by]",   [MARKER_INTERRUPT] = "[interrupt]",
 	};
 
 	return names[marker];

@@ -43,10 +43,13 @@ enum marker {
 	MARKER_UNKNOWN, /* the only one that does not count as named */
 	MARKER_EXEC,
 	MARKER_EXIT,
-	/* The leaves of time off the CPU: interruptible, uninterruptible, waiting for a CPU. */
+	/* The kinds of time off the CPU: see waits.h. */
 	MARKER_SLEEP,
 	MARKER_IO_WAIT,
 	MARKER_RUNNABLE,
+	MARKER_THROTTLED,
+	MARKER_WOKEN_BY,
+	MARKER_INTERRUPT,
 	MARKER_COUNT
 };
 

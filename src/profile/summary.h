@@ -36,7 +36,7 @@ struct summary_exit {
 
 /* Summed over threads. All but the last are in the profile. */
 struct summary_time {
-	uint64_t on_cpu_us, sleep_us, io_wait_us, runnable_us;
+	uint64_t on_cpu_us, sleep_us, io_wait_us, runnable_us, over_quota_us;
 	uint64_t lost_us;
 };
 
