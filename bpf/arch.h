@@ -8,6 +8,9 @@
 #define USER32_CS 0x23
 #define CAN_UNWIND_32_BIT true
 
+#define SYSCALL_FUTEX 202
+#define SYSCALL_NUMBER(registers) ((registers)->orig_ax)
+#define SYSCALL_ARGUMENT_1(registers) ((registers)->di)
 #define SYSCALL_ARGUMENT_4(registers) ((registers)->r10)
 #define SYSCALL_ARGUMENT_5(registers) ((registers)->r8)
 #define LINK_REGISTER(registers) 0
@@ -18,6 +21,15 @@
 static __always_inline bool is_32_bit(const struct user_registers *registers)
 {
 	return (__u16)registers->cs == USER32_CS;
+}
+
+/* One that comes in user mode does not switch stacks. registers is a kernel address. */
+static __always_inline bool may_handle_interrupt_on_own_stack(struct user_registers *registers)
+{
+	__s64 system_call;
+
+	bpf_probe_read_kernel(&system_call, sizeof(system_call), &SYSCALL_NUMBER(registers));
+	return system_call < 0;
 }
 
 static __always_inline __u64 thread_pointer(struct task_struct *task)
@@ -31,6 +43,9 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 /* 32-bit Arm has unwind tables of another kind, and its compilers differ on frame records. */
 #define CAN_UNWIND_32_BIT false
 
+#define SYSCALL_FUTEX 98
+#define SYSCALL_NUMBER(registers) ((registers)->x[8])
+#define SYSCALL_ARGUMENT_1(registers) ((registers)->x[0])
 #define SYSCALL_ARGUMENT_4(registers) ((registers)->x[3])
 #define SYSCALL_ARGUMENT_5(registers) ((registers)->x[4])
 #define LINK_REGISTER(registers) ((registers)->lr)
@@ -40,6 +55,11 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 static __always_inline bool is_32_bit(const struct user_registers *registers)
 {
 	return registers->pstate & PSR_MODE32_BIT;
+}
+
+static __always_inline bool may_handle_interrupt_on_own_stack(struct user_registers *registers)
+{
+	return false;
 }
 
 /*

@@ -75,6 +75,7 @@ enum section_type {
 	SECTION_SCRIPT_CODE, /* struct script_code_record */
 	SECTION_WAIT, /* struct wait_start_record */
 	SECTION_SLEEPER, /* struct sleeper_record */
+	SECTION_WAKE_UP, /* struct wake_up_record */
 };
 
 struct section {

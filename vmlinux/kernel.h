@@ -6,6 +6,7 @@
 
 #include <linux/types.h>
 
+#define MAX_RT_PRIO 100
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 #define SA_ONSTACK 0x08000000
@@ -170,14 +171,28 @@ struct thread_struct {
 #endif
 };
 
+struct rq {
+	__u64 clock, clock_task, clock_pelt;
+	unsigned long lost_idle_time;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+	int throttle_count;
+	__u64 throttled_clock_task, throttled_clock_task_time; /* before 5.19, unless patched */
+	__u64 throttled_clock_pelt, throttled_clock_pelt_time;
+	__u64 throttled_clock_self, throttled_clock_self_time; /* from 6.6 */
+};
+
 struct sched_entity {
 	__u64 sum_exec_runtime;
+	struct cfs_rq *cfs_rq;
 };
 
 struct task_struct {
 	long state; /* before 5.14; a type of its own would cost the loader another search */
 	unsigned int __state; // NOLINT(bugprone-reserved-identifier,cert-dcl*)
-	int on_cpu, wake_cpu;
+	int on_cpu, wake_cpu, prio;
 	struct sched_entity se;
 	unsigned long nvcsw, nivcsw;
 	void *stack;

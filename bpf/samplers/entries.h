@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/waits/timing.h"
+#include "bpf/waits/wakers.h"
 
 /* By the runtime's number. Any sampler can take a native process, and 0 has the one that does. */
 struct samplers {
@@ -17,6 +17,7 @@ struct samplers {
 
 struct samplers cpu_samplers SEC(".maps");
 struct samplers switch_samplers SEC(".maps");
+struct samplers waker_samplers SEC(".maps");
 
 /* While an event is on trial, runs are only counted. */
 volatile bool recording = false;
@@ -60,5 +61,15 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 {
 	if (wait_controls.is_timing)
 		run_sampler(context, &switch_samplers);
+	return 0;
+}
+
+SEC("raw_tp/sched_waking")
+int on_waking(struct bpf_raw_tracepoint_args *context)
+{
+	struct wait_thread *thread = find_thread(context->args[0]);
+
+	if (thread && wants_waker(thread))
+		run_sampler(context, &waker_samplers);
 	return 0;
 }

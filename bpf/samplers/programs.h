@@ -1,11 +1,11 @@
 /*
- * A sampler is two programs, which the entries in bpf/samplers/entries.h reach by a tail call. Each
- * sampler is an object of its own, loaded when it is first needed, and shares all maps with the
- * main one.
+ * A sampler has a program for each kind of event, which the entries in bpf/samplers/entries.h reach
+ * by a tail call. Each sampler is an object of its own, loaded when it is first needed, and shares
+ * all maps with the main one.
  */
 #pragma once
 
-#include "bpf/waits/timing.h"
+#include "bpf/waits/wakers.h"
 
 SEC("perf_event")
 int sample_cpu(struct bpf_perf_event_data *context)
@@ -31,6 +31,13 @@ SEC("raw_tp")
 int sample_switch(struct bpf_raw_tracepoint_args *context)
 {
 	time_switch(context);
+	return 0;
+}
+
+SEC("raw_tp")
+int sample_waker(struct bpf_raw_tracepoint_args *context)
+{
+	take_waker(context);
 	return 0;
 }
 

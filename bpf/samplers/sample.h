@@ -136,6 +136,14 @@ add_user_stack(void *context, struct record_builder *builder, struct task_struct
 	return RECORD_STACK_COPIED;
 }
 
+static __always_inline bool is_on_other_stack(struct task_struct *task, __u64 sp)
+{
+	/* On 5.10's arm64, an idle task's frames start at the very top, over the registers. */
+	__u64 stack_bytes = (registers_offset | 4095) + 1;
+
+	return sp - (__u64)BPF_CORE_READ(task, stack) > stack_bytes;
+}
+
 /*
  * An idle CPU handles interrupts as the idle task, on a stack of their own. That is real work,
  * and on a host that is busy with its network it can be most of it.
@@ -144,11 +152,7 @@ static __always_inline bool is_wanted_idle_task(struct task_struct *task, __u64 
 {
 	if (settings.by_pid || BPF_CORE_READ(task, pid) != 0)
 		return false;
-
-	/* On 5.10's arm64, an idle task's frames start at the very top, over the registers. */
-	__u64 stack_bytes = (registers_offset | 4095) + 1;
-	bool in_interrupt = sp - (__u64)BPF_CORE_READ(task, stack) > stack_bytes;
-	return settings.include_idle || (in_interrupt && own_pid_level == 0);
+	return settings.include_idle || (is_on_other_stack(task, sp) && own_pid_level == 0);
 }
 
 /* Starts the record. False if the filters leave the sample out. */

@@ -35,7 +35,21 @@ static inline __u32 wait_class(__u32 state, __u64 blocked_ns)
 /* Of SECTION_WAIT. */
 struct wait_start_record {
 	__u64 id, thread, since_ns;
-	__u32 state, site;
+	__u16 state, is_throttled;
+	__u32 site;
+	__u64 futex;
+};
+
+enum record_waker {
+	RECORD_WAKER_THREAD,
+	RECORD_WAKER_UNCLEAR,
+	RECORD_WAKER_INTERRUPT,
+};
+
+/* Of SECTION_WAKE_UP. */
+struct wake_up_record {
+	__u64 id, thread;
+	__u32 waker, hides_kernel;
 };
 
 /* Of SECTION_SLEEPER. */
@@ -47,11 +61,13 @@ struct sleeper_record {
 
 struct ended_wait {
 	__u64 id, since_ns, woken_ns, end_ns;
-	__u32 state, site;
+	__u16 state, has_waker;
+	__u32 site;
+	__u64 throttled_ns;
 };
 
 struct class_total {
-	__u64 blocked_ns, runnable_ns, count;
+	__u64 blocked_ns, runnable_ns, count, throttled_ns;
 };
 
 /* The totals only grow, so one report makes up for another that found no room. */
@@ -71,10 +87,17 @@ struct demand {
 	__u32 count, earlier_count;
 };
 
+/* Of a cgroup's run queue: see quota.h. */
+struct quota_reading {
+	__u64 queue, sum, is_throttled;
+	__u64 clock; /* 0 if it has never been throttled */
+};
+
 struct wait_thread {
 	__u64 since_ns; /* of the wait in progress, or 0 */
 	__u64 woken_ns, running_since_ns, reported_ns, checked_ns;
-	__u64 id, captured_id, swept_id;
+	__u64 id, drawn_id, captured_id, swept_id, waker_id;
+	struct quota_reading quota; /* when the wait in progress became one for a CPU */
 	__u32 epoch, checked_exec_count;
 	__u64 unexplained_ns[2]; /* blocked and preempted, in classes that have had no stack */
 	__u32 explained_classes, explained_site; /* of the waits that had a stack; of the last */

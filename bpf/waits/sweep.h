@@ -74,9 +74,7 @@ VERIFIED_ONCE int adopt(__u64 address, __u64 now_ns)
 	thread->is_selected = true;
 	if (is_on_cpu(task) || thread->since_ns || switches != switch_count(task))
 		return false;
-	thread->id++;
-	thread->state = wait_state_of(state);
-	thread->woken_ns = 0;
+	prepare_wait(thread, address, state);
 	thread->epoch = wait_controls.epoch - WAIT_EPOCHS;
 	thread->since_ns = since_ns;
 	return true;
@@ -137,24 +135,26 @@ static __always_inline bool is_routine(const struct wait_thread *thread, __u64 s
 }
 
 static __always_inline void add_wait_so_far(struct wait_report_record *report,
-					    const struct wait_thread *thread, __u64 since_ns,
-					    __u64 now_ns)
+					    const struct wait_thread *thread, __u64 task,
+					    __u64 since_ns, __u64 now_ns)
 {
 	__u64 class = class_so_far(thread, since_ns, now_ns), woken_ns = thread->woken_ns;
 
 	if (woken_ns < since_ns || woken_ns > now_ns)
 		woken_ns = since_ns;
+
+	__u64 throttled_ns =
+		quota_throttled_ns(&thread->quota, (struct task_struct *)task, now_ns - woken_ns);
 	barrier_var(class);
 	if (class >= WAIT_CLASSES || now_ns < since_ns)
 		return;
-	report->totals[class].blocked_ns += woken_ns - since_ns;
-	report->totals[class].runnable_ns += now_ns - woken_ns;
+	add_to_total(&report->totals[class], woken_ns - since_ns, now_ns - woken_ns, throttled_ns);
 }
 
 /* It counts the wait in progress too, unless open_since_ns is 0. */
 static __always_inline bool write_report(struct seq_file *reader, struct record_builder *builder,
-					 struct wait_thread *thread, __u64 open_since_ns,
-					 __u64 now_ns)
+					 struct wait_thread *thread, __u64 task,
+					 __u64 open_since_ns, __u64 now_ns)
 {
 	struct wait_report_record *report = record_at(builder, 0);
 	bool owes_end = thread->owes_end;
@@ -164,7 +164,7 @@ static __always_inline bool write_report(struct seq_file *reader, struct record_
 	bpf_probe_read_kernel(report, sizeof(*report), &thread->report);
 	report->time_ns = now_ns;
 	if (open_since_ns && thread->since_ns == open_since_ns)
-		add_wait_so_far(report, thread, open_since_ns, now_ns);
+		add_wait_so_far(report, thread, task, open_since_ns, now_ns);
 	else
 		report->still_since_ns = thread->since_ns;
 	/* Read after the copy, since a switch clears it before it adds the turn. */
@@ -253,7 +253,7 @@ int sweep(struct bpf_iter__task *context)
 
 	if ((thread->owes_end || open_since_ns ||
 	     (thread->has_news && (is_wanted || wait_controls.sweeps_all))) &&
-	    !write_report(reader, builder, thread, open_since_ns, now_ns))
+	    !write_report(reader, builder, thread, address, open_since_ns, now_ns))
 		return 0;
 	if (!is_wanted || !start_wait_record(address, id, since_ns))
 		return 0;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "bpf/samplers/sample.h"
+#include "bpf/waits/quota.h"
 
 #define SECOND_NS 1000000000ULL
 #define REPORT_NS 100000000ULL
@@ -155,6 +156,18 @@ VERIFIED_ONCE int wait_site(__u64 task_address)
 	return (pc * 0x9e3779b97f4a7c15ULL + sp) * 0xd6e8feb86659fd93ULL >> 32;
 }
 
+static __always_inline __u64 awaited_futex(struct task_struct *task)
+{
+	struct user_registers *registers = BPF_CORE_READ(task, stack) + registers_offset;
+	__u64 value;
+
+	bpf_probe_read_kernel(&value, sizeof(value), &SYSCALL_NUMBER(registers));
+	if (value != SYSCALL_FUTEX)
+		return 0;
+	bpf_probe_read_kernel(&value, sizeof(value), &SYSCALL_ARGUMENT_1(registers));
+	return value;
+}
+
 static __always_inline bool send_report(struct wait_thread *thread, __u64 task_address)
 {
 	struct task_struct *task = (struct task_struct *)task_address;
@@ -176,6 +189,25 @@ static __always_inline bool send_report(struct wait_thread *thread, __u64 task_a
 	return true;
 }
 
+/* For a wait that is about to begin. */
+static __always_inline void prepare_wait(struct wait_thread *thread, __u64 task, __u32 state)
+{
+	thread->id++;
+	thread->state = wait_state_of(state);
+	thread->woken_ns = 0;
+	thread->quota = (struct quota_reading){};
+	if (state == TASK_RUNNING)
+		quota_start(&thread->quota, (struct task_struct *)task);
+}
+
+static __always_inline void add_to_total(struct class_total *total, __u64 blocked_ns,
+					 __u64 queued_ns, __u64 throttled_ns)
+{
+	total->blocked_ns += blocked_ns;
+	total->runnable_ns += queued_ns - throttled_ns;
+	total->throttled_ns += throttled_ns;
+}
+
 static __always_inline void end_wait(struct wait_cpu *cpu, struct wait_thread *thread, __u64 task,
 				     __u64 now_ns)
 {
@@ -194,13 +226,22 @@ static __always_inline void end_wait(struct wait_cpu *cpu, struct wait_thread *t
 		thread->since_ns = 0;
 
 	__u64 class = wait_class(thread->state, woken_ns - since_ns);
+	__u64 throttled_ns =
+		quota_throttled_ns(&thread->quota, (struct task_struct *)task, now_ns - woken_ns);
 	bool is_captured = thread->captured_id == thread->id;
 	if (!is_captured && wait_controls.epoch - thread->epoch < 2)
 		cpu->unseen[thread->epoch % WAIT_EPOCHS]--;
 	if (is_captured || *(volatile __u64 *)&thread->swept_id == thread->id) {
-		thread->report.ended = (struct ended_wait){ thread->id, since_ns,      woken_ns,
-							    now_ns,	thread->state, 0 };
-		thread->report.ended.site = wait_site(task);
+		struct ended_wait *ended = &thread->report.ended;
+
+		ended->id = thread->id;
+		ended->since_ns = since_ns;
+		ended->woken_ns = woken_ns;
+		ended->end_ns = now_ns;
+		ended->throttled_ns = throttled_ns;
+		ended->state = thread->state;
+		ended->has_waker = thread->waker_id == thread->id;
+		ended->site = wait_site(task);
 		thread->owes_end = true;
 		if (is_captured || woken_ns - since_ns >= SURELY_COPIED_NS) {
 			thread->explained_classes |= 1U << class;
@@ -213,8 +254,8 @@ static __always_inline void end_wait(struct wait_cpu *cpu, struct wait_thread *t
 	if (class >= WAIT_CLASSES || now_ns - since_ns < settings.min_wait_ns)
 		return;
 	thread->report.totals[class].count++;
-	thread->report.totals[class].blocked_ns += woken_ns - since_ns;
-	thread->report.totals[class].runnable_ns += now_ns - woken_ns;
+	add_to_total(&thread->report.totals[class], woken_ns - since_ns, now_ns - woken_ns,
+		     throttled_ns);
 	/* The shortest waits are the most frequent, and the least likely to lack a stand-in. */
 	if (class || !thread->has_news)
 		thread->report.sites[class] = wait_site(task);
@@ -371,13 +412,15 @@ VERIFIED_ONCE int switch_out(__u64 task, __u64 is_preempted, __u64 now_ns)
 	if (!is_timed)
 		return false;
 
-	thread->id++;
-	thread->state = wait_state_of(state);
-	thread->woken_ns = 0;
+	prepare_wait(thread, task, state);
+	is_drawn &= !thread->owes_end;
+	/* Now, since its waker may come before its stack has been taken. */
+	if (is_drawn)
+		thread->drawn_id = thread->id;
 	thread->epoch = wait_controls.epoch;
 	cpu->unseen[thread->epoch % WAIT_EPOCHS]++;
 	thread->since_ns = now_ns;
-	return is_drawn && !thread->owes_end;
+	return is_drawn;
 }
 
 /* Starts the record of a wait. False if the filters leave it out by now. */
@@ -393,11 +436,16 @@ VERIFIED_ONCE int start_wait_record(__u64 task, __u64 id, __u64 since_ns)
 	if (!section)
 		return false;
 
-	__u32 site = wait_site(task);
+	struct wait_start_record *wait = (void *)(section + 1);
+
 	thread->report.tid = builder->record.tid;
-	*(struct wait_start_record *)(section + 1) =
-		(struct wait_start_record){ id, thread->report.thread, since_ns, thread->state,
-					    site };
+	wait->id = id;
+	wait->thread = thread->report.thread;
+	wait->since_ns = since_ns;
+	wait->state = thread->state;
+	wait->is_throttled = thread->state == RECORD_RUNNABLE && thread->quota.is_throttled;
+	wait->site = wait_site(task);
+	wait->futex = thread->state == RECORD_SLEEP ? awaited_futex((struct task_struct *)task) : 0;
 	end_section(builder, section, SECTION_WAIT, sizeof(struct wait_start_record));
 	return identify_container(task);
 }
@@ -454,7 +502,9 @@ int on_wakeup(struct bpf_raw_tracepoint_args *context)
 {
 	struct wait_thread *thread = find_thread(context->args[0]);
 
-	if (thread && thread->since_ns && !thread->woken_ns && thread->state != RECORD_RUNNABLE)
-		thread->woken_ns = bpf_ktime_get_ns();
+	if (!thread || !thread->since_ns || thread->woken_ns || thread->state == RECORD_RUNNABLE)
+		return 0;
+	quota_start(&thread->quota, (struct task_struct *)context->args[0]);
+	thread->woken_ns = bpf_ktime_get_ns();
 	return 0;
 }

@@ -93,6 +93,23 @@ static bool read_wait(struct cursor section, struct wait_start *wait)
 	wait->since_ns = fields.since_ns;
 	wait->state = states[fields.state];
 	wait->site = fields.site;
+	wait->futex = fields.futex;
+	wait->is_throttled = fields.is_throttled;
+	return true;
+}
+
+static bool read_wake_up(struct cursor section, struct wake_up *wake_up)
+{
+	static const enum waker wakers[] = { [RECORD_WAKER_THREAD] = WAKER_THREAD,
+					     [RECORD_WAKER_UNCLEAR] = WAKER_UNCLEAR,
+					     [RECORD_WAKER_INTERRUPT] = WAKER_INTERRUPT };
+	struct wake_up_record fields;
+
+	cursor_copy(&section, &fields, sizeof(fields));
+	if (section.failed || fields.waker >= ARRAY_SIZE(wakers))
+		return false;
+	*wake_up = (struct wake_up){ fields.id, fields.thread, wakers[fields.waker],
+				     fields.hides_kernel };
 	return true;
 }
 
@@ -143,6 +160,9 @@ static bool read_sections(struct cursor sections, size_t max_chain_frames,
 			sample->cgroup_name = cursor_string(&section);
 		} else if (type == SECTION_WAIT) {
 			if (!read_wait(section, &sample->wait))
+				return false;
+		} else if (type == SECTION_WAKE_UP) {
+			if (!read_wake_up(section, &sample->wake_up))
 				return false;
 		} else if (type == SECTION_SLEEPER) {
 			read_sleeper(section, sample);

@@ -55,6 +55,7 @@ struct capture_options {
 	bool wants_lines; /* script frames get their position, and codes their table of lines */
 	bool wants_times; /* so no sample is counted as a repeat of another */
 	bool wants_services; /* samples have their cgroup's id, and a program's first is urgent */
+	bool wants_wakers;
 	uint64_t min_wait_ns; /* or 0; with it, no wait stands in for another */
 
 	size_t max_memory_bytes; /* resident memory plus BPF maps; 0 for no limit */

@@ -82,4 +82,5 @@ struct sample {
 
 	struct wait_start wait;
 	struct sleeper sleeper; /* if the wait is swept */
+	struct wake_up wake_up;
 };

@@ -13,6 +13,9 @@
  * A wait becomes the stand-in with a chance in proportion to its length, so a stack can expect the
  * time that was spent in it. Nothing is scaled, and no time is counted twice. A sum that finds no
  * stand-in waits for the thread's next stack from the same site, which BPF then tries to take.
+ *
+ * If wakers are wanted, whoever ends a wait that has a stack is sampled too. A stand-in lends its
+ * waker with its stack.
  */
 #pragma once
 
@@ -25,6 +28,7 @@ enum wait_state {
 	WAIT_SLEEP,
 	WAIT_UNINTERRUPTIBLE,
 	WAIT_RUNNABLE, /* preempted, or woken and not yet running */
+	WAIT_THROTTLED, /* the same, while its cgroup is over its quota; no wait starts as this */
 	WAIT_STATE_COUNT,
 };
 
@@ -45,11 +49,29 @@ struct wait_start {
 	uint64_t since_ns; /* not before the capture's start */
 	enum wait_state state;
 	uint32_t site; /* the same for a thread's waits in one place; 0 if that is not known */
+	uint64_t futex; /* the address that it waits on, or 0 */
 	/*
 	 * Found by a sweep. If user_stack is USER_STACK_COPIED there are registers but no pieces,
 	 * whatever the unwind mode. The capture's observer sees it at once.
 	 */
 	bool is_swept;
+	bool is_throttled; /* at the time of the sample */
+};
+
+enum waker {
+	WAKER_THREAD, /* the sample's */
+	WAKER_UNCLEAR, /* that, or an interrupt of it: the kernel's frames tell */
+	WAKER_INTERRUPT,
+};
+
+/*
+ * Part of a sample that ended a wait. It may come before that wait's own, but not after its report.
+ * If the filters leave the waker out, the sample has only the thread's name and kernel frames.
+ */
+struct wake_up {
+	uint64_t id, thread; /* of the wait; id is 0 in any other sample */
+	enum waker waker;
+	bool hides_kernel; /* its kernel frames are only there to tell the waker by */
 };
 
 struct wait_share {
@@ -69,6 +91,8 @@ struct wait_report {
 
 	/* The open wait that has ended, or 0. From woken_ns to end_ns it was runnable. */
 	uint64_t ended_id, woken_ns, end_ns;
+	uint64_t throttled_ns; /* of that time */
+	bool has_waker; /* whose sample may have been lost since */
 
 	/*
 	 * The waits without a stack that ended since the last report, from from_ns to until_ns.

@@ -206,6 +206,12 @@ bool attribution_admits(struct attribution *attribution, const struct traced_sam
 	return false;
 }
 
+bool attribution_passes_now(struct attribution *attribution, const struct traced_sample *sample)
+{
+	return service_passes(attribution, *sample) &&
+	       attribution_wants(attribution, sample->origin.container_id);
+}
+
 static void count_written(struct account *account, uint64_t count, struct stack_quality quality)
 {
 	account->written += count;
@@ -217,16 +223,34 @@ static void count_written(struct account *account, uint64_t count, struct stack_
 		account->truncated[quality.truncation] += count;
 }
 
-static void blame(struct culprits *culprits, const struct profile *profile,
-		  const struct traced_sample *sample)
+/* That after the marker. */
+static const char *outermost_frame(const struct profile *profile,
+				   const struct traced_sample *sample)
 {
-	/* The first is the marker. */
-	const char *frame = sample->frames.count > 1
-				    ? profile_frame(profile, sample->frames.items[1]).name
-				    : "";
+	size_t index = sample->wake_up.id ? WAKER_HEAD_FRAMES + 1 : 1;
 
-	culprits_add(&culprits[sample->quality.truncation], sample->origin.comm, sample->origin.pid,
-		     frame, sample->count);
+	return index + sample->waker_depth < sample->frames.count
+		       ? profile_frame(profile, sample->frames.items[index]).name
+		       : "";
+}
+
+static void enter_account(struct attribution *attribution, const struct profile *profile,
+			  const struct traced_sample *sample)
+{
+	struct culprits *culprits = attribution->options.culprits;
+	enum truncation truncation = sample->quality.truncation;
+
+	count_written(attribution->account, sample->count, sample->quality);
+	if (culprits && sample->count && truncation != TRUNCATION_NONE)
+		culprits_add(&culprits[truncation], sample->origin.comm, sample->origin.pid,
+			     outermost_frame(profile, sample), sample->count);
+}
+
+void attribution_count_waker(struct attribution *attribution, const struct profile *profile,
+			     const struct traced_sample *waker)
+{
+	LOCK_SCOPE(&attribution->lock);
+	enter_account(attribution, profile, waker);
 }
 
 static void count_time(struct summary_time *time, const struct traced_sample *sample)
@@ -234,17 +258,34 @@ static void count_time(struct summary_time *time, const struct traced_sample *sa
 	uint64_t *const totals[] = { [ACTIVITY_RUNNING] = &time->on_cpu_us,
 				     [ACTIVITY_SLEEP] = &time->sleep_us,
 				     [ACTIVITY_IO_WAIT] = &time->io_wait_us,
-				     [ACTIVITY_RUNNABLE] = &time->runnable_us };
+				     [ACTIVITY_RUNNABLE] = &time->runnable_us,
+				     [ACTIVITY_THROTTLED] = &time->over_quota_us };
 
 	*totals[sample->activity] += sample->value;
+}
+
+static void append_frames(struct profile *profile, const struct traced_sample *sample,
+			  struct frame_ids *stack)
+{
+	static const enum marker markers[] = { [ACTIVITY_SLEEP] = MARKER_SLEEP,
+					       [ACTIVITY_IO_WAIT] = MARKER_IO_WAIT,
+					       [ACTIVITY_RUNNABLE] = MARKER_RUNNABLE,
+					       [ACTIVITY_THROTTLED] = MARKER_THROTTLED };
+	size_t own_depth = sample->frames.count - sample->waker_depth;
+	bool is_blocked =
+		sample->activity == ACTIVITY_SLEEP || sample->activity == ACTIVITY_IO_WAIT;
+
+	for (size_t i = 0; i < own_depth; i++)
+		vector_push(stack, sample->frames.items[i]);
+	if (sample->activity != ACTIVITY_RUNNING)
+		vector_push(stack, profile_marker(profile, markers[sample->activity]));
+	for (size_t i = own_depth; is_blocked && i < sample->frames.count; i++)
+		vector_push(stack, sample->frames.items[i]);
 }
 
 static void add_stack(struct attribution *attribution, struct profile *profile,
 		      const struct traced_sample *sample, const struct container *container)
 {
-	static const enum marker leaves[] = { [ACTIVITY_SLEEP] = MARKER_SLEEP,
-					      [ACTIVITY_IO_WAIT] = MARKER_IO_WAIT,
-					      [ACTIVITY_RUNNABLE] = MARKER_RUNNABLE };
 	const struct attribution_options *options = &attribution->options;
 	struct frame_ids *stack = &attribution->stack;
 	struct identity identity = identity_of(&sample->origin, container);
@@ -255,10 +296,7 @@ static void add_stack(struct attribution *attribution, struct profile *profile,
 	identity.host = options->host;
 	stack->count = 0;
 	grouping_append_roots(&options->grouping, &identity, profile, stack);
-	vector_for_each(frame_id, &sample->frames)
-		vector_push(stack, *frame_id);
-	if (!is_running)
-		vector_push(stack, profile_marker(profile, leaves[sample->activity]));
+	append_frames(profile, sample, stack);
 
 	bool has_labels = options->labels && !profile_is_full(profile);
 	uint32_t labels_id = has_labels ? identity_intern(profile, &identity) : PROFILE_NONE;
@@ -294,9 +332,7 @@ static void write_if_wanted(struct attribution *attribution, struct profile *pro
 		return;
 	}
 
-	count_written(attribution->account, sample->count, sample->quality);
-	if (options->culprits && sample->count && sample->quality.truncation != TRUNCATION_NONE)
-		blame(options->culprits, profile, sample);
+	enter_account(attribution, profile, sample);
 	attribution->has_passed_any = true;
 	if (options->time)
 		count_time(options->time, sample);

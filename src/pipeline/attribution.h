@@ -41,6 +41,9 @@ void attribution_see(struct attribution *attribution, const struct event *event)
 bool attribution_admits(struct attribution *attribution, const struct traced_sample *sample,
 			const char *cgroup_name);
 
+/* The same for a sample that cannot wait for a container's name. It counts nothing. */
+bool attribution_passes_now(struct attribution *attribution, const struct traced_sample *sample);
+
 /* Before it is added or copied: sets its service. */
 void attribution_identify(struct attribution *attribution, struct traced_sample *sample);
 
@@ -49,6 +52,10 @@ void attribution_leave_out(struct attribution *attribution, uint64_t count);
 
 void attribution_add(struct attribution *attribution, struct profile *profile,
 		     const struct traced_sample *sample);
+
+/* Enters a waker into the account. Its frames go into the profile as part of another stack. */
+void attribution_count_waker(struct attribution *attribution, const struct profile *profile,
+			     const struct traced_sample *waker);
 
 /* Adds the held stacks whose names have come, or have been awaited for long enough. */
 void attribution_tidy(struct attribution *attribution, struct profile *profile,

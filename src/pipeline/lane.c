@@ -115,7 +115,6 @@ static void walk(struct lane *lane, const struct task *task, struct walked_sampl
 	walked->user_stack = sample->user_stack;
 	walked->user_frames = trace.frames;
 	walked->user_frame_count = trace.count;
-	walked->kernel_frames = sample->kernel_frames;
 }
 
 static void run_task(struct lane *lane, const struct task *task)
@@ -125,8 +124,11 @@ static void run_task(struct lane *lane, const struct task *task)
 		return;
 	}
 
+	const struct sample *sample = &task->event->sample;
+	bool needs_process = !sample->wake_up.id || sample->user_stack != USER_STACK_NONE;
 	struct walked_sample walked = { .sample = traced_sample_of(task->event),
-					.is_bare = !task->process };
+					.kernel_frames = sample->kernel_frames,
+					.is_bare = needs_process && !task->process };
 
 	if (task->process)
 		walk(lane, task, &walked);

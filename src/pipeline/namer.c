@@ -86,18 +86,25 @@ static void append_marker(struct namer *namer, enum marker marker)
 	vector_push(&namer->stack, profile_marker(namer->profile, marker));
 }
 
+static struct kernel_stack kernel_stack_of(const struct walked_sample *walked)
+{
+	const struct traced_sample *sample = &walked->sample;
+
+	return (struct kernel_stack){ walked->kernel_frames, sample->time_ns, sample->wait,
+				      sample->wake_up };
+}
+
 static void append_frames(struct namer *namer, const struct walked_sample *walked,
 			  struct stack_quality *quality)
 {
-	const struct traced_sample *sample = &walked->sample;
-	const struct kernel_stack kernel = { walked->kernel_frames, sample->time_ns, sample->wait };
+	const struct kernel_stack kernel = kernel_stack_of(walked);
 
 	if (walked->user_stack == USER_STACK_IN_EXEC)
 		append_marker(namer, MARKER_EXEC);
 	if (walked->user_stack == USER_STACK_IN_EXIT)
 		append_marker(namer, MARKER_EXIT);
 
-	fair_share_begin(&namer->fair_share, walked->owner, sample);
+	fair_share_begin(&namer->fair_share, walked->owner, &walked->sample);
 	struct naming_outcome user = symbolizer_append_user(
 		namer->symbolizer, walked->user_frames, walked->user_frame_count, &namer->stack);
 	fair_share_end(&namer->fair_share);
@@ -106,12 +113,12 @@ static void append_frames(struct namer *namer, const struct walked_sample *walke
 	quality->lacked_memory |= user.lacked_memory;
 }
 
-static void take_sample(struct namer *namer, const struct walked_sample *walked)
+/* Adds to namer->stack, which the result has as its frames. */
+static struct traced_sample name_sample(struct namer *namer, const struct walked_sample *walked)
 {
 	struct traced_sample sample = walked->sample;
 	bool is_bare = walked->is_bare || profile_is_full(namer->profile);
 
-	namer->stack.count = 0;
 	if (is_bare)
 		sample.quality = (struct stack_quality){ .truncation = TRUNCATION_MEMORY_LIMIT };
 	if (sample.quality.truncation != TRUNCATION_NONE)
@@ -120,8 +127,38 @@ static void take_sample(struct namer *namer, const struct walked_sample *walked)
 		append_frames(namer, walked, &sample.quality);
 	if (sample.quality.lacked_memory || sample.quality.truncation == TRUNCATION_MEMORY_LIMIT)
 		namer->options.summary->memory.degraded_samples += sample.count;
-
 	sample.frames = namer->stack;
+	return sample;
+}
+
+static void take_waker(struct namer *namer, struct walked_sample walked)
+{
+	const struct kernel_stack kernel = kernel_stack_of(&walked);
+
+	namer->stack.count = 0;
+	append_marker(namer, MARKER_WOKEN_BY);
+	if (kernel_namer_is_interrupt(namer->kernel_namer, &kernel)) {
+		append_marker(namer, MARKER_INTERRUPT);
+		walked.sample.wake_up.waker = WAKER_INTERRUPT;
+		walked.user_stack = USER_STACK_NONE;
+		walked.user_frame_count = 0;
+		walked.sample.quality = (struct stack_quality){ .truncation = TRUNCATION_NONE };
+	} else {
+		grouping_append_roots(
+			&(struct grouping){ .keys = { GROUP_THREAD }, .count = 1 },
+			&(struct identity){ .thread = walked.sample.origin.thread_comm },
+			namer->profile, &namer->stack);
+	}
+
+	struct traced_sample sample = name_sample(namer, &walked);
+	time_attribution_add(namer->time, &sample);
+}
+
+static void take_sample(struct namer *namer, const struct walked_sample *walked)
+{
+	namer->stack.count = 0;
+
+	struct traced_sample sample = name_sample(namer, walked);
 	attribution_identify(namer->options.attribution, &sample);
 	if (namer->time)
 		time_attribution_add(namer->time, &sample);
@@ -149,6 +186,8 @@ static void take_items(void *context, const struct naming_item *item)
 			time_attribution_report(namer->time, event);
 		else if (event)
 			kernel_namer_apply(namer->kernel_namer, event);
+		else if (item->walked.sample.wake_up.id)
+			take_waker(namer, item->walked);
 		else if (item->walked.sample.count)
 			take_sample(namer, &item->walked);
 		else

@@ -129,6 +129,26 @@ void pipeline_stop(struct pipeline *pipeline, uint64_t end_ns)
 	namer_stop_time(pipeline->namer, end_ns);
 }
 
+static bool is_short_of_memory(const struct pipeline *pipeline)
+{
+	return namer_is_full(pipeline->namer) || !memory_budget_allows(TYPICAL_SAMPLE_BYTES);
+}
+
+/* The filters are on those who wait. A waker that they leave out keeps its name and kernel frames.
+ */
+static void take_waker(struct pipeline *pipeline, struct event_list *batch, size_t index)
+{
+	struct event **event = &batch->items[index];
+	const struct traced_sample waker = traced_sample_of(*event);
+
+	if ((*event)->pid && attribution_passes_now(pipeline->attribution, &waker)) {
+		walker_walk(pipeline->walker, index, is_short_of_memory(pipeline));
+		return;
+	}
+	(*event)->sample.user_stack = USER_STACK_NONE;
+	walker_pass_on(pipeline->walker, TAKE(*event));
+}
+
 static void take_sample(struct pipeline *pipeline, struct event_list *batch, size_t index)
 {
 	struct event **event = &batch->items[index];
@@ -137,12 +157,12 @@ static void take_sample(struct pipeline *pipeline, struct event_list *batch, siz
 	/* Of a wait that was dropped on its way, the start still counts. */
 	if (!sample.count)
 		walker_pass_on(pipeline->walker, TAKE(*event));
+	else if (sample.wake_up.id)
+		take_waker(pipeline, batch, index);
 	else if ((*event)->pid == pipeline->unwanted_pid)
 		pipeline->unwanted_samples += sample.count;
 	else if (attribution_admits(pipeline->attribution, &sample, (*event)->sample.cgroup_name))
-		walker_walk(pipeline->walker, index,
-			    namer_is_full(pipeline->namer) ||
-				    !memory_budget_allows(TYPICAL_SAMPLE_BYTES));
+		walker_walk(pipeline->walker, index, is_short_of_memory(pipeline));
 }
 
 static void take_event(struct pipeline *pipeline, struct event_list *batch, size_t index)

@@ -15,6 +15,7 @@ struct traced_sample traced_sample_of(const struct event *event)
 				      from->user_stack == USER_STACK_IN_EXEC } },
 		.time_ns = event->time_ns,
 		.wait = from->wait,
+		.wake_up = from->wake_up,
 		.count = from->count,
 		.value = from->count * MAX(1, from->weight),
 		.quality.truncation = TRUNCATION_NONE

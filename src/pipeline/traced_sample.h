@@ -35,12 +35,17 @@ enum activity {
 	ACTIVITY_SLEEP,
 	ACTIVITY_IO_WAIT,
 	ACTIVITY_RUNNABLE,
+	ACTIVITY_THROTTLED,
 };
+
+/* A waker's frames begin with [woken by] and its name. */
+#define WAKER_HEAD_FRAMES 2
 
 struct traced_sample {
 	struct sample_origin origin;
 	uint64_t time_ns;
 	struct wait_start wait;
+	struct wake_up wake_up;
 
 	/* What it adds to the account. 0 if it was dropped, or is there already. */
 	uint64_t count;
@@ -53,6 +58,7 @@ struct traced_sample {
 
 	struct stack_quality quality;
 	struct frame_ids frames; /* without the roots; empty until it has been named */
+	uint32_t waker_depth; /* so many of them, the last, follow the marker of a blocked wait */
 };
 
 /* Of an EVENT_SAMPLE. It has no frames yet. */

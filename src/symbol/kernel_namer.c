@@ -10,11 +10,11 @@
 #include "symbol/kernel_lookup.h"
 #include "symbol/kernel_modules.h"
 #include "symbol/kernel_programs.h"
+#include "symbol/kernel_roles.h"
 #include "symbol/native_name.h"
 
 #define CACHE_BITS 13
-#define ROLE_CACHE_BITS 8
-#define MAX_TRACING_FRAMES 10
+#define ROLE_CACHE_BITS 11
 /* The most that reading a distribution's kallsyms takes. */
 #define KALLSYMS_BYTES (12 * MIB)
 #define MIN_REREAD_INTERVAL_NS NS_PER_S
@@ -28,16 +28,9 @@ struct cached_frame {
 	uint32_t frame_id;
 };
 
-/* What a function is to a stack that was taken at a switch. */
-enum role {
-	ROLE_OTHER,
-	ROLE_TRACING,
-	ROLE_SWITCH
-};
-
 struct cached_role {
 	uint64_t address;
-	enum role role;
+	enum kernel_role role;
 };
 
 struct kernel_namer {
@@ -63,6 +56,7 @@ struct kernel_namer {
 	/* Only for the kernel's own functions, which never move. */
 	struct cached_frame cache[1 << CACHE_BITS];
 	struct cached_role roles[1 << ROLE_CACHE_BITS];
+	VECTOR(enum kernel_role) chain_roles; /* of the stack in hand */
 };
 
 struct kernel_namer *kernel_namer_new(struct profile *profile, const char *kallsyms_path)
@@ -88,6 +82,7 @@ void kernel_namer_free(struct kernel_namer *namer)
 	kallsyms_free(namer->kallsyms);
 	kernel_modules_done(&namer->modules);
 	kernel_jit_done(&namer->jit);
+	vector_done(&namer->chain_roles);
 	free(namer);
 }
 
@@ -270,63 +265,49 @@ static bool find_frame(struct kernel_namer *namer, uint64_t address, uint64_t ti
 	return program || name;
 }
 
-static bool starts_with(const char *name, const char *prefix)
-{
-	return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
-static enum role role_of(struct kernel_namer *namer, uint64_t address, uint64_t time_ns)
+static enum kernel_role role_of(struct kernel_namer *namer, uint64_t address, uint64_t time_ns)
 {
 	struct cached_role *cached = &namer->roles[slot_of(address, ROLE_CACHE_BITS)];
+
 	if (cached->address == address)
 		return cached->role;
+	if (namer->text.start && !kernel_text_holds(namer->text, address))
+		return ROLE_OTHER;
 
 	const char *name = name_in_kernel(namer, address, time_ns);
 	if (!name)
 		return ROLE_OTHER;
 
-	*cached = (struct cached_role){ address, ROLE_OTHER };
-	if (starts_with(name, "__schedule"))
-		cached->role = ROLE_SWITCH;
-	else if (starts_with(name, "bpf_trace_run") || starts_with(name, "__bpf_trace_") ||
-		 starts_with(name, "__traceiter_"))
-		cached->role = ROLE_TRACING;
+	*cached = (struct cached_role){ address, kernel_role_of(name) };
+	if (cached->role != ROLE_SWITCH && kernel_text_holds(namer->scheduler, address))
+		cached->role = ROLE_SCHEDULER;
 	return cached->role;
 }
 
-/* A stack that is taken at a switch ends in the tracepoint and in our own program. */
-static size_t count_tracing_frames(struct kernel_namer *namer, const struct kernel_stack *kernel)
+/* Good until the next call. */
+static struct kernel_roles roles_of(struct kernel_namer *namer, const struct kernel_stack *kernel)
 {
-	const struct call_chain *chain = &kernel->chain;
-	size_t count = 0;
-
-	for (size_t i = 0; i < MIN(chain->count, MAX_TRACING_FRAMES); i++) {
-		enum role role = role_of(namer, chain->addresses[i] - 1, kernel->time_ns);
-
-		if (role == ROLE_SWITCH)
-			return i;
-		if (role == ROLE_TRACING)
-			count = i + 1;
-	}
-	return count;
+	namer->chain_roles.count = 0;
+	for (size_t i = 0; i < kernel->chain.count; i++)
+		vector_push(&namer->chain_roles,
+			    role_of(namer, kernel->chain.addresses[i] - 1, kernel->time_ns));
+	return (struct kernel_roles){ namer->chain_roles.items, namer->chain_roles.count };
 }
 
-/*
- * The kernel leaves the scheduler's functions out of a swept stack. They go from the others too, so
- * that one wait has one stack, except where they name the lock or the I/O that it is for.
- */
-static size_t count_hidden_frames(struct kernel_namer *namer, const struct kernel_stack *kernel)
+static bool can_name(struct kernel_namer *namer, const struct kernel_stack *kernel)
 {
-	const struct call_chain *chain = &kernel->chain;
+	if (!namer->has_started)
+		start_naming(namer, kernel->time_ns);
+	return namer->lookup || namer->kallsyms;
+}
 
-	if (!kernel->wait.id)
-		return 0;
-
-	size_t count = kernel->wait.is_swept ? 0 : count_tracing_frames(namer, kernel);
-	while (kernel->wait.state != WAIT_UNINTERRUPTIBLE && count + 1 < chain->count &&
-	       kernel_text_holds(namer->scheduler, chain->addresses[count] - 1))
-		count++;
-	return count;
+bool kernel_namer_is_interrupt(struct kernel_namer *namer, const struct kernel_stack *kernel)
+{
+	if (kernel->wake_up.waker == WAKER_INTERRUPT)
+		return true;
+	if (!kernel->chain.count || !can_name(namer, kernel))
+		return kernel->wake_up.waker == WAKER_UNCLEAR;
+	return kernel_span_of_waker(roles_of(namer, kernel)).is_interrupt;
 }
 
 bool kernel_namer_append(struct kernel_namer *namer, const struct kernel_stack *kernel,
@@ -338,22 +319,26 @@ bool kernel_namer_append(struct kernel_namer *namer, const struct kernel_stack *
 	/* A module has to be seen before its first sample, so this cannot wait for one. */
 	if (kernel->time_ns >= namer->modules.read_ns + MIN_REREAD_INTERVAL_NS)
 		kernel_modules_catch_up(&namer->modules, kernel->time_ns);
-	if (!chain->count)
+	if (!chain->count || kernel->wake_up.hides_kernel)
 		return true;
-	if (!namer->has_started)
-		start_naming(namer, kernel->time_ns);
-	if (!namer->lookup && !namer->kallsyms) {
+	if (!can_name(namer, kernel)) {
 		/* Without names, a tower of frames would say no more than one does. */
 		vector_push(stack, intern(namer, NULL));
 		return false;
 	}
 
-	size_t innermost = count_hidden_frames(namer, kernel);
+	struct kernel_span span = { .end = chain->count };
+	if (kernel->wait.id)
+		span = kernel_span_of_wait(roles_of(namer, kernel), &kernel->wait);
+	else if (kernel->wake_up.id)
+		span = kernel_span_of_waker(roles_of(namer, kernel));
 
-	for (size_t i = chain->count; i-- > innermost;) {
-		bool is_return_address = i > 0 || kernel->wait.id;
+	for (size_t i = span.end; i-- > span.innermost;) {
+		bool is_return_address = i > 0 || kernel->wait.id || kernel->wake_up.id;
 		uint32_t frame_id;
 
+		if (kernel->wait.id && kernel_role_is_scheduler(namer->chain_roles.items[i]))
+			continue;
 		all_named &= find_frame(namer, chain->addresses[i] - is_return_address,
 					kernel->time_ns, &frame_id);
 		vector_push(stack, frame_id);

@@ -34,8 +34,12 @@ void kernel_namer_apply(struct kernel_namer *namer, const struct event *event);
 struct kernel_stack {
 	struct call_chain chain;
 	uint64_t time_ns;
-	struct wait_start wait; /* the sample's */
+	struct wait_start wait; /* the sample's, as is the next */
+	struct wake_up wake_up;
 };
+
+/* Of a waker's stack: whether the sampled thread had no part in it. */
+bool kernel_namer_is_interrupt(struct kernel_namer *namer, const struct kernel_stack *kernel);
 
 /* Appends the frames to stack, outermost first, and returns whether all have a name. */
 bool kernel_namer_append(struct kernel_namer *namer, const struct kernel_stack *kernel,

@@ -118,6 +118,7 @@ static void plan_waits(const struct capture_options *options, struct map_plan *p
 		return;
 
 	settings->times_waits = true;
+	plan->takes_wakers = options->wants_wakers;
 	settings->own_pid = getpid();
 	settings->record_capacity += WAIT_SECTION_BYTES;
 	settings->first_switch_builder = plan->samples_cpu ? plan->cpu_count : 0;
@@ -161,7 +162,8 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 			      RECORD_SLACK_BYTES;
 	plan->ring_count = howmany(cpu_count, CPUS_PER_RING);
 	uint64_t stacks_per_sample =
-		plan->samples_cpu + settings->times_waits * WAIT_STACKS_PER_SAMPLE;
+		plan->samples_cpu +
+		(settings->times_waits + plan->takes_wakers) * WAIT_STACKS_PER_SAMPLE;
 	plan->ring_bytes = ring_bytes(settings, stacks_per_sample * frequency_hz *
 							MIN(cpu_count, CPUS_PER_RING));
 	settings->wake_bytes = plan->ring_bytes / 4;

@@ -11,7 +11,7 @@
 struct map_plan {
 	struct settings settings;
 	uint32_t cpu_count;
-	bool samples_cpu;
+	bool samples_cpu, takes_wakers;
 	uint32_t builder_count, builder_bytes;
 	uint32_t ring_count, ring_bytes; /* of samples */
 	uint32_t lifecycle_ring_bytes;

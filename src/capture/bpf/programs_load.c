@@ -59,6 +59,7 @@ static void choose_programs(struct hostprof_bpf *skeleton, const struct map_plan
 	bpf_program__set_autoload(skeleton->progs.on_sample, plan->samples_cpu);
 	bpf_program__set_autoload(skeleton->progs.on_switch, times_waits);
 	bpf_program__set_autoload(skeleton->progs.on_wakeup, times_waits);
+	bpf_program__set_autoload(skeleton->progs.on_waking, plan->takes_wakers);
 	bpf_map__set_autocreate(skeleton->maps.wait_threads, times_waits);
 	bpf_program__set_autoload(skeleton->progs.sweep, times_waits && can_sweep());
 }

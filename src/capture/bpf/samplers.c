@@ -86,6 +86,7 @@ static int load(struct samplers *samplers, unsigned int number, sampler_object *
 	const struct entry entries[] = {
 		{ main->progs.on_sample, main->maps.cpu_samplers, "sample_cpu" },
 		{ main->progs.on_switch, main->maps.switch_samplers, "sample_switch" },
+		{ main->progs.on_waking, main->maps.waker_samplers, "sample_waker" },
 	};
 	/* The maps of .bss and .rodata are named after their object. */
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = bpf_object__name(main->obj),

@@ -10,6 +10,7 @@
 struct stand_in {
 	uint64_t id;
 	uint32_t site;
+	bool has_waker;
 };
 
 struct thread_account {
@@ -89,6 +90,9 @@ static bool becomes_stand_in(struct wait_ledger *ledger, const struct thread_acc
 			       (account->stand_ins[kind].id ? SURELY_COPIED_NS : MIN_SWEPT_WAIT_NS);
 	if (!account->stand_ins[kind].id || kind == PREEMPTED_CLASS)
 		return true;
+	/* A waker is missed if it comes before the thread has left its CPU. */
+	if (account->stand_ins[kind].has_waker != wait->has_waker)
+		return wait->has_waker;
 	return erand48(ledger->random) * (double)WAIT_LENGTH_LIMIT_NS(kind % WAIT_LENGTHS) <
 	       (double)(wait->woken_ns - wait->since_ns);
 }
@@ -165,15 +169,19 @@ static void enter_report(struct wait_ledger *ledger, struct thread_account *acco
 		report->ended_id = ended->id;
 		report->woken_ns = ended->woken_ns;
 		report->end_ns = ended->end_ns;
+		report->throttled_ns = ended->throttled_ns;
+		report->has_waker = ended->has_waker;
 		account->open_id = 0;
 		if (becomes_stand_in(ledger, account, ended))
 			account->stand_ins[class_of(ended)] =
-				(struct stand_in){ ended->id, ended->site };
+				(struct stand_in){ ended->id, ended->site, ended->has_waker };
 	} else if (ended->id > account->ended_id &&
 		   ended->end_ns - ended->since_ns >= ledger->min_wait_ns) {
 		/* It ended under a sweep's hands, which marked it and then let it go. */
-		news[class_of(ended)] = (struct class_total){ ended->woken_ns - ended->since_ns,
-							      ended->end_ns - ended->woken_ns, 1 };
+		news[class_of(ended)] =
+			(struct class_total){ ended->woken_ns - ended->since_ns,
+					      ended->end_ns - ended->woken_ns - ended->throttled_ns,
+					      1, ended->throttled_ns };
 	}
 	account->ended_id = MAX(account->ended_id, ended->id);
 
@@ -184,16 +192,20 @@ static void enter_report(struct wait_ledger *ledger, struct thread_account *acco
 		uint64_t runnable_ns =
 			news[kind].runnable_ns +
 			growth(&shared->runnable_ns, record->totals[kind].runnable_ns);
+		uint64_t throttled_ns =
+			news[kind].throttled_ns +
+			growth(&shared->throttled_ns, record->totals[kind].throttled_ns);
 		uint64_t count =
 			news[kind].count + growth(&shared->count, record->totals[kind].count);
 
-		if (!blocked_ns && !runnable_ns && !account->stand_ins[kind].id)
+		if (!blocked_ns && !runnable_ns && !throttled_ns && !account->stand_ins[kind].id)
 			continue;
 
 		struct wait_share *share = share_for(ledger, account, report, room, kind);
 		share->count[state_of(kind)] += (uint32_t)count;
 		add_to_share(share, state_of(kind), blocked_ns, count);
 		add_to_share(share, WAIT_RUNNABLE, runnable_ns, count);
+		add_to_share(share, WAIT_THROTTLED, throttled_ns, count);
 	}
 	report->shares = room->shares;
 	report->from_ns = account->reported_ns ? account->reported_ns : record->first_ns;

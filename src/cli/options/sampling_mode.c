@@ -40,6 +40,8 @@ const struct option_spec sampling_mode_options[] = {
 	  .apply = set_mode },
 	{ 0, "min-wait", "TIME", "Only the waits that are at least this long",
 	  .apply = set_min_wait },
+	{ 0, "wakers", NULL, "Put the stack of whoever ended each wait on top of it",
+	  OPTION_SETS(struct sampling_settings, recorder.capture.wants_wakers) },
 	{ 0 },
 };
 
@@ -51,6 +53,9 @@ int sampling_mode_check(const struct sampling_settings *settings, struct error *
 	if (capture->mode == MODE_CPU && capture->min_wait_ns)
 		return error_usage(err, -EINVAL,
 				   "--min-wait chooses among waits; add --mode off-cpu");
+	if (capture->mode == MODE_CPU && capture->wants_wakers)
+		return error_usage(err, -EINVAL,
+				   "--wakers shows who ended waits; add --mode off-cpu");
 	if (capture->mode == MODE_CPU)
 		return 0;
 	if (capture->period)

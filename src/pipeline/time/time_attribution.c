@@ -53,6 +53,10 @@ void time_attribution_stop(struct time_attribution *time, uint64_t end_ns)
 
 void time_attribution_add(struct time_attribution *time, const struct traced_sample *sample)
 {
+	if (sample->wake_up.id) {
+		wait_time_add_waker(&time->waits, sample);
+		return;
+	}
 	if (!sample->wait.id) {
 		run_time_add_sample(&time->runs, sample);
 		return;
@@ -71,6 +75,7 @@ void time_attribution_report(struct time_attribution *time, const struct event *
 
 void time_attribution_tidy(struct time_attribution *time, uint64_t horizon_ns)
 {
+	wait_time_await_no_wakers(&time->waits, horizon_ns);
 	if (horizon_ns < time->next_roll_call_ns)
 		return;
 	wait_time_forget_gone(&time->waits);

@@ -27,10 +27,11 @@ void time_attribution_start(struct time_attribution *time, uint64_t start_ns, ui
 /* No time after end_ns counts. From any thread. */
 void time_attribution_stop(struct time_attribution *time, uint64_t end_ns);
 
-/* Named samples and EVENT_WAIT_REPORTs, in the order of time. */
+/* Named samples and EVENT_WAIT_REPORTs, in the order of time for each process. */
 void time_attribution_add(struct time_attribution *time, const struct traced_sample *sample);
 void time_attribution_report(struct time_attribution *time, const struct event *report);
 
+/* This and the next are for when no sample is on its way. */
 void time_attribution_tidy(struct time_attribution *time, uint64_t horizon_ns);
 
 /* Writes all time up to end_ns, or up to the stop if that is earlier. */

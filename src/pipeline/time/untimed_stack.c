@@ -30,13 +30,18 @@ static struct traced_sample keep(struct untimed_stacks *stacks, const struct tra
 	return kept;
 }
 
+/* The marker takes the place of its stack, but a waker keeps its name. */
 static struct traced_sample keep_as_marker(struct untimed_stacks *stacks,
 					   struct traced_sample sample, enum marker marker,
 					   enum truncation truncation)
 {
-	uint32_t frame_id = profile_marker(stacks->profile, marker);
+	uint32_t frames[WAKER_HEAD_FRAMES + 1];
+	size_t head = sample.wake_up.id ? WAKER_HEAD_FRAMES : 0;
 
-	sample.frames = (struct frame_ids){ &frame_id, 1, 1 };
+	for (size_t i = 0; i < head; i++)
+		frames[i] = sample.frames.items[i];
+	frames[head] = profile_marker(stacks->profile, marker);
+	sample.frames = (struct frame_ids){ frames, head + 1, head + 1 };
 	sample.quality = (struct stack_quality){ .truncation = truncation };
 	return keep(stacks, &sample);
 }
@@ -61,6 +66,17 @@ void untimed_stack_done(struct untimed_stacks *stacks, struct traced_sample *kep
 {
 	stacks->bytes -= OWNER_BYTES + traced_sample_bytes(kept);
 	traced_sample_done(kept);
+}
+
+void untimed_stack_add_waker(struct untimed_stacks *stacks, struct traced_sample *kept,
+			     const struct traced_sample *waker)
+{
+	stacks->bytes -= traced_sample_bytes(kept);
+	vector_for_each(frame_id, &waker->frames)
+		vector_push(&kept->frames, *frame_id);
+	kept->waker_depth += (uint32_t)waker->frames.count;
+	stacks->bytes += traced_sample_bytes(kept);
+	attribution_count_waker(stacks->attribution, stacks->profile, waker);
 }
 
 bool untimed_stack_has_names_of(const struct traced_sample *kept,

@@ -24,6 +24,10 @@ struct traced_sample untimed_stack_of_thread(struct untimed_stacks *stacks,
 					     const struct traced_sample *sample);
 void untimed_stack_done(struct untimed_stacks *stacks, struct traced_sample *kept);
 
+/* Puts the waker's frames on top of a wait that is kept, and enters it into the account. */
+void untimed_stack_add_waker(struct untimed_stacks *stacks, struct traced_sample *kept,
+			     const struct traced_sample *waker);
+
 bool untimed_stack_has_names_of(const struct traced_sample *kept,
 				const struct traced_sample *sample);
 

@@ -22,6 +22,8 @@ struct wait {
 	uint32_t site;
 	struct wait_sum shared; /* of the waits that it stands in for */
 	bool is_lost, is_forgotten;
+	bool awaits_waker; /* which has been taken; till then, its blocked time is held back */
+	struct spent_time blocked;
 	struct traced_sample stack;
 };
 
@@ -44,6 +46,7 @@ void wait_time_init(struct wait_time *waits, struct untimed_stacks *stacks)
 {
 	*waits = (struct wait_time){ stacks, .threads = TABLE_OF(uint64_t, struct waiter) };
 	dropped_waits_init(&waits->dropped);
+	wakers_init(&waits->wakers, stacks);
 }
 
 static void drop_wait(struct wait_time *waits, struct wait **link)
@@ -63,6 +66,8 @@ void wait_time_done(struct wait_time *waits)
 	}
 	table_done(&waits->threads);
 	dropped_waits_done(&waits->dropped);
+	wakers_done(&waits->wakers);
+	vector_done(&waits->awaiting);
 }
 
 /* NULL if there is no room for it. */
@@ -111,7 +116,11 @@ static void add_sum(struct wait_sum *sum, const struct wait_sum *more)
 
 static uint64_t total_ns(const struct wait_sum *sum)
 {
-	return sum->ns[WAIT_SLEEP] + sum->ns[WAIT_UNINTERRUPTIBLE] + sum->ns[WAIT_RUNNABLE];
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < WAIT_STATE_COUNT; i++)
+		ns += sum->ns[i];
+	return ns;
 }
 
 static void write_time(struct wait_time *waits, struct wait *wait, enum wait_state state,
@@ -119,11 +128,14 @@ static void write_time(struct wait_time *waits, struct wait *wait, enum wait_sta
 {
 	static const enum activity activities[] = { [WAIT_SLEEP] = ACTIVITY_SLEEP,
 						    [WAIT_UNINTERRUPTIBLE] = ACTIVITY_IO_WAIT,
-						    [WAIT_RUNNABLE] = ACTIVITY_RUNNABLE };
+						    [WAIT_RUNNABLE] = ACTIVITY_RUNNABLE,
+						    [WAIT_THROTTLED] = ACTIVITY_THROTTLED };
 
 	spent.activity = activities[state];
 	if (wait->is_lost)
 		waits->lost_ns += spent.us * NS_PER_US;
+	else if (wait->awaits_waker && state == wait->state)
+		wait->blocked = spent;
 	else
 		untimed_stack_write(waits->stacks, &wait->stack, spent);
 }
@@ -258,10 +270,12 @@ void wait_time_open(struct wait_time *waits, const struct traced_sample *sample)
 	}
 
 	waiter->open = add_wait(waiter, start->id, untimed_stack_keep(waits->stacks, sample));
-	waiter->open->state = start->state;
+	waiter->open->state = start->is_throttled ? WAIT_THROTTLED : start->state;
 	waiter->open->site = start->site;
 	waiter->open->is_lost = !sample->count;
 	waiter->since_ns = waiter->counted_ns = start->since_ns;
+	if (sample->count)
+		wakers_join_early(&waits->wakers, &waiter->open->stack);
 	pay_debt_of_site(waits, waiter, waiter->open);
 }
 
@@ -280,7 +294,9 @@ static void release(struct wait_time *waits, uint64_t thread, struct waiter *wai
 	if (is_due(waits, &waiter->debts[0].sum) && find_wait(waiter, 0))
 		pay(waits, &waiter->debts[0], find_wait(waiter, 0));
 	for (struct wait **link = &waiter->waits; *link;) {
-		if ((*link)->is_forgotten || waiter->is_gone) {
+		if ((*link)->awaits_waker) {
+			link = &(*link)->next;
+		} else if ((*link)->is_forgotten || waiter->is_gone) {
 			write_shared(waits, *link);
 			drop_wait(waits, link);
 		} else {
@@ -289,10 +305,44 @@ static void release(struct wait_time *waits, uint64_t thread, struct waiter *wai
 			link = &(*link)->next;
 		}
 	}
-	if (waiter->is_gone) {
+	if (waiter->is_gone && !waiter->waits) {
 		table_remove(&waits->threads, &thread);
 		waits->stacks->bytes -= THREAD_BYTES;
 	}
+}
+
+static void stop_awaiting(struct wait_time *waits, struct wait *wait)
+{
+	if (wait->awaits_waker && wait->blocked.us)
+		untimed_stack_write(waits->stacks, &wait->stack, wait->blocked);
+	wait->awaits_waker = false;
+}
+
+void wait_time_add_waker(struct wait_time *waits, const struct traced_sample *waker)
+{
+	uint64_t thread = waker->wake_up.thread;
+	struct waiter *waiter = table_find(&waits->threads, &thread);
+	struct wait *wait = find_wait(waiter, waker->wake_up.id);
+
+	wakers_add(&waits->wakers, waker, wait && !wait->is_lost ? &wait->stack : NULL);
+	if (!wait || !wait->awaits_waker)
+		return;
+	stop_awaiting(waits, wait);
+	release(waits, thread, waiter);
+}
+
+void wait_time_await_no_wakers(struct wait_time *waits, uint64_t horizon_ns)
+{
+	wakers_tidy(&waits->wakers, horizon_ns);
+	vector_for_each(thread, &waits->awaiting) {
+		struct waiter *waiter = table_find(&waits->threads, thread);
+
+		for (struct wait *wait = waiter ? waiter->waits : NULL; wait; wait = wait->next)
+			stop_awaiting(waits, wait);
+		if (waiter)
+			release(waits, *thread, waiter);
+	}
+	vector_done(&waits->awaiting);
 }
 
 /* The wait has been in that state since since_ns. */
@@ -321,18 +371,30 @@ static bool is_long_enough(const struct wait_time *waits, const struct waiter *w
 	return until_ns >= waiter->since_ns + waits->min_wait_ns;
 }
 
+/* Of the time after its waking, the throttled part counts as the first. */
+static void count_ended(struct wait_time *waits, struct waiter *waiter,
+			const struct wait_report *report, uint64_t limit_ns)
+{
+	struct wait *wait = waiter->open;
+	bool was_blocked = wait->state == WAIT_SLEEP || wait->state == WAIT_UNINTERRUPTIBLE;
+	uint64_t woken_ns = was_blocked ? MAX(report->woken_ns ?: report->end_ns, waiter->since_ns)
+					: waiter->since_ns;
+	uint64_t released_ns = woken_ns + report->throttled_ns;
+	uint64_t end_ns = MIN(report->end_ns, limit_ns);
+
+	wait->awaits_waker = was_blocked && report->has_waker && !wait->stack.waker_depth;
+	if (wait->awaits_waker)
+		vector_push(&waits->awaiting, report->thread);
+	count_open(waits, waiter, wait->state, waiter->since_ns, MIN(woken_ns, end_ns));
+	count_open(waits, waiter, WAIT_THROTTLED, woken_ns, MIN(released_ns, end_ns));
+	count_open(waits, waiter, WAIT_RUNNABLE, released_ns, end_ns);
+}
+
 static void end_open(struct wait_time *waits, struct waiter *waiter,
 		     const struct wait_report *report, uint64_t limit_ns)
 {
-	uint64_t end_ns = MIN(report->end_ns, limit_ns);
-	enum wait_state state = waiter->open->state;
-	uint64_t woken_ns =
-		state == WAIT_RUNNABLE ? end_ns : MIN(report->woken_ns ?: end_ns, end_ns);
-
-	if (report->ended_id == waiter->open->id && is_long_enough(waits, waiter, report->end_ns)) {
-		count_open(waits, waiter, state, waiter->since_ns, woken_ns);
-		count_open(waits, waiter, WAIT_RUNNABLE, MAX(woken_ns, waiter->since_ns), end_ns);
-	}
+	if (report->ended_id == waiter->open->id && is_long_enough(waits, waiter, report->end_ns))
+		count_ended(waits, waiter, report, limit_ns);
 	if (report->ended_id >= waiter->open->id)
 		waiter->open = NULL;
 }
@@ -383,6 +445,7 @@ void wait_time_report(struct wait_time *waits, const struct event *event, uint64
 
 void wait_time_settle(struct wait_time *waits, uint64_t end_ns)
 {
+	wait_time_await_no_wakers(waits, end_ns);
 	dropped_waits_settle(&waits->dropped, end_ns);
 	table_for_each(struct waiter, waiter, &waits->threads) {
 		if (waiter->open && is_long_enough(waits, waiter, end_ns))
@@ -412,6 +475,7 @@ void wait_time_forget_gone(struct wait_time *waits)
 
 void wait_time_move(struct wait_time *waits, struct copier *copier)
 {
+	wakers_move(&waits->wakers, copier);
 	table_for_each(struct waiter, waiter, &waits->threads) {
 		for (struct wait *wait = waiter->waits; wait; wait = wait->next)
 			untimed_stack_move(&wait->stack, copier);

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from harness.paths import HOSTPROF
 from harness.stacks import TRUNCATED, UNKNOWN, Stacks
-from harness.times import IO_WAIT, RUNNABLE, SLEEP, US_PER_S, WAITS, ending_in, on_cpu
+from harness.times import (IO_WAIT, RUNNABLE, SLEEP, THROTTLED, US_PER_S, WAITS, ending_in, on_cpu,
+                           waiter_half)
 from harness.waiting import PATIENCE_S, wait_until
 
 # Unless a test says otherwise: an event that counts time, and enough samples from a short run.
@@ -74,10 +75,12 @@ class Recording(Outcome):
         truncated = sum(account["truncated"].values())
         assert account["complete"] == account["written"] - truncated, account
         assert truncated or not stacks.holding(TRUNCATED), account
-        stacks.assert_all(lambda stack: not set(WAITS) & set(stack[:-1]), at_least=0)
+        stacks.assert_all(lambda stack: not set(WAITS) & set(waiter_half(stack)[:-1]),
+                          at_least=0)
         for key, part in (("on_cpu_s", on_cpu(stacks)), ("sleep_s", ending_in(stacks, SLEEP)),
                           ("io_wait_s", ending_in(stacks, IO_WAIT)),
-                          ("runnable_s", ending_in(stacks, RUNNABLE))):
+                          ("runnable_s", ending_in(stacks, RUNNABLE)),
+                          ("over_quota_s", ending_in(stacks, THROTTLED))):
             assert abs((time[key] or 0) - part.total() / US_PER_S) <= 0.001, (key, time, part)
 
     def check_samples(self):

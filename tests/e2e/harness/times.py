@@ -3,17 +3,32 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-SLEEP, IO_WAIT, RUNNABLE = "[sleep]", "[io-wait]", "[runnable]"
-WAITS = (SLEEP, IO_WAIT, RUNNABLE)
+from harness.stacks import Stacks
+
+SLEEP, IO_WAIT, RUNNABLE, THROTTLED = "[sleep]", "[io-wait]", "[runnable]", "[throttled]"
+WAITS = (SLEEP, IO_WAIT, RUNNABLE, THROTTLED)
+WOKEN_BY, INTERRUPT = "[woken by]", "[interrupt]"
 US_PER_S = 1_000_000
 
 
+def waiter_half(stack):
+    return stack[:stack.index(WOKEN_BY)] if WOKEN_BY in stack else stack
+
+
+def wakers(stacks):
+    """The other halves, each from its thread's name."""
+    found = Stacks()
+    for stack, count in stacks.holding(WOKEN_BY).items():
+        found[stack[stack.index(WOKEN_BY) + 1:]] += count
+    return found
+
+
 def ending_in(stacks, *leaves):
-    return stacks.where(lambda stack: stack[-1] in leaves)
+    return stacks.where(lambda stack: waiter_half(stack)[-1] in leaves)
 
 
 def on_cpu(stacks):
-    return stacks.where(lambda stack: stack[-1] not in WAITS)
+    return stacks.where(lambda stack: waiter_half(stack)[-1] not in WAITS)
 
 
 @dataclass

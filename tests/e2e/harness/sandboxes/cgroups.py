@@ -36,17 +36,28 @@ class Cgroups:
         self.made.append(folder)
         return folder
 
+    def with_controller(self, controller):
+        if parent := own_folder(controller):
+            return self.make(parent)
+        # In v2 a cgroup that has processes cannot hand controllers down, so go beside it.
+        own = own_folder()
+        folder = self.make(own.parent if own and not own.is_mount() else own)
+        if not (folder / f"{controller}.max").exists():
+            lacks(f"the {controller} controller is off")
+        return folder
+
+    def with_limit(self, controller, v1_name, value):
+        folder = self.with_controller(controller)
+        v1_file = folder / f"{controller}.{v1_name}"
+        (v1_file if v1_file.exists() else folder / f"{controller}.max").write_text(str(value))
+        return folder
+
     def with_memory_limit(self, limit_bytes):
-        if parent := own_folder("memory"):
-            limit = self.make(parent) / "memory.limit_in_bytes"
-        else:
-            # In v2 a cgroup that has processes cannot hand controllers down, so go beside it.
-            own = own_folder()
-            limit = self.make(own.parent if own and not own.is_mount() else own) / "memory.max"
-        if not limit.exists():
-            lacks("the memory controller is off")
-        limit.write_text(str(limit_bytes))
-        return limit.parent
+        return self.with_limit("memory", "limit_in_bytes", limit_bytes)
+
+    def with_cpu_quota(self, quota_us):
+        """In each 100 ms."""
+        return self.with_limit("cpu", "cfs_quota_us", quota_us)
 
     def remove_all(self):
         for folder in reversed(self.made):
