@@ -84,6 +84,9 @@ Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
 *--min-wait* _TIME_
 	Only the waits that are at least this long. *report* and *diff* take it too.
 
+*--wakers*
+	Put the stack of whoever ended each wait on top of it, such as the holder of a lock.
+
 *-F*, *--frequency* _HZ_
 	Samples a second on each CPU. The default is 99.
 

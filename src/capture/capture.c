@@ -266,8 +266,12 @@ int capture_start(struct capture *capture, struct error *err)
 {
 	LOCK_SCOPE(&capture->lock);
 	capture->is_sampling = true;
-	if (capture->wait_timer)
+	if (capture->wait_timer) {
 		wait_timer_start(capture->wait_timer);
+		/* The drain may be asleep already, and a wait that ends before the sweep is missed.
+		 */
+		capture_interrupt(capture);
+	}
 	return sampling_enable(capture->sampling, capture->side_band, err);
 }
 

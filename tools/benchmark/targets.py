@@ -57,9 +57,10 @@ def by_round(compare: Callable[[float, float], float], ours: dict[int, float],
                    for number in ours if number in theirs})
 
 
-def against(rival: str, results: Results, measurement: str, case: str, key: str) -> Estimate | None:
+def against(rival: str, results: Results, measurement: str, case: str, key: str,
+            own: str = HOSTPROF) -> Estimate | None:
     """A few rounds give their range, and many a confidence interval."""
-    ours, theirs = (results.series(measurement, case, name, key) for name in (HOSTPROF, rival))
+    ours, theirs = (results.series(measurement, case, name, key) for name in (own, rival))
     rounds = [number for number in ours if number in theirs]
     if len(rounds) < LEAST_PAIRS:
         return by_round(operator.truediv, ours, theirs)
@@ -127,9 +128,10 @@ def judge(results: Results) -> Iterator[Target]:
     for workload in SCRIPTS:
         yield ceiling(f"Time taken by a sample of {workload}, against perf-dwarf",
                       against(PERF_DWARF, results, "interrupts", workload, "gap_us"), ".2f", 1.5)
-    waits_kept = against(OFFCPUTIME, results, "waits", waits.CASE, "profiled")
-    yield Target("Round trips in off-CPU mode, against offcputime", waits_kept, ".2f",
-                 "1", at_least(waits_kept, 1), "1", at_least(waits_kept, 1))
+    for how, ours in (("in off-CPU mode", HOSTPROF), ("with --wakers", waits.WITH_WAKERS)):
+        kept = against(OFFCPUTIME, results, "waits", waits.CASE, "profiled", ours)
+        yield Target(f"Round trips {how}, against offcputime", kept, ".2f",
+                     "1", at_least(kept, 1), "1", at_least(kept, 1))
     true = spread(results.series("crowd", crowd.BUSY, HOSTPROF, "true"))
     yield Target(f"Time of {crowd.BUSY} with a true stack, %", true, ".2f",
                  "98", at_least(true, 98), "99.9", at_least(true, 99.9))

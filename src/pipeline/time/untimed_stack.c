@@ -74,6 +74,7 @@ void untimed_stack_add_waker(struct untimed_stacks *stacks, struct traced_sample
 	stacks->bytes -= traced_sample_bytes(kept);
 	vector_for_each(frame_id, &waker->frames)
 		vector_push(&kept->frames, *frame_id);
+	kept->wake_up.waker = waker->wake_up.waker;
 	kept->waker_depth += (uint32_t)waker->frames.count;
 	stacks->bytes += traced_sample_bytes(kept);
 	attribution_count_waker(stacks->attribution, stacks->profile, waker);

@@ -2,45 +2,11 @@
 
 #include "base/clock.h"
 #include "pipeline/time/report_part.h"
+#include "pipeline/time/waiter.h"
 #include "proc/procfs.h"
 
-#define MAX_DEBTS 4
 #define MAX_SUM_NS (100 * NS_PER_MS) /* if times are kept */
-#define THREAD_BYTES 768 /* with its place in the table, which is never full */
-
-/* Waits that have not been written yet, by state. */
-struct wait_sum {
-	uint64_t ns[WAIT_STATE_COUNT], longest_ns[WAIT_STATE_COUNT];
-	uint32_t count[WAIT_STATE_COUNT];
-	uint64_t from_ns, until_ns; /* 0 while it is empty */
-};
-
-struct wait {
-	struct wait *next;
-	uint64_t id; /* 0 stands for the thread's waits without a stack */
-	enum wait_state state;
-	uint32_t site;
-	struct wait_sum shared; /* of the waits that it stands in for */
-	bool is_lost, is_forgotten;
-	bool awaits_waker; /* which has been taken; till then, its blocked time is held back */
-	struct spent_time blocked;
-	struct traced_sample stack;
-};
-
-/* Time that no stack of the thread stands for yet. The first is for what none ever will. */
-struct debt {
-	uint32_t site;
-	struct wait_sum sum;
-};
-
-struct waiter {
-	pid_t tid;
-	struct wait *waits;
-	struct wait *open; /* one of them, or NULL */
-	uint64_t since_ns, counted_ns; /* the open one began then, and has its time up to then */
-	struct debt debts[MAX_DEBTS];
-	bool is_missing, is_gone;
-};
+#define THREAD_BYTES 1024 /* with its place in the table, which is never full */
 
 void wait_time_init(struct wait_time *waits, struct untimed_stacks *stacks)
 {
@@ -123,23 +89,6 @@ static uint64_t total_ns(const struct wait_sum *sum)
 	return ns;
 }
 
-static void write_time(struct wait_time *waits, struct wait *wait, enum wait_state state,
-		       struct spent_time spent)
-{
-	static const enum activity activities[] = { [WAIT_SLEEP] = ACTIVITY_SLEEP,
-						    [WAIT_UNINTERRUPTIBLE] = ACTIVITY_IO_WAIT,
-						    [WAIT_RUNNABLE] = ACTIVITY_RUNNABLE,
-						    [WAIT_THROTTLED] = ACTIVITY_THROTTLED };
-
-	spent.activity = activities[state];
-	if (wait->is_lost)
-		waits->lost_ns += spent.us * NS_PER_US;
-	else if (wait->awaits_waker && state == wait->state)
-		wait->blocked = spent;
-	else
-		untimed_stack_write(waits->stacks, &wait->stack, spent);
-}
-
 /* What is less than a microsecond stays for the next time. */
 static void write_shared(struct wait_time *waits, struct wait *wait)
 {
@@ -151,12 +100,12 @@ static void write_shared(struct wait_time *waits, struct wait *wait)
 		wait->stack.count = 0;
 	}
 	for (enum wait_state i = 0; i < WAIT_STATE_COUNT; i++) {
-		write_time(waits, wait, i,
-			   (struct spent_time){ .us = sum->ns[i] / NS_PER_US,
-						.from_ns = sum->from_ns,
-						.until_ns = sum->until_ns,
-						.waits = sum->count[i],
-						.longest_ns = sum->longest_ns[i] });
+		waiter_write(waits, wait, i,
+			     (struct spent_time){ .us = sum->ns[i] / NS_PER_US,
+						  .from_ns = sum->from_ns,
+						  .until_ns = sum->until_ns,
+						  .waits = sum->count[i],
+						  .longest_ns = sum->longest_ns[i] });
 		rest.ns[i] = sum->ns[i] % NS_PER_US;
 	}
 	*sum = rest;
@@ -273,6 +222,7 @@ void wait_time_open(struct wait_time *waits, const struct traced_sample *sample)
 	waiter->open->state = start->is_throttled ? WAIT_THROTTLED : start->state;
 	waiter->open->site = start->site;
 	waiter->open->is_lost = !sample->count;
+	waiter_note_start(waits, waiter, waiter->open, start);
 	waiter->since_ns = waiter->counted_ns = start->since_ns;
 	if (sample->count)
 		wakers_join_early(&waits->wakers, &waiter->open->stack);
@@ -289,12 +239,13 @@ static void release(struct wait_time *waits, uint64_t thread, struct waiter *wai
 {
 	if (waiter->is_gone) {
 		waiter->open = NULL;
+		waiter_accept_timeout(waits, waiter);
 		hand_over_stackless(waits, waiter);
 	}
 	if (is_due(waits, &waiter->debts[0].sum) && find_wait(waiter, 0))
 		pay(waits, &waiter->debts[0], find_wait(waiter, 0));
 	for (struct wait **link = &waiter->waits; *link;) {
-		if ((*link)->awaits_waker) {
+		if (waiter_holds_back(waiter, *link)) {
 			link = &(*link)->next;
 		} else if ((*link)->is_forgotten || waiter->is_gone) {
 			write_shared(waits, *link);
@@ -311,13 +262,6 @@ static void release(struct wait_time *waits, uint64_t thread, struct waiter *wai
 	}
 }
 
-static void stop_awaiting(struct wait_time *waits, struct wait *wait)
-{
-	if (wait->awaits_waker && wait->blocked.us)
-		untimed_stack_write(waits->stacks, &wait->stack, wait->blocked);
-	wait->awaits_waker = false;
-}
-
 void wait_time_add_waker(struct wait_time *waits, const struct traced_sample *waker)
 {
 	uint64_t thread = waker->wake_up.thread;
@@ -327,7 +271,7 @@ void wait_time_add_waker(struct wait_time *waits, const struct traced_sample *wa
 	wakers_add(&waits->wakers, waker, wait && !wait->is_lost ? &wait->stack : NULL);
 	if (!wait || !wait->awaits_waker)
 		return;
-	stop_awaiting(waits, wait);
+	waiter_conclude(waits, waiter, wait);
 	release(waits, thread, waiter);
 }
 
@@ -337,32 +281,41 @@ void wait_time_await_no_wakers(struct wait_time *waits, uint64_t horizon_ns)
 	vector_for_each(thread, &waits->awaiting) {
 		struct waiter *waiter = table_find(&waits->threads, thread);
 
-		for (struct wait *wait = waiter ? waiter->waits : NULL; wait; wait = wait->next)
-			stop_awaiting(waits, wait);
+		for (struct wait *wait = waiter ? waiter->waits : NULL; wait; wait = wait->next) {
+			if (wait->awaits_waker)
+				waiter_conclude(waits, waiter, wait);
+		}
 		if (waiter)
 			release(waits, *thread, waiter);
 	}
 	vector_done(&waits->awaiting);
 }
 
-/* The wait has been in that state since since_ns. */
+/* The open wait's time that is not counted yet. It has been in one state since since_ns. */
+static struct spent_time take_open_time(struct waiter *waiter, uint64_t since_ns, uint64_t until_ns)
+{
+	uint64_t from_ns = waiter->counted_ns;
+
+	if (until_ns <= from_ns)
+		return (struct spent_time){ 0 };
+	waiter->counted_ns = until_ns;
+
+	/* Whole microseconds of the clock, so that the parts of a wait add up. */
+	uint64_t us = until_ns / NS_PER_US - from_ns / NS_PER_US;
+	return (struct spent_time){ .us = us,
+				    .from_ns = from_ns,
+				    .until_ns = from_ns + us * NS_PER_US,
+				    .waits = from_ns == waiter->since_ns,
+				    .longest_ns = (until_ns / NS_PER_US - since_ns / NS_PER_US) *
+						  NS_PER_US };
+}
+
 static void count_open(struct wait_time *waits, struct waiter *waiter, enum wait_state state,
 		       uint64_t since_ns, uint64_t until_ns)
 {
-	if (until_ns <= waiter->counted_ns)
-		return;
-
-	/* Whole microseconds of the clock, so that the parts of a wait add up. */
-	uint64_t us = until_ns / NS_PER_US - waiter->counted_ns / NS_PER_US;
-	write_time(
-		waits, waiter->open, state,
-		(struct spent_time){ .us = us,
-				     .from_ns = waiter->counted_ns,
-				     .until_ns = waiter->counted_ns + us * NS_PER_US,
-				     .waits = waiter->counted_ns == waiter->since_ns,
-				     .longest_ns = (until_ns / NS_PER_US - since_ns / NS_PER_US) *
-						   NS_PER_US });
-	waiter->counted_ns = until_ns;
+	if (until_ns > waiter->counted_ns)
+		waiter_write(waits, waiter->open, state,
+			     take_open_time(waiter, since_ns, until_ns));
 }
 
 static bool is_long_enough(const struct wait_time *waits, const struct waiter *waiter,
@@ -383,9 +336,11 @@ static void count_ended(struct wait_time *waits, struct waiter *waiter,
 	uint64_t end_ns = MIN(report->end_ns, limit_ns);
 
 	wait->awaits_waker = was_blocked && report->has_waker && !wait->stack.waker_depth;
+	wait->blocked = take_open_time(waiter, waiter->since_ns, MIN(woken_ns, end_ns));
 	if (wait->awaits_waker)
 		vector_push(&waits->awaiting, report->thread);
-	count_open(waits, waiter, wait->state, waiter->since_ns, MIN(woken_ns, end_ns));
+	else
+		waiter_conclude(waits, waiter, wait);
 	count_open(waits, waiter, WAIT_THROTTLED, woken_ns, MIN(released_ns, end_ns));
 	count_open(waits, waiter, WAIT_RUNNABLE, released_ns, end_ns);
 }
@@ -448,6 +403,7 @@ void wait_time_settle(struct wait_time *waits, uint64_t end_ns)
 	wait_time_await_no_wakers(waits, end_ns);
 	dropped_waits_settle(&waits->dropped, end_ns);
 	table_for_each(struct waiter, waiter, &waits->threads) {
+		waiter_accept_timeout(waits, waiter);
 		if (waiter->open && is_long_enough(waits, waiter, end_ns))
 			count_open(waits, waiter, waiter->open->state, waiter->since_ns, end_ns);
 		hand_over_stackless(waits, waiter);

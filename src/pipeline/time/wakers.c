@@ -53,6 +53,9 @@ static uint64_t stack_hash(const struct profile *profile, const struct traced_sa
 	vector_for_each(frame_id, &wait->frames) {
 		const char *name = profile_frame(profile, *frame_id).name;
 
+		/* Some of a queue may wait with a timeout, and the others without. */
+		if (strstr(name, "pthread_cond_"))
+			break;
 		hash = hash * 31 + hash_bytes(name, strlen(name));
 	}
 	return hash;
@@ -85,7 +88,7 @@ static struct blame choose(const struct wakers *wakers, const struct traced_samp
 {
 	struct blame own = { *waker, wait->wait.since_ns, waker->time_ns };
 
-	for (size_t i = 0; waker->wake_up.waker != WAKER_INTERRUPT && i < key_count; i++) {
+	for (size_t i = 0; i < key_count; i++) {
 		const struct queue *queue = table_find(&wakers->queues, &keys[i]);
 
 		if (!queue || queue->woken_tid != waker->origin.tid ||
@@ -117,7 +120,8 @@ static void join(struct wakers *wakers, const struct traced_sample *waker,
 		 struct traced_sample *wait)
 {
 	struct queue_key keys[2];
-	size_t key_count = queues_of(wakers, wait, keys);
+	size_t key_count =
+		waker->wake_up.waker == WAKER_INTERRUPT ? 0 : queues_of(wakers, wait, keys);
 	struct blame blame = choose(wakers, waker, wait, keys, key_count);
 
 	attribution_leave_out(wakers->stacks->attribution, waker->count - blame.waker.count);

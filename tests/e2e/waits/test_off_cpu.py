@@ -115,6 +115,24 @@ def test_leaves_tell_the_kinds_of_wait_apart(hostprof, prepare):
                 truth["crowded_work"].off_cpu_us, within=0.15)
 
 
+def test_a_call_has_one_top_however_its_wait_was_found(hostprof, prepare):
+    """The first vfork is under way before the run, and only a sweep sees it."""
+    workload = prepare(build("waits"), "long-vfork", "vfork").release()
+    wait_until(lambda: stat_fields(workload.pid)[0] == "D", "the first vfork has begun")
+
+    run = hostprof.start(*OFF_CPU, "-p", workload.pid)
+    prepare(build("spin"), 100).release().wait()
+    os.kill(int(Path(f"/proc/{workload.pid}/task/{workload.pid}/children").read_text()),
+            signal.SIGKILL)
+    stacks = run.finish().stacks
+
+    parent = stacks.holding("lend_memory").where(lambda stack: "usleep" not in stack)
+    assert ending_in(parent.holding("spawn_for_long"), IO_WAIT) and parent.holding("spawn")
+    tops = {stack[stack.index("lend_memory"):] for stack in ending_in(parent, IO_WAIT)}
+    assert len(tops) == 1, parent
+    assert not stacks.where(lambda stack: any("schedule" in frame for frame in stack))
+
+
 def test_ping_pong_as_fast_as_it_goes(hostprof, prepare):
     """That is on one CPU, where the two CPU clocks also leave no time to a wake-up."""
     pinned = ("taskset", "-c", min(os.sched_getaffinity(0)))

@@ -9,7 +9,8 @@ from harness.times import RUNNABLE, THROTTLED, assert_time, ending_in
 from harness.workloads import build
 
 OFF_CPU = ("--mode", "off-cpu")
-QUOTA_US, PERIOD_US = 20_000, 100_000
+# Short, since cpu.stat goes on counting to the end of the period in which a workload exits.
+QUOTA_US, PERIOD_US = 6_000, 30_000
 USUAL_KERNELS = ("5.10-amd64", "6.12-amd64")
 
 
@@ -19,7 +20,7 @@ def throttled_us(cpu_stat):
 
 
 def test_a_quota_agrees_with_cpu_stat(hostprof, prepare, cgroups):
-    cgroup = cgroups.with_cpu_quota(QUOTA_US)
+    cgroup = cgroups.with_cpu_quota(QUOTA_US, PERIOD_US)
     workload = prepare(*enter(cgroup), build("rivals"), 200, 1)
     before_us = throttled_us((cgroup / "cpu.stat").read_text())
 
@@ -32,7 +33,7 @@ def test_a_quota_agrees_with_cpu_stat(hostprof, prepare, cgroups):
 def test_threads_that_were_queued_or_asleep_are_throttled_too(hostprof, prepare, cgroups):
     """The quota is a parent's, as a pod's is. All threads share a CPU, which cpu.stat counts once.
     """
-    parent = cgroups.with_cpu_quota(QUOTA_US)
+    parent = cgroups.with_cpu_quota(QUOTA_US, PERIOD_US)
     workload = prepare(*enter(cgroups.make(parent)), build("rivals"), 100, 3, 1000)
     before_us = throttled_us((parent / "cpu.stat").read_text())
 

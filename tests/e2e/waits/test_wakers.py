@@ -105,11 +105,14 @@ def test_a_waker_outside_the_filter_has_only_its_name_and_kernel_frames(hostprof
     workload = fall_asleep(prepare(build("waits")))
     own_name = Path("/proc/thread-self/comm").read_text().strip()
 
-    stacks = hostprof.follow(workload, *WAKERS).stacks
+    run = hostprof.start("-p", workload.pid, *WAKERS)
+    prepare(build("spin"), 100).release().wait()
+    workload.release()
+    stacks = run.finish().stacks
 
     wakers(ending_in(stacks.holding("await_release"), SLEEP)).assert_all(
         lambda stack: stack[0] == own_name and all(map(is_kernel, stack[1:]))
-        and "pipe_release_[k]" in stack)
+        and "pipe_release_[k]" in stack, at_least=50_000)
 
 
 def test_a_wait_that_has_not_ended_has_no_waker(hostprof, prepare):

@@ -93,7 +93,7 @@ static struct event *decode_wait(struct wait_start_record wait, uint32_t wait_by
 
 static void a_wait_comes_with_its_start_and_its_sleeper(void **state)
 {
-	struct wait_start_record fields = { 3, 4, 5, RECORD_UNINTERRUPTIBLE, 6 };
+	struct wait_start_record fields = { 3, 4, 5, RECORD_UNINTERRUPTIBLE, .site = 6 };
 
 	for (int is_swept = 0; is_swept < 2; is_swept++) {
 		struct event *event = decode_wait(fields, sizeof(fields), is_swept);

@@ -89,16 +89,16 @@ static void a_switch_loses_the_frames_of_its_tracing(void **state)
 	} cases[] = {
 		{ "down to the scheduler",
 		  { JIT, TEXT + 0x10, TEXT + 0x110, TEXT + 0x210 },
-		  2,
-		  "__schedule" },
+		  1,
+		  "caller" },
 		{ "if that is not seen",
 		  { JIT, TEXT + 0x10, TEXT + 0x210, TEXT + 0x210 },
 		  2,
 		  "caller" },
 		{ "another tracer stays",
 		  { TEXT + 0x110, TEXT + 0x210, TEXT + 0x10, TEXT + 0x210 },
-		  4,
-		  "__schedule" },
+		  3,
+		  "caller" },
 	};
 
 	start("1000000 T bpf_trace_run4\n1000100 t __schedule\n1000200 T caller\n1000300 T _etext\n",
@@ -117,7 +117,7 @@ static void a_switch_loses_the_frames_of_its_tracing(void **state)
 	}
 }
 
-static void only_an_uninterruptible_wait_keeps_its_way_into_the_scheduler(void **state)
+static void no_wait_keeps_its_way_into_the_scheduler(void **state)
 {
 	static const uint64_t addresses[] = { TEXT + 0x10, TEXT + 0x110, TEXT + 0x210,
 					      TEXT + 0x310 };
@@ -127,7 +127,7 @@ static void only_an_uninterruptible_wait_keeps_its_way_into_the_scheduler(void *
 	} cases[] = {
 		{ { .id = 1, .state = WAIT_SLEEP }, "caller" },
 		{ { .id = 1, .state = WAIT_RUNNABLE }, "caller" },
-		{ { .id = 1, .state = WAIT_UNINTERRUPTIBLE }, "__schedule" },
+		{ { .id = 1, .state = WAIT_UNINTERRUPTIBLE }, "caller" },
 		{ { .id = 0 }, "bpf_trace_run4" },
 	};
 
@@ -227,7 +227,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		NAMER_TEST(a_return_address_belongs_to_its_call),
 		NAMER_TEST(a_switch_loses_the_frames_of_its_tracing),
-		NAMER_TEST(only_an_uninterruptible_wait_keeps_its_way_into_the_scheduler),
+		NAMER_TEST(no_wait_keeps_its_way_into_the_scheduler),
 		NAMER_TEST(a_copy_of_a_function_has_its_name),
 		NAMER_TEST(programs_come_and_go),
 		NAMER_TEST(a_gap_may_hide_a_removal),

@@ -172,6 +172,13 @@ FRAME void spawn(void)
 	wait(NULL);
 }
 
+/* Until the child is killed. */
+FRAME void spawn_for_long(void)
+{
+	lend_memory(1000000000);
+	wait(NULL);
+}
+
 FRAME void *rival(void *unused)
 {
 	while (!is_over)
@@ -256,7 +263,7 @@ static const struct {
 } scenes[] = {
 	{ "quarter", quarter_busy }, { "mutex", contend },   { "pipe", await_writer },
 	{ "fsync", save },	     { "vfork", spawn },     { "crowd", share_cpu },
-	{ "lengths", mix_lengths },  { "migrate", migrate },
+	{ "lengths", mix_lengths },  { "migrate", migrate }, { "long-vfork", spawn_for_long },
 };
 
 int main(int argc, char **argv)

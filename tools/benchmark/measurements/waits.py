@@ -21,6 +21,7 @@ from benchmark.workloads import Stage, build, new_stage
 
 RATE_HZ = 99
 CASE = "ping-pong"
+WITH_WAKERS = f"{profilers.HOSTPROF} --wakers"
 
 
 def holds_link(pid: int) -> bool:
@@ -68,13 +69,15 @@ def pair(plan: Plan, profiler: Profiler, number: int) -> Figures:
     return bare() | profiled() if number % 2 else profiled() | bare()
 
 
-def in_off_cpu_mode(ours: Profiler) -> Profiler:
-    return replace(ours, record=lambda subject, hz: [ours.program, "--mode", "off-cpu",
-                                                     "-p", subject.pid_list()],
+def in_off_cpu_mode(ours: Profiler, *options: str) -> Profiler:
+    return replace(ours, name=" ".join([ours.name, *options]),
+                   record=lambda subject, hz: [ours.program, "--mode", "off-cpu", *options,
+                                               "-p", subject.pid_list()],
                    says_when_sampling=b"")
 
 
 def measure(plan: Plan, results: Results) -> None:
     rivals = [*map(in_off_cpu_mode, plan.named(*profilers.BUILDS)),
+              *(in_off_cpu_mode(ours, "--wakers") for ours in plan.named(profilers.HOSTPROF)),
               *plan.named(profilers.OFFCPUTIME)]
     take_turns(results, "waits", CASE, rivals, range(plan.pairs or 20), partial(pair, plan))

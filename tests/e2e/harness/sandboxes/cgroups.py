@@ -46,18 +46,20 @@ class Cgroups:
             lacks(f"the {controller} controller is off")
         return folder
 
-    def with_limit(self, controller, v1_name, value):
-        folder = self.with_controller(controller)
-        v1_file = folder / f"{controller}.{v1_name}"
-        (v1_file if v1_file.exists() else folder / f"{controller}.max").write_text(str(value))
+    def with_memory_limit(self, limit_bytes):
+        folder = self.with_controller("memory")
+        v1_file = folder / "memory.limit_in_bytes"
+        (v1_file if v1_file.exists() else folder / "memory.max").write_text(str(limit_bytes))
         return folder
 
-    def with_memory_limit(self, limit_bytes):
-        return self.with_limit("memory", "limit_in_bytes", limit_bytes)
-
-    def with_cpu_quota(self, quota_us):
-        """In each 100 ms."""
-        return self.with_limit("cpu", "cfs_quota_us", quota_us)
+    def with_cpu_quota(self, quota_us, period_us=100_000):
+        folder = self.with_controller("cpu")
+        if (folder / "cpu.max").exists():
+            (folder / "cpu.max").write_text(f"{quota_us} {period_us}")
+        else:
+            (folder / "cpu.cfs_period_us").write_text(str(period_us))
+            (folder / "cpu.cfs_quota_us").write_text(str(quota_us))
+        return folder
 
     def remove_all(self):
         for folder in reversed(self.made):

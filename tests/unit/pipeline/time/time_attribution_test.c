@@ -161,6 +161,130 @@ static void a_wait_is_split_at_its_wake_up(void **state)
 	assert_int_equal(rig->summary.samples.written, 1);
 }
 
+static void throttled_time_is_apart_from_runnable(void **state)
+{
+	struct rig *rig = *state;
+	struct event start = sample_at(rig, 10, 1, WAIT_RUNNABLE);
+
+	start.sample.wait.is_throttled = true;
+	name(rig, &start, "spin");
+	time_attribution_settle(rig->time, AT(30));
+	assert_int_equal(us_in(rig, "spin", "[throttled]"), 20000);
+
+	report(rig, 90, (struct wait_report){ .ended_id = 1, .throttled_ns = 70 * NS_PER_MS });
+	assert_int_equal(us_in(rig, "spin", "[throttled]"), 70000);
+	assert_int_equal(us_in(rig, "spin", "[runnable]"), 10000);
+	assert_int_equal(rig->summary.time.over_quota_us, 70000);
+}
+
+/* Threads go by their tids here, all in one process. */
+static void queue_up(struct rig *rig, pid_t tid, uint64_t id, uint64_t ms, uint64_t futex)
+{
+	rig->thread = rig->tid = tid;
+
+	struct event start = sample_at(rig, ms, id, WAIT_SLEEP);
+
+	start.pid = 1;
+	start.sample.wait.futex = futex;
+	name(rig, &start, futex == 1 ? "lock" : "other_lock");
+}
+
+/* A waker of 0 is an interrupt. */
+static void wake(struct rig *rig, pid_t tid, uint64_t id, uint64_t ms, pid_t waker,
+		 const char *function)
+{
+	uint32_t frames[] = { profile_marker(rig->profile, MARKER_WOKEN_BY),
+			      profile_marker(rig->profile, MARKER_UNKNOWN),
+			      profile_intern_frame(rig->profile,
+						   (struct frame){ .name = function }) };
+
+	time_attribution_add(
+		rig->time, &(struct traced_sample){
+				   .origin.tid = waker,
+				   .time_ns = AT(ms),
+				   .wake_up = { id, tid, waker ? WAKER_THREAD : WAKER_INTERRUPT },
+				   .count = 1,
+				   .quality.truncation = TRUNCATION_NONE,
+				   .frames = { frames, ARRAY_SIZE(frames), ARRAY_SIZE(frames) } });
+}
+
+static void run_again(struct rig *rig, pid_t tid, uint64_t id, uint64_t ms, bool is_last)
+{
+	rig->thread = rig->tid = tid;
+	report(rig, ms,
+	       (struct wait_report){ .ended_id = id, .has_waker = true, .is_last = is_last });
+}
+
+static void a_waker_may_come_at_any_time(void **state)
+{
+	struct rig *rig = *state;
+
+	wake(rig, 11, 1, 30, 9, "early");
+	queue_up(rig, 11, 1, 10, 1);
+	run_again(rig, 11, 1, 30, false);
+
+	queue_up(rig, 12, 1, 40, 1);
+	run_again(rig, 12, 1, 70, true);
+	wake(rig, 12, 1, 70, 9, "late");
+
+	queue_up(rig, 13, 1, 80, 1);
+	run_again(rig, 13, 1, 85, true);
+	wake(rig, 14, 1, 90, 9, "of_a_lost_wait");
+	time_attribution_settle(rig->time, AT(100));
+
+	assert_int_equal(us_in(rig, "lock", "early"), 20000);
+	assert_int_equal(us_in(rig, "lock", "late"), 30000);
+	assert_int_equal(us_in(rig, "lock", "[sleep]"), 5000);
+	assert_int_equal(rig->summary.time.sleep_us, 55000);
+	assert_int_equal(rig->summary.samples.written, 5);
+	assert_int_equal(attribution_filtered_samples(rig->attribution), 1);
+}
+
+static void a_queue_has_waited_for_whoever_held_it_longest(void **state)
+{
+	struct rig *rig = *state;
+
+	for (pid_t tid = 11; tid <= 14; tid++)
+		queue_up(rig, tid, 1, 0, 1);
+	queue_up(rig, 15, 1, 0, 2);
+	wake(rig, 11, 1, 100, 9, "holder");
+	wake(rig, 15, 1, 101, 11, "of_another_lock");
+	wake(rig, 12, 1, 102, 11, "hands_on");
+	wake(rig, 13, 1, 103, 12, "hands_on");
+	wake(rig, 14, 1, 300, 13, "second_holder");
+	for (pid_t tid = 11; tid <= 15; tid++)
+		run_again(rig, tid, 1, 400, true);
+
+	assert_int_equal(us_in(rig, "lock", "holder"), 3 * 400000);
+	assert_int_equal(us_in(rig, "lock", "hands_on"), 0);
+	assert_int_equal(us_in(rig, "lock", "second_holder"), 400000);
+	assert_int_equal(us_in(rig, "other_lock", "of_another_lock"), 400000);
+}
+
+static void a_wait_that_goes_on_after_a_timeout_is_one(void **state)
+{
+	struct rig *rig = *state;
+
+	queue_up(rig, 11, 1, 0, 1);
+	wake(rig, 11, 1, 10, 0, "timer");
+	run_again(rig, 11, 1, 10, false);
+	queue_up(rig, 11, 2, 10, 1);
+	wake(rig, 11, 2, 30, 9, "holder");
+	run_again(rig, 11, 2, 30, false);
+
+	/* It works in between. */
+	queue_up(rig, 11, 3, 40, 1);
+	wake(rig, 11, 3, 45, 0, "timer");
+	run_again(rig, 11, 3, 45, false);
+	queue_up(rig, 11, 4, 50, 1);
+	wake(rig, 11, 4, 52, 0, "timer");
+	run_again(rig, 11, 4, 52, false);
+	time_attribution_settle(rig->time, AT(100));
+
+	assert_int_equal(us_in(rig, "lock", "holder"), 30000);
+	assert_int_equal(us_in(rig, "lock", "timer"), 7000);
+}
+
 static void a_wait_that_ends_with_its_thread_is_written(void **state)
 {
 	struct rig *rig = *state;
@@ -427,6 +551,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		OFF_CPU(a_wait_is_split_at_its_wake_up),
+		OFF_CPU(throttled_time_is_apart_from_runnable),
+		OFF_CPU(a_waker_may_come_at_any_time),
+		OFF_CPU(a_queue_has_waited_for_whoever_held_it_longest),
+		OFF_CPU(a_wait_that_goes_on_after_a_timeout_is_one),
 		OFF_CPU(a_wait_that_ends_with_its_thread_is_written),
 		OFF_CPU(each_profile_gets_its_part_of_a_long_wait),
 		OFF_CPU(waits_without_a_stack_go_to_their_stand_in),
