@@ -65,8 +65,9 @@ def test_quota_on_other_kernels(shared_guest, kernel):
     folders = {name: f"/sys/fs/cgroup/{name}" for name in ("alone", "crowded", "free")}
     guest.sh(f"""echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
                  mkdir -p {" ".join(folders.values())}""")
+    cast = (("alone", 400, 1), ("crowded", 130, 3), ("free", 100, 3))
     workloads = [guest.prepare(*enter(folders[name]), guest.build("rivals", name=name), ms, threads)
-                 for name, ms, threads in (("alone", 400, 1), ("crowded", 130, 3), ("free", 100, 3))]
+                 for name, ms, threads in cast]
 
     def read_stats():
         return {name: throttled_us(guest.sh(f"cat {folders[name]}/cpu.stat")) for name in folders}
