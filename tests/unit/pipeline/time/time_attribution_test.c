@@ -199,13 +199,14 @@ static void wake(struct rig *rig, pid_t tid, uint64_t id, uint64_t ms, pid_t wak
 						   (struct frame){ .name = function }) };
 
 	time_attribution_add(
-		rig->time, &(struct traced_sample){
-				   .origin.tid = waker,
-				   .time_ns = AT(ms),
-				   .wake_up = { id, tid, waker ? WAKER_THREAD : WAKER_INTERRUPT },
-				   .count = 1,
-				   .quality.truncation = TRUNCATION_NONE,
-				   .frames = { frames, ARRAY_SIZE(frames), ARRAY_SIZE(frames) } });
+		rig->time,
+		&(struct traced_sample){
+			.origin.tid = waker,
+			.time_ns = AT(ms),
+			.wake_up = { id, tid, waker ? WAKER_THREAD : WAKER_INTERRUPT, false },
+			.count = 1,
+			.quality.truncation = TRUNCATION_NONE,
+			.frames = { frames, ARRAY_SIZE(frames), ARRAY_SIZE(frames) } });
 }
 
 static void run_again(struct rig *rig, pid_t tid, uint64_t id, uint64_t ms, bool is_last)
