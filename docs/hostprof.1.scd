@@ -399,8 +399,12 @@ file+0x4a10
 \[exec], [exit]
 	The process had no user stack just then.
 
-\[sleep], [io-wait], [runnable]
-	The leaf of a wait: interruptible, uninterruptible, or for a CPU.
+\[sleep], [io-wait], [runnable], [throttled]
+	The end of a wait's stack: interruptible, uninterruptible, for a CPU, or
+	over a CPU quota.
+
+\[woken by]
+	After that: the thread that ended the wait, or [interrupt], and its stack.
 
 # EXIT STATUS
 

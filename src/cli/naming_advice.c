@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "format/view/ranking.h"
 #include "profile/counts.h"
+#include "profile/waits.h"
 
 #define MAX_PROCESSES 3
 #define HEAVY_ONE_IN 10 /* of the profile */
@@ -55,7 +56,7 @@ void naming_advice_give(const struct profile *profile)
 	uint64_t total = counts_total(profile);
 
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
-		struct stack stack = profile_stack(profile, id);
+		struct stack stack = waits_split(profile, profile_stack(profile, id)).own;
 		uint32_t process =
 			ranking_add(&ranking, RANKING_TOP, process_of(profile, stack), stack);
 		AUTO(free) char *file = unnamed_file(profile, stack);

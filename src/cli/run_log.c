@@ -149,7 +149,8 @@ static void tell_time(const struct summary *summary, const struct profile *profi
 {
 	const struct account *account = &summary->samples;
 	const struct summary_time *time = &summary->time;
-	uint64_t off_cpu_us = time->sleep_us + time->io_wait_us + time->runnable_us;
+	uint64_t off_cpu_us =
+		time->sleep_us + time->io_wait_us + time->runnable_us + time->over_quota_us;
 	double lost = percent(time->lost_us, time->lost_us + time->on_cpu_us + off_cpu_us);
 	char on_cpu[64] = "";
 
@@ -161,14 +162,14 @@ static void tell_time(const struct summary *summary, const struct profile *profi
 		snprintf(on_cpu, sizeof(on_cpu), "%.2f s on and ",
 			 seconds(time->on_cpu_us * NS_PER_US));
 	log_info(
-		"%s: threads spent %s%.2f s off the CPU in %.1f s (%.2f s asleep, %.2f s in I/O, %.2f s runnable); %" PRIu64
+		"%s: threads spent %s%.2f s off the CPU in %.1f s (%.2f s asleep, %.2f s in I/O, %.2f s runnable, %.2f s throttled); %" PRIu64
 		" stack%s, %.1f%% complete, %.1f%% of frames named, %.1f%% lost",
 		summary_mode_name(summary), on_cpu, seconds(off_cpu_us * NS_PER_US),
 		seconds(summary->duration_ns), seconds(time->sleep_us * NS_PER_US),
 		seconds(time->io_wait_us * NS_PER_US), seconds(time->runnable_us * NS_PER_US),
-		account->written, plural(account->written),
-		percent(account->complete, account->written), percent_of_frames_named(profile),
-		percent(total_lost(account), account->taken));
+		seconds(time->over_quota_us * NS_PER_US), account->written,
+		plural(account->written), percent(account->complete, account->written),
+		percent_of_frames_named(profile), percent(total_lost(account), account->taken));
 }
 
 void run_log_end(const struct summary *summary, const struct profile *profile)

@@ -35,16 +35,6 @@ static bool compiles(const char *text)
 	return true;
 }
 
-/* "[runnable]" is a set of letters too, which nearly every frame has one of. */
-static bool is_marker(const char *text)
-{
-	for (enum marker marker = 0; marker < MARKER_COUNT; marker++) {
-		if (strcmp(text, profile_marker_name(marker)) == 0)
-			return true;
-	}
-	return false;
-}
-
 /*
  * regexec() starts afresh at each byte, which is quadratic for "f.*z". From an anchor it makes one
  * pass. The added group would upset a back-reference, or a ')' that stands for itself,
@@ -54,7 +44,8 @@ static char *for_one_pass(const char *text)
 {
 	AUTO(free) char *opened = xasprintf("(%s", text);
 
-	if (is_marker(text))
+	/* "[runnable]" is a set of letters too, which nearly every frame has one of. */
+	if (profile_marker_named(text) != MARKER_NONE)
 		return xasprintf("\\%s", text);
 	if (!strpbrk(text, "*+") || strchr(text, '{'))
 		return xstrdup(text);
@@ -185,6 +176,15 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
 	return copier.to;
 }
 
+/* Without these, a stack would no longer say whose it is, whether it waited, or who woke it. */
+static bool gives_shape(const struct profile *profile, struct stack stack, size_t place)
+{
+	enum marker marker = profile_marker_at(profile, stack, place);
+
+	return waits_is_kind(marker) || marker == MARKER_WOKEN_BY || marker == MARKER_INTERRUPT ||
+	       profile_frame(profile, frame_path_at(stack.frames, place)).kind == FRAME_ROOT;
+}
+
 struct profile *filter_hide(const struct filter *filter, const struct profile *profile)
 {
 	struct judge judge = { .filter = filter };
@@ -200,10 +200,8 @@ struct profile *filter_hide(const struct filter *filter, const struct profile *p
 		copier.stack.count = 0;
 		for (size_t i = 0; i < stack.depth; i++) {
 			uint32_t frame_id = frame_path_at(stack.frames, i);
-			struct frame frame = profile_frame(profile, frame_id);
 
-			if (!judge.frames.items[frame_id].matches || frame.kind == FRAME_ROOT ||
-			    waits_is_marker(frame.kind, frame.name))
+			if (!judge.frames.items[frame_id].matches || gives_shape(profile, stack, i))
 				vector_push(&copier.stack, copier_frame(&copier, frame_id));
 		}
 		copier_add_onto(&copier, stack, stack.depth);

@@ -28,7 +28,8 @@ void filter_done(struct filter *filter);
 /* Whether any pattern matches a function's name, with or without the suffix that ends it. */
 bool filter_matches_name(const struct filter *filter, const char *name, enum frame_kind kind);
 
-/* A new profile without the frames that match, but for roots and the markers of waits. */
+/* A new profile without the frames that match, but for roots and the markers of waits and wakers.
+ */
 struct profile *filter_hide(const struct filter *filter, const struct profile *profile);
 
 /* A new profile of the stacks that stay. */

@@ -102,6 +102,7 @@ static void add_time(json_t *root, const struct summary *summary)
 	set_seconds(object, "sleep_s", time->sleep_us * NS_PER_US);
 	set_seconds(object, "io_wait_s", time->io_wait_us * NS_PER_US);
 	set_seconds(object, "runnable_s", time->runnable_us * NS_PER_US);
+	set_seconds(object, "over_quota_s", time->over_quota_us * NS_PER_US);
 	set_seconds(object, "lost_s", time->lost_us * NS_PER_US);
 }
 

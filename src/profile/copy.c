@@ -89,13 +89,13 @@ static void add_roots_only(struct copier *copier, struct stack stack)
 {
 	bool has_reserve = !profile_has_used_reserve(copier->to);
 	size_t root_count = has_reserve ? profile_root_count(copier->from, stack) : 0;
+	enum marker wait = waits_split(copier->from, stack).wait;
 
 	for (size_t i = 0; i < root_count; i++)
 		vector_push(&copier->stack, copier_frame(copier, frame_path_at(stack.frames, i)));
 	vector_push(&copier->stack, profile_marker(copier->to, MARKER_TRUNCATED));
-	if (waits_marks_stack(copier->from, stack))
-		vector_push(&copier->stack,
-			    copier_frame(copier, frame_path_at(stack.frames, stack.depth - 1)));
+	if (wait != MARKER_NONE)
+		vector_push(&copier->stack, profile_marker(copier->to, wait));
 	add_frames_in_hand(copier, stack,
 			   has_reserve ? copier_labels(copier, stack.labels_id) : PROFILE_NONE);
 }

@@ -131,29 +131,53 @@ static uint64_t add_decimals(struct profile_info *info, const struct tally *befo
 	return factor;
 }
 
+/* functions has, by frame id, the id in the diff plus 1; or 0. */
+static void list_functions(struct diff *diff, const struct profile *side, struct stack stack,
+			   uint32_t *functions, struct frame_ids *ids)
+{
+	struct stack_halves halves = waits_split(side, stack);
+	size_t thread_at =
+		halves.waker.depth && !halves.own_first ? halves.own.depth + 1 : SIZE_MAX;
+
+	ids->count = 0;
+	for (size_t i = 0; i < stack.depth; i++) {
+		uint32_t id = frame_path_at(stack.frames, i);
+
+		/* A thread is often called as its function is, and must not lend that its kind. */
+		if (i == thread_at) {
+			struct frame thread = profile_frame(side, id);
+
+			vector_push(ids,
+				    profile_intern_frame(
+					    diff->profile,
+					    (struct frame){ thread.name, .kind = thread.kind }));
+			continue;
+		}
+		if (!functions[id]) {
+			struct frame frame = profile_frame(side, id);
+
+			frame.is_library = library_has_frame(side, frame);
+			if (profile_info(side)->hides_source)
+				frame.file = NULL;
+			functions[id] = add_function(diff, frame) + 1;
+		}
+		vector_push(ids, functions[id] - 1);
+	}
+}
+
 static void add_side(struct diff *diff, const struct profile *side, bool is_before,
 		     struct scale scale)
 {
 	AUTO(free) uint32_t *functions = xcalloc(profile_frame_count(side) + 1, sizeof(uint32_t));
 	struct frame_ids ids = { 0 };
 
-	for (uint32_t id = 0; id < profile_frame_count(side); id++) {
-		struct frame frame = profile_frame(side, id);
-
-		frame.is_library = library_has_frame(side, frame);
-		if (profile_info(side)->hides_source)
-			frame.file = NULL;
-		functions[id] = add_function(diff, frame);
-	}
 	for (uint32_t id = 0; id < profile_stack_count(side); id++) {
 		struct stack stack = profile_stack(side, id);
 		uint64_t count = scaled(stack.count, &scale);
 
 		/* Rounded to nothing, a stack would pass for new. */
 		count += stack.count && !count;
-		ids.count = 0;
-		for (size_t i = 0; i < stack.depth; i++)
-			vector_push(&ids, functions[frame_path_at(stack.frames, i)]);
+		list_functions(diff, side, stack, functions, &ids);
 		profile_add_stack(diff->profile,
 				  (struct stack){ .frames = frame_path_over(ids.items),
 						  .depth = ids.count,

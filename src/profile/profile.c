@@ -191,6 +191,25 @@ const char *profile_marker_name(enum marker marker)
 	return names[marker];
 }
 
+enum marker profile_marker_named(const char *name)
+{
+	enum marker marker = 0;
+
+	while (marker < MARKER_COUNT && strcmp(name, profile_marker_name(marker)) != 0)
+		marker++;
+	return marker;
+}
+
+enum marker profile_marker_at(const struct profile *profile, struct stack stack, size_t place)
+{
+	const struct stored_frame *stored =
+		intern_get(&profile->frames, frame_path_at(stack.frames, place)).bytes;
+
+	return stored->kind == FRAME_MARKER
+		       ? profile_marker_named(name_of(profile, stored->name_id))
+		       : MARKER_NONE;
+}
+
 uint32_t profile_marker(struct profile *profile, enum marker marker)
 {
 	struct frame frame = { .name = profile_marker_name(marker),

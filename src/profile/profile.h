@@ -53,6 +53,8 @@ enum marker {
 	MARKER_COUNT
 };
 
+#define MARKER_NONE MARKER_COUNT
+
 /* Two frames are the same if all their fields are. */
 struct frame {
 	const char *name;
@@ -111,6 +113,8 @@ DEFINE_AUTO(struct profile *, profile_free)
 uint32_t profile_intern_frame(struct profile *profile, struct frame frame);
 uint32_t profile_marker(struct profile *profile, enum marker marker);
 const char *profile_marker_name(enum marker marker);
+enum marker profile_marker_named(const char *name); /* or MARKER_NONE */
+enum marker profile_marker_at(const struct profile *profile, struct stack stack, size_t place);
 
 uint32_t profile_intern_mapping(struct profile *profile, struct profile_mapping mapping);
 /* The id of that list of labels: PROFILE_NONE for an empty one. */

@@ -24,6 +24,14 @@ static inline uint32_t frame_path_at(struct frame_path path, size_t place)
 	return place < path.head_depth ? path.head[place] : path.tail[place - path.head_depth];
 }
 
+/* Without its first frames. */
+static inline struct frame_path frame_path_from(struct frame_path path, size_t first)
+{
+	if (first < path.head_depth)
+		return (struct frame_path){ path.tail, path.head + first, path.head_depth - first };
+	return frame_path_over(path.tail + (first - path.head_depth));
+}
+
 struct stored_stack {
 	const uint32_t *tail;
 	uint32_t hash, labels_id, depth, head_depth;

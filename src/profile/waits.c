@@ -1,7 +1,5 @@
 #include "profile/waits.h"
 
-#include <string.h>
-
 static const enum quantity wall_columns[WALL_COLUMN_COUNT] = { QUANTITY_CPU_TIME,
 							       QUANTITY_OFF_CPU_TIME,
 							       QUANTITY_WALL_TIME };
@@ -34,8 +32,8 @@ void waits_recount(struct profile *profile, enum quantity counted)
 	profile_set_info(profile, &info);
 	for (uint32_t id = 0; info.column_count && id < profile_stack_count(profile); id++) {
 		struct stack stack = profile_stack(profile, id);
-		size_t part =
-			waits_marks_stack(profile, stack) ? WALL_COLUMN_OFF_CPU : WALL_COLUMN_CPU;
+		bool is_work = waits_split(profile, stack).wait == MARKER_NONE;
+		size_t part = is_work ? WALL_COLUMN_CPU : WALL_COLUMN_OFF_CPU;
 		int64_t values[WALL_COLUMN_COUNT] = { 0 }, before[WALL_COLUMN_COUNT] = { 0 };
 
 		values[part] = values[WALL_COLUMN_ALL] = (int64_t)stack.count;
@@ -44,25 +42,69 @@ void waits_recount(struct profile *profile, enum quantity counted)
 	}
 }
 
+bool waits_is_kind(enum marker marker)
+{
+	return marker == MARKER_SLEEP || marker == MARKER_IO_WAIT || marker == MARKER_RUNNABLE ||
+	       marker == MARKER_THROTTLED;
+}
+
 bool waits_is_marker(enum frame_kind kind, const char *name)
 {
-	return kind == FRAME_MARKER && (strcmp(name, profile_marker_name(MARKER_SLEEP)) == 0 ||
-					strcmp(name, profile_marker_name(MARKER_IO_WAIT)) == 0 ||
-					strcmp(name, profile_marker_name(MARKER_RUNNABLE)) == 0);
+	return kind == FRAME_MARKER && waits_is_kind(profile_marker_named(name));
 }
 
-static bool is_marker(const struct profile *profile, uint32_t frame_id)
+bool waits_expects_thread(const struct profile *profile, struct stack start)
 {
-	struct frame frame = profile_frame(profile, frame_id);
-
-	return waits_is_marker(frame.kind, frame.name);
+	return start.depth > 1 &&
+	       profile_marker_at(profile, start, start.depth - 1) == MARKER_WOKEN_BY &&
+	       waits_is_kind(profile_marker_at(profile, start, start.depth - 2));
 }
 
-bool waits_marks_stack(const struct profile *profile, struct stack stack)
+static struct stack part_of(struct stack stack, size_t first, size_t end)
 {
-	return stack.depth && quantity_has_waits(profile_info(profile)->counted.quantity) &&
-	       (is_marker(profile, frame_path_at(stack.frames, stack.depth - 1)) ||
-		is_marker(profile, frame_path_at(stack.frames, 0)));
+	stack.frames = frame_path_from(stack.frames, first);
+	stack.depth = end - first;
+	return stack;
+}
+
+/* MARKER_NONE also for a place outside the stack. */
+static enum marker wait_at(const struct profile *profile, struct stack stack, size_t place)
+{
+	enum marker marker =
+		place < stack.depth ? profile_marker_at(profile, stack, place) : MARKER_NONE;
+
+	return waits_is_kind(marker) ? marker : MARKER_NONE;
+}
+
+static struct stack_halves split_at_markers(const struct profile *profile, struct stack stack)
+{
+	for (size_t at = 0; at < stack.depth; at++) {
+		if (profile_marker_at(profile, stack, at) != MARKER_WOKEN_BY)
+			continue;
+
+		struct stack outer = part_of(stack, 0, at);
+		struct stack inner = part_of(stack, at + 1, stack.depth);
+		enum marker before = wait_at(profile, stack, at - 1);
+		enum marker after = wait_at(profile, stack, at + 1);
+
+		if (before != MARKER_NONE)
+			return (struct stack_halves){ outer, inner, 0, before };
+		if (after != MARKER_NONE)
+			return (struct stack_halves){ inner, outer, at + 1, after };
+	}
+
+	enum marker leaf = wait_at(profile, stack, stack.depth - 1);
+
+	return (struct stack_halves){ stack, .wait = leaf != MARKER_NONE
+							     ? leaf
+							     : wait_at(profile, stack, 0) };
+}
+
+struct stack_halves waits_split(const struct profile *profile, struct stack stack)
+{
+	if (!quantity_has_waits(profile_info(profile)->counted.quantity))
+		return (struct stack_halves){ stack, .wait = MARKER_NONE };
+	return split_at_markers(profile, stack);
 }
 
 enum quantity waits_guess_quantity(const struct profile *profile)
@@ -70,11 +112,10 @@ enum quantity waits_guess_quantity(const struct profile *profile)
 	size_t waits = 0;
 
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
-		struct stack stack = profile_stack(profile, id);
+		struct stack own = split_at_markers(profile, profile_stack(profile, id)).own;
 
 		/* A lone frame is the name of a process, which may be anything. */
-		waits += stack.depth > 1 &&
-			 is_marker(profile, frame_path_at(stack.frames, stack.depth - 1));
+		waits += own.depth > 1 && wait_at(profile, own, own.depth - 1) != MARKER_NONE;
 	}
 	if (!waits)
 		return QUANTITY_SAMPLES;

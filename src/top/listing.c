@@ -222,12 +222,8 @@ static struct row *count_in_row(struct sifter *sifter, enum pane pane, struct ro
 	return row;
 }
 
-static bool is_marker(struct frame frame, enum marker marker)
-{
-	return frame.kind == FRAME_MARKER && strcmp(frame.name, profile_marker_name(marker)) == 0;
-}
-
-static void count_owner(struct sifter *sifter, const struct owner *owner, struct stack stack)
+static void count_owner(struct sifter *sifter, const struct owner *owner, struct stack stack,
+			enum marker wait)
 {
 	struct row *row = count_in_row(sifter, PANE_OWNERS, owner->row, owner->row.name, stack);
 	struct membership membership = { row->id, owner->pid };
@@ -240,10 +236,12 @@ static void count_owner(struct sifter *sifter, const struct owner *owner, struct
 	row->matches |= owner->matches;
 	if (leaf.kind == FRAME_KERNEL)
 		row->kernel += stack.count;
-	else if (is_marker(leaf, MARKER_IO_WAIT))
+	else if (wait == MARKER_IO_WAIT)
 		row->io_wait += stack.count;
-	else if (is_marker(leaf, MARKER_RUNNABLE))
+	else if (wait == MARKER_RUNNABLE)
 		row->runnable += stack.count;
+	else if (wait == MARKER_THROTTLED)
+		row->over_quota += stack.count;
 }
 
 /* Returns whether the filter lets it through. */
@@ -298,7 +296,9 @@ static void sift_stacks(struct sifter *sifter)
 
 	copier_init(&copier, listing->shown, sifter->profile);
 	for (uint32_t id = 0; id < profile_stack_count(sifter->profile); id++) {
-		struct stack stack = profile_stack(sifter->profile, id);
+		struct stack whole = profile_stack(sifter->profile, id);
+		struct stack_halves halves = waits_split(sifter->profile, whole);
+		struct stack stack = halves.own;
 		const struct owner *owner = &sifter->owners.items[stack.labels_id];
 		size_t callees_at = find_callees(sifter, stack);
 
@@ -309,8 +309,8 @@ static void sift_stacks(struct sifter *sifter)
 		bool matches_whole = owner->matches || is_wait_asked_for(sifter, stack);
 		if (listing->callee ? count_caller(sifter, stack, callees_at, matches_whole)
 				    : mark_functions(sifter, stack, matches_whole)) {
-			count_owner(sifter, owner, stack);
-			copier_add(&copier, stack);
+			count_owner(sifter, owner, stack, halves.wait);
+			copier_add(&copier, whole);
 		}
 	}
 	copier_add_times(&copier);

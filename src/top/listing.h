@@ -45,7 +45,7 @@ struct row {
 	bool matches; /* the filter, by its own name */
 	uint64_t self, total;
 	uint64_t off_cpu; /* of total */
-	uint64_t kernel, io_wait, runnable; /* of an owner's total */
+	uint64_t kernel, io_wait, runnable, over_quota; /* of an owner's total */
 };
 
 struct rows {

@@ -24,6 +24,7 @@ struct layout {
 	bool has_waits;
 	double count_ns; /* what one count stands for, or 0 if it is not time */
 	bool is_narrow;
+	bool has_over_quota; /* of any row */
 	int app_width, unit_width; /* 0 where such a column would say nothing */
 };
 
@@ -44,6 +45,7 @@ static struct layout layout_of(const struct view *view, struct page *page)
 	vector_for_each(row, &view->listing.panes[PANE_OWNERS]) {
 		int most = layout.is_narrow ? 0 : (int)page->width / COLUMNS_PER_NAME_BYTE;
 
+		layout.has_over_quota |= row->over_quota != 0;
 		if (row->app && strncmp(row->name, row->app, strcspn(row->name, " /")) != 0)
 			layout.app_width =
 				MAX(layout.app_width, MIN((int)strlen(row->app) + 1, most));
@@ -108,6 +110,8 @@ static void fill_owner(const struct layout *layout, const struct row *row, struc
 		ADD_CELL("IO%", share(row->io_wait, row->total));
 		ADD_CELL("RUNQ%", share(row->runnable, row->total));
 	}
+	if (!layout->is_narrow && layout->has_over_quota)
+		ADD_CELL("QUOTA%", share(row->over_quota, row->total));
 	if (has_pid)
 		ADD_CELL("PID", figure_of("%" PRId64, row->pid));
 	if (!layout->is_narrow && listing->owners < SUBJECT_PROCESS)

@@ -84,21 +84,34 @@ static enum frame_kind cut_suffix(char *name, size_t len)
 	return FRAME_NATIVE;
 }
 
+/* From malloc(). */
+static char *name_of(struct span text)
+{
+	char *name = xzalloc(length(text) + 1);
+
+	for (size_t i = 0; i < length(text); i++)
+		name[i] = (char)(text.start[i] ? text.start[i] : '?');
+	return name;
+}
+
+/* Only its place tells a waker's thread from a function. */
+static uint32_t add_thread(struct profile *profile, struct span text)
+{
+	AUTO(free) char *name = name_of(text);
+
+	if (profile_marker_named(name) == MARKER_INTERRUPT)
+		return profile_marker(profile, MARKER_INTERRUPT);
+	return profile_intern_frame(profile, (struct frame){ .name = name, .kind = FRAME_ROOT });
+}
+
 static uint32_t add_frame(struct profile *profile, struct span text)
 {
-	size_t len = length(text);
-	AUTO(free) char *name = xzalloc(len + 1);
+	AUTO(free) char *name = name_of(text);
+	struct frame frame = { .name = name, .kind = cut_suffix(name, length(text)) };
+	enum marker marker = profile_marker_named(name);
 
-	for (size_t i = 0; i < len; i++)
-		name[i] = (char)(text.start[i] ? text.start[i] : '?');
-
-	struct frame frame = { .name = name, .kind = cut_suffix(name, len) };
-
-	for (enum marker marker = 0; frame.kind == FRAME_NATIVE && marker < MARKER_COUNT;
-	     marker++) {
-		if (strcmp(name, profile_marker_name(marker)) == 0)
-			return profile_marker(profile, marker);
-	}
+	if (frame.kind == FRAME_NATIVE && marker != MARKER_NONE)
+		return profile_marker(profile, marker);
 	frame.unnamed = is_place(name);
 	return profile_intern_frame(profile, frame);
 }
@@ -126,20 +139,31 @@ static const char *keep_shared_frames(struct collapsed_reader *reader, struct sp
 	return stack.start + shared;
 }
 
+/* The one that follows those in reader->stack. */
+static uint32_t next_frame(struct collapsed_reader *reader, struct span text)
+{
+	struct stack start = { frame_path_over(reader->stack.items), .depth = reader->stack.count };
+
+	if (waits_expects_thread(reader->profile, start))
+		return add_thread(reader->profile, text);
+
+	uint32_t id = intern_add(&reader->texts, text.start, length(text));
+	if (id == reader->frame_of_text.count)
+		vector_push(&reader->frame_of_text, add_frame(reader->profile, text));
+	return reader->frame_of_text.items[id];
+}
+
 static int split_frames(struct collapsed_reader *reader, struct span stack, struct error *err)
 {
 	for (const char *at = keep_shared_frames(reader, stack); at < stack.end;) {
 		const char *semicolon = memchr(at, ';', (size_t)(stack.end - at));
 		struct span text = { at, semicolon ? semicolon : stack.end };
-		uint32_t id = intern_add(&reader->texts, text.start, length(text));
 
 		if (reader->stack.count == COLLAPSED_MAX_DEPTH)
 			return error_set(err, -E2BIG,
 					 "the stack is deeper than the limit of %d frames",
 					 COLLAPSED_MAX_DEPTH);
-		if (id == reader->frame_of_text.count)
-			vector_push(&reader->frame_of_text, add_frame(reader->profile, text));
-		vector_push(&reader->stack, reader->frame_of_text.items[id]);
+		vector_push(&reader->stack, next_frame(reader, text));
 		at = semicolon ? semicolon + 1 : stack.end;
 	}
 	if (!reader->stack.count)

@@ -18,16 +18,22 @@ enum category {
 	CATEGORY_KERNEL,
 	CATEGORY_RUNTIME,
 	CATEGORY_WAIT,
+	CATEGORY_WAKER,
 };
 
 static const char *const categories[][2] = {
 	{ "Other", "grey" },	{ "Native", "yellow" }, { "Kernel", "orange" },
-	{ "Runtime", "green" }, { "Wait", "blue" },
+	{ "Runtime", "green" }, { "Wait", "blue" },	{ "Waker", "purple" },
 };
 
 struct node {
 	uint32_t prefix; /* the place of the caller's node, plus 1; or 0 */
 	uint32_t function;
+};
+
+/* A waker's are apart from the thread's own, or the viewer would show its waits as their work. */
+struct function {
+	uint32_t caption_id, is_of_waker;
 };
 
 /* The tables of one thread. Its strings are its functions' names, and a frame is a function. */
@@ -38,8 +44,8 @@ struct thread {
 	uint64_t origin_us;
 	FILE *out;
 
-	VECTOR(uint32_t) functions; /* caption ids */
-	struct table function_of_caption, node_of_stack; /* the place, plus 1 */
+	VECTOR(struct function) functions;
+	struct table place_of_function, node_of_stack; /* the place, plus 1 */
 	struct intern nodes;
 	VECTOR(const struct track_entry *) waits;
 };
@@ -63,13 +69,13 @@ static void write_constant(FILE *out, const char *key, size_t count, const char 
 	fputs("],", out);
 }
 
-static uint32_t function_of(struct thread *thread, uint32_t frame_id)
+static uint32_t function_of(struct thread *thread, uint32_t frame_id, bool is_of_waker)
 {
-	uint32_t caption_id = thread->captions->of_frame.items[frame_id];
-	uint32_t *place = table_insert(&thread->function_of_caption, &caption_id, NULL);
+	struct function function = { thread->captions->of_frame.items[frame_id], is_of_waker };
+	uint32_t *place = table_insert(&thread->place_of_function, &function, NULL);
 
 	if (!*place) {
-		vector_push(&thread->functions, caption_id);
+		vector_push(&thread->functions, function);
 		*place = (uint32_t)thread->functions.count;
 	}
 	return *place - 1;
@@ -84,8 +90,11 @@ static uint32_t node_of(struct thread *thread, uint32_t stack_id)
 		return *known;
 
 	struct stack stack = profile_stack(thread->profile, stack_id);
+	struct stack_halves halves = waits_split(thread->profile, stack);
+
 	for (size_t i = 0; i < stack.depth; i++) {
-		struct node node = { *known, function_of(thread, frame_path_at(stack.frames, i)) };
+		struct node node = { *known, function_of(thread, frame_path_at(stack.frames, i),
+							 waits_is_of_waker(&halves, i)) };
 
 		*known = intern_add(&thread->nodes, &node, sizeof(node)) + 1;
 	}
@@ -99,13 +108,15 @@ static struct node node_at(const struct thread *thread, size_t place)
 
 static struct caption caption_at(const struct thread *thread, size_t function)
 {
-	return captions_get(thread->captions, thread->functions.items[function]);
+	return captions_get(thread->captions, thread->functions.items[function].caption_id);
 }
 
 static enum category category_at(const struct thread *thread, size_t function)
 {
 	struct caption caption = caption_at(thread, function);
 
+	if (thread->functions.items[function].is_of_waker)
+		return CATEGORY_WAKER;
 	if (waits_is_marker(caption.kind, caption.text))
 		return CATEGORY_WAIT;
 	if (caption.kind == FRAME_ROOT || caption.kind == FRAME_MARKER)
@@ -160,7 +171,15 @@ static void write_samples(struct thread *thread)
 		is_timed ? "tracing-ms" : "samples", track->count);
 }
 
-/* A marker has the name of its leaf, and its stack as its cause. */
+static uint32_t own_leaf_of(struct thread *thread, uint32_t stack_id)
+{
+	struct stack own =
+		waits_split(thread->profile, profile_stack(thread->profile, stack_id)).own;
+
+	return function_of(thread, frame_path_at(own.frames, own.depth - 1), false);
+}
+
+/* A marker has the name of its kind of wait, and its stack as its cause. */
 static void write_markers(struct thread *thread)
 {
 	const struct track_entry *const *waits = thread->waits.items;
@@ -169,7 +188,7 @@ static void write_markers(struct thread *thread)
 
 	fputs("\"markers\":{", out);
 	WRITE_COLUMN(out, "name", count, "%" PRIu32,
-		     node_at(thread, node_of(thread, waits[i]->moment.stack_id) - 1).function);
+		     own_leaf_of(thread, waits[i]->moment.stack_id));
 	WRITE_COLUMN(out, "startTime", count, "%.3f", start_ms(thread, waits[i]));
 	WRITE_COLUMN(out, "endTime", count, "%.3f",
 		     start_ms(thread, waits[i]) + (double)waits[i]->moment.span_us / 1000);
@@ -235,7 +254,8 @@ static void write_thread(struct thread *thread)
 	const struct identity *identity = &thread->track->identity;
 	FILE *out = thread->out;
 
-	thread->function_of_caption = thread->node_of_stack = TABLE_OF(uint32_t, uint32_t);
+	thread->place_of_function = TABLE_OF(struct function, uint32_t);
+	thread->node_of_stack = TABLE_OF(uint32_t, uint32_t);
 	fputs("{\"name\":", out);
 	json_text_write(identity->thread ?: "all", out);
 	fputs(",\"processName\":", out);
@@ -256,7 +276,7 @@ static void write_thread(struct thread *thread)
 
 	vector_done(&thread->functions);
 	vector_done(&thread->waits);
-	table_done(&thread->function_of_caption);
+	table_done(&thread->place_of_function);
 	table_done(&thread->node_of_stack);
 	intern_done(&thread->nodes);
 }

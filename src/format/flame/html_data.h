@@ -4,7 +4,7 @@
  *
  *   info     as in struct profile_info
  *   names    the captions' texts
- *   kinds    the tag of each caption's kind; w for the leaf of a wait
+ *   kinds    the tag of each caption's kind; w for the marker of a wait
  *   unnamed  the captions that only say where the code is
  *   styles   by tag: the name, the suffix, the traits and the colours of a kind
  *   owners   [process, pid, container, app, unit, host], by the id of a set of labels

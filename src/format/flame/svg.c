@@ -93,6 +93,16 @@ static void write_time(const struct graph *graph, const char *which, uint64_t be
 	fputc(')', graph->out);
 }
 
+static void write_own_times(const struct graph *graph, const struct tally *tally)
+{
+	write_time(graph, "total", tally->total_before, tally->total);
+	write_time(graph, "self", tally->self_before, tally->self);
+	if (graph->info->counted.quantity == QUANTITY_WALL_TIME && !graph->info->is_diff) {
+		write_time(graph, "on CPU", 0, tally->total - tally->off_cpu);
+		write_time(graph, "off CPU", 0, tally->off_cpu);
+	}
+}
+
 static void write_box(double x, size_t y, double width, size_t height, uint32_t colour, FILE *out)
 {
 	fprintf(out, "<rect x='%.2f' y='%zu' width='%.2f' height='%zu' fill='#%06x'/>", x, y, width,
@@ -124,6 +134,7 @@ static void write_frame(void *context, struct svg_place place)
 	const struct graph *graph = context;
 	struct caption caption = call_tree_caption(&graph->tree, place.node);
 	struct tally tally = call_tree_tally(&graph->tree, place.node);
+	bool is_of_waker = call_tree_is_of_waker(&graph->tree, place.node);
 	double x = MARGIN + place.x, width = place.width;
 	size_t y = HEADER_HEIGHT + (graph->layout.rows - 1 - place.node.depth) * ROW_HEIGHT;
 	double columns = (width - 2 * PADDING) / COLUMN_WIDTH;
@@ -138,14 +149,15 @@ static void write_frame(void *context, struct svg_place place)
 	fputs("<g><title>", out);
 	write_text(caption.text, out);
 	fputs(frame_styles[caption.kind].suffix, out);
-	write_time(graph, "total", tally.total_before, tally.total);
-	write_time(graph, "self", tally.self_before, tally.self);
-	if (graph->info->counted.quantity == QUANTITY_WALL_TIME && !graph->info->is_diff) {
-		write_time(graph, "on CPU", 0, tally.total - tally.off_cpu);
-		write_time(graph, "off CPU", 0, tally.off_cpu);
-	}
+	if (is_of_waker)
+		write_time(graph, "waits that it ended", tally.total_before, tally.total);
+	else
+		write_own_times(graph, &tally);
 	fputs("</title>", out);
-	write_boxes(graph, caption, &tally, x, y, width - gap);
+	if (is_of_waker && !graph->info->is_diff)
+		write_box(x, y, width - gap, ROW_HEIGHT - 1, svg_colour_of_waker(caption), out);
+	else
+		write_boxes(graph, caption, &tally, x, y, width - gap);
 	if (columns >= FEWEST_COLUMNS) {
 		fprintf(out, "<text x='%.2f' y='%zu'>", x + PADDING, y + 12);
 		write_shortened(caption.text, (size_t)columns, out);
@@ -157,7 +169,7 @@ static void write_frame(void *context, struct svg_place place)
 static void write_legend(const struct graph *graph)
 {
 	struct legend_entry entries[SVG_LEGEND_ENTRIES];
-	size_t count = svg_legend(graph->info, &graph->tree.captions, entries);
+	size_t count = svg_legend(graph->info, &graph->tree, entries);
 	size_t x = MARGIN;
 	FILE *out = graph->out;
 

@@ -7,6 +7,9 @@
 /* Time off the CPU has hues that no kind of frame has. */
 static const struct colour_range user_wait = { 246, 262, 78, 76 },
 				 kernel_wait = { 246, 262, 32, 64 };
+/* And so have those who ended it. */
+static const struct colour_range user_waker = { 142, 156, 56, 68 },
+				 kernel_waker = { 142, 156, 22, 58 };
 
 /* The conversion of CSS Color 4, from degrees and percentages. */
 static uint32_t from_hsl(double hue, double saturation, double lightness)
@@ -56,6 +59,11 @@ uint32_t svg_colour_of_wait(struct caption caption)
 	return of_name(caption.kind == FRAME_KERNEL ? &kernel_wait : &user_wait, caption.text);
 }
 
+uint32_t svg_colour_of_waker(struct caption caption)
+{
+	return of_name(caption.kind == FRAME_KERNEL ? &kernel_waker : &user_waker, caption.text);
+}
+
 /* The same scale as in page/colours.js: a change of a few percent is nearly grey. */
 static uint32_t of_change(uint64_t before, uint64_t after)
 {
@@ -77,9 +85,19 @@ uint32_t svg_colour_of_change(const struct tally *tally)
 	return of_change(tally->total_before, tally->total);
 }
 
-size_t svg_legend(const struct profile_info *info, const struct captions *captions,
+static bool has_wakers(const struct call_tree *tree)
+{
+	vector_for_each(path, &tree->paths) {
+		if (path->own_end - path->own_first < path->depth)
+			return true;
+	}
+	return false;
+}
+
+size_t svg_legend(const struct profile_info *info, const struct call_tree *tree,
 		  struct legend_entry entries[SVG_LEGEND_ENTRIES])
 {
+	const struct captions *captions = &tree->captions;
 	size_t count = 0;
 
 	if (info->is_diff) {
@@ -109,6 +127,12 @@ size_t svg_legend(const struct profile_info *info, const struct captions *captio
 			(struct legend_entry){ "off CPU", of_range(&user_wait, 0.5, 0.5) };
 		entries[count++] = (struct legend_entry){ "off CPU, kernel",
 							  of_range(&kernel_wait, 0.5, 0.5) };
+	}
+	if (has_wakers(tree)) {
+		entries[count++] =
+			(struct legend_entry){ "waker", of_range(&user_waker, 0.5, 0.5) };
+		entries[count++] =
+			(struct legend_entry){ "waker, kernel", of_range(&kernel_waker, 0.5, 0.5) };
 	}
 	return count;
 }

@@ -1,7 +1,5 @@
 #include "format/overview/idle_threads.h"
 
-#include <string.h>
-
 #include "base/table.h"
 #include "profile/waits.h"
 
@@ -17,9 +15,9 @@ struct thread {
 /* One that hangs in I/O or gets no CPU is what a person is looking for. */
 static bool sleeps(const struct profile *profile, struct stack stack)
 {
-	return waits_marks_stack(profile, stack) &&
-	       strcmp(profile_frame(profile, frame_path_at(stack.frames, stack.depth - 1)).name,
-		      profile_marker_name(MARKER_SLEEP)) == 0;
+	struct stack_halves halves = waits_split(profile, stack);
+
+	return halves.wait == MARKER_SLEEP && !halves.waker.depth;
 }
 
 struct idle_threads idle_threads_find(const struct profile *profile)

@@ -9,12 +9,16 @@
 #include "format/overview/sandwich.h"
 #include "format/overview/screen.h"
 #include "format/view/figures.h"
+#include "format/view/wakers.h"
 #include "profile/copy.h"
 #include "profile/identity.h"
+#include "profile/waits.h"
 
 #define MAX_OWNERS 12
 #define LINES_AT_END 3
 #define LEAST_WEIGHT_ONE_IN 200 /* of the heaviest row's */
+#define MAX_WAKERS 3 /* of a function */
+#define LEAST_WAKER_ONE_IN 5 /* of the function's weight, but for its first */
 
 /* The ranking has owners, their functions, and where the time of those went. */
 struct overview {
@@ -22,6 +26,8 @@ struct overview {
 	struct ranking ranking, pids; /* the second has the same owners */
 	struct idle_threads idle;
 	struct ranking sleepers; /* the functions of those */
+	struct wakers wakers; /* grouped by the ids of the ranking's functions */
+	uint8_t *waker_rows; /* by the same ids: how many are shown */
 	struct screen screen;
 	uint64_t whole;
 };
@@ -54,6 +60,7 @@ static void add_stack(struct overview *overview, struct stack stack, struct wait
 	wait_tally_add(&ranking->entries.items[id].waits, waits);
 	if (blame.within)
 		ranking_add(ranking, id, blame.within, stack);
+	wakers_add(&overview->wakers, id, "", &blame, stack);
 	add_pid(overview, owner, stack);
 	overview->whole += stack.count;
 }
@@ -125,9 +132,29 @@ static int compare_groups(const void *a, const void *b, void *info)
 	return COMPARE(weight_of_group(info, b), weight_of_group(info, a));
 }
 
-/* An owner comes with its first function. Of all rows that could come next, the heaviest does. */
-static void choose_rows(const struct screen *screen, struct group *groups, size_t count)
+/* Returns how many lines they take. */
+static size_t choose_wakers(struct overview *overview, const struct ranked *function, size_t room)
 {
+	const struct profile_info *info = overview->screen.info;
+	struct ranked_list wakers = wakers_of_group(&overview->wakers, info, function->id);
+	double least = ranked_weight(info, function) / LEAST_WAKER_ONE_IN;
+	size_t most = MIN(wakers.count, room), rows = 0;
+
+	while (rows < MIN(most, MAX_WAKERS) &&
+	       (!rows || ranked_weight(info, &wakers.items[rows]) >= least))
+		rows++;
+	overview->waker_rows[function->id] = (uint8_t)rows;
+	vector_done(&wakers);
+	return rows;
+}
+
+/*
+ * An owner comes with its first function, and a function with its wakers. Of all rows that could
+ * come next, the heaviest does.
+ */
+static void choose_rows(struct overview *overview, struct group *groups, size_t count)
+{
+	const struct screen *screen = &overview->screen;
 	double least = count ? weight_of_group(screen->info, groups) / LEAST_WEIGHT_ONE_IN : 0;
 
 	for (size_t lines = LINES_AT_END;;) {
@@ -150,8 +177,24 @@ static void choose_rows(const struct screen *screen, struct group *groups, size_
 		}
 		if (!best)
 			return;
-		lines += 1 + !best->shown++;
+		lines += 1 + !best->shown;
+		lines += choose_wakers(overview, &best->functions.items[best->shown++],
+				       screen->free_lines - lines);
 	}
+}
+
+static void write_wakers(struct overview *overview, const struct ranked *function)
+{
+	const struct profile_info *info = overview->screen.info;
+	struct ranked_list wakers = wakers_of_group(&overview->wakers, info, function->id);
+
+	for (size_t i = 0; i < overview->waker_rows[function->id]; i++) {
+		AUTO(free)
+		char *threads = wakers_describe_threads(&overview->wakers, info, &wakers.items[i]);
+
+		screen_row(&overview->screen, &wakers.items[i], overview->whole, 4, threads);
+	}
+	vector_done(&wakers);
 }
 
 static void write_group(struct overview *overview, const struct group *group)
@@ -163,6 +206,7 @@ static void write_group(struct overview *overview, const struct group *group)
 
 		screen_row(&overview->screen, &group->functions.items[i], overview->whole, 2,
 			   remark);
+		write_wakers(overview, &group->functions.items[i]);
 	}
 }
 
@@ -183,7 +227,7 @@ static void write_groups(struct overview *overview)
 	qsort_r(groups, count, sizeof(*groups), compare_groups, (void *)info);
 	screen_heading(&overview->screen, info->is_diff ? "PROCESS, AND WHAT CHANGED MOST"
 							: "APP OR PROCESS, AND ITS TOP FUNCTIONS");
-	choose_rows(&overview->screen, groups, count);
+	choose_rows(overview, groups, count);
 	for (struct group *group = groups; group < groups + count; group++) {
 		if (group->shown) {
 			write_group(overview, group);
@@ -232,6 +276,7 @@ static void write_owners(const struct profile *profile, FILE *out)
 
 	blamer_init(&overview.blamer, profile);
 	add_stacks(&overview);
+	overview.waker_rows = xzalloc(overview.ranking.entries.count + 1);
 	overview.screen = screen_open(profile, &overview.blamer.totals, out);
 	if (overview.ranking.entries.count)
 		write_groups(&overview);
@@ -242,6 +287,8 @@ static void write_owners(const struct profile *profile, FILE *out)
 			&overview.screen,
 			"For more: -o FILE.html draws a flame graph, --format table lists functions.");
 	free(overview.idle.of_stack);
+	free(overview.waker_rows);
+	wakers_done(&overview.wakers);
 	ranking_done(&overview.ranking);
 	ranking_done(&overview.pids);
 	ranking_done(&overview.sleepers);
@@ -252,7 +299,7 @@ static void write_owners(const struct profile *profile, FILE *out)
 static bool is_reversed(const struct profile *profile)
 {
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
-		struct stack stack = profile_stack(profile, id);
+		struct stack stack = waits_split(profile, profile_stack(profile, id)).own;
 
 		if (stack.depth && !profile_root_count(profile, stack) &&
 		    profile_frame(profile, frame_path_at(stack.frames, stack.depth - 1)).kind ==

@@ -4,6 +4,7 @@
 
 #include "format/overview/owners.h"
 #include "format/overview/screen.h"
+#include "profile/waits.h"
 
 #define LEAST_ROWS 3
 
@@ -94,7 +95,7 @@ void sandwich_write(const struct profile *profile, FILE *out)
 
 	blamer_init(&sandwich.blamer, profile);
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++)
-		add_stack(&sandwich, profile_stack(profile, id));
+		add_stack(&sandwich, waits_split(profile, profile_stack(profile, id)).own);
 
 	struct screen screen = screen_open(profile, &sandwich.blamer.totals, out);
 

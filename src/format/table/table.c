@@ -8,6 +8,7 @@
 #include "format/view/figures.h"
 #include "format/view/function_totals.h"
 #include "format/view/noise.h"
+#include "format/view/wakers.h"
 
 #define FUNCTION_ROWS 25
 #define STACK_ROWS 10
@@ -35,6 +36,8 @@ static const struct row diff_headings = {
 	{ { "SELF" }, { "CHANGE" }, { "CHANGE%" }, { "TOTAL" }, { "CHANGE" }, { "CHANGE%" } },
 	"FUNCTION",
 };
+static const struct row waker_headings = { { { "TIME" }, { "TIME%" } }, "WAIT AND WAKER" };
+static const struct row waker_diff_headings = { { { "TIME" }, { "CHANGE" } }, "WAIT AND WAKER" };
 
 static struct figure marked_growth(const struct profile_info *info, uint64_t before, uint64_t after)
 {
@@ -130,22 +133,76 @@ static void write_functions(const struct profile_info *info, struct function_tot
 		write_listing(&listing, out);
 }
 
-static void write_stack(const struct call_tree *tree, size_t path, FILE *out)
+static void find_wakers(const struct profile *profile, struct wakers *wakers)
 {
-	uint32_t whole = tree->paths.items[path].depth;
+	struct blamer blamer;
 
-	for (uint32_t depth = 1; depth <= whole; depth++) {
-		if (depth == 2 && whole > 1 + INNER_FRAMES) {
+	blamer_init(&blamer, profile);
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		struct stack stack = profile_stack(profile, id);
+		struct blame blame = blame_of(&blamer, stack);
+		AUTO(free) char *wait = xasprintf("%s %s, ", blame.function, blame.wait ?: "");
+
+		wakers_add(wakers, RANKING_TOP, wait, &blame, stack);
+	}
+	blamer_done(&blamer);
+}
+
+static void write_wakers(const struct profile *profile, uint64_t sum, FILE *out)
+{
+	const struct profile_info *info = profile_info(profile);
+	struct listing listing = { { info->is_diff ? waker_diff_headings : waker_headings }, 1 };
+	char *names[FUNCTION_ROWS] = { 0 };
+	struct wakers wakers = { 0 };
+
+	find_wakers(profile, &wakers);
+
+	struct ranked_list pairs = wakers_of_group(&wakers, info, RANKING_TOP);
+	for (size_t i = 0; i < MIN(pairs.count, FUNCTION_ROWS); i++) {
+		const struct ranked *pair = &pairs.items[i];
+		AUTO(free) char *threads = wakers_describe_threads(&wakers, info, pair);
+		struct figure second = info->is_diff
+					       ? figure_change(info, pair->before, pair->count)
+					       : figure_share(pair->count, sum);
+
+		names[i] = xasprintf("%s%s%s", pair->name, *threads ? " " : "", threads);
+		listing.rows[listing.count++] =
+			(struct row){ { figure_count(info, pair->count), second }, names[i] };
+	}
+	if (pairs.count) {
+		write_heading("By waker", pairs.count, FUNCTION_ROWS, out);
+		write_listing(&listing, out);
+	}
+	for (size_t i = 0; i < FUNCTION_ROWS; i++)
+		free(names[i]);
+	vector_done(&pairs);
+	wakers_done(&wakers);
+}
+
+/* Of the frames from first up to end: so many outer ones, and the innermost. */
+static void write_frames(const struct call_tree *tree, size_t path, uint32_t first, uint32_t end,
+			 uint32_t outer, FILE *out)
+{
+	for (uint32_t at = first; at < end; at++) {
+		if (at == first + outer && end > at + INNER_FRAMES) {
 			fputs(";...", out);
-			depth = whole - INNER_FRAMES + 1;
+			at = end - INNER_FRAMES;
 		}
 
 		struct caption caption =
-			call_tree_caption(tree, (struct call_node){ path, path + 1, depth });
+			call_tree_caption(tree, (struct call_node){ path, path + 1, at + 1 });
 
-		fprintf(out, "%s%s%s", depth > 1 ? ";" : "", caption.text,
+		fprintf(out, "%s%s%s", at ? ";" : "", caption.text,
 			frame_styles[caption.kind].suffix);
 	}
+}
+
+static void write_stack(const struct call_tree *tree, size_t path, FILE *out)
+{
+	const struct call_path *whole = &tree->paths.items[path];
+
+	write_frames(tree, path, 0, whole->own_end, 1, out);
+	write_frames(tree, path, whole->own_end, whole->depth, 2, out); /* [woken by];THREAD */
 	fputc('\n', out);
 }
 
@@ -230,5 +287,7 @@ void table_format_write(const struct profile *profile, FILE *out)
 		write_functions(info, &totals, BY_SELF, "By self time", out);
 		write_functions(info, &totals, BY_TOTAL, "By total time", out);
 	}
+	if (quantity_has_waits(info->counted.quantity))
+		write_wakers(profile, totals.sum, out);
 	function_totals_done(&totals);
 }

@@ -139,16 +139,48 @@ static const char *find_within(struct blamer *blamer, struct stack stack, struct
 						: NULL;
 }
 
+/* Every wake-up ends in some of the kernel's functions with these in their names. */
+static bool only_wakes(const struct function_total *function)
+{
+	static const char *const parts[] = { "wake_up",	 "wake_function",    "ttwu",
+					     "pollwake", "ep_poll_callback", "trace",
+					     "bpf_" };
+
+	for (size_t i = 0; function->kind == FRAME_KERNEL && i < ARRAY_SIZE(parts); i++) {
+		if (strstr(function->name, parts[i]))
+			return true;
+	}
+	return false;
+}
+
+static const char *find_waker_function(struct blamer *blamer, struct stack waker)
+{
+	size_t end = waker.depth;
+
+	while (end > 2 && only_wakes(function_at(blamer, waker, end - 1)))
+		end--;
+
+	struct places places = find_places(blamer, waker, end);
+	return places.rank == RANK_MARKER ? NULL : describe_at(blamer, waker, places.blamed);
+}
+
 struct blame blame_of(struct blamer *blamer, struct stack stack)
 {
 	if (!stack.depth)
 		return (struct blame){ .function = profile_marker_name(MARKER_UNKNOWN) };
 
-	bool waits = stack.depth > 1 && waits_marks_stack(blamer->profile, stack);
-	struct places places = find_places(blamer, stack, stack.depth - waits);
+	struct stack_halves halves = waits_split(blamer->profile, stack);
+	struct stack own = halves.own;
+	bool waits = own.depth > 1 && halves.wait != MARKER_NONE;
+	struct places places = find_places(blamer, own, own.depth - waits);
+	struct blame blame = { .function = describe_at(blamer, own, places.blamed),
+			       .within = find_within(blamer, own, places, waits),
+			       .wait = waits ? profile_marker_name(halves.wait) : NULL,
+			       .place = places.blamed };
 
-	return (struct blame){ describe_at(blamer, stack, places.blamed),
-			       find_within(blamer, stack, places, waits),
-			       waits ? blamer_name_at(blamer, stack, stack.depth - 1) : NULL,
-			       places.blamed };
+	if (halves.waker.depth && !halves.own_first) {
+		blame.waker = blamer_name_at(blamer, halves.waker, 0);
+		blame.waker_function = find_waker_function(blamer, halves.waker);
+	}
+	return blame;
 }

@@ -18,7 +18,9 @@ struct blame {
 	const char *function;
 	const char *within; /* where the function's time went, or NULL for its own code */
 	const char *wait; /* "[sleep]" and so on, or NULL */
-	size_t place; /* of the function, in the stack */
+	size_t place; /* of the function, in the stack's own half */
+	const char *waker; /* the thread that ended the wait, "[interrupt]", or NULL */
+	const char *waker_function; /* NULL if it has none */
 };
 
 void blamer_init(struct blamer *blamer, const struct profile *profile);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "profile/waits.h"
+
 static int compare_captions(const void *left, const void *right, void *captions)
 {
 	struct caption a = captions_get(captions, *(const uint32_t *)left);
@@ -28,13 +30,24 @@ static uint32_t *rank_frames(struct captions *captions)
 	return of_frame;
 }
 
+static bool is_of_waker(const struct call_path *path, uint32_t place)
+{
+	return place < path->own_first || place >= path->own_end;
+}
+
+/* Reversed stacks may begin with one function as a waker's, and as one that ran. */
+static uint64_t rank_at(const struct call_path *path, uint32_t place, const uint32_t *ranks)
+{
+	return 2 * (uint64_t)ranks[frame_path_at(path->frames, place)] + is_of_waker(path, place);
+}
+
 static uint32_t shared_depth(const struct call_path *a, const struct call_path *b,
 			     const uint32_t *ranks)
 {
 	uint32_t depth = 0;
 
 	while (depth < MIN(a->depth, b->depth) &&
-	       ranks[frame_path_at(a->frames, depth)] == ranks[frame_path_at(b->frames, depth)])
+	       rank_at(a, depth, ranks) == rank_at(b, depth, ranks))
 		depth++;
 	return depth;
 }
@@ -47,8 +60,7 @@ static int compare_paths(const void *left, const void *right, void *frame_ranks)
 
 	if (depth == MIN(a->depth, b->depth))
 		return COMPARE(a->depth, b->depth);
-	return COMPARE(ranks[frame_path_at(a->frames, depth)],
-		       ranks[frame_path_at(b->frames, depth)]);
+	return COMPARE(rank_at(a, depth, ranks), rank_at(b, depth, ranks));
 }
 
 static void merge_equal_paths(struct call_tree *tree, const uint32_t *ranks)
@@ -77,12 +89,16 @@ void call_tree_init(struct call_tree *tree, const struct profile *profile)
 	vector_reserve(&tree->paths, profile_stack_count(profile));
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
 		struct stack stack = profile_stack(profile, id);
-		struct call_path path = { .frames = stack.frames,
-					  .depth = (uint32_t)stack.depth,
-					  .count = stack.count,
-					  .count_before = stack.count_before,
-					  .off_cpu = profile_stack_part(profile, stack,
-									QUANTITY_OFF_CPU_TIME) };
+		struct stack_halves halves = waits_split(profile, stack);
+		struct call_path path = {
+			.frames = stack.frames,
+			.depth = (uint32_t)stack.depth,
+			.own_first = (uint32_t)halves.own_first,
+			.own_end = (uint32_t)(halves.own_first + halves.own.depth),
+			.count = stack.count,
+			.count_before = stack.count_before,
+			.off_cpu = profile_stack_part(profile, stack, QUANTITY_OFF_CPU_TIME)
+		};
 
 		if (path.count || path.count_before)
 			vector_push(&tree->paths, path);
@@ -149,4 +165,9 @@ struct caption call_tree_caption(const struct call_tree *tree, struct call_node 
 	uint32_t frame_id = frame_path_at(tree->paths.items[node.first].frames, node.depth - 1);
 
 	return captions_get(&tree->captions, tree->captions.of_frame.items[frame_id]);
+}
+
+bool call_tree_is_of_waker(const struct call_tree *tree, struct call_node node)
+{
+	return node.depth && is_of_waker(&tree->paths.items[node.first], node.depth - 1);
 }

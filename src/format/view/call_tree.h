@@ -14,6 +14,7 @@ struct call_path {
 	struct frame_path frames;
 	uint32_t depth;
 	uint32_t shared; /* frames in common with the path before it */
+	uint32_t own_first, own_end; /* the other frames are a waker's: see profile/waits.h */
 	uint64_t count, count_before, off_cpu;
 };
 
@@ -41,3 +42,5 @@ bool call_tree_next_child(const struct call_tree *tree, struct call_node node,
 
 struct tally call_tree_tally(const struct call_tree *tree, struct call_node node);
 struct caption call_tree_caption(const struct call_tree *tree, struct call_node node);
+/* Then its tally is that of the waits that it ended. */
+bool call_tree_is_of_waker(const struct call_tree *tree, struct call_node node);

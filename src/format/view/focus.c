@@ -4,6 +4,7 @@
 
 #include "format/view/function_totals.h"
 #include "profile/copy.h"
+#include "profile/waits.h"
 
 static bool is_called(const struct function_total *function, const char *text)
 {
@@ -58,7 +59,7 @@ struct profile *focus_callers(const struct profile *profile, const char *name, b
 	copier.reverses = info.shows_callers = turns;
 	profile_set_info(copier.to, &info);
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
-		struct stack stack = profile_stack(profile, id);
+		struct stack stack = waits_split(profile, profile_stack(profile, id)).own;
 		size_t place = 0;
 
 		while (place < stack.depth &&

@@ -96,6 +96,17 @@ struct wait_tally *wait_tallies_of_stacks(const struct profile *profile)
 	return waits;
 }
 
+/* A waker's thread may be called as a function is. The first frame that has time tells the kind. */
+static void settle_kinds(struct function_totals *totals, const struct profile *profile,
+			 const bool *is_charged)
+{
+	for (uint32_t id = (uint32_t)profile_frame_count(profile); id-- > 0;) {
+		if (is_charged[id])
+			totals->functions.items[totals->of_frame[id]].kind =
+				profile_frame(profile, id).kind;
+	}
+}
+
 void function_totals_init(struct function_totals *totals, const struct profile *profile)
 {
 	*totals = (struct function_totals){ 0 };
@@ -105,12 +116,14 @@ void function_totals_init(struct function_totals *totals, const struct profile *
 
 	/* By function: how many stacks had been read when it was last counted. */
 	AUTO(free) uint32_t *counted_at = xcalloc(totals->functions.count + 1, sizeof(*counted_at));
+	AUTO(free) bool *is_charged = xcalloc(profile_frame_count(profile) + 1, sizeof(bool));
 	AUTO(free) struct wait_tally *waits_of = wait_tallies_of_stacks(profile);
 
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
-		struct stack stack = profile_stack(profile, id);
-		bool waits = waits_marks_stack(profile, stack);
-		size_t own = waits ? find_waiter(profile, stack) : stack.depth - 1;
+		struct stack_halves halves = waits_split(profile, profile_stack(profile, id));
+		struct stack stack = halves.own;
+		size_t own =
+			halves.wait != MARKER_NONE ? find_waiter(profile, stack) : stack.depth - 1;
 		uint64_t off_cpu = profile_stack_part(profile, stack, QUANTITY_OFF_CPU_TIME);
 
 		wait_tally_add(&totals->waits, waits_of[id]);
@@ -121,6 +134,7 @@ void function_totals_init(struct function_totals *totals, const struct profile *
 			uint32_t function = totals->of_frame[frame_path_at(stack.frames, i)];
 			struct tally *tally = &totals->functions.items[function].tally;
 
+			is_charged[frame_path_at(stack.frames, i)] = true;
 			if (counted_at[function] != id + 1) {
 				counted_at[function] = id + 1;
 				wait_tally_add(&totals->functions.items[function].waits,
@@ -135,6 +149,7 @@ void function_totals_init(struct function_totals *totals, const struct profile *
 			}
 		}
 	}
+	settle_kinds(totals, profile, is_charged);
 	vector_for_each(function, &totals->functions)
 		tally_ignore_rounding(&function->tally, profile_info(profile));
 }

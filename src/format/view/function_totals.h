@@ -1,6 +1,7 @@
 /*
  * The time in each function of a profile. All lines of a function count as one. Every wait ends in
- * the scheduler, so it counts as self time of the innermost user function.
+ * the scheduler, so it counts as self time of the innermost user function. The functions of a
+ * waker did not wait, and get none of it.
  */
 #pragma once
 

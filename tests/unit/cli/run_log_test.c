@@ -40,7 +40,8 @@ static void lost_time_is_told_from_one_percent(void **state)
 	struct summary_time time = { .on_cpu_us = 90,
 				     .sleep_us = 500,
 				     .io_wait_us = 300,
-				     .runnable_us = 100,
+				     .runnable_us = 60,
+				     .over_quota_us = 40,
 				     .lost_us = 10 };
 
 	assert_starts(told_of(1, time), "1.0% ");

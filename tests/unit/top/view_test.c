@@ -240,6 +240,22 @@ static void figures_are_time(void **state)
 		     "    2.00  100.0%   75.0%   20.0%   10.0%       1  web");
 }
 
+static void a_wait_is_its_waiters_and_a_quota_has_a_column(void **state)
+{
+	for (size_t line = 4; line <= 6; line += 2) {
+		struct profile *waits = profile_new(MIB);
+
+		profile_set_info(waits, &(struct profile_info){
+						.duration_ns = NS_PER_S,
+						.counted = column_of(QUANTITY_OFF_CPU_TIME) });
+		add(waits, 1, NULL, "web;save;[io-wait];[woken by];disk;flush", 750000);
+		add(waits, 1, NULL, "web;parse;[throttled]", 250000);
+		assert_table((struct slice){ .profile = waits }, line,
+			     line == 4 ? "    1.00  100.0%   75.0%    0.0%   25.0%       1  web"
+				       : "   75.0%   75.0%   0.75s   0.75s  save");
+	}
+}
+
 static void names_are_harmless_and_fit(void **state)
 {
 	static const char *const cases[][2] = {
@@ -299,6 +315,7 @@ int main(void)
 		cmocka_unit_test(the_window_is_bounded_in_time_and_memory),
 		cmocka_unit_test(any_keys_at_any_size_fill_the_screen_and_no_more),
 		cmocka_unit_test(figures_are_time),
+		cmocka_unit_test(a_wait_is_its_waiters_and_a_quota_has_a_column),
 		cmocka_unit_test(names_are_harmless_and_fit),
 		cmocka_unit_test(sequences_are_keys),
 		cmocka_unit_test(guest_time_is_not_counted_twice),

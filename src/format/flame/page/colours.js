@@ -14,6 +14,8 @@ const KINDS = {
   w: { name: 'wait', hues: [246, 262], saturation: 78, lightness: 76 },
 };
 const KERNEL_WAIT = { hues: [246, 262], saturation: 32, lightness: 64 };
+const WAKER = { hues: [142, 156], saturation: 56, lightness: 68 };
+const KERNEL_WAKER = { hues: [142, 156], saturation: 22, lightness: 58 };
 const UNNAMED = { hues: [20, 40], saturation: 22, lightness: 80 };
 
 // FNV-1a.
@@ -43,7 +45,8 @@ function waitColour(kind, name) {
   return nameColour(kind === 'k' ? KERNEL_WAIT : KINDS.w, name);
 }
 
-function frameColour({ kind, name, isUnnamed, total, offCpu }) {
+function frameColour({ kind, name, isUnnamed, isOfWaker, total, offCpu }) {
+  if (isOfWaker) return nameColour(kind === 'k' ? KERNEL_WAKER : WAKER, name);
   if (offCpu && offCpu === total) return waitColour(kind, name);
   return isUnnamed ? nameColour(UNNAMED, name) : kindColour(kind, name);
 }
@@ -80,6 +83,10 @@ function legendEntries(profile) {
   if (profile.hasWaits) families.push(['off CPU', KINDS.w]);
   if (profile.hasWaits && profile.kinds.includes('k')) {
     families.push(['off CPU, kernel', KERNEL_WAIT]);
+  }
+  if (profile.hasWakers) families.push(['waker', WAKER]);
+  if (profile.kinds.includes('k', profile.firstWakerCaption)) {
+    families.push(['waker, kernel', KERNEL_WAKER]);
   }
   return families.map(([name, family]) =>
     [name, `linear-gradient(90deg, ${shade(family, 0, 0.5)}, ${shade(family, 1, 0.5)})`]);

@@ -53,7 +53,18 @@ class Hiding {
       (kind === 'k' && items.has('kernel')) ||
       (profile.unnamed.has(caption) && items.has('unnamed')));
     const prune = items.has('interpreter') ? this.interpreterPruner() : frames => frames;
-    return profile.withFrames(frames => prune(frames).filter(caption => !isHidden[caption]));
+    return profile.withFrames(frames => this.pruneHalves(frames, prune)
+      .filter(caption => !isHidden[caption]));
+  }
+
+  // A waiter and its waker are two threads, each with an interpreter of its own.
+  pruneHalves(frames, prune) {
+    const { profile } = this;
+    const second = profile.hasWakers
+      ? frames.findIndex(caption => profile.isOfWaker(caption) !== profile.isOfWaker(frames[0]))
+      : -1;
+    if (second < 0) return prune(frames);
+    return [...prune(frames.subarray(0, second)), ...prune(frames.subarray(second))];
   }
 
   // Most of an interpreter's functions have plain names, so any native code between two frames of

@@ -124,7 +124,8 @@ class Panels {
   showStatus(node, root) {
     const name = briefName(node.name, Math.round(innerWidth / STATUS_PX_A_LETTER));
     const doubt = isNoise(this.info, node, 'total') ? ', within noise' : '';
+    const role = node.isOfWaker ? 'ended waits of ' : '';
     byId('status').replaceChildren(element('span', {}, name),
-      element('span', {}, `: ${this.describe(node, 'total', root)}${doubt}`));
+      element('span', {}, `: ${role}${this.describe(node, 'total', root)}${doubt}`));
   }
 }

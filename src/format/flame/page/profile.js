@@ -4,6 +4,7 @@
 'use strict';
 
 const ROUNDING_ONE_IN = 500000;
+const WOKEN_BY = '[woken by]';
 
 class Profile {
   constructor(data) {
@@ -22,6 +23,7 @@ class Profile {
       pid && `pid:${pid} ${process}`,
     ].filter(Boolean));
     this.unpack(data.stacks);
+    this.setWakersApart();
     this.outermost = Int32Array.from(this.count,
       (count, stack) => (this.depth(stack) ? this.frames[this.start[stack]] : -1));
     this.waits = Uint8Array.from(this.count, (count, stack) => this.isWait(stack));
@@ -108,17 +110,57 @@ class Profile {
     return this.kinds[this.frames[place]];
   }
 
-  // In a profile that was written reversed, the leaf comes first.
+  // A waker's frames get captions of their own, after all others. So they are never merged with
+  // those that waited, and stay known whatever is hidden.
+  setWakersApart() {
+    const { names, kinds, unnamed } = this;
+    this.firstWakerCaption = names.length;
+    const wokenBy = names.findIndex((name, caption) => name === WOKEN_BY && kinds[caption] === 'm');
+    const twins = new Map();
+    const twinOf = caption => {
+      if (!twins.has(caption)) {
+        twins.set(caption, names.length);
+        if (unnamed.has(caption)) unnamed.add(names.length);
+        names.push(names[caption]);
+        kinds.push(kinds[caption]);
+      }
+      return twins.get(caption);
+    };
+    for (let stack = 0; wokenBy >= 0 && stack < this.stackCount; stack++) {
+      const frames = this.framesOf(stack);
+      const at = frames.indexOf(wokenBy);
+      let half = null;
+      if (at >= 0 && kinds[frames[at - 1]] === 'w') half = frames.subarray(at);
+      else if (at >= 0 && kinds[frames[at + 1]] === 'w') half = frames.subarray(0, at + 1);
+      if (half) half.set(half.map(twinOf));
+    }
+    this.hasWakers = twins.size > 0;
+  }
+
+  isOfWaker(caption) {
+    return caption >= this.firstWakerCaption;
+  }
+
+  // [first, end] of the places in frames that are the stack's own, and not its waker's.
+  ownPlaces(stack) {
+    let [first, end] = [this.start[stack], this.start[stack + 1]];
+    while (first < end && this.isOfWaker(this.frames[first])) first++;
+    while (first < end && this.isOfWaker(this.frames[end - 1])) end--;
+    return [first, end];
+  }
+
+  // In a profile that was written reversed, the marker comes first.
   isWait(stack) {
-    return this.depth(stack) > 0 &&
-      (this.kindAt(this.start[stack + 1] - 1) === 'w' || this.kindAt(this.start[stack]) === 'w');
+    const [first, end] = this.ownPlaces(stack);
+    return first < end && (this.kindAt(end - 1) === 'w' || this.kindAt(first) === 'w');
   }
 
   // The caption whose self time the stack is. For a wait, that is its innermost user function.
   ownCaption(stack) {
-    const leaf = this.start[stack + 1] - 1;
+    const [first, end] = this.ownPlaces(stack);
+    const leaf = end - 1;
     if (this.kindAt(leaf) !== 'w') return this.frames[leaf];
-    for (let i = leaf; i > this.start[stack]; i--) {
+    for (let i = leaf; i > first; i--) {
       if (!['k', 'm', 'w', 'r'].includes(this.kindAt(i))) return this.frames[i];
     }
     return this.frames[leaf];
@@ -192,11 +234,13 @@ class Profile {
   }
 
   // Self and total of each function. A stack counts once, however often it holds the function.
+  // A waker's functions did not wait, and get none of the time.
   functions(stacks) {
     const rows = new Array(this.names.length).fill(null);
     for (const stack of stacks) {
+      const [first, end] = this.ownPlaces(stack);
       let row = null;
-      for (let i = this.start[stack]; i < this.start[stack + 1]; i++) {
+      for (let i = first; i < end; i++) {
         const caption = this.frames[i];
         row = rows[caption] || (rows[caption] = { caption, self: 0, selfBefore: 0, total: 0,
           totalBefore: 0, offCpu: 0, waitCount: 0, longestUs: 0, lastStack: -1 });

@@ -19,17 +19,23 @@ class Tooltip {
     const { profile, isReversed } = node.tree;
     const isInZoom = !profile.info.isDiff && zoomed !== root && node.depth > zoomed.depth;
     const waits = profile.longestUs && profile.sumWaits(node.stacks);
+    const hasSelf = !isReversed && !node.isOfWaker;
     return definitions([
-      ['Total', panels.describe(node, 'total', root)],
+      [node.isOfWaker ? 'Waits that it ended' : 'Total', panels.describe(node, 'total', root)],
       ...panels.describeSplit(node),
       ['Waits', waits && waits.longestUs &&
         `${waitCountText(waits)}, the longest ${longestText(waits)}`],
-      ['Self', !isReversed && panels.describe(node, 'self', root)],
+      ['Self', hasSelf && panels.describe(node, 'self', root)],
       [zoomed.parent || zoomed.caption < 0 ? 'Of the zoom' : 'Of the function',
         isInZoom && percent(node.total, zoomed.total)],
-      ['Noise', panels.describeNoise(node, !isReversed)],
-      ['Kind', KINDS[node.kind].name + (node.isUnnamed ? ', unnamed' : '')],
+      ['Noise', panels.describeNoise(node, hasSelf)],
+      ['Kind', this.describeKind(node) + (node.isUnnamed ? ', unnamed' : '')],
     ]);
+  }
+
+  describeKind({ kind, isOfWaker }) {
+    if (!isOfWaker) return KINDS[kind].name;
+    return `${kind === 'r' ? 'thread' : KINDS[kind].name}, of the waker`;
   }
 
   // actions are [label, function].

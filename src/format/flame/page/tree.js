@@ -41,6 +41,10 @@ class TreeNode {
     return this.tree.profile.unnamed.has(this.caption);
   }
 
+  get isOfWaker() {
+    return this.tree.profile.isOfWaker(this.caption);
+  }
+
   get children() {
     if (!this.knownChildren) this.knownChildren = this.findChildren();
     return this.knownChildren;
