@@ -17,6 +17,7 @@
 #include "cli/recording.h"
 #include "cli/run_log.h"
 #include "cli/signals.h"
+#include "cli/withheld_advice.h"
 
 #define DEFAULT_FREQUENCY_HZ 19
 #define DEFAULT_INTERVAL_NS (60 * NS_PER_S)
@@ -227,7 +228,8 @@ static int start_server(struct run *run, struct error *err)
 {
 	struct server_sources sources = {
 		agent_status_board(run->agent), agent_windows(run->agent), run->options.pusher,
-		run->dir.path && run->dir.format->is_readable ? run->dir.path : NULL
+		run->dir.path && run->dir.format->is_readable ? run->dir.path : NULL,
+		recorder_quota_watch(run->recording.recorder)
 	};
 
 	return run->serving.listens ? server_start(&run->serving, sources, &run->server, err) : 0;
@@ -336,6 +338,7 @@ static int finish(struct run *run)
 
 	bool written = agent_conclude(run->agent);
 
+	withheld_advice_give(recorder_summary(run->recording.recorder));
 	log_end(run);
 	if (rc < 0)
 		report(&err);

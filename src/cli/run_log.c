@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/plural.h"
 #include "cli/naming_advice.h"
+#include "cli/withheld_advice.h"
 
 #define NOTABLE_PERCENT 1.0
 #define NOTABLE_TRUNCATIONS 5 /* in a short run, one odd sample is more than a percent */
@@ -206,6 +207,7 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 			"fell behind the kernel's reports of mappings and processes, so some stacks may be truncated (no_mapping) and exits missed; give hostprof more CPU time");
 	advise(summary);
 	naming_advice_give(profile);
+	withheld_advice_give(summary);
 	if (quantity_has_waits(summary->quantity)) {
 		tell_time(summary, profile);
 		return;

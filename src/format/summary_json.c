@@ -12,13 +12,18 @@
 /* Rises only if a key goes or changes its meaning. */
 #define FORMAT_VERSION 1
 
-static void set_text(json_t *object, const char *key, const char *text)
+static json_t *new_text(const char *text)
 {
 	AUTO(free) char *printable = text ? xstrdup(text) : NULL;
 
 	if (printable)
 		utf8_make_printable(printable, strlen(printable));
-	json_object_set_new(object, key, printable ? json_string(printable) : json_null());
+	return printable ? json_string(printable) : json_null();
+}
+
+static void set_text(json_t *object, const char *key, const char *text)
+{
+	json_object_set_new(object, key, new_text(text));
 }
 
 static void set_count(json_t *object, const char *key, uint64_t count)
@@ -106,6 +111,43 @@ static void add_time(json_t *root, const struct summary *summary)
 	set_seconds(object, "lost_s", time->lost_us * NS_PER_US);
 }
 
+static void add_over_quota(json_t *object, const struct over_quota *entry)
+{
+	set_text(object, "cgroup", entry->cgroup);
+	set_text(object, "unit", entry->unit);
+	set_text(object, "container", entry->container);
+	set_text(object, "container_name", entry->container_name);
+	set_text(object, "namespace", entry->pod_namespace);
+	set_text(object, "pod", entry->pod);
+
+	json_t *below = set_child(object, "containers_below", json_array());
+	vector_for_each(name, &entry->containers_below)
+		json_array_append_new(below, new_text(*name));
+	set_seconds(object, "over_quota_s", entry->over_quota_ns);
+	set_count(object, "periods", entry->periods);
+	set_count(object, "periods_over_quota", entry->periods_over_quota);
+	set_child(object, "quota_cpus",
+		  entry->quota_cpus > 0 ? json_real(entry->quota_cpus) : json_null());
+}
+
+static void add_withheld(json_t *root, const struct withheld_cpu *withheld)
+{
+	json_t *array =
+		set_child(root, "over_quota", withheld->knows_quotas ? json_array() : json_null());
+
+	vector_for_each(entry, &withheld->over_quota)
+		add_over_quota(append_object(array), entry);
+	set_count(root, "over_quota_left_out", withheld->over_quota_left_out);
+	if (!withheld->host_cpu_ns) {
+		set_child(root, "steal_s", json_null());
+		set_child(root, "steal_share", json_null());
+		return;
+	}
+	set_seconds(root, "steal_s", withheld->steal_ns);
+	set_child(root, "steal_share",
+		  json_real((double)withheld->steal_ns / (double)withheld->host_cpu_ns));
+}
+
 static void add_processes(json_t *array, const struct summary *summary)
 {
 	vector_for_each(process, &summary->processes) {
@@ -163,6 +205,7 @@ void summary_json_write(const struct summary *summary, FILE *out)
 	add_attempts(set_child(root, "events_tried", json_array()), summary);
 	add_account(set_child(root, "samples", json_object()), &summary->samples);
 	add_time(root, summary);
+	add_withheld(root, &summary->withheld);
 	set_count(root, "tracking_gaps", summary->tracking_gaps);
 	set_count(root, "files_over_limits", summary->files_over_limits);
 	set_count(root, "memory_evictions", summary->memory.evictions);

@@ -23,6 +23,7 @@ struct pipeline {
 	struct walker *walker;
 	struct namer *namer;
 	struct memory_guard guard;
+	struct sample_listener listener;
 	pid_t unwanted_pid; /* our own, if waits are timed */
 	_Atomic(uint64_t) unwanted_samples;
 	uint64_t tidied_ns, expired_ns;
@@ -69,6 +70,7 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 
 	summary->quantity = options->quantity;
 	pipeline->summary = summary;
+	pipeline->listener = options->listener;
 	/* Our own waits are not timed, so our threads would not add up to the clock. */
 	pipeline->unwanted_pid = has_waits ? getpid() : -1;
 	pipeline->files = file_store_new(MAX_TABLE_BYTES, options->debug_folders,
@@ -129,6 +131,16 @@ void pipeline_stop(struct pipeline *pipeline, uint64_t end_ns)
 	namer_stop_time(pipeline->namer, end_ns);
 }
 
+static bool admits(struct pipeline *pipeline, const struct traced_sample *sample,
+		   const char *cgroup_name)
+{
+	if (!attribution_admits(pipeline->attribution, sample, cgroup_name))
+		return false;
+	if (pipeline->listener.see)
+		pipeline->listener.see(pipeline->listener.context, sample);
+	return true;
+}
+
 static void take_sample(struct pipeline *pipeline, struct event_list *batch, size_t index)
 {
 	struct event **event = &batch->items[index];
@@ -139,7 +151,7 @@ static void take_sample(struct pipeline *pipeline, struct event_list *batch, siz
 		walker_pass_on(pipeline->walker, TAKE(*event));
 	else if ((*event)->pid == pipeline->unwanted_pid)
 		pipeline->unwanted_samples += sample.count;
-	else if (attribution_admits(pipeline->attribution, &sample, (*event)->sample.cgroup_name))
+	else if (admits(pipeline, &sample, (*event)->sample.cgroup_name))
 		walker_walk(pipeline->walker, index,
 			    namer_is_full(pipeline->namer) ||
 				    !memory_budget_allows(TYPICAL_SAMPLE_BYTES));
@@ -242,4 +254,9 @@ void pipeline_finish(struct pipeline *pipeline)
 struct profile *pipeline_profile(const struct pipeline *pipeline)
 {
 	return namer_profile(pipeline->namer);
+}
+
+struct attribution *pipeline_attribution(const struct pipeline *pipeline)
+{
+	return pipeline->attribution;
 }

@@ -11,6 +11,12 @@
 #include "runtime/runtime.h"
 #include "symbol/symbolizer.h"
 
+/* Is shown the samples that the filters admit, by the pipeline's thread. */
+struct sample_listener {
+	void (*see)(void *context, const struct traced_sample *sample); /* or NULL */
+	void *context;
+};
+
 struct pipeline_options {
 	enum quantity quantity;
 	const struct runtime *const *runtimes; /* NULL for runtime_table */
@@ -27,6 +33,7 @@ struct pipeline_options {
 	const char *host; /* borrowed, or NULL */
 	bool filters_processes; /* so each selected one is of interest, sampled or not */
 	bool hides_exits; /* from the log */
+	struct sample_listener listener;
 	size_t max_profile_bytes;
 	size_t lane_count; /* how many samples may be walked at once; 0 counts as 1 */
 	unsigned int cache_doublings; /* of the caches of rules and of names */
@@ -71,3 +78,4 @@ struct profile *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns);
 void pipeline_finish(struct pipeline *pipeline);
 
 struct profile *pipeline_profile(const struct pipeline *pipeline);
+struct attribution *pipeline_attribution(const struct pipeline *pipeline);

@@ -33,7 +33,7 @@ static bool is_unit(const char *name)
 }
 
 /* The innermost, since a user's units lie within one of the system's. */
-static char *unit_of(const char *path)
+char *membership_unit_of(const char *path)
 {
 	AUTO(free) char *copy = xstrdup(path);
 	const char *unit = NULL;
@@ -62,7 +62,7 @@ struct membership membership_parse(char *text)
 			best = without_ascent(path);
 		}
 	}
-	return best ? (struct membership){ xstrdup(best), unit_of(best) }
+	return best ? (struct membership){ xstrdup(best), membership_unit_of(best) }
 		    : (struct membership){ 0 };
 }
 

@@ -12,3 +12,6 @@ struct membership {
 /* Of the text of /proc/PID/cgroup, which it overwrites. */
 struct membership membership_parse(char *text);
 void membership_done(struct membership *membership);
+
+/* The unit that a cgroup lies in, from malloc(); or NULL. */
+char *membership_unit_of(const char *path);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static void process_done(struct summary_process *process)
+void summary_process_done(struct summary_process *process)
 {
 	free(process->comm);
 	free(process->exe);
@@ -29,7 +29,7 @@ void summary_add_process(struct summary *summary, struct summary_process process
 	list[at] = process;
 
 	if (summary->processes.count > SUMMARY_MAX_PROCESSES) {
-		process_done(&list[--summary->processes.count]);
+		summary_process_done(&list[--summary->processes.count]);
 		summary->processes_left_out++;
 	}
 }
@@ -66,12 +66,13 @@ void summary_done(struct summary *summary)
 	}
 	vector_done(&summary->events_tried);
 	vector_for_each(process, &summary->processes)
-		process_done(process);
+		summary_process_done(process);
 	vector_done(&summary->processes);
 	vector_for_each(ended, &summary->exits) {
 		free(ended->comm);
 		free(ended->crash_report);
 	}
 	vector_done(&summary->exits);
+	withheld_cpu_done(&summary->withheld);
 	*summary = (struct summary){ 0 };
 }

@@ -11,6 +11,7 @@
 #include "profile/account.h"
 #include "profile/column.h"
 #include "profile/culprits.h"
+#include "profile/withheld_cpu.h"
 
 #define SUMMARY_MAX_PROCESSES 1000
 #define SUMMARY_MAX_EXITS 1000
@@ -62,6 +63,8 @@ struct summary {
 		uint64_t degraded_samples; /* written with fewer frames or names, for want of it */
 	} memory;
 
+	struct withheld_cpu withheld;
+
 	VECTOR(struct summary_process) processes;
 	uint64_t processes_left_out;
 	VECTOR(struct summary_exit) exits;
@@ -71,6 +74,8 @@ struct summary {
 		uint64_t cpu_ns, peak_memory_bytes;
 	} self;
 };
+
+void summary_process_done(struct summary_process *process);
 
 /* Takes the strings. May be called at any time: the processes with the most samples are kept. */
 void summary_add_process(struct summary *summary, struct summary_process process);

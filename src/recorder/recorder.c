@@ -38,6 +38,7 @@ struct recorder {
 	struct rate_limit rate_limit;
 	struct pressure_gauge gauge;
 	struct isolation isolation;
+	struct quota_watch *quotas;
 	const struct recorder_options *options;
 	struct capture_options capture_options;
 	struct utsname system;
@@ -56,9 +57,17 @@ struct recorder {
 	_Atomic(uint64_t) progress_ns;
 };
 
-static bool show_to_pipeline(void *context, struct event *event, bool selected)
+static bool show_early(void *context, struct event *event, bool selected)
 {
-	return pipeline_see(context, event, selected);
+	struct recorder *recorder = context;
+
+	quota_watch_see_early(recorder->quotas, event);
+	return pipeline_see(recorder->pipeline, event, selected);
+}
+
+static void show_to_quota_watch(void *watch, const struct traced_sample *sample)
+{
+	quota_watch_see(watch, sample);
 }
 
 static enum quantity quantity_of_mode(enum capture_mode mode)
@@ -106,12 +115,12 @@ static void make_pipeline(struct recorder *recorder)
 			.filter = options->filter,
 			.host = options->hostname ?: recorder->system.nodename,
 			.filters_processes = !selection_is_whole_host(&options->capture.filter),
+			.listener = { show_to_quota_watch, recorder->quotas },
 			.lane_count = memory_plan_lanes((int)sysconf(_SC_NPROCESSORS_ONLN)),
 			.cache_doublings = memory_plan_cache_doublings(cpus_possible()),
 			.max_profile_bytes = PROFILE_DEFAULT_MAX_BYTES },
 		&recorder->summary);
-	capture_set_observer(recorder->capture,
-			     (struct capture_observer){ show_to_pipeline, recorder->pipeline });
+	capture_set_observer(recorder->capture, (struct capture_observer){ show_early, recorder });
 }
 
 int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err)
@@ -124,6 +133,7 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	if (limits_memory)
 		memory_plan_tune_allocator();
 	recorder->options = options;
+	recorder->quotas = quota_watch_new(selector_is_set(&options->filter));
 	recorder->capture_options = options->capture;
 	recorder->capture_options.wants_services =
 		attribution_needs_services(&options->grouping, &options->filter, options->labels);
@@ -247,6 +257,8 @@ int recorder_start(struct recorder *recorder, struct error *err)
 	int rc = pipeline_start(recorder->pipeline, recorder->start_ns, sample_period_ns(recorder));
 
 	if (rc == 0)
+		rc = quota_watch_start(recorder->quotas, pipeline_attribution(recorder->pipeline));
+	if (rc == 0)
 		rc = thread_start_urgent(&recorder->unwind_thread, "hostprof-unwind",
 					 PRESSURE_LIVE_MEMORY, unwind, recorder);
 	recorder->unwinding = rc == 0;
@@ -293,6 +305,11 @@ struct recorder_state recorder_state(struct recorder *recorder)
 				memory.map_bytes,
 		.peak_memory_bytes = capture_peak_memory(recorder->capture),
 	};
+}
+
+struct quota_watch *recorder_quota_watch(const struct recorder *recorder)
+{
+	return recorder->quotas;
 }
 
 void recorder_request_cut(struct recorder *recorder, uint64_t due_ns)
@@ -358,6 +375,8 @@ static void complete_summary(struct recorder *recorder)
 {
 	struct summary *summary = &recorder->summary;
 
+	quota_watch_finish(recorder->quotas);
+	summary->withheld = quota_watch_report(recorder->quotas);
 	pipeline_finish(recorder->pipeline);
 	capture_describe(recorder->capture, summary);
 	count_taken_and_lost(recorder, &summary->samples);
@@ -374,6 +393,7 @@ int recorder_stop(struct recorder *recorder, struct error *err)
 	capture_stop(recorder->capture);
 	recorder->summary.duration_ns = clock_now_ns() - recorder->start_ns;
 	pipeline_stop(recorder->pipeline, recorder->start_ns + recorder->summary.duration_ns);
+	quota_watch_stop(recorder->quotas);
 	job_set_patience(FINAL_PATIENCE_NS);
 	job_set_last_deadline(clock_now_ns() + FINAL_READING_NS);
 
@@ -395,6 +415,8 @@ void recorder_free(struct recorder *recorder)
 {
 	end_draining(recorder);
 	end_unwinding(recorder);
+	if (recorder->quotas)
+		quota_watch_free(recorder->quotas);
 	if (recorder->pipeline)
 		pipeline_free(recorder->pipeline); /* first, since its jobs call the capture */
 	if (recorder->capture)

@@ -11,6 +11,7 @@
 #include "profile/grouping.h"
 #include "profile/selector.h"
 #include "profile/summary.h"
+#include "recorder/quota_watch.h"
 #include "recorder/slice.h"
 #include "symbol/symbolizer.h"
 
@@ -56,6 +57,9 @@ struct recorder_state {
 };
 
 struct recorder_state recorder_state(struct recorder *recorder);
+
+/* The recorder owns it. */
+struct quota_watch *recorder_quota_watch(const struct recorder *recorder);
 
 /*
  * Asks that the profile so far be cut off as a slice, which is ready when the descriptor is

@@ -1,7 +1,7 @@
 /* Lays a view out on a page. It uses only ASCII of its own, since the locale is unknown. */
 #pragma once
 
-#include "top/host_load.h"
+#include "proc/host_load.h"
 #include "top/page.h"
 #include "top/view.h"
 

@@ -170,3 +170,35 @@ void metrics_write(const struct agent_status *status, struct pusher *pusher, str
 	if (pusher && pusher_target_count(pusher))
 		write_pushes(&writer, pusher);
 }
+
+static void put_of_cgroup(struct writer *writer, const struct over_quota *entry, double value)
+{
+	put(writer,
+	    LABELS("cgroup", entry->cgroup, "unit", entry->unit ?: "", "container_name",
+		   entry->container_name ?: "", "pod_namespace", entry->pod_namespace ?: "",
+		   "pod_name", entry->pod ?: ""),
+	    value);
+}
+
+void metrics_write_withheld(const struct withheld_cpu *withheld, struct evbuffer *out)
+{
+	struct writer writer = { .out = out };
+
+	single(&writer, "host_steal_seconds_total", seconds(withheld->steal_ns),
+	       "Time of the host's CPUs that the hypervisor gave to others.");
+	single(&writer, "host_cpu_seconds_total", seconds(withheld->host_cpu_ns),
+	       "All time of the host's CPUs, busy, idle or stolen.");
+	begin(&writer, "over_quota_seconds_total",
+	      "For how long its CPU quota held back a sampled cgroup, summed over the CPUs.");
+	vector_for_each(entry, &withheld->over_quota)
+		put_of_cgroup(&writer, entry, seconds(entry->over_quota_ns));
+	begin(&writer, "over_quota_periods_total", "Periods in which it used up its quota.");
+	vector_for_each(entry, &withheld->over_quota)
+		put_of_cgroup(&writer, entry, (double)entry->periods_over_quota);
+	begin(&writer, "quota_periods_total", "Periods of its quota in which it had work.");
+	vector_for_each(entry, &withheld->over_quota)
+		put_of_cgroup(&writer, entry, (double)entry->periods);
+	begin(&writer, "quota_cpus", "Its quota, when it was last held back.");
+	vector_for_each(entry, &withheld->over_quota)
+		put_of_cgroup(&writer, entry, entry->quota_cpus);
+}

@@ -5,8 +5,10 @@
 
 #include "agent/push/pusher.h"
 #include "agent/status.h"
+#include "profile/withheld_cpu.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 /* pusher may be NULL. */
 void metrics_write(const struct agent_status *status, struct pusher *pusher, struct evbuffer *out);
+void metrics_write_withheld(const struct withheld_cpu *withheld, struct evbuffer *out);

@@ -160,6 +160,12 @@ static void serve_metrics(struct server *server, struct http_exchange *exchange)
 	AUTO(evbuffer_free) struct evbuffer *body = evbuffer_new();
 
 	metrics_write(&status, server->sources.pusher, body);
+	if (server->sources.quotas) {
+		struct withheld_cpu withheld = quota_watch_report(server->sources.quotas);
+
+		metrics_write_withheld(&withheld, body);
+		withheld_cpu_done(&withheld);
+	}
 	http_exchange_answer(exchange, HTTP_STATUS_OK, METRICS_CONTENT_TYPE, body);
 }
 

@@ -2,7 +2,7 @@
  * The agent's HTTP endpoints: health, metrics and profiles on demand.
  *
  * They are served by a thread of their own, which shares nothing with sampling but the status
- * board and the windows. The functions here belong to the agent's thread.
+ * board, the windows and the figures of quotas. The functions here belong to the agent's thread.
  */
 #pragma once
 
@@ -10,6 +10,7 @@
 #include "agent/status.h"
 #include "agent/windows.h"
 #include "net/listen_address.h"
+#include "recorder/quota_watch.h"
 
 struct server_options {
 	bool listens;
@@ -23,6 +24,7 @@ struct server_sources {
 	struct windows *windows;
 	struct pusher *pusher; /* may be NULL */
 	const char *folder; /* NULL unless the agent writes one that can be read back */
+	struct quota_watch *quotas; /* may be NULL */
 };
 
 struct server;

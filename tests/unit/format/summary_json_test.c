@@ -41,6 +41,7 @@ static void has_the_documented_shape(void **state)
 			     .lost[LOSS_RING_FULL] = 2,
 			     .truncated[TRUNCATION_NO_CFI] = 3 },
 		.self = { 250000000, 4096 },
+		.withheld = { .steal_ns = 500000000, .host_cpu_ns = 2000000000 },
 	};
 	struct summary_process process = { .pid = 41, .comm = xstrdup("\"a\xff"), .samples = 7 };
 
@@ -69,6 +70,9 @@ static void has_the_documented_shape(void **state)
 		      "[{\"pid\":77,\"comm\":\"job\",\"code\":3},"
 		      "{\"pid\":78,\"comm\":\"job\",\"signal\":\"SIGSEGV\","
 		      "\"hs_err\":\"/hs_err_pid1.log\"}]");
+	assert_member(root, "over_quota", "null");
+	assert_member(root, "steal_s", "0.5");
+	assert_member(root, "steal_share", "0.25");
 	assert_member(root, "self", "{\"cpu_s\":0.25,\"peak_memory_bytes\":4096}");
 	json_decref(root);
 }

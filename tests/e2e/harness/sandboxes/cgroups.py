@@ -6,6 +6,8 @@ from pathlib import Path
 from harness.host import lacks
 from harness.waiting import wait_until
 
+QUOTA_PERIOD_US = 20_000
+
 
 def own_folder(controller=""):
     """Our cgroup in the v1 hierarchy of controller, or without one in v2. None if not mounted."""
@@ -22,6 +24,24 @@ def own_folder(controller=""):
 def enter(folder):
     """A prefix that runs a command in the cgroup."""
     return ["sh", "-ec", 'echo $$ >"$0/cgroup.procs"; exec "$@"', folder]
+
+
+def set_cpu_quota(folder, cpus):
+    """None is no quota."""
+    quota_us = cpus and round(cpus * QUOTA_PERIOD_US)
+    if (folder / "cpu.max").exists():
+        (folder / "cpu.max").write_text(f"{quota_us or 'max'} {QUOTA_PERIOD_US}")
+    elif (folder / "cpu.cfs_quota_us").exists():
+        (folder / "cpu.cfs_period_us").write_text(str(QUOTA_PERIOD_US))
+        (folder / "cpu.cfs_quota_us").write_text(str(quota_us or -1))
+    else:
+        lacks("the cpu controller is off, or has no quotas")
+
+
+def seconds_over_quota(cpu_stat):
+    """Of the text of cpu.stat."""
+    figures = {key: int(value) for key, value in map(str.split, cpu_stat.splitlines())}
+    return figures.get("throttled_time", 0) / 1e9 + figures.get("throttled_usec", 0) / 1e6
 
 
 class Cgroups:
@@ -48,7 +68,24 @@ class Cgroups:
         limit.write_text(str(limit_bytes))
         return limit.parent
 
+    def with_cpu_quota(self, cpus, name=None):
+        """If it has a name, it lies in a new one without a quota."""
+        if not (parent := own_folder("cpu")):
+            own = own_folder()
+            parent = own.parent if own and not own.is_mount() else own
+        folder = self.make(parent)
+        if name:
+            if (folder / "cgroup.subtree_control").exists():
+                (folder / "cgroup.subtree_control").write_text("+cpu")
+            folder = self.make(folder, name)
+        set_cpu_quota(folder, cpus)
+        return folder
+
+    def remove(self, folder):
+        wait_until(lambda: not (folder / "cgroup.procs").read_text(), f"{folder} is empty")
+        folder.rmdir()
+        self.made.remove(folder)
+
     def remove_all(self):
-        for folder in reversed(self.made):
-            wait_until(lambda: not (folder / "cgroup.procs").read_text(), f"{folder} is empty")
-            folder.rmdir()
+        while self.made:
+            self.remove(self.made[-1])

@@ -1,4 +1,4 @@
-#include "top/host_load.h"
+#include "proc/host_load.h"
 
 #include <string.h>
 
