@@ -86,10 +86,21 @@ static void empty_lists_are_there(void **state)
 	json_decref(root);
 }
 
+static void time_over_quota_is_a_kind_of_wait(void **state)
+{
+	json_t *root = write_and_read(&(struct summary){ .quantity = QUANTITY_OFF_CPU_TIME,
+							 .time.over_quota_us = 1500000 });
+
+	assert_member(json_object_get(root, "time"), "over_quota_s", "1.5");
+	assert_member(root, "throttled_s", "0.0");
+	json_decref(root);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(has_the_documented_shape),
+		cmocka_unit_test(time_over_quota_is_a_kind_of_wait),
 		cmocka_unit_test(empty_lists_are_there),
 	};
 
