@@ -12,7 +12,7 @@ void wait_time_init(struct wait_time *waits, struct untimed_stacks *stacks)
 {
 	*waits = (struct wait_time){ stacks, .threads = TABLE_OF(uint64_t, struct waiter) };
 	dropped_waits_init(&waits->dropped);
-	wakers_init(&waits->wakers, stacks);
+	waker_join_init(&waits->wakers, stacks);
 }
 
 static void drop_wait(struct wait_time *waits, struct wait **link)
@@ -32,7 +32,7 @@ void wait_time_done(struct wait_time *waits)
 	}
 	table_done(&waits->threads);
 	dropped_waits_done(&waits->dropped);
-	wakers_done(&waits->wakers);
+	waker_join_done(&waits->wakers);
 	vector_done(&waits->awaiting);
 }
 
@@ -225,7 +225,7 @@ void wait_time_open(struct wait_time *waits, const struct traced_sample *sample)
 	waiter_note_start(waits, waiter, waiter->open, start);
 	waiter->since_ns = waiter->counted_ns = start->since_ns;
 	if (sample->count)
-		wakers_join_early(&waits->wakers, &waiter->open->stack);
+		waker_join_add_wait(&waits->wakers, &waiter->open->stack);
 	pay_debt_of_site(waits, waiter, waiter->open);
 }
 
@@ -268,7 +268,7 @@ void wait_time_add_waker(struct wait_time *waits, const struct traced_sample *wa
 	struct waiter *waiter = table_find(&waits->threads, &thread);
 	struct wait *wait = find_wait(waiter, waker->wake_up.id);
 
-	wakers_add(&waits->wakers, waker, wait && !wait->is_lost ? &wait->stack : NULL);
+	waker_join_add_waker(&waits->wakers, waker, wait && !wait->is_lost ? &wait->stack : NULL);
 	if (!wait || !wait->awaits_waker)
 		return;
 	waiter_conclude(waits, waiter, wait);
@@ -277,7 +277,7 @@ void wait_time_add_waker(struct wait_time *waits, const struct traced_sample *wa
 
 void wait_time_await_no_wakers(struct wait_time *waits, uint64_t horizon_ns)
 {
-	wakers_tidy(&waits->wakers, horizon_ns);
+	waker_join_tidy(&waits->wakers, horizon_ns);
 	vector_for_each(thread, &waits->awaiting) {
 		struct waiter *waiter = table_find(&waits->threads, thread);
 
@@ -431,7 +431,7 @@ void wait_time_forget_gone(struct wait_time *waits)
 
 void wait_time_move(struct wait_time *waits, struct copier *copier)
 {
-	wakers_move(&waits->wakers, copier);
+	waker_join_move(&waits->wakers, copier);
 	table_for_each(struct waiter, waiter, &waits->threads) {
 		for (struct wait *wait = waiter->waits; wait; wait = wait->next)
 			untimed_stack_move(&wait->stack, copier);

@@ -7,13 +7,13 @@
 #include "base/table.h"
 #include "pipeline/time/dropped_waits.h"
 #include "pipeline/time/untimed_stack.h"
-#include "pipeline/time/wakers.h"
+#include "pipeline/time/waker_join.h"
 
 struct wait_time {
 	struct untimed_stacks *stacks;
 	struct table threads; /* by wait.thread */
 	struct dropped_waits dropped;
-	struct wakers wakers;
+	struct waker_join wakers;
 	VECTOR(uint64_t) awaiting; /* threads that have had a wait's end before its waker */
 	uint64_t min_wait_ns; /* as in time_attribution.h, as is the next */
 	bool keeps_times;

@@ -2,25 +2,23 @@
 
 import pytest
 
-from harness.sandboxes.cgroups import enter, own_folder
+from harness.sandboxes.cgroups import QUOTA_PERIOD_US, enter, seconds_over_quota
 from harness.sandboxes.guests import FIRST_IN_LINE, MATRIX
 from harness.stacks import is_kernel
-from harness.times import RUNNABLE, THROTTLED, assert_time, ending_in
+from harness.times import RUNNABLE, THROTTLED, US_PER_S, assert_time, ending_in
 from harness.workloads import build
 
 OFF_CPU = ("--mode", "off-cpu")
-# Short, since cpu.stat goes on counting to the end of the period in which a workload exits.
-QUOTA_US, PERIOD_US = 6_000, 30_000
+QUOTA_CPUS = 0.2
 USUAL_KERNELS = ("5.10-amd64", "6.12-amd64")
 
 
 def throttled_us(cpu_stat):
-    fields = dict(map(str.split, cpu_stat.splitlines()))
-    return int(fields.get("throttled_usec") or int(fields["throttled_time"]) // 1000)
+    return seconds_over_quota(cpu_stat) * US_PER_S
 
 
 def test_a_quota_agrees_with_cpu_stat(hostprof, prepare, cgroups):
-    cgroup = cgroups.with_cpu_quota(QUOTA_US, PERIOD_US)
+    cgroup = cgroups.with_cpu_quota(QUOTA_CPUS)
     workload = prepare(*enter(cgroup), build("rivals"), 200, 1)
     before_us = throttled_us((cgroup / "cpu.stat").read_text())
 
@@ -33,7 +31,7 @@ def test_a_quota_agrees_with_cpu_stat(hostprof, prepare, cgroups):
 def test_threads_that_were_queued_or_asleep_are_throttled_too(hostprof, prepare, cgroups):
     """The quota is a parent's, as a pod's is. All threads share a CPU, which cpu.stat counts once.
     """
-    parent = cgroups.with_cpu_quota(QUOTA_US, PERIOD_US)
+    parent = cgroups.with_cpu_quota(QUOTA_CPUS)
     workload = prepare(*enter(cgroups.make(parent)), build("rivals"), 100, 3, 1000)
     before_us = throttled_us((parent / "cpu.stat").read_text())
 
@@ -46,7 +44,7 @@ def test_threads_that_were_queued_or_asleep_are_throttled_too(hostprof, prepare,
 
 
 def test_busy_neighbours_throttle_nobody(hostprof, prepare, cgroups):
-    cgroup = cgroups.make(own_folder("cpu") or own_folder())
+    cgroup = cgroups.with_controller("cpu")
 
     stacks = hostprof.follow(prepare(*enter(cgroup), build("rivals"), 100, 4), *OFF_CPU).stacks
 
@@ -73,8 +71,8 @@ def test_quota_on_other_kernels(shared_guest, kernel):
         return {name: throttled_us(guest.sh(f"cat {folders[name]}/cpu.stat")) for name in folders}
 
     before = read_stats()
-    guest.sh("\n".join(f"echo {QUOTA_US} {PERIOD_US} >{folders[name]}/cpu.max"
-                       for name in ("alone", "crowded")))
+    limit = f"{QUOTA_CPUS * QUOTA_PERIOD_US:.0f} {QUOTA_PERIOD_US}"
+    guest.sh("\n".join(f"echo {limit} >{folders[name]}/cpu.max" for name in ("alone", "crowded")))
     run = guest.hostprof.launch_recording(*OFF_CPU, prefix=FIRST_IN_LINE)
     run.wait_for_log("hostprof: sampling")
     for workload in [workload.release() for workload in workloads]:

@@ -1,4 +1,4 @@
-#include "pipeline/time/wakers.h"
+#include "pipeline/time/waker_join.h"
 
 #include <string.h>
 
@@ -29,13 +29,13 @@ struct queue {
 	struct blame blame;
 };
 
-void wakers_init(struct wakers *wakers, struct untimed_stacks *stacks)
+void waker_join_init(struct waker_join *wakers, struct untimed_stacks *stacks)
 {
-	*wakers = (struct wakers){ stacks, TABLE_OF(struct wait_key, struct traced_sample),
-				   TABLE_OF(struct queue_key, struct queue) };
+	*wakers = (struct waker_join){ stacks, TABLE_OF(struct wait_key, struct traced_sample),
+				       TABLE_OF(struct queue_key, struct queue) };
 }
 
-void wakers_done(struct wakers *wakers)
+void waker_join_done(struct waker_join *wakers)
 {
 	table_for_each(struct traced_sample, waker, &wakers->early)
 		untimed_stack_done(wakers->stacks, waker);
@@ -62,7 +62,7 @@ static uint64_t stack_hash(const struct profile *profile, const struct traced_sa
 }
 
 /* Gives their number. Only a futex or an uninterruptible wait can be for a lock. */
-static size_t queues_of(const struct wakers *wakers, const struct traced_sample *wait,
+static size_t queues_of(const struct waker_join *wakers, const struct traced_sample *wait,
 			struct queue_key keys[2])
 {
 	size_t count = 0;
@@ -82,7 +82,7 @@ static uint64_t span_ns(const struct blame *blame)
 }
 
 /* The result borrows its frames. */
-static struct blame choose(const struct wakers *wakers, const struct traced_sample *waker,
+static struct blame choose(const struct waker_join *wakers, const struct traced_sample *waker,
 			   const struct traced_sample *wait, const struct queue_key *keys,
 			   size_t key_count)
 {
@@ -105,7 +105,7 @@ static struct blame choose(const struct wakers *wakers, const struct traced_samp
 	return own;
 }
 
-static void remember(struct wakers *wakers, const struct queue_key *key, struct queue last)
+static void remember(struct waker_join *wakers, const struct queue_key *key, struct queue last)
 {
 	struct queue *queue = table_find(&wakers->queues, key);
 
@@ -116,7 +116,7 @@ static void remember(struct wakers *wakers, const struct queue_key *key, struct 
 	*(struct queue *)table_insert(&wakers->queues, key, NULL) = last;
 }
 
-static void join(struct wakers *wakers, const struct traced_sample *waker,
+static void join(struct waker_join *wakers, const struct traced_sample *waker,
 		 struct traced_sample *wait)
 {
 	struct queue_key keys[2];
@@ -133,8 +133,8 @@ static void join(struct wakers *wakers, const struct traced_sample *waker,
 	untimed_stack_done(wakers->stacks, &blame.waker);
 }
 
-void wakers_add(struct wakers *wakers, const struct traced_sample *waker,
-		struct traced_sample *wait)
+void waker_join_add_waker(struct waker_join *wakers, const struct traced_sample *waker,
+			  struct traced_sample *wait)
 {
 	struct wait_key key = { waker->wake_up.thread, waker->wake_up.id };
 
@@ -148,7 +148,7 @@ void wakers_add(struct wakers *wakers, const struct traced_sample *waker,
 			untimed_stack_keep(wakers->stacks, waker);
 }
 
-void wakers_join_early(struct wakers *wakers, struct traced_sample *wait)
+void waker_join_add_wait(struct waker_join *wakers, struct traced_sample *wait)
 {
 	struct wait_key key = { wait->wait.thread, wait->wait.id };
 	struct traced_sample *waker = table_find(&wakers->early, &key);
@@ -160,7 +160,7 @@ void wakers_join_early(struct wakers *wakers, struct traced_sample *wait)
 	table_remove(&wakers->early, &key);
 }
 
-void wakers_tidy(struct wakers *wakers, uint64_t horizon_ns)
+void waker_join_tidy(struct waker_join *wakers, uint64_t horizon_ns)
 {
 	VECTOR(struct queue_key) still = { 0 };
 
@@ -183,7 +183,7 @@ void wakers_tidy(struct wakers *wakers, uint64_t horizon_ns)
 	vector_done(&still);
 }
 
-void wakers_move(struct wakers *wakers, struct copier *copier)
+void waker_join_move(struct waker_join *wakers, struct copier *copier)
 {
 	table_for_each(struct traced_sample, waker, &wakers->early)
 		untimed_stack_move(waker, copier);

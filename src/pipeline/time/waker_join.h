@@ -12,23 +12,23 @@
 #include "base/table.h"
 #include "pipeline/time/untimed_stack.h"
 
-struct wakers {
+struct waker_join {
 	struct untimed_stacks *stacks;
 	struct table early; /* by the wait's thread and id */
 	struct table queues; /* the last wake-up from each */
 };
 
-void wakers_init(struct wakers *wakers, struct untimed_stacks *stacks);
-void wakers_done(struct wakers *wakers);
+void waker_join_init(struct waker_join *wakers, struct untimed_stacks *stacks);
+void waker_join_done(struct waker_join *wakers);
 
 /* wait is a stack that is kept, or NULL if it has not come. */
-void wakers_add(struct wakers *wakers, const struct traced_sample *waker,
-		struct traced_sample *wait);
+void waker_join_add_waker(struct waker_join *wakers, const struct traced_sample *waker,
+			  struct traced_sample *wait);
 
 /* For a wait that has just been kept. */
-void wakers_join_early(struct wakers *wakers, struct traced_sample *wait);
+void waker_join_add_wait(struct waker_join *wakers, struct traced_sample *wait);
 
 /* For when no sample is on its way: the waits of the early ones were lost or left out. */
-void wakers_tidy(struct wakers *wakers, uint64_t horizon_ns);
+void waker_join_tidy(struct waker_join *wakers, uint64_t horizon_ns);
 
-void wakers_move(struct wakers *wakers, struct copier *copier);
+void waker_join_move(struct waker_join *wakers, struct copier *copier);
