@@ -59,6 +59,7 @@ BPF_SOURCES := $(wildcard bpf/*.bpf.c bpf/*/*.bpf.c src/runtime/*/*.bpf.c)
 vpath %.bpf.c $(dir $(BPF_SOURCES))
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/generated/%.skel.h,$(notdir $(BPF_SOURCES)))
 SKELETONS := $(SKELETONS:%_sampler.skel.h=%_sampler.object.h)
+SKELETONS += $(BUILD)/generated/syscall_names.h
 
 # $(call need,WHAT,COMMAND,SCRIPT) stops with advice, unless COMMAND succeeds.
 need = $2 >/dev/null 2>&1 || \
@@ -101,6 +102,12 @@ $(BUILD)/generated/%.object.h: $(BUILD)/bpf/%.linked.o
 	{ echo 'static const void *$*_object(size_t *size) { static _Alignas(8) const char bytes[] ='; \
 	  od -An -v -tx1 $< | sed 's/ /\\x/g; s/.*/"&"/'; \
 	  echo '; *size = sizeof(bytes) - 1; return bytes; }'; } >$@
+
+$(BUILD)/generated/syscall_names.h: | have-build-tools
+	@mkdir -p $(@D)
+	$(CC) $(SYSROOT_FLAGS) -E -dM -include asm/unistd.h -x c /dev/null | LC_ALL=C sort | sed -nE \
+		'/ __NR_(syscalls|arch_specific_syscall) /d; s/^#define __NR_(\w+) .*/SYSCALL(\1)/p' >$@
+	@test -s $@
 
 SKELETON_USERS := $(filter src/capture/% src/runtime/%,$(SOURCES)) src/symbol/kernel_lookup.c
 $(foreach dir,obj sanitized instrumented,$(SKELETON_USERS:%.c=$(BUILD)/$(dir)/%.o)): | $(SKELETONS)

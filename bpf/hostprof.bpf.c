@@ -6,6 +6,7 @@
 
 #include "bpf/btf_check.h"
 #include "bpf/leases.h"
+#include "bpf/probes/entries.h"
 #include "bpf/samplers/entries.h"
 #include "bpf/waits/sweep.h"
 

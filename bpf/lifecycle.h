@@ -136,6 +136,12 @@ static __always_inline __u32 process_id(struct task_struct *task)
 	return visible_id(BPF_CORE_READ(task, group_leader));
 }
 
+/* Its calls go unseen until user space has placed one. */
+static __always_inline bool needs_uprobe(const struct lifecycle_record *record)
+{
+	return settings.probe_kind == PROBE_UPROBE && record->selected;
+}
+
 SEC("raw_tp/sched_process_fork")
 int on_process_fork(struct bpf_raw_tracepoint_args *context)
 {
@@ -165,7 +171,7 @@ int on_process_fork(struct bpf_raw_tracepoint_args *context)
 	set_followed(record.pid, inherits && has_been_read(record.parent_pid));
 	if (inherits)
 		discover(record.parent_pid, (__u64)parent);
-	announce_or_count(&record, child, false);
+	announce_or_count(&record, child, needs_uprobe(&record));
 	return 0;
 }
 
@@ -217,7 +223,7 @@ int on_process_exec(struct bpf_raw_tracepoint_args *context)
 		record.neighbour_pid = process_id(init ?: BPF_CORE_READ(task, real_parent));
 		record.is_new_program = runs_new_program(task, init);
 	}
-	announce_or_count(&record, task, record.is_new_program);
+	announce_or_count(&record, task, record.is_new_program || needs_uprobe(&record));
 	return 0;
 }
 

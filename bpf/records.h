@@ -4,6 +4,7 @@
 #include <linux/types.h>
 
 #include "bpf/machine.h"
+#include "bpf/probes/records.h"
 #include "bpf/script/records.h"
 #include "bpf/waits/records.h"
 
@@ -60,6 +61,8 @@ struct sample_record {
 	__u16 script_version;
 	__u32 code_pages;
 	__u64 code_word;
+	__u32 weight; /* the calls that it stands for; 0 unless calls are counted */
+	__u32 is_at_tracepoint;
 };
 
 enum section_type {
@@ -201,6 +204,8 @@ struct settings {
 	__u8 frame_pointers, user_only, kernel_only, include_idle, wants_lines;
 	__u8 counts_repeats, wants_services;
 	__u8 by_pid, by_thread, by_comm, by_container, cgroup_count;
+	__u8 probe_kind;
+	__u32 probe_period, syscall_number;
 	struct cgroup_filter cgroups[MAX_CGROUP_FILTERS];
 	struct glob_set comm_globs;
 };

@@ -15,6 +15,8 @@
 #define TASK_UNINTERRUPTIBLE 0x0002
 #define TASK_DEAD 0x0080
 #define TASK_NOLOAD 0x0400
+#define TIF_32BIT 22 /* on arm64 */
+#define TS_COMPAT 0x0002 /* on x86 */
 
 /* What an iterator's program is given. The kernel keeps these places. */
 struct bpf_iter_meta {
@@ -170,6 +172,13 @@ struct thread_struct {
 #endif
 };
 
+struct thread_info {
+	unsigned long flags;
+#if defined(__TARGET_ARCH_x86)
+	__u32 status;
+#endif
+};
+
 struct sched_entity {
 	__u64 sum_exec_runtime;
 };
@@ -200,6 +209,7 @@ struct task_struct {
 	__u64 self_exec_id;
 	struct css_set *cgroups;
 	struct thread_struct thread;
+	struct thread_info thread_info;
 };
 
 #pragma clang attribute pop

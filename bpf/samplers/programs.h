@@ -1,10 +1,11 @@
 /*
- * A sampler is two programs, which the entries in bpf/samplers/entries.h reach by a tail call. Each
+ * A sampler is a program for each type of entry, which the entries in bpf/samplers/entries.h reach by a tail call. Each
  * sampler is an object of its own, loaded when it is first needed, and shares all maps with the
  * main one.
  */
 #pragma once
 
+#include "bpf/probes/sample.h"
 #include "bpf/waits/timing.h"
 
 SEC("perf_event")
@@ -32,6 +33,24 @@ int sample_switch(struct bpf_raw_tracepoint_args *context)
 {
 	time_switch(context);
 	return 0;
+}
+
+SEC("raw_tp")
+int sample_tracepoint(void *context)
+{
+	return sample_call(context, false);
+}
+
+SEC("fentry")
+int sample_syscall(void *context)
+{
+	return sample_call(context, false);
+}
+
+SEC("kprobe")
+int sample_breakpoint(void *context)
+{
+	return sample_call(context, true);
 }
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

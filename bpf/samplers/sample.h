@@ -212,6 +212,26 @@ static __always_inline bool count_or_submit(struct record_builder *builder)
 	return true;
 }
 
+/* All that follows the kernel's frames. */
+static __always_inline void finish_sample(void *context, struct record_builder *builder,
+					  struct cpu_counters *counts)
+{
+	struct task_struct *task = current_task();
+
+	if (!identify_container((__u64)task))
+		return;
+	builder->record.user_stack = add_user_stack(context, builder, task);
+	if (settings.user_only && builder->record.user_stack == RECORD_STACK_NONE)
+		return;
+
+	counts->taken++;
+	if (!(BY_FRAME_POINTERS && settings.counts_repeats ? count_or_submit(builder)
+							   : submit(builder)))
+		counts->ring_full++;
+	else if (builder->record.script_walk)
+		script_mark_codes_sent();
+}
+
 static __always_inline void take_sample(struct bpf_perf_event_data *context,
 					struct cpu_counters *counts)
 {
@@ -231,16 +251,5 @@ static __always_inline void take_sample(struct bpf_perf_event_data *context,
 	builder->open_end = 0;
 	if (in_kernel && !settings.user_only)
 		add_chain(context, builder, SECTION_KERNEL_FRAMES);
-	if (!identify_container((__u64)task))
-		return;
-	builder->record.user_stack = add_user_stack(context, builder, task);
-	if (settings.user_only && builder->record.user_stack == RECORD_STACK_NONE)
-		return;
-
-	counts->taken++;
-	if (!(BY_FRAME_POINTERS && settings.counts_repeats ? count_or_submit(builder)
-							   : submit(builder)))
-		counts->ring_full++;
-	else if (builder->record.script_walk)
-		script_mark_codes_sent();
+	finish_sample(context, builder, counts);
 }

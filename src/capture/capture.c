@@ -20,6 +20,7 @@
 #include "capture/perf/sampling.h"
 #include "capture/perf/side_band.h"
 #include "capture/perf/supervisor.h"
+#include "capture/probes/call_counter.h"
 #include "capture/waits/wait_ledger.h"
 #include "capture/waits/wait_timer.h"
 
@@ -44,6 +45,7 @@ struct capture {
 	struct side_band *side_band;
 	struct alertness alertness;
 	bool saw_strange; /* a file or a program, since the last drain */
+	struct call_counter *call_counter; /* NULL unless the event is a call */
 	struct wait_timer *wait_timer; /* NULL in cpu mode */
 	struct wait_ledger wait_ledger;
 	_Atomic(uint64_t) swept_count;
@@ -90,7 +92,8 @@ static void take_sample(struct capture *capture, struct event *event, struct sta
 		capture->observer.see(capture->observer.context, event, true);
 	if (event->sample.wait.id)
 		return;
-	event->sample.weight = event->time_ns >= capture->weight_since_ns ? capture->weight
+	if (!capture->call_counter)
+		event->sample.weight = event->time_ns >= capture->weight_since_ns ? capture->weight
 									  : capture->earlier_weight;
 	if (key.low)
 		fp_counts_await(&capture->fp_counts, key, event);
@@ -131,8 +134,12 @@ static int open_rings(struct capture *capture, struct error *err)
 
 static void avoid_unsafe_reads(struct capture_options *options)
 {
+	enum probe_kind probe = probe_event_kind(probe_event_in(options));
 	struct utsname system;
 
+	/* These two come straight from user space, so no lock of the kernel's is held. */
+	if (probe == PROBE_SYSCALL || probe == PROBE_UPROBE)
+		return;
 	options->avoids_user_reads = uname(&system) == 0 && kernel_is_unsafe_for_user_reads(
 								    system.release, system.version);
 	if (!options->avoids_user_reads || options->unwind != UNWIND_FULL || options->kernel_only)
@@ -182,8 +189,12 @@ int capture_new(const struct capture_options *options, struct capture **out, str
 		rc = programs_attach_lifecycle(capture->programs, err);
 	if (rc == 0 && options->mode != MODE_CPU)
 		rc = prepare_for_waits(capture, err);
+	if (rc == 0 && probe_event_in(options))
+		rc = call_counter_new(capture->programs, &capture->call_counter, err);
 	if (rc < 0)
 		return rc;
+	if (capture->call_counter)
+		call_counter_choose_cpus(capture->call_counter, &capture->cpus);
 	capabilities_warn_of_common_lacks();
 	capture->supervisor = supervisor_new(capture->programs, capture->sampling,
 					     capture->side_band, &capture->cpus);
@@ -197,6 +208,8 @@ void capture_free(struct capture *capture)
 		supervisor_free(capture->supervisor);
 	if (capture->wait_timer)
 		wait_timer_free(capture->wait_timer);
+	if (capture->call_counter)
+		call_counter_free(capture->call_counter);
 	wait_ledger_done(&capture->wait_ledger);
 	if (capture->sampling)
 		sampling_free(capture->sampling);
@@ -245,7 +258,14 @@ int capture_add_cpu(struct capture *capture, int cpu, struct error *err)
 	capture->cpus.is_chosen[cpu] = true;
 	if (capture->wait_timer)
 		wait_timer_choose_cpus(capture->wait_timer, &capture->cpus);
+	if (capture->call_counter)
+		call_counter_choose_cpus(capture->call_counter, &capture->cpus);
 	return sampling_reopen(capture->sampling, cpu, capture->is_sampling, err);
+}
+
+int capture_probe_fd(const struct capture *capture)
+{
+	return call_counter_program_fd(capture->call_counter);
 }
 
 void capture_set_observer(struct capture *capture, struct capture_observer observer)
@@ -406,6 +426,8 @@ static int supervise(struct capture *capture, struct error *err)
 
 	capture->next_check_ns = clock_now_ns() + SUPERVISOR_INTERVAL_NS;
 	stack_pages_tidy(&capture->stack_pages);
+	if (capture->call_counter)
+		call_counter_check(capture->call_counter);
 	LOCK_SCOPE(&capture->lock);
 	int rc = capture->is_sampling
 			 ? supervisor_check(capture->supervisor, &capture->arrivals, err)
@@ -536,6 +558,8 @@ void capture_set_weight(struct capture *capture, uint32_t weight)
 	sampling_set_weight(capture->sampling, weight);
 	if (capture->wait_timer)
 		wait_timer_set_weight(capture->wait_timer, weight);
+	if (capture->call_counter)
+		call_counter_set_weight(capture->call_counter, weight);
 	capture->earlier_weight = capture->weight;
 	capture->weight = weight;
 	capture->weight_since_ns = clock_now_ns();
@@ -612,6 +636,8 @@ void capture_describe(struct capture *capture, struct summary *summary)
 {
 	describe_rate(capture, &(struct rate_mark){ 0 }, summary);
 	sampling_list_attempts(capture->sampling, summary);
+	if (capture->call_counter)
+		call_counter_describe(capture->call_counter, &summary->calls);
 	summary->tracking_gaps = capture->gaps;
 	summary->unwind = xstrdup(capture->options.unwind == UNWIND_FULL ? "full" : "fp");
 }

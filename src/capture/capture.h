@@ -51,6 +51,9 @@ bool capture_is_candidate(const struct capture *capture, pid_t pid);
 const struct cpu_choice *capture_cpus(const struct capture *capture);
 int capture_add_cpu(struct capture *capture, int cpu, struct error *err);
 
+/* If the event is a uprobe, the program that it is to run. Borrowed. */
+int capture_probe_fd(const struct capture *capture);
+
 /* Before the first batch. */
 void capture_set_observer(struct capture *capture, struct capture_observer observer);
 

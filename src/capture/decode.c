@@ -210,14 +210,17 @@ struct event *decode_sample(struct cursor record, size_t max_chain_frames, struc
 	sample->may_be_fiber = head.may_be_fiber;
 	sample->code_pages = head.code_pages;
 	sample->code_word = head.code_word;
+	sample->weight = head.weight;
 	*key = head.key;
 
 	const void *sections = memcpy(codes + counts.script_codes, record.pos, record.left);
-	if (read_sections(cursor_over(sections, record.left), max_chain_frames, pieces, &script,
-			  sample))
-		return event;
-	event_release(event);
-	return NULL;
+	if (!read_sections(cursor_over(sections, record.left), max_chain_frames, pieces, &script,
+			   sample)) {
+		event_release(event);
+		return NULL;
+	}
+	sample->kernel_frames.is_at_tracepoint = head.is_at_tracepoint;
+	return event;
 }
 
 struct event *decode_lifecycle(struct cursor record)

@@ -1,6 +1,7 @@
 #include "capture/dry_run.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/epoll.h>
 
@@ -8,6 +9,7 @@
 #include "capture/perf/event_probe.h"
 #include "capture/perf/perf_event.h"
 #include "capture/perf/side_band.h"
+#include "capture/probes/call_counter.h"
 #include "capture/waits/wait_timer.h"
 
 struct dry_run {
@@ -43,7 +45,7 @@ static const char *remedy_for(const struct event_kind *kind, const char *failure
 	if (kind->pace == PACE_CLOCK)
 		return "the kernel needs working perf events and high-resolution timers";
 	if (kind->type == PERF_TYPE_SOFTWARE)
-		return "if it is merely rare, record with --no-verify";
+		return "if it is merely rare, give it alone, or record with --no-verify";
 	return "it needs a working PMU with a free counter, which many VMs lack; cpu-clock does not";
 }
 
@@ -51,12 +53,25 @@ int dry_run_try_event(const struct dry_run *run, const char *name, struct error 
 {
 	struct event_kind kind;
 
+	if (probe_event_kind(name)) {
+		AUTO(call_counter_free) struct call_counter *counter = NULL;
+
+		return call_counter_new(run->programs, &counter, err);
+	}
 	if (!event_kind_find(name, &kind))
 		return error_usage(err, -EINVAL, "unknown event");
 
 	const char *failure = event_probe(&kind, run->programs).failure;
-	return failure ? error_unfit(err, -ENODEV, "%s; %s", failure, remedy_for(&kind, failure))
-		       : 0;
+	if (!failure)
+		return 0;
+	error_unfit(err, -ENODEV, "%s; %s", failure, remedy_for(&kind, failure));
+
+	AUTO(close)
+	int fd = event_kind_may_be_rare(&kind)
+			 ? perf_event_open_sampling(&kind, (struct sampling_rate){ .period = 1 },
+						    sched_getcpu(), programs_sampler_fd(run->programs))
+			 : -1;
+	return fd >= 0 ? 1 : -ENODEV;
 }
 
 int dry_run_try_waits(const struct capture_options *options, struct error *err)
@@ -66,6 +81,7 @@ int dry_run_try_waits(const struct capture_options *options, struct error *err)
 	AUTO(wait_timer_free) struct wait_timer *timer = NULL;
 
 	wall.mode = MODE_WALL;
+	wall.event_count = 0;
 	int rc = dry_run_new(&wall, &run, err);
 	if (rc == 0)
 		rc = wait_timer_new(&wall, run->programs, &timer, err);

@@ -12,7 +12,7 @@ int dry_run_new(const struct capture_options *options, struct dry_run **out, str
 void dry_run_free(struct dry_run *run);
 DEFINE_AUTO(struct dry_run *, dry_run_free)
 
-/* Fails, with the remedy, unless the event delivers samples. */
+/* Fails, with the remedy, unless the event delivers samples. 1 if it opens, and may be rare. */
 int dry_run_try_event(const struct dry_run *run, const char *name, struct error *err);
 
 /* Loads the programs of wall mode. Returns 1, and sets err, if they work but cannot sweep. */

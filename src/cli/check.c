@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "cli/options/general.h"
 #include "cli/options/sampling.h"
+#include "cli/options/sampling_probe.h"
 #include "recorder/check.h"
 
 struct check {
@@ -58,6 +59,10 @@ static int run(struct check *check, char *const *words, struct error *err)
 				   rest.words[0]);
 	if (check->general.wants_help || check->general.wants_version)
 		return general_options_answer(&check->general, &help, err);
+
+	rc = sampling_probe_check_event(&check->sampling, err);
+	if (rc < 0)
+		return rc;
 
 	struct recorder_options options = sampling_settings_resolve(&check->sampling);
 	rc = check_host(&options.capture, print_finding, err);

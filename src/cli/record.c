@@ -111,6 +111,7 @@ static int parse(struct run *run, char *const *words, struct error *err)
 			"unexpected '%s'; put -- before a command to profile, or see --help",
 			rest.words[0]);
 	run->command = rest.after_dashes ? rest.words : NULL;
+	run->recording.settings.recorder.command = run->command ? run->command[0] : NULL;
 	return sampling_settings_check(&run->recording.settings, err);
 }
 

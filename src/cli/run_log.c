@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/plural.h"
+#include "capture/probes/probe_event.h"
+#include "cli/calls_log.h"
 #include "cli/naming_advice.h"
 
 #define NOTABLE_PERCENT 1.0
@@ -51,6 +53,8 @@ char *run_log_describe(const struct capture_options *options, const char *event,
 {
 	if (options->mode == MODE_OFF_CPU)
 		return xstrdup("waits");
+	if (probe_event_in(options) && options->period == 1)
+		return xasprintf("every call of %s", event);
 	if (options->period)
 		return xasprintf("%s at a period of %" PRIu64, event, options->period);
 	return xasprintf("%s at %" PRIu64 " Hz%s", event, frequency_hz,
@@ -186,6 +190,9 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 			seconds(summary->duration_ns));
 		return;
 	}
+	calls_log_doubts(summary);
+	if (saw_nothing && calls_log_none_fired(summary))
+		return;
 	if (saw_nothing) {
 		log_info(
 			"%s: 0 samples in %.1f s; what was selected was idle, or ran too briefly for "
@@ -209,9 +216,11 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 		tell_time(summary, profile);
 		return;
 	}
-	log_info("%s: %" PRIu64
+
+	AUTO(free) char *calls = calls_log_total(summary);
+	log_info("%s: %s%" PRIu64
 		 " sample%s in %.1f s, %.1f%% complete, %.1f%% of frames named, %.1f%% lost",
-		 event, account->written, plural(account->written), seconds(summary->duration_ns),
+		 event, calls, account->written, plural(account->written), seconds(summary->duration_ns),
 		 percent(account->complete, account->written), percent_of_frames_named(profile),
 		 percent(total_lost(account), account->taken));
 }

@@ -38,6 +38,7 @@ struct call_chain {
 	const uint64_t *addresses;
 	size_t count;
 	bool cut; /* it reached the kernel's limit on depth */
+	bool is_at_tracepoint; /* so it starts in our program, and all are return addresses */
 };
 
 struct sample {

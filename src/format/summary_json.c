@@ -105,6 +105,18 @@ static void add_time(json_t *root, const struct summary *summary)
 	set_seconds(object, "lost_s", time->lost_us * NS_PER_US);
 }
 
+static void add_calls(json_t *root, const struct summary_calls *calls)
+{
+	json_t *object = set_child(root, "calls", calls->are_counted ? json_object() : json_null());
+
+	if (!calls->are_counted)
+		return;
+	set_count(object, "total", calls->total);
+	set_count(object, "thinned_samples", calls->thinned_samples);
+	set_count(object, "missed", calls->missed);
+	set_count(object, "late_uprobes", calls->late_uprobes);
+}
+
 static void add_processes(json_t *array, const struct summary *summary)
 {
 	vector_for_each(process, &summary->processes) {
@@ -162,6 +174,7 @@ void summary_json_write(const struct summary *summary, FILE *out)
 	add_attempts(set_child(root, "events_tried", json_array()), summary);
 	add_account(set_child(root, "samples", json_object()), &summary->samples);
 	add_time(root, summary);
+	add_calls(root, &summary->calls);
 	set_count(root, "tracking_gaps", summary->tracking_gaps);
 	set_count(root, "files_over_limits", summary->files_over_limits);
 	set_count(root, "memory_evictions", summary->memory.evictions);

@@ -117,6 +117,11 @@ void pipeline_survey(struct pipeline *pipeline, const struct pid_list *pids)
 	walker_survey(pipeline->walker, pids);
 }
 
+bool pipeline_wants_container(struct pipeline *pipeline, const char id[CONTAINER_ID_SIZE])
+{
+	return attribution_wants(pipeline->attribution, id);
+}
+
 int pipeline_start(struct pipeline *pipeline, uint64_t start_ns, uint64_t period_ns)
 {
 	pipeline->tidied_ns = start_ns - MIN(start_ns, TIDYING_INTERVAL_NS);

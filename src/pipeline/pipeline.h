@@ -51,6 +51,9 @@ void pipeline_preload(struct pipeline *pipeline, pid_t pid);
 /* Before sampling starts: finds the runtimes of these processes, and tells the source. */
 void pipeline_survey(struct pipeline *pipeline, const struct pid_list *pids);
 
+/* Whether the filter on containers lets that one pass; the id may be empty. From any thread. */
+bool pipeline_wants_container(struct pipeline *pipeline, const char id[CONTAINER_ID_SIZE]);
+
 /* Before the first batch. period_ns is what a sample of the CPU stands for. Returns 0 or -errno. */
 int pipeline_start(struct pipeline *pipeline, uint64_t start_ns, uint64_t period_ns);
 

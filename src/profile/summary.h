@@ -40,6 +40,15 @@ struct summary_time {
 	uint64_t lost_us;
 };
 
+/* Of an event whose calls are counted. */
+struct summary_calls {
+	bool are_counted;
+	uint64_t total; /* in the profile */
+	uint64_t thinned_samples; /* that stand for more calls than the period; so it is an estimate */
+	uint64_t missed; /* since their CPU was counting another; the filters have not seen them */
+	uint64_t late_uprobes; /* times that a chosen process ran without its breakpoint */
+};
+
 struct summary {
 	enum quantity quantity;
 	const char *host; /* borrowed; NULL for the UTS name */
@@ -55,6 +64,7 @@ struct summary {
 	struct culprits culprits[TRUNCATION_COUNT];
 	bool has_stack_cap; /* that the user has set */
 	struct summary_time time; /* if the quantity has waits */
+	struct summary_calls calls;
 	uint64_t files_over_limits; /* whose tables were too large to be read */
 	uint64_t tracking_gaps; /* times that reports of mappings, forks or exits were lost */
 	struct {

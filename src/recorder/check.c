@@ -14,6 +14,7 @@
 #include "capture/host/host.h"
 #include "capture/host/unsafe_kernel.h"
 #include "capture/perf/sampling.h"
+#include "capture/probes/hook.h"
 #include "proc/procfs.h"
 #include "symbol/kallsyms.h"
 
@@ -148,7 +149,9 @@ static void check_rate(struct check *check)
 	uint64_t wanted_hz = check->options.frequency_hz;
 	uint64_t allowed_hz = sampling_allowed_hz(wanted_hz);
 
-	if (allowed_hz == wanted_hz)
+	if (probe_event_in(&check->options))
+		say(check, CHECK_OK, "rate", "up to %d calls a second are all taken", PROBE_EXACT_RATE);
+	else if (allowed_hz == wanted_hz)
 		say(check, CHECK_OK, "rate", "%" PRIu64 " Hz is allowed", wanted_hz);
 	else
 		say(check, CHECK_WARNING, "rate",
@@ -176,9 +179,13 @@ static void check_events(struct check *check, const struct dry_run *run)
 	size_t count, chosen = SIZE_MAX;
 	const char *const *names = sampling_event_names(&check->options, &count);
 	AUTO(free) struct error *faults = xcalloc(count, sizeof(*faults));
+	bool is_rare = false;
 
 	for (size_t i = 0; run && i < count; i++) {
-		if (dry_run_try_event(run, names[i], &faults[i]) == 0)
+		int rc = dry_run_try_event(run, names[i], &faults[i]);
+
+		is_rare = rc > 0 && count == 1;
+		if (rc == 0 || is_rare)
 			chosen = MIN(chosen, i);
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -188,6 +195,8 @@ static void check_events(struct check *check, const struct dry_run *run)
 			say(check, CHECK_SKIPPED, subject, NOT_TRIED);
 		else if (chosen == SIZE_MAX)
 			fail(check, subject, &faults[i]);
+		else if (is_rare || probe_event_kind(names[i]))
+			say(check, CHECK_OK, subject, "can be counted, whenever it fires");
 		else if (faults[i].class)
 			say(check, CHECK_WARNING, subject, "%s", faults[i].text);
 		else
@@ -231,6 +240,26 @@ static void check_waits(struct check *check)
 		    rc < 0 ? "--mode off-cpu and wall will not start: " : "", err.text);
 }
 
+/* The default mode does without them, so a lack is no fault. */
+static void check_calls(struct check *check)
+{
+	struct error kprobes, uprobes;
+
+	if (check->worst) {
+		say(check, CHECK_SKIPPED, "counting calls", NOT_TRIED);
+		return;
+	}
+
+	bool has_kprobes = hook_check_breakpoints(HOOK_KPROBE, &kprobes) == 0;
+	bool has_uprobes = hook_check_breakpoints(HOOK_UPROBE, &uprobes) == 0;
+
+	/* The programs that have been attached above are on tracepoints too. */
+	say(check, CHECK_OK, "counting calls", "system calls, tracepoints%s%s%s%s%s%s",
+	    has_kprobes ? ", kprobes" : "", has_uprobes ? ", uprobes" : "",
+	    has_kprobes ? "" : "; ", has_kprobes ? "" : kprobes.text, has_uprobes ? "" : "; ",
+	    has_uprobes ? "" : uprobes.text);
+}
+
 int check_host(const struct capture_options *options, check_listener *listener, struct error *err)
 {
 	struct check check = { .options = *options, .listener = listener };
@@ -261,6 +290,7 @@ int check_host(const struct capture_options *options, check_listener *listener, 
 	if (run)
 		dry_run_free(TAKE(run));
 	check_waits(&check);
+	check_calls(&check);
 	if (!check.worst)
 		return 0;
 

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "capture/perf/event_kind.h"
+#include "capture/probes/probe_event.h"
 #include "profile/waits.h"
 
 /* Only a clock counts time. A frequency says nothing of how many events lie between two samples. */
@@ -34,7 +35,9 @@ void description_set(struct profile *profile, const struct summary *summary, uin
 	waits_describe(&info, summary->quantity);
 	for (size_t i = 0; i < LOSS_COUNT; i++)
 		info.lost += summary->samples.lost[i];
-	if (!quantity_has_waits(summary->quantity))
+	if (probe_event_kind(summary->event))
+		info.counted = (struct column){ .type = summary->event, .unit = "count" };
+	else if (!quantity_has_waits(summary->quantity))
 		set_period(&info, summary);
 	profile_set_info(profile, &info);
 }

@@ -16,6 +16,7 @@
 #include "files/debuginfod.h"
 #include "pipeline/pipeline.h"
 #include "proc/procfs.h"
+#include "profile/counts.h"
 #include "recorder/backlog.h"
 #include "recorder/cutter.h"
 #include "recorder/description.h"
@@ -25,6 +26,7 @@
 #include "recorder/pressure_gauge.h"
 #include "recorder/rate_limit.h"
 #include "recorder/selection.h"
+#include "recorder/uprobing.h"
 
 /* What one read, and all of them together, are given once the user is waiting for the profile. */
 #define FINAL_PATIENCE_NS (500 * NS_PER_MS)
@@ -38,6 +40,7 @@ struct recorder {
 	struct rate_limit rate_limit;
 	struct pressure_gauge gauge;
 	struct isolation isolation;
+	struct uprobing uprobing;
 	const struct recorder_options *options;
 	struct capture_options capture_options;
 	struct utsname system;
@@ -58,7 +61,10 @@ struct recorder {
 
 static bool show_to_pipeline(void *context, struct event *event, bool selected)
 {
-	return pipeline_see(context, event, selected);
+	struct recorder *recorder = context;
+
+	uprobing_see(&recorder->uprobing, event, selected);
+	return pipeline_see(recorder->pipeline, event, selected);
 }
 
 static enum quantity quantity_of_mode(enum capture_mode mode)
@@ -111,7 +117,7 @@ static void make_pipeline(struct recorder *recorder)
 			.max_profile_bytes = PROFILE_DEFAULT_MAX_BYTES },
 		&recorder->summary);
 	capture_set_observer(recorder->capture,
-			     (struct capture_observer){ show_to_pipeline, recorder->pipeline });
+			     (struct capture_observer){ show_to_pipeline, recorder });
 }
 
 int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err)
@@ -146,6 +152,8 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	rc = preload_select(recorder->capture, &options->capture.filter, recorder->pipeline, err);
 	if (rc == 0)
 		rc = capture_load_samplers(recorder->capture, err);
+	if (rc == 0)
+		rc = uprobing_init(&recorder->uprobing, options, recorder->capture, recorder->pipeline, err);
 	if (rc < 0)
 		return rc;
 
@@ -362,6 +370,7 @@ static void complete_summary(struct recorder *recorder)
 	capture_describe(recorder->capture, summary);
 	count_taken_and_lost(recorder, &summary->samples);
 	count_lost_time(recorder);
+	summary->calls.total = counts_total(pipeline_profile(recorder->pipeline));
 	summary->self.cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	summary->self.peak_memory_bytes = capture_peak_memory(recorder->capture);
 	description_set(pipeline_profile(recorder->pipeline), summary, recorder->start_unix_ns);
@@ -373,6 +382,7 @@ int recorder_stop(struct recorder *recorder, struct error *err)
 
 	capture_stop(recorder->capture);
 	recorder->summary.duration_ns = clock_now_ns() - recorder->start_ns;
+	recorder->summary.calls.late_uprobes = uprobing_stop(&recorder->uprobing);
 	pipeline_stop(recorder->pipeline, recorder->start_ns + recorder->summary.duration_ns);
 	job_set_patience(FINAL_PATIENCE_NS);
 	job_set_last_deadline(clock_now_ns() + FINAL_READING_NS);
@@ -395,6 +405,7 @@ void recorder_free(struct recorder *recorder)
 {
 	end_draining(recorder);
 	end_unwinding(recorder);
+	uprobing_done(&recorder->uprobing);
 	if (recorder->pipeline)
 		pipeline_free(recorder->pipeline); /* first, since its jobs call the capture */
 	if (recorder->capture)

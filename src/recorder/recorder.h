@@ -21,6 +21,7 @@ struct recorder_options {
 	struct source_detail detail;
 	struct debug_folders debug_folders;
 	const char *hostname; /* NULL for the UTS name */
+	const char *command; /* the program that one of the pids is about to run, or NULL */
 	bool labels;
 	bool hides_exits; /* from the log */
 	double max_cpu_percent; /* of the host; 0 for no limit */

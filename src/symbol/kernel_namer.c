@@ -311,6 +311,21 @@ static size_t count_tracing_frames(struct kernel_namer *namer, const struct kern
 	return count;
 }
 
+/* Up to the function that has the tracepoint. Tracing further out is what it has interrupted. */
+static size_t count_tracepoint_frames(struct kernel_namer *namer, const struct kernel_stack *kernel)
+{
+	const struct call_chain *chain = &kernel->chain;
+	size_t count = 0;
+
+	for (size_t i = 0; i < MIN(chain->count, MAX_TRACING_FRAMES); i++) {
+		if (role_of(namer, chain->addresses[i] - 1, kernel->time_ns) == ROLE_TRACING)
+			count = i + 1;
+		else if (count)
+			break;
+	}
+	return count;
+}
+
 /*
  * The kernel leaves the scheduler's functions out of a swept stack. They go from the others too, so
  * that one wait has one stack, except where they name the lock or the I/O that it is for.
@@ -319,6 +334,8 @@ static size_t count_hidden_frames(struct kernel_namer *namer, const struct kerne
 {
 	const struct call_chain *chain = &kernel->chain;
 
+	if (chain->is_at_tracepoint)
+		return count_tracepoint_frames(namer, kernel);
 	if (!kernel->wait.id)
 		return 0;
 
@@ -351,7 +368,7 @@ bool kernel_namer_append(struct kernel_namer *namer, const struct kernel_stack *
 	size_t innermost = count_hidden_frames(namer, kernel);
 
 	for (size_t i = chain->count; i-- > innermost;) {
-		bool is_return_address = i > 0 || kernel->wait.id;
+		bool is_return_address = i > 0 || kernel->wait.id || chain->is_at_tracepoint;
 		uint32_t frame_id;
 
 		all_named &= find_frame(namer, chain->addresses[i] - is_return_address,

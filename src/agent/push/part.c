@@ -1,16 +1,27 @@
 #include "agent/push/part.h"
 
-#include <string.h>
+#include <ctype.h>
 
 #include "profile/copy.h"
 
 #define MAX_MOMENTS_OF_A_STACK 16384
 
-/* Stores name a profile after its period's type, and Pyroscope refuses a '-' in that. */
+/* Pyroscope refuses a '-' in a type, and joins types with ':'. */
+static char *plain_type(char *type)
+{
+	for (char *at = type; at && *at; at++) {
+		if (!isalnum((unsigned char)*at))
+			*at = '_';
+	}
+	return type;
+}
+
+/* Stores name a profile after its period's type. */
 static void describe(struct profile *part)
 {
 	struct profile_info info = *profile_info(part);
 	AUTO(free) char *type = NULL;
+	AUTO(free) char *counted = info.counted.type ? xstrdup(info.counted.type) : NULL;
 
 	/* The account holds only for the whole. */
 	info.taken = info.written = info.complete = info.lost = 0;
@@ -21,9 +32,8 @@ static void describe(struct profile *part)
 		info.weighed.unit = "count";
 		info.period = 1;
 	}
-	for (char *dash = type; dash && (dash = strchr(dash, '-'));)
-		*dash = '_';
-	info.weighed.type = type;
+	info.weighed.type = plain_type(type);
+	info.counted.type = plain_type(counted);
 	profile_set_info(part, &info);
 }
 

@@ -15,6 +15,8 @@
 #define TYPICAL_CHAIN_BYTES 512
 #define MIN_RING_BYTES (256 * KIB)
 #define MAX_RING_BYTES (8 * MIB)
+#define PROBE_RINGS_BYTES (16 * MIB)
+#define MAX_PROBE_RING_BYTES (4 * MIB)
 /* A hundred forks, execs and exits. */
 #define LIFECYCLE_BYTES_PER_CPU (8 * KIB)
 #define MAX_REPEAT_ENTRIES 16384
@@ -127,6 +129,21 @@ static void plan_waits(const struct capture_options *options, struct map_plan *p
 	plan->wait_thread_entries = wait_thread_entries(options);
 }
 
+/* Calls come in bursts, but their rate is limited for the whole host. */
+static void plan_probe(const struct capture_options *options, struct map_plan *plan)
+{
+	struct settings *settings = &plan->settings;
+
+	plan->samples_cpu = false;
+	plan->ring_bytes = MAX(ring_bytes(settings, 0),
+			       ring_bytes_for(MIN(PROBE_RINGS_BYTES / plan->ring_count,
+						  MAX_PROBE_RING_BYTES)));
+	settings->own_pid = getpid();
+	settings->probe_kind = plan->probe.kind;
+	settings->probe_period = (__u32)MAX(1, options->period);
+	settings->syscall_number = plan->probe.syscall_number;
+}
+
 int map_plan_make(const struct capture_options *options, int cpu_count, struct map_plan *plan,
 		  struct error *err)
 {
@@ -136,6 +153,8 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 
 	memset(plan, 0, sizeof(*plan));
 	int rc = plan_filters(&options->filter, settings, err);
+	if (rc == 0)
+		rc = probe_event_parse(probe_event_in(options), &plan->probe, err);
 	if (rc < 0)
 		return rc;
 
@@ -164,6 +183,8 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 		plan->samples_cpu + settings->times_waits * WAIT_STACKS_PER_SAMPLE;
 	plan->ring_bytes = ring_bytes(settings, stacks_per_sample * frequency_hz *
 							MIN(cpu_count, CPUS_PER_RING));
+	if (plan->probe.kind)
+		plan_probe(options, plan);
 	settings->wake_bytes = plan->ring_bytes / 4;
 	settings->deep_ring_bytes = options->copies_deep_stacks ? plan->ring_bytes / 4 * 3 : 0;
 	plan->lifecycle_ring_bytes = ring_bytes_for(cpu_count * LIFECYCLE_BYTES_PER_CPU);

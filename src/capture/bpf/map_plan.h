@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "bpf/records.h"
 #include "capture/options.h"
+#include "capture/probes/probe_event.h"
 
 /* The stacks of waits that a CPU may take in a second, for each hertz of the frequency. */
 #define WAIT_STACKS_PER_SAMPLE 4
@@ -12,6 +13,7 @@ struct map_plan {
 	struct settings settings;
 	uint32_t cpu_count;
 	bool samples_cpu;
+	struct probe_event probe;
 	uint32_t builder_count, builder_bytes;
 	uint32_t ring_count, ring_bytes; /* of samples */
 	uint32_t lifecycle_ring_bytes;

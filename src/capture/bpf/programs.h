@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "bpf/records.h"
 #include "capture/options.h"
+#include "capture/probes/hook.h"
 #include "event/source.h"
 
 struct programs;
@@ -34,6 +35,17 @@ struct wait_maps {
 };
 
 int programs_map_waits(struct programs *programs, struct wait_maps *maps, struct error *err);
+
+/* What the programs that count calls share with us. Borrowed. */
+struct probe_maps {
+	const struct hook *hook;
+	int program_fd; /* of its entry, which is not attached yet */
+	volatile struct probe_cpu *cpus;
+	uint32_t cpu_count;
+	volatile struct probe_budget *budget;
+};
+
+int programs_map_probe(struct programs *programs, struct probe_maps *maps, struct error *err);
 
 /* Until it is set, the sampler only counts its runs. */
 void programs_set_recording(struct programs *programs, bool recording);

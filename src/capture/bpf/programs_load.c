@@ -23,6 +23,7 @@ static int configure(struct hostprof_bpf *skeleton, const struct map_plan *plan)
 		uint32_t entries;
 	} sizes[] = {
 		{ skeleton->maps.counters, plan->cpu_count },
+		{ skeleton->maps.probe_cpus, plan->cpu_count },
 		{ skeleton->maps.record_builders, plan->builder_count },
 		{ skeleton->maps.wait_cpus, plan->wait_cpu_entries },
 		{ skeleton->maps.wait_threads, plan->wait_thread_entries },
@@ -61,6 +62,34 @@ static void choose_programs(struct hostprof_bpf *skeleton, const struct map_plan
 	bpf_program__set_autoload(skeleton->progs.on_wakeup, times_waits);
 	bpf_map__set_autocreate(skeleton->maps.wait_threads, times_waits);
 	bpf_program__set_autoload(skeleton->progs.sweep, times_waits && can_sweep());
+}
+
+static struct bpf_program *probe_entry(const struct hostprof_bpf *skeleton, enum hook_kind kind)
+{
+	struct bpf_program *const entries[] = { [HOOK_TRACEPOINT] = skeleton->progs.on_tracepoint,
+						[HOOK_ANY_SYSCALL] = skeleton->progs.on_any_syscall,
+						[HOOK_ONE_SYSCALL] = skeleton->progs.on_one_syscall,
+						[HOOK_KPROBE] = skeleton->progs.on_breakpoint,
+						[HOOK_UPROBE] = skeleton->progs.on_breakpoint };
+
+	return entries[kind];
+}
+
+static int choose_probe_entry(struct hostprof_bpf *skeleton, const struct hook *hook)
+{
+	struct bpf_program *chosen = probe_entry(skeleton, hook->kind);
+
+	for (enum hook_kind kind = HOOK_TRACEPOINT; kind <= HOOK_UPROBE; kind++) {
+		struct bpf_program *entry = probe_entry(skeleton, kind);
+
+		bpf_program__set_autoload(entry, entry == chosen);
+		bpf_program__set_autoattach(entry, false);
+	}
+	bpf_map__set_autocreate(skeleton->maps.probe_cpus, chosen);
+	bpf_map__set_autocreate(skeleton->maps.probe_budget, chosen);
+	bpf_map__set_autocreate(skeleton->maps.probe_samplers, chosen);
+	return hook->kind == HOOK_ONE_SYSCALL ? bpf_program__set_attach_target(chosen, 0, hook->name)
+					      : 0;
 }
 
 static int create_rings(struct programs *programs)
@@ -149,6 +178,8 @@ static int load(struct programs *programs, const char *btf_path)
 	choose_programs(skeleton, &programs->plan, btf_path != NULL);
 	int rc = configure(skeleton, &programs->plan);
 	if (rc == 0)
+		rc = choose_probe_entry(skeleton, &programs->hook);
+	if (rc == 0)
 		rc = create_rings(programs);
 	if (rc == 0)
 		rc = hostprof_bpf__load(skeleton);
@@ -157,7 +188,7 @@ static int load(struct programs *programs, const char *btf_path)
 	if (rc < 0)
 		return rc;
 
-	programs->samplers = samplers_new(skeleton, programs->btf_path);
+	programs->samplers = samplers_new(skeleton, programs->btf_path, programs->hook.name);
 	programs->counters = map_array(skeleton->maps.counters);
 	programs->chosen_pids = map_array(skeleton->maps.chosen_pids);
 	programs->followed_pids = map_array(skeleton->maps.followed_pids);
@@ -204,6 +235,7 @@ int programs_load(const struct capture_options *options, struct programs **out, 
 		rc = host_check(map_plan_bytes(&programs->plan), options->btf_path, err);
 	if (rc < 0)
 		return rc;
+	programs->hook = hook_choose(&programs->plan.probe);
 	rc = load(programs, options->btf_path);
 	if (rc < 0)
 		return explain_load_failure(rc, options->btf_path, err);
@@ -238,6 +270,8 @@ void programs_free(struct programs *programs)
 	if (skeleton) {
 		unmap_array(programs->counters, skeleton->maps.counters);
 		unmap_array(programs->wait_cpus, skeleton->maps.wait_cpus);
+		unmap_array(programs->probe_cpus, skeleton->maps.probe_cpus);
+		unmap_array(programs->probe_budget, skeleton->maps.probe_budget);
 		unmap_array(programs->chosen_pids, skeleton->maps.chosen_pids);
 		unmap_array(programs->followed_pids, skeleton->maps.followed_pids);
 		hostprof_bpf__destroy(skeleton);
@@ -256,6 +290,24 @@ int programs_attach_lifecycle(struct programs *programs, struct error *err)
 	int rc = hostprof_bpf__attach(programs->skeleton);
 
 	return rc < 0 ? host_explain_load_failure(rc, err) : 0;
+}
+
+int programs_map_probe(struct programs *programs, struct probe_maps *maps, struct error *err)
+{
+	struct hostprof_bpf *skeleton = programs->skeleton;
+
+	programs->probe_cpus = map_array(skeleton->maps.probe_cpus);
+	programs->probe_budget = map_array(skeleton->maps.probe_budget);
+	if (!programs->probe_cpus || !programs->probe_budget)
+		return error_sys(err, -errno, "map the counters of calls");
+	*maps = (struct probe_maps){
+		.hook = &programs->hook,
+		.program_fd = bpf_program__fd(probe_entry(skeleton, programs->hook.kind)),
+		.cpus = programs->probe_cpus,
+		.cpu_count = programs->plan.cpu_count,
+		.budget = programs->probe_budget,
+	};
+	return 0;
 }
 
 int programs_map_waits(struct programs *programs, struct wait_maps *maps, struct error *err)

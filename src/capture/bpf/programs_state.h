@@ -14,10 +14,13 @@ struct programs {
 	bool has_btf_file; /* of the user's */
 	int btf_subset_fd;
 	struct map_plan plan;
+	struct hook hook;
 	int *ring_fds;
 	uint32_t open_rings;
 	struct cpu_counters *counters;
 	struct wait_cpu *wait_cpus;
+	struct probe_cpu *probe_cpus;
+	struct probe_budget *probe_budget;
 	uint64_t *chosen_pids, *followed_pids;
 	struct table thread_roles; /* a copy of the thread filter's map */
 };

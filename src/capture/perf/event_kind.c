@@ -82,3 +82,15 @@ bool event_kind_find(const char *name, struct event_kind *out)
 	}
 	return find_cache_event(name, out);
 }
+
+bool event_kind_may_be_rare(const struct event_kind *kind)
+{
+	return kind->type == PERF_TYPE_SOFTWARE && kind->pace == PACE_IRREGULAR &&
+	       kind->config != PERF_COUNT_SW_DUMMY;
+}
+
+void event_kind_list(struct nearest *nearest)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		nearest_consider(nearest, kinds[i].name);
+}

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/nearest.h"
+
 /* How an event's rate relates to CPU time, which decides how a frequency becomes a period. */
 enum event_pace {
 	PACE_CLOCK, /* counts nanoseconds */
@@ -19,3 +21,8 @@ struct event_kind {
 };
 
 bool event_kind_find(const char *name, struct event_kind *out);
+
+/* Whether it is sure to work once it opens, though no test can make it fire. */
+bool event_kind_may_be_rare(const struct event_kind *kind);
+
+void event_kind_list(struct nearest *nearest);

@@ -12,6 +12,8 @@
 #include "capture/host/cpus.h"
 #include "capture/perf/event_probe.h"
 #include "capture/perf/perf_event.h"
+#include "capture/probes/probe_event.h"
+#include "capture/probes/syscalls.h"
 
 #define MAX_FAILOVER_WARNINGS 4
 
@@ -58,6 +60,22 @@ const char *const *sampling_event_names(const struct capture_options *options, s
 	return options->event_count ? options->events : default_events;
 }
 
+static int explain_unknown(const char *name, struct error *err)
+{
+	struct nearest nearest = { .wanted = name };
+
+	if (syscalls_number(name) >= 0)
+		return error_usage(err, -EINVAL,
+				   "unknown event '%s'; for the system call, use syscall:%s", name,
+				   name);
+	error_usage(
+		err, -EINVAL,
+		"unknown event '%s'; use perf's name for a hardware or software event, such as cycles, cpu-clock or page-faults, or one such as syscall:fsync",
+		name);
+	event_kind_list(&nearest);
+	return nearest_advise(&nearest, err, -EINVAL);
+}
+
 int sampling_new(const struct capture_options *options, const struct cpu_choice *cpus,
 		 struct sampling **out, struct error *err)
 {
@@ -65,14 +83,11 @@ int sampling_new(const struct capture_options *options, const struct cpu_choice 
 	size_t count;
 	const char *const *names = sampling_event_names(options, &count);
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && !probe_event_in(options); i++) {
 		struct candidate candidate = { 0 };
 
 		if (!event_kind_find(names[i], &candidate.kind))
-			return error_usage(
-				err, -EINVAL,
-				"unknown event '%s'; use perf's name for a hardware or software event, such as cycles, cpu-clock or page-faults",
-				names[i]);
+			return explain_unknown(names[i], err);
 		vector_push(&sampling->candidates, candidate);
 	}
 
@@ -150,6 +165,10 @@ static bool try_event(struct sampling *sampling, struct candidate *candidate,
 
 	if (verify || candidate->kind.pace == PACE_STEADY)
 		probe = event_probe(&candidate->kind, programs);
+	/* In a list, the next one is what was asked for in that case. */
+	if (probe.failure && sampling->candidates.count == 1 &&
+	    event_kind_may_be_rare(&candidate->kind))
+		verify = false;
 	if (verify && probe.failure) {
 		candidate->result = probe.failure;
 		return false;
@@ -212,6 +231,10 @@ int sampling_choose_event(struct sampling *sampling, struct programs *programs, 
 	sampling->programs = programs;
 	if (sampling->options->mode == MODE_OFF_CPU) {
 		sampling->frequency_hz = sampling->options->frequency_hz;
+		return 0;
+	}
+	if (probe_event_in(sampling->options)) {
+		sampling->rate.period = sampling->options->period;
 		return 0;
 	}
 	if (!sampling->options->period)
@@ -365,7 +388,7 @@ const char *sampling_event_name(const struct sampling *sampling)
 {
 	const struct candidate *chosen = sampling->chosen;
 
-	return chosen ? chosen->kind.name : "sched_switch";
+	return chosen ? chosen->kind.name : probe_event_in(sampling->options) ?: "sched_switch";
 }
 
 uint64_t sampling_frequency_hz(const struct sampling *sampling)

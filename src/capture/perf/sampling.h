@@ -22,7 +22,7 @@ int sampling_new(const struct capture_options *options, const struct cpu_choice 
 void sampling_free(struct sampling *sampling);
 DEFINE_AUTO(struct sampling *, sampling_free)
 
-/* In off-cpu mode there is no event, and what follows does nothing with one. */
+/* In off-cpu mode, and if calls are counted, there is no event for what follows to act on. */
 
 /* Tries the events in turn. If none works, err says what happened to each. */
 int sampling_choose_event(struct sampling *sampling, struct programs *programs, struct error *err);

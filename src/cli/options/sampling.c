@@ -5,8 +5,10 @@
 
 #include "base/list.h"
 #include "base/quantity.h"
+#include "capture/probes/probe_event.h"
 #include "cli/options/naming.h"
 #include "cli/options/sampling_mode.h"
+#include "cli/options/sampling_probe.h"
 
 #define DEFAULT_FREQUENCY_HZ 99
 #define MAX_FREQUENCY_HZ 1000000
@@ -185,7 +187,9 @@ static int add_events(void *settings, const char *value, struct error *err)
 	  .apply = set_frequency },                                                                \
 	{ 'c', "period", "N", "One sample every N events, in place of -F", .apply = set_period },  \
 	{ 'e', "event", "NAME[,NAME...]",                                                          \
-	  "The first that delivers samples is used (default " DEFAULT_EVENTS ")",                  \
+	  "The first that delivers samples is used (default " DEFAULT_EVENTS "). "                 \
+	  "Or count the calls of one syscall:NAME, SUBSYSTEM:TRACEPOINT, kprobe:FUNCTION or "      \
+	  "uprobe:FILE:FUNCTION",                                                                  \
 	  .apply = add_events },                                                                   \
 	{ 0, "no-verify", NULL, "Use the first event that opens, without testing that it fires",   \
 	  SETS(skip_verification) }
@@ -336,7 +340,7 @@ int sampling_settings_check(const struct sampling_settings *settings, struct err
 	if (capture->user_only && capture->kernel_only)
 		return error_usage(err, -EINVAL,
 				   "-U and -K exclude each other; give neither to see both");
-	return sampling_mode_check(settings, err);
+	return sampling_probe_check(settings, err) ?: sampling_mode_check(settings, err);
 }
 
 struct recorder_options sampling_settings_resolve(const struct sampling_settings *settings)
@@ -358,6 +362,10 @@ struct recorder_options sampling_settings_resolve(const struct sampling_settings
 	options.hostname = settings->hostname;
 	capture->btf_path = settings->btf_path;
 	capture->event_count = settings->events.count;
+	if (probe_event_in(capture)) {
+		capture->frequency_hz = 0;
+		capture->period = capture->period ?: 1;
+	}
 	capture->filter = (struct capture_filter){
 		.pids = settings->pids.items,
 		.pid_count = settings->pids.count,

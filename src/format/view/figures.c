@@ -135,7 +135,7 @@ char *figures_describe(const struct profile_info *info, uint64_t sum_before, uin
 {
 	char *facts = describe_sums(info, sum_before, sum);
 
-	if (info->event && info->event[0])
+	if (info->event && info->event[0] && strcmp(info->event, figure_unit(info).text) != 0)
 		add_fact(&facts, "", info->event);
 	if (info->frequency_hz)
 		add_fact(&facts, "", figure_of("%" PRIu64 " Hz", info->frequency_hz).text);

@@ -1,0 +1,27 @@
+/*
+ * Finds a file as one process sees it. An absolute path is resolved in its root. A bare name, such
+ * as libc or libc.so.6, is sought among its mappings, and then in the usual folders of that root,
+ * since it may be yet to be loaded. The process is not trusted, so a job does the work.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/io/foreign_file.h"
+
+#define FILE_SEARCH_MAX_FILES 4
+
+struct found_files {
+	size_t count;
+	struct found_file {
+		struct foreign_file *contents;
+		int fd;
+	} files[FILE_SEARCH_MAX_FILES];
+};
+
+/* Whether `wanted` means the file with that path. */
+bool file_search_matches(const char *wanted, const char *path);
+
+/* first_folder may be NULL. Returns -ENOENT if there is no such ELF file, or -ETIMEDOUT. */
+int file_search(pid_t pid, const char *wanted, const char *first_folder, struct found_files *out);
+void found_files_done(struct found_files *found);

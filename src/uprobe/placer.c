@@ -1,0 +1,392 @@
+#include "uprobe/placer.h"
+
+#include <errno.h>
+#include <linux/kcmp.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/threads/thread.h"
+#include "uprobe/breakpoint.h"
+#include "uprobe/file_search.h"
+#include "uprobe/function.h"
+
+/* No event tells of a process that joins or leaves a cgroup, or whose container gets its name. */
+#define SURVEY_NS NS_PER_S
+#define MAX_NEWS 4096
+#define KNOWN_SITES 32
+#define MAX_WARNINGS 3
+
+/* A target in one file. */
+struct site {
+	const struct uprobe_target *target;
+	struct file_identity file;
+};
+
+struct known_site {
+	struct site site;
+	struct function_starts starts;
+	int rc;
+	struct error err;
+};
+
+struct placed {
+	pid_t pid;
+	struct site site;
+	struct breakpoint breakpoint;
+};
+
+struct uprobe_placer {
+	struct uprobe_placer_options options;
+	pthread_t thread;
+	bool has_thread;
+	atomic_bool is_stopping;
+	int news_fd;
+
+	pthread_mutex_t lock;
+	struct pid_list news; /* the processes that are new, or have a new program or file */
+
+	/* The rest is the thread's, while that runs. */
+	VECTOR(struct placed) placed;
+	struct known_site known[KNOWN_SITES];
+	size_t lookups;
+	uint64_t placings, late_count;
+	pid_t last_late_pid;
+	unsigned int warnings;
+};
+
+/* A touch changes a file's identity, but not where its breakpoints are. */
+static bool is_same_place(const struct site *a, const struct site *b)
+{
+	return a->target == b->target && a->file.device == b->file.device &&
+	       a->file.inode == b->file.inode;
+}
+
+static const struct known_site *look_up(struct uprobe_placer *placer, const struct site *site,
+					struct foreign_file *file)
+{
+	for (size_t i = 0; i < KNOWN_SITES; i++) {
+		if (memcmp(&placer->known[i].site, site, sizeof(*site)) == 0)
+			return &placer->known[i];
+	}
+
+	struct known_site *known = &placer->known[placer->lookups++ % KNOWN_SITES];
+	known->rc = function_find(file, site->target->function, &known->starts, &known->err);
+	/* Any other failure may pass. */
+	known->site = !known->rc || known->err.class == ERROR_USAGE ? *site : (struct site){ 0 };
+	return known;
+}
+
+static int place_in_file(struct uprobe_placer *placer, pid_t pid,
+			 const struct uprobe_target *target, const struct found_file *file,
+			 struct error *err)
+{
+	struct placed placed = { pid, { target, *foreign_file_identity(file->contents) }, { 0 } };
+
+	vector_for_each(other, &placer->placed) {
+		if (other->pid == pid && is_same_place(&other->site, &placed.site))
+			return 0;
+	}
+
+	const struct known_site *known = look_up(placer, &placed.site, file->contents);
+	if (known->rc < 0) {
+		*err = known->err;
+		return known->rc;
+	}
+	if (placer->placed.count + known->starts.count > UPROBE_MAX_BREAKPOINTS)
+		return error_set(err, -ENOSPC, "%d breakpoints are the limit; choose fewer processes",
+				 UPROBE_MAX_BREAKPOINTS);
+	for (size_t i = 0; i < known->starts.count; i++) {
+		int rc = breakpoint_place(&placed.breakpoint, pid, file->fd,
+					  known->starts.file_offsets[i], target->program_fd);
+		if (rc < 0)
+			return error_sys(err, rc, "place a breakpoint at %s", target->function);
+		vector_push(&placer->placed, placed);
+		placer->placings++;
+	}
+	return 0;
+}
+
+static int place_target(struct uprobe_placer *placer, pid_t pid, const struct uprobe_target *target,
+			struct error *err)
+{
+	struct found_files found = { 0 };
+	int rc = file_search(pid, target->file, placer->options.first_folder, &found);
+
+	if (rc < 0 && procfs_live_thread(pid) < 0)
+		rc = error_set(err, -ESRCH, "the process has ended");
+	else if (rc == -ENOENT)
+		rc = error_usage(err, -ENODATA, "it sees no such ELF file%s",
+				 target->file[0] == '/' ? "" : "; give the path");
+	else if (rc < 0)
+		error_sys(err, rc, "look for it");
+	for (size_t i = 0; i < found.count; i++)
+		rc = place_in_file(placer, pid, target, &found.files[i], err) ?: rc;
+	found_files_done(&found);
+	return rc < 0 ? error_wrap(err, rc, "uprobe in %s of process %d", target->file, pid) : 0;
+}
+
+static void remove_at(struct uprobe_placer *placer, size_t index)
+{
+	breakpoint_remove(&placer->placed.items[index].breakpoint);
+	placer->placed.items[index] = placer->placed.items[--placer->placed.count];
+}
+
+/* As after vfork(). The other's probe covers it, and a second would count each call twice. */
+static bool shares_probed_memory(const struct uprobe_placer *placer, pid_t pid)
+{
+	vector_for_each(other, &placer->placed) {
+		if (other->pid != pid && syscall(SYS_kcmp, pid, other->pid, KCMP_VM, 0, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+static int place_in_process(struct uprobe_placer *placer, pid_t pid, struct error *err)
+{
+	int rc = 0;
+
+	if (procfs_live_thread(pid) < 0)
+		return error_set(err, -ESRCH, "process %d has ended, or is the kernel's", pid);
+	for (size_t i = placer->placed.count; i-- > 0;) {
+		const struct placed *placed = &placer->placed.items[i];
+
+		if (placed->pid == pid && breakpoint_has_lapsed(&placed->breakpoint))
+			remove_at(placer, i);
+	}
+	if (shares_probed_memory(placer, pid))
+		return 0;
+	for (size_t i = 0; i < placer->options.target_count; i++)
+		rc = place_target(placer, pid, &placer->options.targets[i], err) ?: rc;
+	return rc;
+}
+
+static bool is_probed(const struct uprobe_placer *placer, pid_t pid, bool counts_lapsed)
+{
+	vector_for_each(placed, &placer->placed) {
+		if (placed->pid == pid &&
+		    (counts_lapsed || !breakpoint_has_lapsed(&placed->breakpoint)))
+			return true;
+	}
+	return false;
+}
+
+static void count_late(struct uprobe_placer *placer, pid_t pid)
+{
+	placer->late_count += pid != placer->last_late_pid;
+	placer->last_late_pid = pid;
+}
+
+static void place_late(struct uprobe_placer *placer, pid_t pid, bool is_news)
+{
+	uint64_t placings = placer->placings;
+	struct error err;
+	int rc = place_in_process(placer, pid, &err);
+	bool has_failed = rc < 0 && rc != -ENODATA;
+
+	if (placer->placings != placings || (is_news && has_failed && !is_probed(placer, pid, true)))
+		count_late(placer, pid);
+	if (has_failed && rc != -ESRCH && placer->warnings < MAX_WARNINGS) {
+		placer->warnings++;
+		log_warning("%s", err.text);
+	}
+}
+
+static void keep_chosen(const struct uprobe_placer *placer, struct pid_list *pids)
+{
+	size_t kept = 0;
+
+	vector_for_each(pid, pids) {
+		if (*pid != getpid())
+			pids->items[kept++] = *pid;
+	}
+	pids->count = kept;
+	if (kept)
+		placer->options.keep_chosen(placer->options.context, pids);
+}
+
+static struct pid_list list_chosen(const struct uprobe_placer *placer)
+{
+	struct pid_list pids = { 0 };
+
+	procfs_list_pids(&pids);
+	keep_chosen(placer, &pids);
+	return pids;
+}
+
+static bool holds(const struct pid_list *pids, pid_t wanted)
+{
+	vector_for_each(pid, pids) {
+		if (*pid == wanted)
+			return true;
+	}
+	return false;
+}
+
+static struct pid_list take_news(struct uprobe_placer *placer)
+{
+	LOCK_SCOPE(&placer->lock);
+	struct pid_list news = placer->news;
+
+	placer->news = (struct pid_list){ 0 };
+	return news;
+}
+
+static void follow_news(struct uprobe_placer *placer)
+{
+	struct pid_list news = take_news(placer);
+
+	keep_chosen(placer, &news);
+	vector_for_each(pid, &news) {
+		if (!placer->is_stopping)
+			place_late(placer, *pid, true);
+		else if (!is_probed(placer, *pid, true))
+			count_late(placer, *pid);
+	}
+	vector_done(&news);
+}
+
+static void survey(struct uprobe_placer *placer)
+{
+	struct pid_list chosen = list_chosen(placer), unwanted = { 0 };
+
+	vector_for_each(placed, &placer->placed) {
+		if (!holds(&chosen, placed->pid))
+			vector_push(&unwanted, placed->pid);
+	}
+	vector_for_each(pid, &chosen) {
+		if (!placer->is_stopping && !is_probed(placer, *pid, false))
+			place_late(placer, *pid, false);
+	}
+	/* Removing is slow, and a new process cannot wait for all of it. */
+	vector_for_each(pid, &unwanted) {
+		follow_news(placer);
+		for (size_t i = placer->placed.count; i-- > 0 && !placer->is_stopping;) {
+			if (placer->placed.items[i].pid == *pid)
+				remove_at(placer, i);
+		}
+	}
+	vector_done(&unwanted);
+	vector_done(&chosen);
+}
+
+static void *run(void *context)
+{
+	struct uprobe_placer *placer = context;
+	uint64_t survey_ns = clock_now_ns() + SURVEY_NS;
+
+	while (!placer->is_stopping) {
+		struct timespec timeout = clock_timespec(survey_ns - MIN(survey_ns, clock_now_ns()));
+
+		ppoll(&(struct pollfd){ .fd = placer->news_fd, .events = POLLIN }, 1, &timeout,
+		      NULL);
+		eventfd_read(placer->news_fd, &(eventfd_t){ 0 });
+		follow_news(placer);
+		if (clock_now_ns() >= survey_ns) {
+			survey(placer);
+			survey_ns = clock_now_ns() + SURVEY_NS;
+		}
+	}
+	return NULL;
+}
+
+static int place_at_start(struct uprobe_placer *placer, struct error *err)
+{
+	struct pid_list chosen = list_chosen(placer);
+	size_t probed = 0;
+	int rc = 0;
+
+	vector_for_each(pid, &chosen) {
+		struct error fault;
+		int its_rc = place_in_process(placer, *pid, &fault);
+
+		probed += is_probed(placer, *pid, true);
+		/* That one of them lacks the file says least. */
+		if (its_rc < 0 && its_rc != -ESRCH && (!rc || rc == -ENODATA)) {
+			rc = its_rc;
+			*err = fault;
+		}
+	}
+	vector_done(&chosen);
+	if (rc < 0 && !probed)
+		return rc;
+	if (rc < 0 && rc != -ENODATA)
+		log_warning("%s", err->text);
+	for (size_t i = 0; i < placer->options.target_count; i++)
+		log_info("placed a breakpoint at %s in %zu process%s, and will in chosen ones that start later; it goes when hostprof ends",
+			 placer->options.targets[i].function, probed, probed == 1 ? "" : "es");
+	return 0;
+}
+
+int uprobe_placer_new(const struct uprobe_placer_options *options, struct uprobe_placer **out,
+		      struct error *err)
+{
+	AUTO(uprobe_placer_free) struct uprobe_placer *placer = xzalloc(sizeof(*placer));
+
+	placer->options = *options;
+	pthread_mutex_init(&placer->lock, NULL);
+	placer->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (placer->news_fd < 0)
+		return error_sys(err, -errno, "prepare to place uprobes");
+
+	int rc = place_at_start(placer, err);
+	if (rc < 0)
+		return rc;
+	rc = thread_start_urgent(&placer->thread, "hostprof-uprobe", PRESSURE_NONE, run, placer);
+	if (rc < 0)
+		return error_sys(err, rc, "start a thread");
+	placer->has_thread = true;
+	*out = TAKE(placer);
+	return 0;
+}
+
+void uprobe_placer_free(struct uprobe_placer *placer)
+{
+	uprobe_placer_stop(placer);
+	while (placer->placed.count)
+		remove_at(placer, 0);
+	vector_done(&placer->placed);
+	vector_done(&placer->news);
+	auto_close(&placer->news_fd);
+	pthread_mutex_destroy(&placer->lock);
+	free(placer);
+}
+
+static bool is_news(const struct uprobe_placer *placer, const struct event *event, bool selected)
+{
+	if (event->type == EVENT_FORK || event->type == EVENT_EXEC_END)
+		return event->lifecycle.selected;
+	for (size_t i = 0; event->type == EVENT_MAPPING && i < placer->options.target_count; i++) {
+		if (file_search_matches(placer->options.targets[i].file, event->mapping.path))
+			return selected;
+	}
+	return false;
+}
+
+void uprobe_placer_see(struct uprobe_placer *placer, const struct event *event, bool selected)
+{
+	if (!is_news(placer, event, selected))
+		return;
+
+	LOCK_SCOPE(&placer->lock);
+	/* Past the limit, the next survey finds it. */
+	if (placer->news.count < MAX_NEWS && !holds(&placer->news, event->pid))
+		vector_push(&placer->news, event->pid);
+	eventfd_write(placer->news_fd, 1);
+}
+
+uint64_t uprobe_placer_stop(struct uprobe_placer *placer)
+{
+	placer->is_stopping = true;
+	if (placer->has_thread) {
+		eventfd_write(placer->news_fd, 1);
+		pthread_join(placer->thread, NULL);
+		placer->has_thread = false;
+		follow_news(placer);
+	}
+	return placer->late_count;
+}

@@ -1,0 +1,47 @@
+/*
+ * Keeps uprobes in chosen processes, and in no others. The kernel writes a breakpoint into each
+ * one's copy of the code, and takes it out when our descriptor closes, however we end.
+ *
+ * A probe covers all threads and outlasts an exec, but no child inherits it. So a thread of the
+ * placer's own gives each new process one, some milliseconds after it has begun to run.
+ */
+#pragma once
+
+#include "base/cleanup.h"
+#include "event/event.h"
+#include "proc/procfs.h"
+
+#define UPROBE_MAX_BREAKPOINTS 512
+
+struct uprobe_target {
+	const char *file; /* as in uprobe/file_search.h */
+	const char *function; /* as in uprobe/function.h */
+	int program_fd; /* runs at its first instruction */
+};
+
+/* All is borrowed, for as long as the placer lives. */
+struct uprobe_placer_options {
+	const struct uprobe_target *targets;
+	size_t target_count;
+	const char *first_folder; /* to seek a bare name in, or NULL */
+
+	/* Removes the processes that must have no breakpoint. Called by one thread at a time. */
+	void (*keep_chosen)(void *context, struct pid_list *pids);
+	void *context;
+};
+
+struct uprobe_placer;
+
+/* Probes the processes that are there, and logs that. Fails if there are some, and none can be. */
+int uprobe_placer_new(const struct uprobe_placer_options *options, struct uprobe_placer **out,
+		      struct error *err);
+
+/* Takes the breakpoints out, for each of which the kernel needs tens of milliseconds. */
+void uprobe_placer_free(struct uprobe_placer *placer);
+DEFINE_AUTO(struct uprobe_placer *, uprobe_placer_free)
+
+/* Must be shown forks, execs and mappings as early as can be. From any thread; never blocks. */
+void uprobe_placer_see(struct uprobe_placer *placer, const struct event *event, bool selected);
+
+/* Places no more. Returns how often a chosen process ran without a breakpoint that it was due. */
+uint64_t uprobe_placer_stop(struct uprobe_placer *placer);
