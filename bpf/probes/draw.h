@@ -70,7 +70,8 @@ static __always_inline __u32 draw_call(void)
 	__u64 weight = settings.probe_period;
 
 	if (paid_ns > free_ns) {
-		__u64 doublings = 1 + (paid_ns - free_ns) / (SAMPLES_PER_DOUBLING * budget->cost_ns);
+		__u64 doublings =
+			1 + (paid_ns - free_ns) / (SAMPLES_PER_DOUBLING * budget->cost_ns);
 
 		weight <<= doublings < MAX_DOUBLINGS ? doublings : MAX_DOUBLINGS;
 		if (weight > MAX_PROBE_WEIGHT)

@@ -1,7 +1,7 @@
 /*
- * A sampler is a program for each type of entry, which the entries in bpf/samplers/entries.h reach by a tail call. Each
- * sampler is an object of its own, loaded when it is first needed, and shares all maps with the
- * main one.
+ * A sampler is a program for each type of entry, which the entries in bpf/samplers/entries.h reach
+ * by a tail call. Each sampler is an object of its own, loaded when it is first needed, and shares
+ * all maps with the main one.
  */
 #pragma once
 

@@ -93,8 +93,9 @@ static void take_sample(struct capture *capture, struct event *event, struct sta
 	if (event->sample.wait.id)
 		return;
 	if (!capture->call_counter)
-		event->sample.weight = event->time_ns >= capture->weight_since_ns ? capture->weight
-									  : capture->earlier_weight;
+		event->sample.weight = event->time_ns >= capture->weight_since_ns
+					       ? capture->weight
+					       : capture->earlier_weight;
 	if (key.low)
 		fp_counts_await(&capture->fp_counts, key, event);
 }
@@ -271,6 +272,11 @@ int capture_probe_fd(const struct capture *capture)
 void capture_set_observer(struct capture *capture, struct capture_observer observer)
 {
 	capture->observer = observer;
+}
+
+void capture_want_sampler(struct capture *capture, unsigned int number, sampler_object *object)
+{
+	programs_want_sampler(capture->programs, number, object);
 }
 
 int capture_load_samplers(struct capture *capture, struct error *err)

@@ -60,6 +60,9 @@ void capture_set_observer(struct capture *capture, struct capture_observer obser
 /* It must not be called once the capture is being freed. */
 struct event_source capture_as_source(struct capture *capture);
 
+/* Adds a runtime's, by its number, although no file of it has been told. */
+void capture_want_sampler(struct capture *capture, unsigned int number, sampler_object *object);
+
 /* Loads the samplers for the script files that have been told so far, or else the native one. */
 int capture_load_samplers(struct capture *capture, struct error *err);
 

@@ -69,7 +69,8 @@ int dry_run_try_event(const struct dry_run *run, const char *name, struct error 
 	AUTO(close)
 	int fd = event_kind_may_be_rare(&kind)
 			 ? perf_event_open_sampling(&kind, (struct sampling_rate){ .period = 1 },
-						    sched_getcpu(), programs_sampler_fd(run->programs))
+						    sched_getcpu(),
+						    programs_sampler_fd(run->programs))
 			 : -1;
 	return fd >= 0 ? 1 : -ENODEV;
 }

@@ -9,6 +9,7 @@
 #include "base/log_queue.h"
 #include "base/plural.h"
 #include "base/quantity.h"
+#include "cli/calls_log.h"
 #include "cli/options/general.h"
 #include "cli/options/outputs.h"
 #include "cli/options/push.h"
@@ -292,7 +293,11 @@ static void log_start(const struct run *run)
 static void log_end(struct run *run)
 {
 	struct agent_status status = status_board_read(agent_status_board(run->agent));
+	const struct summary *summary = recorder_summary(run->recording.recorder);
 
+	calls_log_doubts(summary);
+	if (!status.samples.taken)
+		calls_log_none_fired(summary);
 	log_info("%s: %" PRIu64 " sample%s in %" PRIu64 " interval%s, %" PRIu64
 		 " complete, %" PRIu64 " lost; %" PRIu64 " failed write%s",
 		 status.event, status.samples.written, plural(status.samples.written),

@@ -13,10 +13,11 @@ void calls_log_doubts(const struct summary *summary)
 	const struct summary_calls *calls = &summary->calls;
 
 	if (calls->thinned_samples)
-		log_info("the counts are estimates: %" PRIu64
-			 " sample%s taken by chance, since calls came faster than %d a second or than they could be read",
-			 calls->thinned_samples, calls->thinned_samples == 1 ? " was" : "s were",
-			 PROBE_EXACT_RATE);
+		log_info(
+			"the counts are estimates: %" PRIu64
+			" sample%s taken by chance, since calls came faster than %d a second or than they could be read",
+			calls->thinned_samples, calls->thinned_samples == 1 ? " was" : "s were",
+			PROBE_EXACT_RATE);
 	if (calls->missed)
 		log_warning("up to %" PRIu64
 			    " call%s missed, while the same CPU was counting another",
@@ -38,7 +39,8 @@ bool calls_log_none_fired(const struct summary *summary)
 		return false;
 	log_info("%s: 0 samples in %.1f s; it %s in what was selected", summary->event,
 		 (double)summary->duration_ns / NS_PER_S,
-		 summary->period > 1 ? "fired too rarely for this -c, or not at all," : "never fired");
+		 summary->period > 1 ? "fired too rarely for this -c, or not at all,"
+				     : "never fired");
 	return true;
 }
 
@@ -49,6 +51,6 @@ char *calls_log_total(const struct summary *summary)
 	if (!calls->are_counted)
 		return xstrdup("");
 	return xasprintf("%s%" PRIu64 " call%s, ",
-			 calls->thinned_samples || summary->period > 1 ? "about " : "", calls->total,
-			 plural(calls->total));
+			 calls->thinned_samples || summary->period > 1 ? "about " : "",
+			 calls->total, plural(calls->total));
 }

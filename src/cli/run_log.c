@@ -113,10 +113,12 @@ static void advise(const struct summary *summary)
 
 	for (size_t i = 0; i < LOSS_COUNT; i++) {
 		double share = percent(account->lost[i], account->taken);
+		bool has_too_many_calls = summary->calls.are_counted && i != LOSS_LATE_NAME;
 
 		if (share >= NOTABLE_PERCENT)
 			log_warning("%.1f%% of samples were lost (%s): %s", share, losses[i].key,
-				    losses[i].advice);
+				    has_too_many_calls ? "take fewer calls with -c"
+						       : losses[i].advice);
 	}
 	for (size_t i = 0; i < TRUNCATION_COUNT; i++) {
 		uint64_t count = account->truncated[i];
@@ -220,7 +222,7 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 	AUTO(free) char *calls = calls_log_total(summary);
 	log_info("%s: %s%" PRIu64
 		 " sample%s in %.1f s, %.1f%% complete, %.1f%% of frames named, %.1f%% lost",
-		 event, calls, account->written, plural(account->written), seconds(summary->duration_ns),
-		 percent(account->complete, account->written), percent_of_frames_named(profile),
-		 percent(total_lost(account), account->taken));
+		 event, calls, account->written, plural(account->written),
+		 seconds(summary->duration_ns), percent(account->complete, account->written),
+		 percent_of_frames_named(profile), percent(total_lost(account), account->taken));
 }

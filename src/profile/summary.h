@@ -43,8 +43,9 @@ struct summary_time {
 /* Of an event whose calls are counted. */
 struct summary_calls {
 	bool are_counted;
-	uint64_t total; /* in the profile */
-	uint64_t thinned_samples; /* that stand for more calls than the period; so it is an estimate */
+	uint64_t total; /* in the profile, or in all that were cut */
+	uint64_t thinned_samples; /* that stand for more calls than the period; so it is an estimate
+				   */
 	uint64_t missed; /* since their CPU was counting another; the filters have not seen them */
 	uint64_t late_uprobes; /* times that a chosen process ran without its breakpoint */
 };

@@ -150,7 +150,8 @@ static void check_rate(struct check *check)
 	uint64_t allowed_hz = sampling_allowed_hz(wanted_hz);
 
 	if (probe_event_in(&check->options))
-		say(check, CHECK_OK, "rate", "up to %d calls a second are all taken", PROBE_EXACT_RATE);
+		say(check, CHECK_OK, "rate", "up to %d calls a second are all taken",
+		    PROBE_EXACT_RATE);
 	else if (allowed_hz == wanted_hz)
 		say(check, CHECK_OK, "rate", "%" PRIu64 " Hz is allowed", wanted_hz);
 	else
@@ -255,8 +256,8 @@ static void check_calls(struct check *check)
 
 	/* The programs that have been attached above are on tracepoints too. */
 	say(check, CHECK_OK, "counting calls", "system calls, tracepoints%s%s%s%s%s%s",
-	    has_kprobes ? ", kprobes" : "", has_uprobes ? ", uprobes" : "",
-	    has_kprobes ? "" : "; ", has_kprobes ? "" : kprobes.text, has_uprobes ? "" : "; ",
+	    has_kprobes ? ", kprobes" : "", has_uprobes ? ", uprobes" : "", has_kprobes ? "" : "; ",
+	    has_kprobes ? "" : kprobes.text, has_uprobes ? "" : "; ",
 	    has_uprobes ? "" : uprobes.text);
 }
 

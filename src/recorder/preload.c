@@ -2,6 +2,8 @@
 
 #include "proc/procfs.h"
 #include "recorder/selection.h"
+#include "runtime/script/script.h"
+#include "runtime/table.h"
 
 #define MAX_PRELOADED 64
 
@@ -24,4 +26,12 @@ int preload_select(struct capture *capture, const struct capture_filter *filter,
 	vector_done(&chosen);
 	vector_done(&others);
 	return rc;
+}
+
+void preload_all_samplers(struct capture *capture)
+{
+	for (unsigned int i = 0; runtime_table[i]; i++) {
+		if (runtime_table[i]->script)
+			capture_want_sampler(capture, i + 1, runtime_table[i]->script->sampler);
+	}
 }

@@ -12,3 +12,6 @@
 /* Does selection_apply(), and shows the pipeline what that chose. */
 int preload_select(struct capture *capture, const struct capture_filter *filter,
 		   struct pipeline *pipeline, struct error *err);
+
+/* For a command whose every call counts: a script may be over before its sampler is verified. */
+void preload_all_samplers(struct capture *capture);

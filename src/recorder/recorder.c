@@ -13,6 +13,7 @@
 #include "base/threads/thread.h"
 #include "capture/host/cgroup.h"
 #include "capture/host/cpus.h"
+#include "capture/probes/probe_event.h"
 #include "files/debuginfod.h"
 #include "pipeline/pipeline.h"
 #include "proc/procfs.h"
@@ -46,7 +47,7 @@ struct recorder {
 	struct utsname system;
 	struct summary summary; /* the pipeline's, while that runs */
 	uint64_t start_ns, start_unix_ns;
-	bool is_dated;
+	bool is_dated, has_stopped;
 
 	pthread_t drain_thread, unwind_thread;
 	bool draining, unwinding;
@@ -150,10 +151,13 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 
 	make_pipeline(recorder);
 	rc = preload_select(recorder->capture, &options->capture.filter, recorder->pipeline, err);
+	if (options->command && probe_event_in(&options->capture))
+		preload_all_samplers(recorder->capture);
 	if (rc == 0)
 		rc = capture_load_samplers(recorder->capture, err);
 	if (rc == 0)
-		rc = uprobing_init(&recorder->uprobing, options, recorder->capture, recorder->pipeline, err);
+		rc = uprobing_init(&recorder->uprobing, options, recorder->capture,
+				   recorder->pipeline, err);
 	if (rc < 0)
 		return rc;
 
@@ -204,6 +208,8 @@ static void cut(struct recorder *recorder, uint64_t end_ns)
 			       .host = recorder->summary.host,
 			       .samples = recorder->summary.samples };
 
+	if (probe_event_in(&recorder->capture_options) && !recorder->has_stopped)
+		recorder->summary.calls.total += counts_total(profile);
 	capture_describe_slice(recorder->capture, &run);
 	count_taken_and_lost(recorder, &run.samples);
 	cutter_cut(&recorder->cutter, profile, &run, end_ns);
@@ -370,7 +376,8 @@ static void complete_summary(struct recorder *recorder)
 	capture_describe(recorder->capture, summary);
 	count_taken_and_lost(recorder, &summary->samples);
 	count_lost_time(recorder);
-	summary->calls.total = counts_total(pipeline_profile(recorder->pipeline));
+	if (summary->calls.are_counted)
+		summary->calls.total += counts_total(pipeline_profile(recorder->pipeline));
 	summary->self.cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	summary->self.peak_memory_bytes = capture_peak_memory(recorder->capture);
 	description_set(pipeline_profile(recorder->pipeline), summary, recorder->start_unix_ns);
@@ -392,6 +399,7 @@ int recorder_stop(struct recorder *recorder, struct error *err)
 	backlog_add(&recorder->backlog, &batch, clock_now_ns());
 	end_unwinding(recorder);
 	complete_summary(recorder);
+	recorder->has_stopped = true;
 	/* The writer has a heap of its own, and would add to what the others have freed. */
 	malloc_trim(0);
 

@@ -38,7 +38,8 @@ static bool is_in_wanted_unit(const struct selector *filter, pid_t pid)
 		return !selector_has_services(filter);
 
 	struct membership membership = membership_parse(text);
-	bool passes = selector_passes_service(filter, &(struct identity){ .unit = membership.unit });
+	bool passes =
+		selector_passes_service(filter, &(struct identity){ .unit = membership.unit });
 
 	membership_done(&membership);
 	return passes;

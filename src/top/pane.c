@@ -72,6 +72,8 @@ static const char *rate_heading(const struct layout *layout)
 {
 	if (layout->has_waits)
 		return "THREADS";
+	if (figure_counts_event(layout->info))
+		return "CALLS";
 	return layout->count_ns > 0 ? "CPU%" : "SAMPLES";
 }
 

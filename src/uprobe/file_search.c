@@ -24,9 +24,8 @@
 DEFINE_AUTO(DIR *, closedir)
 
 static const char *const usual_folders[] = {
-	("/lib/" TRIPLE), ("/usr/lib/" TRIPLE), "/lib64",	  "/usr/lib64", "/lib",
-	"/usr/lib",	  "/usr/local/lib",	"/usr/local/bin", "/usr/bin",	"/bin",
-	"/usr/sbin",	  "/sbin",
+	("/lib/" TRIPLE), ("/usr/lib/" TRIPLE), "/lib64",   "/usr/lib64", "/lib",      "/usr/lib",
+	"/usr/local/lib", "/usr/local/bin",	"/usr/bin", "/bin",	  "/usr/sbin", "/sbin",
 };
 
 struct search {
@@ -79,7 +78,8 @@ static bool add_if_wanted(void *context, const struct mapping_event *mapping)
 	struct search *search = context;
 	char link[80];
 
-	if (!maps_path_is_file(mapping->path) || !file_search_matches(search->wanted, mapping->path))
+	if (!maps_path_is_file(mapping->path) ||
+	    !file_search_matches(search->wanted, mapping->path))
 		return true;
 
 	/* This leads to the very file, even if it has been replaced, but takes more privilege. */

@@ -98,7 +98,8 @@ static int place_in_file(struct uprobe_placer *placer, pid_t pid,
 		return known->rc;
 	}
 	if (placer->placed.count + known->starts.count > UPROBE_MAX_BREAKPOINTS)
-		return error_set(err, -ENOSPC, "%d breakpoints are the limit; choose fewer processes",
+		return error_set(err, -ENOSPC,
+				 "%d breakpoints are the limit; choose fewer processes",
 				 UPROBE_MAX_BREAKPOINTS);
 	for (size_t i = 0; i < known->starts.count; i++) {
 		int rc = breakpoint_place(&placed.breakpoint, pid, file->fd,
@@ -188,7 +189,8 @@ static void place_late(struct uprobe_placer *placer, pid_t pid, bool is_news)
 	int rc = place_in_process(placer, pid, &err);
 	bool has_failed = rc < 0 && rc != -ENODATA;
 
-	if (placer->placings != placings || (is_news && has_failed && !is_probed(placer, pid, true)))
+	if (placer->placings != placings ||
+	    (is_news && has_failed && !is_probed(placer, pid, true)))
 		count_late(placer, pid);
 	if (has_failed && rc != -ESRCH && placer->warnings < MAX_WARNINGS) {
 		placer->warnings++;
@@ -280,7 +282,8 @@ static void *run(void *context)
 	uint64_t survey_ns = clock_now_ns() + SURVEY_NS;
 
 	while (!placer->is_stopping) {
-		struct timespec timeout = clock_timespec(survey_ns - MIN(survey_ns, clock_now_ns()));
+		struct timespec timeout =
+			clock_timespec(survey_ns - MIN(survey_ns, clock_now_ns()));
 
 		ppoll(&(struct pollfd){ .fd = placer->news_fd, .events = POLLIN }, 1, &timeout,
 		      NULL);
@@ -317,8 +320,9 @@ static int place_at_start(struct uprobe_placer *placer, struct error *err)
 	if (rc < 0 && rc != -ENODATA)
 		log_warning("%s", err->text);
 	for (size_t i = 0; i < placer->options.target_count; i++)
-		log_info("placed a breakpoint at %s in %zu process%s, and will in chosen ones that start later; it goes when hostprof ends",
-			 placer->options.targets[i].function, probed, probed == 1 ? "" : "es");
+		log_info(
+			"placed a breakpoint at %s in %zu process%s, and will in chosen ones that start later; it goes when hostprof ends",
+			placer->options.targets[i].function, probed, probed == 1 ? "" : "es");
 	return 0;
 }
 

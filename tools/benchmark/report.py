@@ -28,6 +28,8 @@ TABLES = {
         "sample_us": ("Own CPU for a sample, µs", ".1f"), "peak_mb": ("Peak memory, MB", ".1f")}),
     "waits": ("Round trips in off-CPU mode", "Workload", {
         "bare": ("A second, bare", ".0f"), "profiled": ("A second, profiled", ".0f")}),
+    "calls": ("A loop of getppid, while calls are counted", "Counted", {
+        "bare": ("A second, bare", ".0f"), "profiled": ("A second, profiled", ".0f")}),
     "crowd": ("Wall time of threads that start later", "Workload", {
         "true": ("With a true stack, %", ".2f"), "nowhere": ("Counted nowhere, %", ".2f"),
         "cpu_s": ("Own CPU, s", ".2f")}),

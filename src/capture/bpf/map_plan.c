@@ -135,9 +135,9 @@ static void plan_probe(const struct capture_options *options, struct map_plan *p
 	struct settings *settings = &plan->settings;
 
 	plan->samples_cpu = false;
-	plan->ring_bytes = MAX(ring_bytes(settings, 0),
-			       ring_bytes_for(MIN(PROBE_RINGS_BYTES / plan->ring_count,
-						  MAX_PROBE_RING_BYTES)));
+	plan->ring_bytes = MAX(
+		ring_bytes(settings, 0),
+		ring_bytes_for(MIN(PROBE_RINGS_BYTES / plan->ring_count, MAX_PROBE_RING_BYTES)));
 	settings->own_pid = getpid();
 	settings->probe_kind = plan->probe.kind;
 	settings->probe_period = (__u32)MAX(1, options->period);

@@ -154,14 +154,24 @@ void programs_teach_stack(struct programs *programs, pid_t pid, pid_t tid,
 			(uint32_t)((clock_now_ns() + DEEP_NS) >> CODE_WATCH_TICK_BITS);
 }
 
+static bool walks_scripts(const struct programs *programs)
+{
+	return !programs->plan.settings.frame_pointers && !programs->plan.settings.kernel_only;
+}
+
+void programs_want_sampler(struct programs *programs, unsigned int number, sampler_object *object)
+{
+	if (walks_scripts(programs))
+		samplers_want(programs->samplers, number, object);
+}
+
 int programs_add_script_file(struct programs *programs, const struct script_file_key *key,
 			     const struct script_file *file, sampler_object *object)
 {
-	const struct settings *settings = &programs->plan.settings;
 	int map_fd = bpf_map__fd(programs->skeleton->maps.script_files);
 	struct script_file known;
 
-	if (settings->frame_pointers || settings->kernel_only)
+	if (!walks_scripts(programs))
 		return 0;
 	samplers_want(programs->samplers, (unsigned int)file->sampler, object);
 	__atomic_store_n(&programs->skeleton->bss->script_sieve[key->shape % SCRIPT_SIEVE_SLOTS], 1,

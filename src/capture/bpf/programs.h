@@ -20,6 +20,9 @@ DEFINE_AUTO(struct programs *, programs_free)
 /* Before recording: those of the script files so far. Later ones are loaded as they come. */
 int programs_load_samplers(struct programs *programs, struct error *err);
 
+/* Has that runtime's sampler loaded, unless the options leave its frames out. */
+void programs_want_sampler(struct programs *programs, unsigned int number, sampler_object *object);
+
 /* Starts all programs on tracepoints. The sampler is attached by opening its events. */
 int programs_attach_lifecycle(struct programs *programs, struct error *err);
 int programs_sampler_fd(const struct programs *programs);

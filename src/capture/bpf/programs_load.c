@@ -88,8 +88,9 @@ static int choose_probe_entry(struct hostprof_bpf *skeleton, const struct hook *
 	bpf_map__set_autocreate(skeleton->maps.probe_cpus, chosen);
 	bpf_map__set_autocreate(skeleton->maps.probe_budget, chosen);
 	bpf_map__set_autocreate(skeleton->maps.probe_samplers, chosen);
-	return hook->kind == HOOK_ONE_SYSCALL ? bpf_program__set_attach_target(chosen, 0, hook->name)
-					      : 0;
+	return hook->kind == HOOK_ONE_SYSCALL
+		       ? bpf_program__set_attach_target(chosen, 0, hook->name)
+		       : 0;
 }
 
 static int create_rings(struct programs *programs)

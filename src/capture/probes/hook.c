@@ -101,11 +101,13 @@ static int explain_refused_kprobe(const char *name, int rc, struct error *err)
 		nearest_consider(&nearest, symbol);
 	}
 	if (namesakes > 1)
-		return error_usage(err, rc, "%zu of the kernel's functions are called '%s'; probe a caller",
+		return error_usage(err, rc,
+				   "%zu of the kernel's functions are called '%s'; probe a caller",
 				   namesakes, name);
 	if (namesakes || !symbols)
-		return error_set(err, rc, "the kernel refuses a kprobe on '%s' (%s); probe a caller",
-				 name, strerror(-rc));
+		return error_set(err, rc,
+				 "the kernel refuses a kprobe on '%s' (%s); probe a caller", name,
+				 strerror(-rc));
 	error_usage(err, rc, "this kernel has no function '%s', or has inlined it", name);
 	return nearest_advise(&nearest, err, rc);
 }
@@ -117,10 +119,10 @@ static int explain_refused_kprobe(const char *name, int rc, struct error *err)
 static int open_breakpoint(enum hook_kind kind, const char *name, uint64_t offset, pid_t tid,
 			   int program_fd)
 {
-	int64_t type = small_file_number(kind == HOOK_KPROBE
-						 ? "/sys/bus/event_source/devices/kprobe/type"
-						 : "/sys/bus/event_source/devices/uprobe/type",
-					 -1);
+	int64_t type =
+		small_file_number(kind == HOOK_KPROBE ? "/sys/bus/event_source/devices/kprobe/type"
+						      : "/sys/bus/event_source/devices/uprobe/type",
+				  -1);
 	struct perf_event_attr attr = { .size = sizeof(attr),
 					.type = (uint32_t)type,
 					.config1 = (uintptr_t)name,

@@ -80,9 +80,9 @@ static int parse_uprobe(const char *name, struct probe_event *event, struct erro
 	const char *colon = strchr(event->target, ':');
 
 	if (!colon || colon == event->target || !colon[1])
-		return error_usage(
-			err, -EINVAL,
-			"'%s' needs a file and a function, as in uprobe:libc:malloc", name);
+		return error_usage(err, -EINVAL,
+				   "'%s' needs a file and a function, as in uprobe:libc:malloc",
+				   name);
 	event->file = event->target;
 	event->file_len = (size_t)(colon - event->target);
 	event->target = colon + 1;

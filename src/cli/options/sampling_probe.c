@@ -18,7 +18,8 @@ int sampling_probe_check_event(const struct sampling_settings *settings, struct 
 		if (event.kind && settings->events.count > 1)
 			return error_usage(
 				err, -EINVAL,
-				"%s cannot be in a list of events; run one hostprof for each", *name);
+				"%s cannot be in a list of events; run one hostprof for each",
+				*name);
 	}
 	return 0;
 }
@@ -54,9 +55,10 @@ int sampling_probe_check(const struct sampling_settings *settings, struct error 
 	if (rc < 0 || !kind)
 		return rc;
 	if (capture->mode != MODE_CPU)
-		return error_usage(err, -EINVAL,
-				   "-e %s counts calls, and --mode %s measures time; give one of them",
-				   name, sampling_mode_name(capture->mode));
+		return error_usage(
+			err, -EINVAL,
+			"-e %s counts calls, and --mode %s measures time; give one of them", name,
+			sampling_mode_name(capture->mode));
 	if (capture->frequency_hz)
 		return error_usage(
 			err, -EINVAL,

@@ -109,6 +109,9 @@ static struct figure amount_of(const struct profile_info *info, uint64_t count)
 		return figure_time((double)count * time_of_count(info) / 1000);
 	if (is_time(info) || info->is_diff)
 		return figure_count(info, count);
+	/* The line above names the event, which is too long for a column. */
+	if (figure_counts_event(info))
+		return figure_count(info, count);
 	return figure_of("%s %.12s", figure_count(info, count).text, figure_unit(info).text);
 }
 

@@ -71,6 +71,11 @@ struct figure figure_share(uint64_t part, uint64_t whole)
 	return figure_of("%.1f%%", part < whole ? MIN(percent, 99.9) : percent);
 }
 
+bool figure_counts_event(const struct profile_info *info)
+{
+	return info->event && info->counted.type && strcmp(info->event, info->counted.type) == 0;
+}
+
 struct figure figure_unit(const struct profile_info *info)
 {
 	const char *unit = info->counted.unit;

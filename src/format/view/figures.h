@@ -13,6 +13,7 @@ PRINTF_LIKE(1) struct figure figure_of(const char *format, ...);
 struct figure figure_count(const struct profile_info *info, uint64_t count); /* "12.5", "1.25 s" */
 struct figure figure_time(double microseconds);
 struct figure figure_share(uint64_t part, uint64_t whole); /* "12.5%" */
+bool figure_counts_event(const struct profile_info *info); /* and not samples of it */
 struct figure figure_unit(const struct profile_info *info); /* "samples", "of wall time" */
 
 /* "+3", "-0.5" or "0". */

@@ -19,7 +19,7 @@ def test_a_line_for_each_subject(hostprof):
     assert [subject for _, subject, _ in findings.rows] == [
         "kernel", "memory", "BTF", "capabilities", "lockdown", "PID namespace", "kallsyms", "rate",
         "BPF programs", "event cpu-clock", "event task-clock", "event cycles", "CPUs",
-        "off-CPU mode"]
+        "off-CPU mode", "counting calls"]
     findings.assert_says("ok", "off-CPU mode", "sleeping threads")
     findings.assert_says("warn", "PID namespace", "--pid=host")
     findings.assert_says("ok", "event cpu-clock", "delivers samples")

@@ -63,10 +63,22 @@ class Recording(Outcome):
     def check_account(self):
         account = self.account
         assert account["taken"] == account["written"] + sum(account["lost"].values()), account
-        if self.summary["mode"] == "cpu":
+        if self.has_weights():
+            self.check_weighed_calls()
+        elif self.summary["mode"] == "cpu":
             self.check_samples()
         else:
             self.check_time()
+
+    def has_weights(self):
+        calls = self.summary["calls"]
+        return calls and (calls["thinned_samples"] or self.summary["period"] > 1)
+
+    def check_weighed_calls(self):
+        """The stacks count calls, and the account still counts samples."""
+        account = self.account
+        assert self.stacks.total() == self.summary["calls"]["total"] >= account["written"]
+        assert account["complete"] == account["written"] - sum(account["truncated"].values())
 
     def check_time(self):
         """The stacks count microseconds, and the account still counts samples."""
@@ -153,7 +165,9 @@ class Hostprof:
         """With a summary, and the tests' defaults."""
         own = arguments[:arguments.index("--")] if "--" in arguments else arguments
         settings = ((EVENT_OPTIONS, "cpu-clock"), (RATE_OPTIONS, self.rate_hz))
-        defaults = [word for names, value in (() if "off-cpu" in own else settings)
+        counts_calls = any(option in EVENT_OPTIONS and ":" in str(value)
+                           for option, value in zip(own, own[1:]))
+        defaults = [word for names, value in (() if "off-cpu" in own or counts_calls else settings)
                     if not set(names) & set(own) for word in (names[0], value)]
         return self.launch("--summary", "summary.json", *defaults, *arguments, **options)
 
