@@ -43,7 +43,7 @@ _hostprof_offer_value() {
 		;;
 	"--event "* | "-e "*)
 		_hostprof_offer_item "cycles cpu-clock task-clock instructions cache-misses
-			branch-misses page-faults context-switches" "$word"
+			branch-misses page-faults major-faults context-switches syscall: kprobe: uprobe:" "$word"
 		;;
 	*" PID"*) _hostprof_offer_item "$(cd /proc && compgen -G '[0-9]*')" "$word" ;;
 	*" FILE" | *"]FILE") _hostprof_offer_paths -f "$word" ;;

@@ -94,6 +94,12 @@ Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
 	Hardware and software events, by perf's names. The first that delivers
 	samples is used. The default is cpu-clock,task-clock,cycles.
 
+*-e* syscall:_NAME_|_SUBSYSTEM_:_NAME_|kprobe:_FUNCTION_|uprobe:_FILE_:_FUNCTION_
+	Count the calls of a system call, a tracepoint or a function, by stack. Up
+	to 5000 a second are all taken, and beyond that the counts are estimates. A
+	uprobe places a breakpoint, so it needs *-p*, *--container*, *--pod*,
+	*--cgroup*, *--unit* or a command.
+
 *--no-verify*
 	Use the first event that opens, without testing that it fires.
 

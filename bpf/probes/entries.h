@@ -81,9 +81,11 @@ int on_one_syscall(void *context)
 	return is_32_bit_call() ? 0 : enter_call(context);
 }
 
-/* For uprobes too. */
+/* For uprobes too, and for a system call where there is no fentry. */
 SEC("kprobe")
 int on_breakpoint(struct user_registers *context)
 {
+	if (settings.probe_kind == PROBE_SYSCALL && is_32_bit_call())
+		return 0;
 	return enter_call(context);
 }

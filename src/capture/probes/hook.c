@@ -25,6 +25,33 @@ static const char *const syscall_prefixes[] = { "__x64_sys_", "__do_sys_", "__ia
 static const char *const syscall_prefixes[] = { "__arm64_sys_" };
 #endif
 
+/*
+ * Never inherited: for each child the kernel would read the name again, from the memory of the
+ * process that forks, and fail the fork. The program runs on all CPUs, whichever has the event.
+ */
+static int open_breakpoint(enum hook_kind kind, const char *name, uint64_t offset, pid_t tid,
+			   int program_fd)
+{
+	int64_t type =
+		small_file_number(kind == HOOK_KPROBE ? "/sys/bus/event_source/devices/kprobe/type"
+						      : "/sys/bus/event_source/devices/uprobe/type",
+				  -1);
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.type = (uint32_t)type,
+					.config1 = (uintptr_t)name,
+					.config2 = offset };
+
+	if (type < 0)
+		return -ENODEV;
+
+	AUTO(close)
+	int fd = (int)syscall(SYS_perf_event_open, &attr, tid, tid < 0 ? sched_getcpu() : -1, -1,
+			      PERF_FLAG_FD_CLOEXEC);
+	if (fd < 0 || (program_fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0))
+		return -errno;
+	return TAKE_FD(fd);
+}
+
 /* That depends on the kernel's version, architecture and options, so it is tried. */
 static bool allows_fentry(int function_id)
 {
@@ -40,18 +67,36 @@ static bool allows_fentry(int function_id)
 	return link_fd >= 0;
 }
 
+static bool choose_fentry(const char *kernel_name, struct hook *hook)
+{
+	AUTO(btf__free) struct btf *btf = btf__load_vmlinux_btf();
+	int id = 0;
+
+	hook->kind = HOOK_ONE_SYSCALL;
+	for (size_t i = 0; btf && id <= 0 && i < ARRAY_SIZE(syscall_prefixes); i++) {
+		snprintf(hook->name, sizeof(hook->name), "%s%s", syscall_prefixes[i], kernel_name);
+		id = btf__find_by_name_kind(btf, hook->name, BTF_KIND_FUNC);
+	}
+	return id > 0 && allows_fentry(id);
+}
+
+static bool choose_kprobe(const char *kernel_name, struct hook *hook)
+{
+	hook->kind = HOOK_KPROBE;
+	snprintf(hook->name, sizeof(hook->name), "%s%s", syscall_prefixes[0], kernel_name);
+
+	AUTO(close) int fd = open_breakpoint(HOOK_KPROBE, hook->name, 0, -1, -1);
+	return fd >= 0;
+}
+
 static struct hook choose_for_syscall(const char *name)
 {
 	const char *kernel_name = syscalls_number(name) < 0 ? NULL : syscalls_kernel_name(name);
-	AUTO(btf__free) struct btf *btf = kernel_name ? btf__load_vmlinux_btf() : NULL;
-	struct hook hook = { .kind = HOOK_ONE_SYSCALL };
-	int id = 0;
+	struct hook hook;
 
-	for (size_t i = 0; btf && id <= 0 && i < ARRAY_SIZE(syscall_prefixes); i++) {
-		snprintf(hook.name, sizeof(hook.name), "%s%s", syscall_prefixes[i], kernel_name);
-		id = btf__find_by_name_kind(btf, hook.name, BTF_KIND_FUNC);
-	}
-	return id > 0 && allows_fentry(id) ? hook : (struct hook){ HOOK_ANY_SYSCALL, "sys_enter" };
+	if (kernel_name && (choose_fentry(kernel_name, &hook) || choose_kprobe(kernel_name, &hook)))
+		return hook;
+	return (struct hook){ HOOK_ANY_SYSCALL, "sys_enter" };
 }
 
 struct hook hook_choose(const struct probe_event *event)
@@ -110,33 +155,6 @@ static int explain_refused_kprobe(const char *name, int rc, struct error *err)
 				 strerror(-rc));
 	error_usage(err, rc, "this kernel has no function '%s', or has inlined it", name);
 	return nearest_advise(&nearest, err, rc);
-}
-
-/*
- * Never inherited: for each child the kernel would read the name again, from the memory of the
- * process that forks, and fail the fork. The program runs on all CPUs, whichever has the event.
- */
-static int open_breakpoint(enum hook_kind kind, const char *name, uint64_t offset, pid_t tid,
-			   int program_fd)
-{
-	int64_t type =
-		small_file_number(kind == HOOK_KPROBE ? "/sys/bus/event_source/devices/kprobe/type"
-						      : "/sys/bus/event_source/devices/uprobe/type",
-				  -1);
-	struct perf_event_attr attr = { .size = sizeof(attr),
-					.type = (uint32_t)type,
-					.config1 = (uintptr_t)name,
-					.config2 = offset };
-
-	if (type < 0)
-		return -ENODEV;
-
-	AUTO(close)
-	int fd = (int)syscall(SYS_perf_event_open, &attr, tid, tid < 0 ? sched_getcpu() : -1, -1,
-			      PERF_FLAG_FD_CLOEXEC);
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0)
-		return -errno;
-	return TAKE_FD(fd);
 }
 
 int hook_check_breakpoints(enum hook_kind kind, struct error *err)

@@ -221,22 +221,24 @@ def test_kprobe(shared_guest, kernel):
 
 @on_guests("5.10-amd64")
 def test_system_call_on_other_kernels(shared_guest, kernel):
-    """On x86-64 these have fentry."""
+    """These catch it at its own function, by fentry or a kprobe."""
     guest = shared_guest(kernel)
     recording = guest.hostprof.follow(guest.prepare(guest.build("calls"), "compat"), *GETPPID, "-v")
 
     assert_exact(recording)
-    assert kernel.endswith("arm64") or recording.lines("sys_getppid")
+    assert recording.lines("sys_getppid")
 
 
 @on_guests()
-def test_tracepoint_and_uprobe_on_other_kernels(shared_guest, kernel):
+def test_the_other_kinds_on_other_kernels(shared_guest, kernel):
     guest = shared_guest(kernel)
     program = guest.build("calls")
 
     assert_forks(guest.hostprof.follow(guest.prepare(program, 1, 3),
                                        "-e", "sched:sched_process_fork").stacks, 3)
     assert_exact(guest.hostprof.follow(guest.prepare(program), "-e", "uprobe:calls:ask"))
+    number = 173 if kernel.endswith("arm64") else 110
+    assert_exact(guest.hostprof.follow(guest.prepare(program, "compat"), "-e", f"syscall:{number}"))
     guest.hostprof.run("-e", "kprobe:vfs_fsynk", "-d", 1).assert_refused(2, "nearest.* vfs_fsync")
 
 
