@@ -33,7 +33,7 @@ static struct probe_event split(const char *name)
 	const char *colon = name ? strchr(name, ':') : NULL;
 
 	if (!colon)
-		return (struct probe_event){ PROBE_NONE };
+		return (struct probe_event){ .kind = PROBE_NONE };
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		if (starts_with(name, forms[i].prefix))
 			return (struct probe_event){ .kind = forms[i].kind,
@@ -43,7 +43,7 @@ static struct probe_event split(const char *name)
 	/* Such as cycles:u. */
 	AUTO(free) char *head = xasprintf("%.*s", (int)(colon - name), name);
 	if (event_kind_find(head, &(struct event_kind){ 0 }))
-		return (struct probe_event){ PROBE_NONE };
+		return (struct probe_event){ .kind = PROBE_NONE };
 	return (struct probe_event){ .kind = PROBE_TRACEPOINT, .target = colon + 1 };
 }
 

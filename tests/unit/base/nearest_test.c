@@ -1,5 +1,7 @@
 #include "base/nearest.h"
 
+#include <string.h>
+
 #include "unit.h"
 
 static const char *const names[] = { "sync",  "fsync",	  "fdatasync", "fsync",	   "read",

@@ -1,5 +1,6 @@
 #include "capture/probes/probe_event.h"
 
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "unit.h"
