@@ -75,13 +75,7 @@ int on_any_syscall(struct bpf_raw_tracepoint_args *context)
 	return enter_call(context);
 }
 
-SEC("fentry")
-int on_one_syscall(void *context)
-{
-	return is_32_bit_call() ? 0 : enter_call(context);
-}
-
-/* For uprobes too, and for a system call where there is no fentry. */
+/* For uprobes too, and for a system call at its own function. */
 SEC("kprobe")
 int on_breakpoint(struct user_registers *context)
 {

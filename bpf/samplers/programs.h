@@ -41,12 +41,6 @@ int sample_tracepoint(void *context)
 	return sample_call(context, false);
 }
 
-SEC("fentry")
-int sample_syscall(void *context)
-{
-	return sample_call(context, false);
-}
-
 SEC("kprobe")
 int sample_breakpoint(void *context)
 {

@@ -68,14 +68,13 @@ static struct bpf_program *probe_entry(const struct hostprof_bpf *skeleton, enum
 {
 	struct bpf_program *const entries[] = { [HOOK_TRACEPOINT] = skeleton->progs.on_tracepoint,
 						[HOOK_ANY_SYSCALL] = skeleton->progs.on_any_syscall,
-						[HOOK_ONE_SYSCALL] = skeleton->progs.on_one_syscall,
 						[HOOK_KPROBE] = skeleton->progs.on_breakpoint,
 						[HOOK_UPROBE] = skeleton->progs.on_breakpoint };
 
 	return entries[kind];
 }
 
-static int choose_probe_entry(struct hostprof_bpf *skeleton, const struct hook *hook)
+static void choose_probe_entry(struct hostprof_bpf *skeleton, const struct hook *hook)
 {
 	struct bpf_program *chosen = probe_entry(skeleton, hook->kind);
 
@@ -83,14 +82,10 @@ static int choose_probe_entry(struct hostprof_bpf *skeleton, const struct hook *
 		struct bpf_program *entry = probe_entry(skeleton, kind);
 
 		bpf_program__set_autoload(entry, entry == chosen);
-		bpf_program__set_autoattach(entry, false);
 	}
 	bpf_map__set_autocreate(skeleton->maps.probe_cpus, chosen);
 	bpf_map__set_autocreate(skeleton->maps.probe_budget, chosen);
 	bpf_map__set_autocreate(skeleton->maps.probe_samplers, chosen);
-	return hook->kind == HOOK_ONE_SYSCALL
-		       ? bpf_program__set_attach_target(chosen, 0, hook->name)
-		       : 0;
 }
 
 static int create_rings(struct programs *programs)
@@ -177,9 +172,8 @@ static int load(struct programs *programs, const char *btf_path)
 		return -errno;
 
 	choose_programs(skeleton, &programs->plan, btf_path != NULL);
+	choose_probe_entry(skeleton, &programs->hook);
 	int rc = configure(skeleton, &programs->plan);
-	if (rc == 0)
-		rc = choose_probe_entry(skeleton, &programs->hook);
 	if (rc == 0)
 		rc = create_rings(programs);
 	if (rc == 0)
@@ -189,7 +183,7 @@ static int load(struct programs *programs, const char *btf_path)
 	if (rc < 0)
 		return rc;
 
-	programs->samplers = samplers_new(skeleton, programs->btf_path, programs->hook.name);
+	programs->samplers = samplers_new(skeleton, programs->btf_path);
 	programs->counters = map_array(skeleton->maps.counters);
 	programs->chosen_pids = map_array(skeleton->maps.chosen_pids);
 	programs->followed_pids = map_array(skeleton->maps.followed_pids);

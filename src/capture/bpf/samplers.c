@@ -18,7 +18,7 @@ DEFINE_AUTO(struct bpf_object *, bpf_object__close)
 
 struct samplers {
 	struct hostprof_bpf *main;
-	const char *btf_path, *fentry_target;
+	const char *btf_path;
 	unsigned int runtime_count; /* of those loaded; the loading thread's */
 
 	pthread_mutex_t lock;
@@ -28,14 +28,12 @@ struct samplers {
 	pthread_t thread;
 };
 
-struct samplers *samplers_new(struct hostprof_bpf *main, const char *btf_path,
-			      const char *fentry_target)
+struct samplers *samplers_new(struct hostprof_bpf *main, const char *btf_path)
 {
 	struct samplers *samplers = xzalloc(sizeof(*samplers));
 
 	samplers->main = main;
 	samplers->btf_path = btf_path;
-	samplers->fentry_target = fentry_target;
 	pthread_mutex_init(&samplers->lock, NULL);
 	return samplers;
 }
@@ -69,19 +67,6 @@ struct entry {
 	const char *sampler_name;
 };
 
-static int choose(const struct samplers *samplers, const struct entry *entry,
-		  const struct bpf_object *object)
-{
-	struct bpf_program *sampler = bpf_object__find_program_by_name(object, entry->sampler_name);
-
-	if (!bpf_program__autoload(entry->program))
-		return 0;
-	bpf_program__set_autoload(sampler, true);
-	return bpf_program__type(sampler) == BPF_PROG_TYPE_TRACING
-		       ? bpf_program__set_attach_target(sampler, 0, samplers->fentry_target)
-		       : 0;
-}
-
 static int install(const struct entry *entry, const struct bpf_object *object, __u32 number)
 {
 	if (!bpf_program__autoload(entry->program))
@@ -103,7 +88,6 @@ static int load(struct samplers *samplers, unsigned int number, sampler_object *
 		{ main->progs.on_switch, main->maps.switch_samplers, "sample_switch" },
 		{ main->progs.on_tracepoint, main->maps.probe_samplers, "sample_tracepoint" },
 		{ main->progs.on_any_syscall, main->maps.probe_samplers, "sample_tracepoint" },
-		{ main->progs.on_one_syscall, main->maps.probe_samplers, "sample_syscall" },
 		{ main->progs.on_breakpoint, main->maps.probe_samplers, "sample_breakpoint" },
 	};
 	/* The maps of .bss and .rodata are named after their object. */
@@ -121,8 +105,12 @@ static int load(struct samplers *samplers, unsigned int number, sampler_object *
 		return -errno;
 	bpf_object__for_each_map(map, object) rc = rc ?: share_map(samplers, map, number);
 	bpf_object__for_each_program(program, object) bpf_program__set_autoload(program, false);
-	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
-		rc = rc ?: choose(samplers, &entries[i], object);
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		if (bpf_program__autoload(entries[i].program))
+			bpf_program__set_autoload(
+				bpf_object__find_program_by_name(object, entries[i].sampler_name),
+				true);
+	}
 	rc = rc ?: bpf_object__load(object);
 
 	/* First, since this one takes the place of the last as that of 0. */

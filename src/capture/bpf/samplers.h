@@ -13,12 +13,8 @@
 struct hostprof_bpf;
 struct samplers;
 
-/*
- * Borrows the main object, which is loaded, the path of the BTF that it was relocated by, and the
- * name of the function that its fentry program is for, if it has one.
- */
-struct samplers *samplers_new(struct hostprof_bpf *main, const char *btf_path,
-			      const char *fentry_target);
+/* Borrows the main object, which is loaded, and the path of the BTF that it was relocated by. */
+struct samplers *samplers_new(struct hostprof_bpf *main, const char *btf_path);
 void samplers_free(struct samplers *samplers);
 
 /* Asks for that of a runtime, by its number. From any thread, and never blocks. */

@@ -19,10 +19,9 @@
 DEFINE_AUTO(struct btf *, btf__free)
 
 #ifdef __x86_64__
-/* Without arguments, the three are one function, of whose names BTF has any one. */
-static const char *const syscall_prefixes[] = { "__x64_sys_", "__do_sys_", "__ia32_sys_" };
+#define SYSCALL_PREFIX "__x64_sys_"
 #else
-static const char *const syscall_prefixes[] = { "__arm64_sys_" };
+#define SYSCALL_PREFIX "__arm64_sys_"
 #endif
 
 /*
@@ -52,51 +51,19 @@ static int open_breakpoint(enum hook_kind kind, const char *name, uint64_t offse
 	return TAKE_FD(fd);
 }
 
-/* That depends on the kernel's version, architecture and options, so it is tried. */
-static bool allows_fentry(int function_id)
-{
-	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-					    { .code = BPF_JMP | BPF_EXIT } };
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FENTRY,
-		    .attach_btf_id = (uint32_t)function_id);
-	AUTO(close)
-	int program_fd = bpf_prog_load(BPF_PROG_TYPE_TRACING, NULL, "Dual MIT/GPL", nothing,
-				       ARRAY_SIZE(nothing), &options);
-	AUTO(close) int link_fd = program_fd < 0 ? -1 : bpf_raw_tracepoint_open(NULL, program_fd);
-
-	return link_fd >= 0;
-}
-
-static bool choose_fentry(const char *kernel_name, struct hook *hook)
-{
-	AUTO(btf__free) struct btf *btf = btf__load_vmlinux_btf();
-	int id = 0;
-
-	hook->kind = HOOK_ONE_SYSCALL;
-	for (size_t i = 0; btf && id <= 0 && i < ARRAY_SIZE(syscall_prefixes); i++) {
-		snprintf(hook->name, sizeof(hook->name), "%s%s", syscall_prefixes[i], kernel_name);
-		id = btf__find_by_name_kind(btf, hook->name, BTF_KIND_FUNC);
-	}
-	return id > 0 && allows_fentry(id);
-}
-
-static bool choose_kprobe(const char *kernel_name, struct hook *hook)
-{
-	hook->kind = HOOK_KPROBE;
-	snprintf(hook->name, sizeof(hook->name), "%s%s", syscall_prefixes[0], kernel_name);
-
-	AUTO(close) int fd = open_breakpoint(HOOK_KPROBE, hook->name, 0, -1, -1);
-	return fd >= 0;
-}
-
+/*
+ * A kprobe costs other calls nothing. Nor does fentry, but there a run can be preempted, and the
+ * calls of the next threads on that CPU are then missed.
+ */
 static struct hook choose_for_syscall(const char *name)
 {
 	const char *kernel_name = syscalls_number(name) < 0 ? NULL : syscalls_kernel_name(name);
-	struct hook hook;
+	struct hook hook = { .kind = HOOK_KPROBE };
 
-	if (kernel_name && (choose_fentry(kernel_name, &hook) || choose_kprobe(kernel_name, &hook)))
-		return hook;
-	return (struct hook){ HOOK_ANY_SYSCALL, "sys_enter" };
+	snprintf(hook.name, sizeof(hook.name), SYSCALL_PREFIX "%s", kernel_name ?: "");
+
+	AUTO(close) int fd = kernel_name ? open_breakpoint(HOOK_KPROBE, hook.name, 0, -1, -1) : -1;
+	return fd >= 0 ? hook : (struct hook){ HOOK_ANY_SYSCALL, "sys_enter" };
 }
 
 struct hook hook_choose(const struct probe_event *event)
@@ -184,8 +151,7 @@ int hook_attach(const struct hook *hook, int program_fd, struct error *err)
 		return fd < 0 ? explain_refused_kprobe(hook->name, fd, err) : fd;
 	}
 
-	int fd = bpf_raw_tracepoint_open(hook->kind == HOOK_ONE_SYSCALL ? NULL : hook->name,
-					 program_fd);
+	int fd = bpf_raw_tracepoint_open(hook->name, program_fd);
 	if (fd == -ENOENT && hook->kind == HOOK_TRACEPOINT)
 		return explain_unknown_tracepoint(hook->name, err);
 	return fd < 0 ? error_sys(err, fd, "attach to %s", hook->name) : fd;

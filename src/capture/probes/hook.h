@@ -10,7 +10,6 @@ enum hook_kind {
 	HOOK_NONE,
 	HOOK_TRACEPOINT,
 	HOOK_ANY_SYSCALL, /* sys_enter, which slows every other call too */
-	HOOK_ONE_SYSCALL, /* fentry on its own function */
 	HOOK_KPROBE,
 	HOOK_UPROBE,
 };

@@ -75,6 +75,20 @@ def test_both_servers_get_every_sample_with_names_and_labels(agent, serve):
     assert labels["hostname"] == resource["host.name"] == os.uname().nodename
 
 
+def test_calls_are_pushed_under_a_name_without_colons(hostprof, prepare, serve):
+    stores = [serve(Store(kind)) for kind in KINDS]
+    workload = prepare(build("calls"))
+    run = hostprof.launch("agent", "-e", "syscall:getppid", "-p", workload.pid,
+                          *(store.option() for store in stores), env=NO_PROXIES)
+    run.wait_for_log("hostprof: sampling")
+    workload.release()
+
+    assert run.outcome().status == 0
+    for store in stores:
+        assert not store.breaches and store.samples == 1200
+    assert "syscall_getppid" in stores[0].parts[0].strings
+
+
 @pytest.mark.parametrize("mode, name", [("off-cpu", "off_cpu"), ("wall", "wall")])
 def test_time_is_pushed_in_nanoseconds_under_its_own_name(agent, serve, mode, name):
     pyroscope, otlp = stores = [serve(Store(kind)) for kind in KINDS]

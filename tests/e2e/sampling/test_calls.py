@@ -221,7 +221,7 @@ def test_kprobe(shared_guest, kernel):
 
 @on_guests("5.10-amd64")
 def test_system_call_on_other_kernels(shared_guest, kernel):
-    """These catch it at its own function, by fentry or a kprobe."""
+    """These catch it at its own function, by a kprobe."""
     guest = shared_guest(kernel)
     recording = guest.hostprof.follow(guest.prepare(guest.build("calls"), "compat"), *GETPPID, "-v")
 
@@ -244,11 +244,16 @@ def test_the_other_kinds_on_other_kernels(shared_guest, kernel):
 
 @pytest.mark.slow
 def test_calls_that_preempt_each_other(boot):
-    """What the guard of the record builder turns away is counted."""
+    """A uprobe's program can be preempted, and what its guard then turns away is counted."""
     guest = boot("6.12-amd64", append="preempt=full")
-    recording = guest.hostprof.follow(guest.prepare(guest.build("calls"), 10, 8), *GETPPID)
+    by_kprobe, by_uprobe = (
+        guest.hostprof.follow(guest.prepare(guest.build("calls"), 1, 4), "-e", event)
+        for event in ("syscall:getppid", "uprobe:calls:ask"))
 
-    calls = recording.summary["calls"]
-    assert calls["total"] + calls["missed"] == pytest.approx(96_000, rel=0.15)
-    assert bool(calls["missed"]) == bool(recording.lines("missed, while the same CPU"))
-    recording.stacks.assert_all(lambda stack: stack[-4:-3] == ("work",))
+    assert by_kprobe.summary["calls"]["missed"] == 0
+    for recording in (by_kprobe, by_uprobe):
+        calls = recording.summary["calls"]
+        assert calls["total"] + calls["missed"] == pytest.approx(
+            4800, rel=0.15 if calls["thinned_samples"] else 0)
+        assert bool(calls["missed"]) == bool(recording.lines("missed, while the same CPU"))
+        assert sum(by_caller(recording.stacks)) == calls["total"]
