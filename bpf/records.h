@@ -4,6 +4,7 @@
 #include <linux/types.h>
 
 #include "bpf/machine.h"
+#include "bpf/probes/records.h"
 #include "bpf/script/records.h"
 #include "bpf/waits/records.h"
 
@@ -60,6 +61,8 @@ struct sample_record {
 	__u16 script_version;
 	__u32 code_pages;
 	__u64 code_word;
+	__u32 weight; /* the calls that it stands for; 0 unless calls are counted */
+	__u32 is_at_tracepoint;
 };
 
 enum section_type {
@@ -198,10 +201,12 @@ struct settings {
 	__u64 key_seed;
 	__u64 min_wait_ns; /* a shorter wait without a stack is left out */
 	__u32 own_pid, first_switch_builder, sweep_builder;
-	__u8 times_waits, may_read_user_memory;
+	__u8 times_waits, takes_wakers, may_read_user_memory;
 	__u8 frame_pointers, user_only, kernel_only, include_idle, wants_lines;
 	__u8 counts_repeats, wants_services;
 	__u8 by_pid, by_thread, by_comm, by_container, cgroup_count;
+	__u8 probe_kind;
+	__u32 probe_period, syscall_number;
 	struct cgroup_filter cgroups[MAX_CGROUP_FILTERS];
 	struct glob_set comm_globs;
 };

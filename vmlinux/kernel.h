@@ -16,6 +16,8 @@
 #define TASK_UNINTERRUPTIBLE 0x0002
 #define TASK_DEAD 0x0080
 #define TASK_NOLOAD 0x0400
+#define TIF_32BIT 22 /* on arm64 */
+#define TS_COMPAT 0x0002 /* on x86 */
 
 /* What an iterator's program is given. The kernel keeps these places. */
 struct bpf_iter_meta {
@@ -184,6 +186,13 @@ struct cfs_rq {
 	__u64 throttled_clock_self, throttled_clock_self_time; /* from 6.6 */
 };
 
+struct thread_info {
+	unsigned long flags;
+#if defined(__TARGET_ARCH_x86)
+	__u32 status;
+#endif
+};
+
 struct sched_entity {
 	__u64 sum_exec_runtime;
 	struct cfs_rq *cfs_rq;
@@ -215,6 +224,7 @@ struct task_struct {
 	__u64 self_exec_id;
 	struct css_set *cgroups;
 	struct thread_struct thread;
+	struct thread_info thread_info;
 };
 
 #pragma clang attribute pop

@@ -1,10 +1,11 @@
 /*
- * A sampler has a program for each kind of event, which the entries in bpf/samplers/entries.h reach
+ * A sampler is a program for each type of entry, which the entries in bpf/samplers/entries.h reach
  * by a tail call. Each sampler is an object of its own, loaded when it is first needed, and shares
  * all maps with the main one.
  */
 #pragma once
 
+#include "bpf/probes/sample.h"
 #include "bpf/waits/wakers.h"
 
 SEC("perf_event")
@@ -39,6 +40,18 @@ int sample_waker(struct bpf_raw_tracepoint_args *context)
 {
 	take_waker(context);
 	return 0;
+}
+
+SEC("raw_tp")
+int sample_tracepoint(void *context)
+{
+	return sample_call(context, false);
+}
+
+SEC("kprobe")
+int sample_breakpoint(void *context)
+{
+	return sample_call(context, true);
 }
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -14,6 +14,8 @@
 #define REPORTS_PER_SECOND 500 /* on a CPU; beyond that, a thread reports once a second */
 #define UNEXPLAINED_NS 10000000ULL /* make a thread's next wait of that kind want a stack */
 #define SAVED_ALLOWANCE_NS (16 * SECOND_NS)
+#define MOMENT_BITS 25 /* of nanoseconds, which makes 34 ms */
+#define MAX_SHARED_RATE 4096 /* beyond it, a moment would have too many stacks */
 #define FILTER_CHECK_NS 100000000ULL
 
 /* By the task's address, which an exec does not change. The entry goes at its last switch. */
@@ -49,8 +51,12 @@ static __always_inline enum record_wait_state wait_state_of(__u32 state)
 		       : RECORD_SLEEP;
 }
 
-/* Says yes to all within the allowance, and beyond it by chance, which no pattern can follow. */
-static __always_inline bool draw(struct demand *demand, __u32 allowance, __u64 now_ns)
+/*
+ * Says yes to all within the allowance, and beyond it by chance, which no pattern can follow.
+ * shared_luck, if not 0, is a random number that others draw by too.
+ */
+static __always_inline bool draw_with(struct demand *demand, __u32 allowance, __u64 now_ns,
+				      __u32 shared_luck)
 {
 	__u64 age_ns = now_ns - demand->since_ns;
 
@@ -63,7 +69,29 @@ static __always_inline bool draw(struct demand *demand, __u32 allowance, __u64 n
 	__u32 rate = ++demand->count;
 	if (rate < demand->earlier_count)
 		rate = demand->earlier_count;
-	return rate <= allowance || (__u64)bpf_get_prandom_u32() * rate >> 32 < allowance;
+	if (rate <= allowance)
+		return true;
+
+	__u64 luck = shared_luck && rate < MAX_SHARED_RATE ? shared_luck : bpf_get_prandom_u32();
+	return luck * rate >> 32 < allowance;
+}
+
+static __always_inline bool draw(struct demand *demand, __u32 allowance, __u64 now_ns)
+{
+	return draw_with(demand, allowance, now_ns, 0);
+}
+
+/*
+ * A lock's queue can be followed to its holder only if all its waits have stacks. So the waits that
+ * a process begins at about the same time are drawn together.
+ */
+static __always_inline __u64 luck_of_moment(__u32 pid, __u64 now_ns)
+{
+	__u64 luck = ((now_ns >> MOMENT_BITS) ^ settings.key_seed) * GOLDEN_RATIO + pid;
+
+	luck = (luck ^ luck >> 32) * GOLDEN_RATIO;
+	luck = (luck ^ luck >> 32) * GOLDEN_RATIO;
+	return settings.takes_wakers ? luck ^ luck >> 29 : 0;
 }
 
 /* A second allowance, which is saved up for the moment at which thousands of threads need it. */
@@ -360,8 +388,9 @@ static __always_inline bool wants_stack(struct wait_cpu *cpu, struct wait_thread
 					__u32 state, __u64 now_ns)
 {
 	__u64 *unexplained_ns = &thread->unexplained_ns[state == TASK_RUNNING ? 1 : 0];
-	bool is_drawn = draw(&thread->demand, wait_controls.thread_allowance, now_ns) &&
-			draw(&cpu->demand, wait_controls.cpu_allowance, now_ns);
+	__u64 luck = luck_of_moment(thread->report.pid, now_ns);
+	bool is_drawn = draw_with(&thread->demand, wait_controls.thread_allowance, now_ns, luck) &&
+			draw_with(&cpu->demand, wait_controls.cpu_allowance, now_ns, luck >> 32);
 
 	if ((!is_drawn && *unexplained_ns < UNEXPLAINED_NS) || !ring_has_room() ||
 	    (!is_drawn && !draw_on_savings(cpu, now_ns)))

@@ -51,11 +51,17 @@ bool capture_is_candidate(const struct capture *capture, pid_t pid);
 const struct cpu_choice *capture_cpus(const struct capture *capture);
 int capture_add_cpu(struct capture *capture, int cpu, struct error *err);
 
+/* If the event is a uprobe, the program that it is to run. Borrowed. */
+int capture_probe_fd(const struct capture *capture);
+
 /* Before the first batch. */
 void capture_set_observer(struct capture *capture, struct capture_observer observer);
 
 /* It must not be called once the capture is being freed. */
 struct event_source capture_as_source(struct capture *capture);
+
+/* Adds a runtime's, by its number, although no file of it has been told. */
+void capture_want_sampler(struct capture *capture, unsigned int number, sampler_object *object);
 
 /* Loads the samplers for the script files that have been told so far, or else the native one. */
 int capture_load_samplers(struct capture *capture, struct error *err);

@@ -148,6 +148,18 @@ static void add_withheld(json_t *root, const struct withheld_cpu *withheld)
 		  json_real((double)withheld->steal_ns / (double)withheld->host_cpu_ns));
 }
 
+static void add_calls(json_t *root, const struct summary_calls *calls)
+{
+	json_t *object = set_child(root, "calls", calls->are_counted ? json_object() : json_null());
+
+	if (!calls->are_counted)
+		return;
+	set_count(object, "total", calls->total);
+	set_count(object, "thinned_samples", calls->thinned_samples);
+	set_count(object, "missed", calls->missed);
+	set_count(object, "late_uprobes", calls->late_uprobes);
+}
+
 static void add_processes(json_t *array, const struct summary *summary)
 {
 	vector_for_each(process, &summary->processes) {
@@ -206,6 +218,7 @@ void summary_json_write(const struct summary *summary, FILE *out)
 	add_account(set_child(root, "samples", json_object()), &summary->samples);
 	add_time(root, summary);
 	add_withheld(root, &summary->withheld);
+	add_calls(root, &summary->calls);
 	set_count(root, "tracking_gaps", summary->tracking_gaps);
 	set_count(root, "files_over_limits", summary->files_over_limits);
 	set_count(root, "memory_evictions", summary->memory.evictions);

@@ -13,9 +13,11 @@
 #include "base/threads/thread.h"
 #include "capture/host/cgroup.h"
 #include "capture/host/cpus.h"
+#include "capture/probes/probe_event.h"
 #include "files/debuginfod.h"
 #include "pipeline/pipeline.h"
 #include "proc/procfs.h"
+#include "profile/counts.h"
 #include "recorder/backlog.h"
 #include "recorder/cutter.h"
 #include "recorder/description.h"
@@ -25,6 +27,7 @@
 #include "recorder/pressure_gauge.h"
 #include "recorder/rate_limit.h"
 #include "recorder/selection.h"
+#include "recorder/uprobing.h"
 
 /* What one read, and all of them together, are given once the user is waiting for the profile. */
 #define FINAL_PATIENCE_NS (500 * NS_PER_MS)
@@ -39,12 +42,13 @@ struct recorder {
 	struct pressure_gauge gauge;
 	struct isolation isolation;
 	struct quota_watch *quotas;
+	struct uprobing uprobing;
 	const struct recorder_options *options;
 	struct capture_options capture_options;
 	struct utsname system;
 	struct summary summary; /* the pipeline's, while that runs */
 	uint64_t start_ns, start_unix_ns;
-	bool is_dated;
+	bool is_dated, has_stopped;
 
 	pthread_t drain_thread, unwind_thread;
 	bool draining, unwinding;
@@ -61,6 +65,7 @@ static bool show_early(void *context, struct event *event, bool selected)
 {
 	struct recorder *recorder = context;
 
+	uprobing_see(&recorder->uprobing, event, selected);
 	quota_watch_see_early(recorder->quotas, event);
 	return pipeline_see(recorder->pipeline, event, selected);
 }
@@ -154,8 +159,13 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 
 	make_pipeline(recorder);
 	rc = preload_select(recorder->capture, &options->capture.filter, recorder->pipeline, err);
+	if (options->command && probe_event_in(&options->capture))
+		preload_all_samplers(recorder->capture);
 	if (rc == 0)
 		rc = capture_load_samplers(recorder->capture, err);
+	if (rc == 0)
+		rc = uprobing_init(&recorder->uprobing, options, recorder->capture,
+				   recorder->pipeline, err);
 	if (rc < 0)
 		return rc;
 
@@ -206,6 +216,8 @@ static void cut(struct recorder *recorder, uint64_t end_ns)
 			       .host = recorder->summary.host,
 			       .samples = recorder->summary.samples };
 
+	if (probe_event_in(&recorder->capture_options) && !recorder->has_stopped)
+		recorder->summary.calls.total += counts_total(profile);
 	capture_describe_slice(recorder->capture, &run);
 	count_taken_and_lost(recorder, &run.samples);
 	cutter_cut(&recorder->cutter, profile, &run, end_ns);
@@ -381,6 +393,8 @@ static void complete_summary(struct recorder *recorder)
 	capture_describe(recorder->capture, summary);
 	count_taken_and_lost(recorder, &summary->samples);
 	count_lost_time(recorder);
+	if (summary->calls.are_counted)
+		summary->calls.total += counts_total(pipeline_profile(recorder->pipeline));
 	summary->self.cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	summary->self.peak_memory_bytes = capture_peak_memory(recorder->capture);
 	description_set(pipeline_profile(recorder->pipeline), summary, recorder->start_unix_ns);
@@ -392,6 +406,7 @@ int recorder_stop(struct recorder *recorder, struct error *err)
 
 	capture_stop(recorder->capture);
 	recorder->summary.duration_ns = clock_now_ns() - recorder->start_ns;
+	recorder->summary.calls.late_uprobes = uprobing_stop(&recorder->uprobing);
 	pipeline_stop(recorder->pipeline, recorder->start_ns + recorder->summary.duration_ns);
 	quota_watch_stop(recorder->quotas);
 	job_set_patience(FINAL_PATIENCE_NS);
@@ -402,6 +417,7 @@ int recorder_stop(struct recorder *recorder, struct error *err)
 	backlog_add(&recorder->backlog, &batch, clock_now_ns());
 	end_unwinding(recorder);
 	complete_summary(recorder);
+	recorder->has_stopped = true;
 	/* The writer has a heap of its own, and would add to what the others have freed. */
 	malloc_trim(0);
 
@@ -417,6 +433,7 @@ void recorder_free(struct recorder *recorder)
 	end_unwinding(recorder);
 	if (recorder->quotas)
 		quota_watch_free(recorder->quotas);
+	uprobing_done(&recorder->uprobing);
 	if (recorder->pipeline)
 		pipeline_free(recorder->pipeline); /* first, since its jobs call the capture */
 	if (recorder->capture)

@@ -332,9 +332,12 @@ bool kernel_namer_append(struct kernel_namer *namer, const struct kernel_stack *
 		span = kernel_span_of_wait(roles_of(namer, kernel), &kernel->wait);
 	else if (kernel->wake_up.id)
 		span = kernel_span_of_waker(roles_of(namer, kernel));
+	else if (chain->is_at_tracepoint)
+		span = kernel_span_of_tracepoint(roles_of(namer, kernel));
 
 	for (size_t i = span.end; i-- > span.innermost;) {
-		bool is_return_address = i > 0 || kernel->wait.id || kernel->wake_up.id;
+		bool is_return_address =
+			i > 0 || kernel->wait.id || kernel->wake_up.id || chain->is_at_tracepoint;
 		uint32_t frame_id;
 
 		if (kernel->wait.id && kernel_role_is_scheduler(namer->chain_roles.items[i]))

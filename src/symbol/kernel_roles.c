@@ -14,6 +14,8 @@ static const struct {
 	{ "__bpf_trace_", ROLE_TRACING },
 	{ "__traceiter_", ROLE_TRACING },
 	{ "__schedule", ROLE_SWITCH },
+	{ "__switch_to", ROLE_SCHEDULER },
+	{ "cpu_switch_to", ROLE_SCHEDULER },
 	{ "try_to_wake_up", ROLE_WAKING },
 
 	{ "asm_sysvec_", ROLE_INTERRUPT },
@@ -40,10 +42,10 @@ static const struct {
 	{ "do_notify_resume", ROLE_RETURN },
 	{ "work_pending", ROLE_RETURN },
 	{ "task_work_run", ROLE_RETURN },
-	{ "throttle_cfs_rq_work", ROLE_RETURN },
+	{ "resume_user_mode_work", ROLE_RETURN },
 	{ "preempt_schedule_thunk", ROLE_RETURN },
 	{ "preempt_schedule_notrace_thunk", ROLE_RETURN },
-	{ "get_signal", ROLE_RETURN },
+	{ "get_signal", ROLE_SIGNAL },
 
 	{ "__do_softirq", ROLE_SOFTIRQ },
 	{ "handle_softirqs", ROLE_SOFTIRQ },
@@ -68,23 +70,26 @@ bool kernel_role_is_scheduler(enum kernel_role role)
 	return role == ROLE_SWITCH || role == ROLE_SCHEDULER;
 }
 
-/* The tracepoint's and our own program's. Not all of them need have a name, or be there. */
+/*
+ * The tracepoint's and our own program's, up to the function that has the tracepoint. Not all of
+ * them need have a name, or be there. Tracing further out is what that function has interrupted.
+ */
 static size_t count_tracing_frames(struct kernel_roles roles, enum kernel_role traced)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < MIN(roles.count, MAX_TRACING_FRAMES); i++) {
-		if (roles.items[i] == traced)
-			return i;
 		if (roles.items[i] == ROLE_TRACING)
 			count = i + 1;
+		else if (traced == ROLE_OTHER ? count : roles.items[i] == traced)
+			return i;
 	}
 	return count;
 }
 
-static bool only_preempts(enum kernel_role role)
+struct kernel_span kernel_span_of_tracepoint(struct kernel_roles roles)
 {
-	return kernel_role_is_scheduler(role) || role == ROLE_RETURN || role == ROLE_INTERRUPT;
+	return (struct kernel_span){ count_tracing_frames(roles, ROLE_OTHER), roles.count, false };
 }
 
 struct kernel_span kernel_span_of_wait(struct kernel_roles roles, const struct wait_start *wait)
@@ -92,9 +97,12 @@ struct kernel_span kernel_span_of_wait(struct kernel_roles roles, const struct w
 	size_t innermost = wait->is_swept ? 0 : count_tracing_frames(roles, ROLE_SWITCH);
 
 	/* How the scheduler got in is chance, and the stack stands for other preemptions too. */
-	while (wait->state == WAIT_RUNNABLE && innermost < roles.count &&
-	       only_preempts(roles.items[innermost]))
-		innermost++;
+	for (size_t i = innermost;
+	     wait->state == WAIT_RUNNABLE && i < roles.count && roles.items[i] != ROLE_SIGNAL;
+	     i++) {
+		if (roles.items[i] == ROLE_RETURN || roles.items[i] == ROLE_INTERRUPT)
+			innermost = i + 1;
+	}
 	return (struct kernel_span){ innermost, roles.count, false };
 }
 
@@ -104,7 +112,9 @@ struct kernel_span kernel_span_of_waker(struct kernel_roles roles)
 	size_t softirq_end = 0;
 	bool is_own_softirq = false;
 
-	for (size_t i = span.innermost; i < roles.count && roles.items[i] != ROLE_RETURN; i++) {
+	for (size_t i = span.innermost; i < roles.count; i++) {
+		if (roles.items[i] == ROLE_RETURN || roles.items[i] == ROLE_SIGNAL)
+			break;
 		if (roles.items[i] == ROLE_INTERRUPT) {
 			while (i < roles.count && roles.items[i] == ROLE_INTERRUPT)
 				i++;

@@ -15,6 +15,7 @@ enum kernel_role {
 	ROLE_WAKING, /* has the tracepoint of wake-ups */
 	ROLE_INTERRUPT, /* on the way into a handler */
 	ROLE_RETURN, /* on the way back to what was interrupted, and so in the thread again */
+	ROLE_SIGNAL, /* the thread's own work on that way, such as its exit */
 	ROLE_SOFTIRQ,
 	ROLE_OWN_SOFTIRQ, /* shows that a softirq does the work of the thread that runs it */
 };
@@ -37,5 +38,6 @@ struct kernel_span {
  */
 bool kernel_role_is_scheduler(enum kernel_role role);
 
+struct kernel_span kernel_span_of_tracepoint(struct kernel_roles roles);
 struct kernel_span kernel_span_of_wait(struct kernel_roles roles, const struct wait_start *wait);
 struct kernel_span kernel_span_of_waker(struct kernel_roles roles);

@@ -87,6 +87,9 @@ static int load(struct samplers *samplers, unsigned int number, sampler_object *
 		{ main->progs.on_sample, main->maps.cpu_samplers, "sample_cpu" },
 		{ main->progs.on_switch, main->maps.switch_samplers, "sample_switch" },
 		{ main->progs.on_waking, main->maps.waker_samplers, "sample_waker" },
+		{ main->progs.on_tracepoint, main->maps.probe_samplers, "sample_tracepoint" },
+		{ main->progs.on_any_syscall, main->maps.probe_samplers, "sample_tracepoint" },
+		{ main->progs.on_breakpoint, main->maps.probe_samplers, "sample_breakpoint" },
 	};
 	/* The maps of .bss and .rodata are named after their object. */
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = bpf_object__name(main->obj),
@@ -103,10 +106,12 @@ static int load(struct samplers *samplers, unsigned int number, sampler_object *
 		return -errno;
 	bpf_object__for_each_map(map, object) rc = rc ?: share_map(samplers, map, number);
 	bpf_object__for_each_program(program, object) bpf_program__set_autoload(program, false);
-	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
-		bpf_program__set_autoload(
-			bpf_object__find_program_by_name(object, entries[i].sampler_name),
-			bpf_program__autoload(entries[i].program));
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		if (bpf_program__autoload(entries[i].program))
+			bpf_program__set_autoload(
+				bpf_object__find_program_by_name(object, entries[i].sampler_name),
+				true);
+	}
 	rc = rc ?: bpf_object__load(object);
 
 	/* First, since this one takes the place of the last as that of 0. */

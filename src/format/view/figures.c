@@ -71,6 +71,11 @@ struct figure figure_share(uint64_t part, uint64_t whole)
 	return figure_of("%.1f%%", part < whole ? MIN(percent, 99.9) : percent);
 }
 
+bool figure_counts_event(const struct profile_info *info)
+{
+	return info->event && info->counted.type && strcmp(info->event, info->counted.type) == 0;
+}
+
 struct figure figure_unit(const struct profile_info *info)
 {
 	const char *unit = info->counted.unit;
@@ -135,7 +140,7 @@ char *figures_describe(const struct profile_info *info, uint64_t sum_before, uin
 {
 	char *facts = describe_sums(info, sum_before, sum);
 
-	if (info->event && info->event[0])
+	if (info->event && info->event[0] && strcmp(info->event, figure_unit(info).text) != 0)
 		add_fact(&facts, "", info->event);
 	if (info->frequency_hz)
 		add_fact(&facts, "", figure_of("%" PRIu64 " Hz", info->frequency_hz).text);

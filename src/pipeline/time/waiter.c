@@ -1,6 +1,7 @@
 #include "pipeline/time/waiter.h"
 
 #include "base/clock.h"
+#include "pipeline/time/lock_wait.h"
 
 /* Enough to look at a lock again, and too little for any work. */
 #define MAX_RECHECK_NS (250 * NS_PER_US)
@@ -39,7 +40,7 @@ void waiter_note_start(struct wait_time *waits, struct waiter *waiter, struct wa
 	const struct wait_start *last = &waiter->last_start;
 
 	wait->resumes_last = start->futex && start->id == last->id + 1 &&
-			     start->site == last->site &&
+			     start->futex == last->futex &&
 			     start->since_ns < waiter->counted_ns + MAX_RECHECK_NS;
 	waiter->last_start = *start;
 	if (!wait->resumes_last)
@@ -62,14 +63,17 @@ static void take_over(struct spent_time *later, struct spent_time *earlier)
  */
 void waiter_conclude(struct wait_time *waits, struct waiter *waiter, struct wait *wait)
 {
+	const struct profile *profile = waits->stacks->profile;
 	const struct traced_sample *stack = &wait->stack;
 	struct wait *earlier = waiter->timed_out;
 
-	if (earlier && earlier->id + 1 == wait->id && wait->resumes_last && stack->waker_depth)
+	if (earlier && earlier->id + 1 == wait->id && wait->resumes_last && stack->waker_depth &&
+	    lock_wait_place(profile, &earlier->stack) == lock_wait_place(profile, stack))
 		take_over(&wait->blocked, &earlier->blocked);
 	waiter_accept_timeout(waits, waiter);
 	wait->awaits_waker = false;
-	if (stack->wait.futex && stack->waker_depth && stack->wake_up.waker == WAKER_INTERRUPT)
+	if (stack->wait.futex && stack->waker_depth && stack->wake_up.waker == WAKER_INTERRUPT &&
+	    lock_wait_kind(profile, stack) != LOCK_NONE)
 		waiter->timed_out = wait;
 	else
 		write_blocked(waits, wait);

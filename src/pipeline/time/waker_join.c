@@ -1,9 +1,7 @@
 #include "pipeline/time/waker_join.h"
 
-#include <string.h>
-
 #include "base/clock.h"
-#include "base/hash.h"
+#include "pipeline/time/lock_wait.h"
 
 /* A thread that has been out of a queue for longer does more than hand on. */
 #define MAX_HAND_OVER_NS NS_PER_S
@@ -45,34 +43,19 @@ void waker_join_done(struct waker_join *wakers)
 	table_done(&wakers->queues);
 }
 
-/* Of the names, since threads in one place may run code that was compiled in different ways. */
-static uint64_t stack_hash(const struct profile *profile, const struct traced_sample *wait)
-{
-	uint64_t hash = 0;
-
-	vector_for_each(frame_id, &wait->frames) {
-		const char *name = profile_frame(profile, *frame_id).name;
-
-		/* Some of a queue may wait with a timeout, and the others without. */
-		if (strstr(name, "pthread_cond_"))
-			break;
-		hash = hash * 31 + hash_bytes(name, strlen(name));
-	}
-	return hash;
-}
-
-/* Gives their number. Only a futex or an uninterruptible wait can be for a lock. */
+/* Gives their number. */
 static size_t queues_of(const struct waker_join *wakers, const struct traced_sample *wait,
 			struct queue_key keys[2])
 {
+	const struct profile *profile = wakers->stacks->profile;
+	enum lock_kind lock = lock_wait_kind(profile, wait);
 	size_t count = 0;
 
-	if (wait->wait.futex)
+	if (lock != LOCK_NONE && wait->wait.futex)
 		keys[count++] = (struct queue_key){ wait->origin.pid, wait->wait.futex, 0 };
-	if ((wait->wait.futex || wait->wait.state == WAIT_UNINTERRUPTIBLE) &&
-	    wait->quality.truncation == TRUNCATION_NONE)
-		keys[count++] = (struct queue_key){ wait->origin.pid, 0,
-						    stack_hash(wakers->stacks->profile, wait) };
+	if (lock == LOCK_BY_STACK)
+		keys[count++] =
+			(struct queue_key){ wait->origin.pid, 0, lock_wait_place(profile, wait) };
 	return count;
 }
 

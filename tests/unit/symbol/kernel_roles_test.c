@@ -89,8 +89,8 @@ static void a_preempted_thread_shows_only_its_own_work(void **state)
 {
 	static const struct chain_case cases[] = {
 		{ "in user mode",
-		  { "bpf_trace_run4", "__schedule", "exit_to_user_mode_loop", "irqentry_exit",
-		    "asm_sysvec_apic_timer_interrupt" },
+		  { "bpf_trace_run4", "__schedule", "a_new_step", "exit_to_user_mode_loop",
+		    "irqentry_exit", "asm_sysvec_apic_timer_interrupt" },
 		  NULL,
 		  NULL,
 		  false },
@@ -101,7 +101,7 @@ static void a_preempted_thread_shows_only_its_own_work(void **state)
 		  "do_syscall_64",
 		  false },
 		{ "while it exits",
-		  { "__schedule", "exit_mmap", "get_signal", "asm_sysvec_reschedule_ipi" },
+		  { "bpf_trace_run4", "exit_mmap", "get_signal", "asm_sysvec_reschedule_ipi" },
 		  "exit_mmap",
 		  "asm_sysvec_reschedule_ipi",
 		  false },

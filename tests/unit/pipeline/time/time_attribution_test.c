@@ -178,7 +178,8 @@ static void throttled_time_is_apart_from_runnable(void **state)
 }
 
 /* Threads go by their tids here, all in one process. */
-static void queue_up(struct rig *rig, pid_t tid, uint64_t id, uint64_t ms, uint64_t futex)
+static void wait_on(struct rig *rig, pid_t tid, uint64_t id, uint64_t ms, uint64_t futex,
+		    const char *function)
 {
 	rig->thread = rig->tid = tid;
 
@@ -186,7 +187,15 @@ static void queue_up(struct rig *rig, pid_t tid, uint64_t id, uint64_t ms, uint6
 
 	start.pid = 1;
 	start.sample.wait.futex = futex;
-	name(rig, &start, futex == 1 ? "lock" : "other_lock");
+	name(rig, &start, function);
+}
+
+#define LOCK "pthread_mutex_lock"
+#define OTHER_LOCK "pthread_rwlock_wrlock"
+
+static void queue_up(struct rig *rig, pid_t tid, uint64_t id, uint64_t ms, uint64_t futex)
+{
+	wait_on(rig, tid, id, ms, futex, futex == 1 ? LOCK : OTHER_LOCK);
 }
 
 /* A waker of 0 is an interrupt. */
@@ -233,9 +242,9 @@ static void a_waker_may_come_at_any_time(void **state)
 	wake(rig, 14, 1, 90, 9, "of_a_lost_wait");
 	time_attribution_settle(rig->time, AT(100));
 
-	assert_int_equal(us_in(rig, "lock", "early"), 20000);
-	assert_int_equal(us_in(rig, "lock", "late"), 30000);
-	assert_int_equal(us_in(rig, "lock", "[sleep]"), 5000);
+	assert_int_equal(us_in(rig, LOCK, "early"), 20000);
+	assert_int_equal(us_in(rig, LOCK, "late"), 30000);
+	assert_int_equal(us_in(rig, LOCK, "[sleep]"), 5000);
 	assert_int_equal(rig->summary.time.sleep_us, 55000);
 	assert_int_equal(rig->summary.samples.written, 5);
 	assert_int_equal(attribution_filtered_samples(rig->attribution), 1);
@@ -256,10 +265,10 @@ static void a_queue_has_waited_for_whoever_held_it_longest(void **state)
 	for (pid_t tid = 11; tid <= 15; tid++)
 		run_again(rig, tid, 1, 400, true);
 
-	assert_int_equal(us_in(rig, "lock", "holder"), 3 * 400000);
-	assert_int_equal(us_in(rig, "lock", "hands_on"), 0);
-	assert_int_equal(us_in(rig, "lock", "second_holder"), 400000);
-	assert_int_equal(us_in(rig, "other_lock", "of_another_lock"), 400000);
+	assert_int_equal(us_in(rig, LOCK, "holder"), 3 * 400000);
+	assert_int_equal(us_in(rig, LOCK, "hands_on"), 0);
+	assert_int_equal(us_in(rig, LOCK, "second_holder"), 400000);
+	assert_int_equal(us_in(rig, OTHER_LOCK, "of_another_lock"), 400000);
 }
 
 static void a_wait_that_goes_on_after_a_timeout_is_one(void **state)
@@ -282,8 +291,42 @@ static void a_wait_that_goes_on_after_a_timeout_is_one(void **state)
 	run_again(rig, 11, 4, 52, false);
 	time_attribution_settle(rig->time, AT(100));
 
-	assert_int_equal(us_in(rig, "lock", "holder"), 30000);
-	assert_int_equal(us_in(rig, "lock", "timer"), 7000);
+	assert_int_equal(us_in(rig, LOCK, "holder"), 30000);
+	assert_int_equal(us_in(rig, LOCK, "timer"), 7000);
+}
+
+static void only_a_lock_is_handed_on(void **state)
+{
+	struct rig *rig = *state;
+
+	for (pid_t tid = 11; tid <= 13; tid++)
+		wait_on(rig, tid, 1, 0, tid == 13 ? 2 : 1, "sem_wait");
+	wake(rig, 11, 1, 100, 9, "source");
+	wake(rig, 12, 1, 101, 11, "first_stage");
+	wake(rig, 13, 1, 102, 12, "second_stage");
+	for (pid_t tid = 11; tid <= 13; tid++)
+		run_again(rig, tid, 1, 200, true);
+
+	assert_int_equal(us_in(rig, "sem_wait", "first_stage"), 200000);
+	assert_int_equal(us_in(rig, "sem_wait", "second_stage"), 200000);
+}
+
+static void a_timeout_stays_with_its_own_stack(void **state)
+{
+	struct rig *rig = *state;
+
+	wait_on(rig, 11, 1, 0, 1, LOCK);
+	wake(rig, 11, 1, 10, 0, "timer");
+	run_again(rig, 11, 1, 10, false);
+	wait_on(rig, 11, 2, 10, 2, LOCK);
+	wake(rig, 11, 2, 30, 0, "timer");
+	run_again(rig, 11, 2, 30, false);
+	wait_on(rig, 11, 3, 30, 2, OTHER_LOCK);
+	wake(rig, 11, 3, 31, 9, "holder");
+	run_again(rig, 11, 3, 31, true);
+
+	assert_int_equal(us_in(rig, LOCK, "timer"), 30000);
+	assert_int_equal(us_in(rig, OTHER_LOCK, "holder"), 1000);
 }
 
 static void a_wait_that_ends_with_its_thread_is_written(void **state)
@@ -556,6 +599,8 @@ int main(void)
 		OFF_CPU(a_waker_may_come_at_any_time),
 		OFF_CPU(a_queue_has_waited_for_whoever_held_it_longest),
 		OFF_CPU(a_wait_that_goes_on_after_a_timeout_is_one),
+		OFF_CPU(only_a_lock_is_handed_on),
+		OFF_CPU(a_timeout_stays_with_its_own_stack),
 		OFF_CPU(a_wait_that_ends_with_its_thread_is_written),
 		OFF_CPU(each_profile_gets_its_part_of_a_long_wait),
 		OFF_CPU(waits_without_a_stack_go_to_their_stand_in),
