@@ -26,39 +26,46 @@ static const struct {
 	{ "PyThread_acquire_lock", LOCK_BY_FUTEX },
 };
 
-static size_t own_depth(const struct traced_sample *wait)
+struct lock_call {
+	enum lock_kind kind;
+	size_t depth; /* of the stack up to it; how the thread blocks within may vary */
+};
+
+static struct lock_call find_call(const struct profile *profile, const struct traced_sample *wait)
 {
-	return wait->frames.count - wait->waker_depth;
+	size_t own_depth = wait->frames.count - wait->waker_depth;
+	size_t first = ARRAY_SIZE(lock_functions);
+	struct lock_call call = { LOCK_NONE, own_depth };
+
+	/* A disk's waits are ended by no thread of the process, so those that are have a lock. */
+	if (wait->wait.state == WAIT_UNINTERRUPTIBLE && wait->quality.truncation == TRUNCATION_NONE)
+		call.kind = LOCK_BY_STACK;
+	for (size_t depth = 0; wait->wait.futex && depth < own_depth; depth++) {
+		const char *name = profile_frame(profile, wait->frames.items[depth]).name;
+
+		for (size_t i = 0; i < first; i++) {
+			if (!strstr(name, lock_functions[i].part))
+				continue;
+			first = i;
+			call = (struct lock_call){ lock_functions[i].kind, depth + 1 };
+		}
+	}
+	return call;
 }
 
 enum lock_kind lock_wait_kind(const struct profile *profile, const struct traced_sample *wait)
 {
-	size_t first = ARRAY_SIZE(lock_functions);
-
-	/* A disk's waits are ended by no thread of the process, so those that are have a lock. */
-	if (wait->wait.state == WAIT_UNINTERRUPTIBLE && wait->quality.truncation == TRUNCATION_NONE)
-		return LOCK_BY_STACK;
-	for (size_t depth = 0; wait->wait.futex && depth < own_depth(wait); depth++) {
-		const char *name = profile_frame(profile, wait->frames.items[depth]).name;
-
-		for (size_t i = 0; i < first; i++) {
-			if (strstr(name, lock_functions[i].part))
-				first = i;
-		}
-	}
-	return first < ARRAY_SIZE(lock_functions) ? lock_functions[first].kind : LOCK_NONE;
+	return find_call(profile, wait).kind;
 }
 
 uint64_t lock_wait_place(const struct profile *profile, const struct traced_sample *wait)
 {
+	size_t end = find_call(profile, wait).depth;
 	uint64_t hash = 0;
 
-	for (size_t depth = 0; depth < own_depth(wait); depth++) {
+	for (size_t depth = 0; depth < end; depth++) {
 		const char *name = profile_frame(profile, wait->frames.items[depth]).name;
 
-		/* Some of a queue may wait with a timeout, and the others without. */
-		if (strstr(name, "pthread_cond_"))
-			break;
 		hash = hash * 31 + hash_bytes(name, strlen(name));
 	}
 	return hash;

@@ -14,5 +14,5 @@ enum lock_kind {
 
 enum lock_kind lock_wait_kind(const struct profile *profile, const struct traced_sample *wait);
 
-/* The same for waits in the same functions, however those were compiled. */
+/* The same for waits that came to a lock by the same functions, however those were compiled. */
 uint64_t lock_wait_place(const struct profile *profile, const struct traced_sample *wait);
