@@ -14,6 +14,7 @@ from benchmark.processes import Command
 HOSTPROF = "hostprof"
 BASELINE = "baseline"
 BUILDS = (HOSTPROF, BASELINE)
+WITH_WAKERS = f"{HOSTPROF} --wakers"
 PERF_DWARF = "perf-dwarf"
 PERF_FP = "perf-fp"
 BARE_TIMER = "bare-timer"

@@ -9,7 +9,7 @@ from benchmark.estimates import Estimate, median_and_range
 from benchmark.results import Results
 from benchmark.targets import Target, against, lost_in_pairs
 
-ROW_ORDER = [*profilers.NAMES, profilers.BASELINE, *profilers.FLOORS]
+ROW_ORDER = [*profilers.NAMES, profilers.WITH_WAKERS, profilers.BASELINE, *profilers.FLOORS]
 # For each measurement: its title, what its cases are, and each figure's heading and layout.
 TABLES = {
     "cost": ("Cost and stacks", "Workload", {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchmark.estimates import LEAST_PAIRS, Estimate, median_and_range, percent_lost, ratio
 from benchmark.measurements import agent, calls, crowd, tracking, waits
 from benchmark.measurements.sampling import HEADLINE, USUAL_STACK
-from benchmark.profilers import HOSTPROF, OFFCPUTIME, PERF_DWARF, PERF_FP, PY_SPY
+from benchmark.profilers import HOSTPROF, OFFCPUTIME, PERF_DWARF, PERF_FP, PY_SPY, WITH_WAKERS
 from benchmark.results import Results
 from benchmark.workloads import EXECS, PROFILED, PYTHONS, SCRIPTS
 
@@ -128,7 +128,7 @@ def judge(results: Results) -> Iterator[Target]:
     for workload in SCRIPTS:
         yield ceiling(f"Time taken by a sample of {workload}, against perf-dwarf",
                       against(PERF_DWARF, results, "interrupts", workload, "gap_us"), ".2f", 1.5)
-    for how, ours in (("in off-CPU mode", HOSTPROF), ("with --wakers", waits.WITH_WAKERS)):
+    for how, ours in (("in off-CPU mode", HOSTPROF), ("with --wakers", WITH_WAKERS)):
         kept = against(OFFCPUTIME, results, "waits", waits.CASE, "profiled", ours)
         yield Target(f"Round trips {how}, against offcputime", kept, ".2f",
                      "1", at_least(kept, 1), "1", at_least(kept, 1))

@@ -21,7 +21,6 @@ from benchmark.workloads import Stage, build, new_stage
 
 RATE_HZ = 99
 CASE = "ping-pong"
-WITH_WAKERS = f"{profilers.HOSTPROF} --wakers"
 
 
 def holds_link(pid: int) -> bool:
