@@ -82,6 +82,12 @@ struct hook hook_choose(const struct probe_event *event)
 
 static int explain_unknown_tracepoint(const char *name, struct error *err)
 {
+	if (syscalls_number(name) >= 0)
+		return error_usage(
+			err, -ENOENT,
+			"this kernel has no tracepoint '%s'; for the system call, use syscall:%s",
+			name, name);
+
 	AUTO(btf__free) struct btf *btf = btf__load_vmlinux_btf();
 	struct nearest nearest = { .wanted = name };
 	size_t prefix_len = strlen(TRACEPOINT_TYPE_PREFIX);

@@ -115,6 +115,15 @@ int probe_event_parse(const char *name, struct probe_event *out, struct error *e
 	if (starts_with(name, "kretprobe:") || starts_with(name, "uretprobe:"))
 		return error_usage(err, -EINVAL, "'%s': there are no return probes; use %cprobe:%s",
 				   name, name[0], out->target);
+	if (strpbrk(out->target, "*?"))
+		return error_usage(err, -EINVAL, "'%s': there are no wildcards; name one event",
+				   name);
+	/* Any unknown prefix has been taken for a tracepoint's subsystem. */
+	if (out->kind == PROBE_TRACEPOINT && strchr(out->target, ':'))
+		return error_usage(
+			err, -EINVAL,
+			"'%s' is none of syscall:NAME, SUBSYSTEM:TRACEPOINT, kprobe:FUNCTION and uprobe:FILE:FUNCTION",
+			name);
 	if (is_within_spinlock(out))
 		return error_usage(
 			err, -EINVAL,
