@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -9,6 +10,10 @@
 #include "base/io/small_file.h"
 
 #define FIELDS_FROM_NAME_TO_CODE 24
+#define PF_EXITING 0x4
+#define PF_SIGNALED 0x400
+#define FIELDS_FROM_NAME_TO_FLAGS 7
+#define FIELDS_FROM_NAME_TO_PENDING 29
 #define FIELDS_FROM_NAME_TO_CPU 37
 #define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU
 
@@ -171,6 +176,29 @@ pid_t procfs_live_thread(pid_t pid)
 	AUTO(closedir) DIR *directory = opendir(path);
 	for (pid_t tid; (tid = next_id(directory));) {
 		if (has_memory(tid))
+			return tid;
+	}
+	return -ESRCH;
+}
+
+/* When a process ends, its other threads get a SIGKILL, and a flag once they have taken that. */
+static bool is_ending(pid_t pid, pid_t tid)
+{
+	int64_t pending = stat_field(pid, tid, FIELDS_FROM_NAME_TO_PENDING);
+	int64_t flags = stat_field(pid, tid, FIELDS_FROM_NAME_TO_FLAGS);
+
+	return pending < 0 || flags < 0 || pending & 1 << (SIGKILL - 1) ||
+	       flags & (PF_EXITING | PF_SIGNALED);
+}
+
+pid_t procfs_lasting_thread(pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	AUTO(closedir) DIR *directory = opendir(path);
+	for (pid_t tid; (tid = next_id(directory));) {
+		if (!is_ending(pid, tid))
 			return tid;
 	}
 	return -ESRCH;

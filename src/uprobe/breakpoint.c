@@ -20,7 +20,7 @@ struct placing {
 static void run(struct job *job)
 {
 	struct placing *placing = CONTAINER_OF(job, struct placing, job);
-	pid_t tid = procfs_live_thread(placing->pid);
+	pid_t tid = procfs_lasting_thread(placing->pid);
 
 	if (tid > 0)
 		placing->fd = hook_open_uprobe(placing->file_fd, placing->file_offset, tid,

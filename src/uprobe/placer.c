@@ -38,6 +38,7 @@ struct placed {
 	pid_t pid;
 	struct site site;
 	struct breakpoint breakpoint;
+	bool is_watched; /* until its lapse has been acted on */
 };
 
 struct uprobe_placer {
@@ -85,10 +86,13 @@ static int place_in_file(struct uprobe_placer *placer, pid_t pid,
 			 const struct uprobe_target *target, const struct found_file *file,
 			 struct error *err)
 {
-	struct placed placed = { pid, { target, *foreign_file_identity(file->contents) }, { 0 } };
+	struct placed placed = { .pid = pid,
+				 .site = { target, *foreign_file_identity(file->contents) },
+				 .is_watched = true };
 
 	vector_for_each(other, &placer->placed) {
-		if (other->pid == pid && is_same_place(&other->site, &placed.site))
+		if (other->pid == pid && is_same_place(&other->site, &placed.site) &&
+		    !breakpoint_has_lapsed(&other->breakpoint))
 			return 0;
 	}
 
@@ -149,20 +153,22 @@ static bool shares_probed_memory(const struct uprobe_placer *placer, pid_t pid)
 
 static int place_in_process(struct uprobe_placer *placer, pid_t pid, struct error *err)
 {
+	uint64_t placings = placer->placings;
 	int rc = 0;
 
 	if (procfs_live_thread(pid) < 0)
 		return error_set(err, -ESRCH, "process %d has ended, or is the kernel's", pid);
-	for (size_t i = placer->placed.count; i-- > 0;) {
-		const struct placed *placed = &placer->placed.items[i];
-
-		if (placed->pid == pid && breakpoint_has_lapsed(&placed->breakpoint))
-			remove_at(placer, i);
-	}
 	if (shares_probed_memory(placer, pid))
 		return 0;
 	for (size_t i = 0; i < placer->options.target_count; i++)
 		rc = place_target(placer, pid, &placer->options.targets[i], err) ?: rc;
+	/* Last, since removing is slow. With no successor, one shows that it was probed in time. */
+	for (size_t i = placer->placed.count; placer->placings != placings && i-- > 0;) {
+		const struct placed *placed = &placer->placed.items[i];
+
+		if (placed->pid == pid && !placed->is_watched)
+			remove_at(placer, i);
+	}
 	return rc;
 }
 
@@ -252,6 +258,40 @@ static void follow_news(struct uprobe_placer *placer)
 	vector_done(&news);
 }
 
+/* A process may outlive the thread that its breakpoint hangs on, and its calls then go unseen. */
+static void follow_lapses(struct uprobe_placer *placer)
+{
+	struct pid_list pids = { 0 };
+
+	vector_for_each(placed, &placer->placed) {
+		if (!placed->is_watched || !breakpoint_has_lapsed(&placed->breakpoint))
+			continue;
+		placed->is_watched = false;
+		if (!holds(&pids, placed->pid) && procfs_live_thread(placed->pid) > 0)
+			vector_push(&pids, placed->pid);
+	}
+	keep_chosen(placer, &pids);
+	vector_for_each(pid, &pids) {
+		if (!placer->is_stopping)
+			place_late(placer, *pid, false);
+	}
+	vector_done(&pids);
+}
+
+static void wait_for_work(const struct uprobe_placer *placer, uint64_t until_ns)
+{
+	struct timespec timeout = clock_timespec(until_ns - MIN(until_ns, clock_now_ns()));
+	struct pollfd fds[1 + UPROBE_MAX_BREAKPOINTS] = { { placer->news_fd, POLLIN, 0 } };
+	nfds_t count = 1;
+
+	vector_for_each(placed, &placer->placed) {
+		if (placed->is_watched)
+			fds[count++].fd = placed->breakpoint.fd;
+	}
+	ppoll(fds, count, &timeout, NULL);
+	eventfd_read(placer->news_fd, &(eventfd_t){ 0 });
+}
+
 static void survey(struct uprobe_placer *placer)
 {
 	struct pid_list chosen = list_chosen(placer), unwanted = { 0 };
@@ -282,12 +322,8 @@ static void *run(void *context)
 	uint64_t survey_ns = clock_now_ns() + SURVEY_NS;
 
 	while (!placer->is_stopping) {
-		struct timespec timeout =
-			clock_timespec(survey_ns - MIN(survey_ns, clock_now_ns()));
-
-		ppoll(&(struct pollfd){ .fd = placer->news_fd, .events = POLLIN }, 1, &timeout,
-		      NULL);
-		eventfd_read(placer->news_fd, &(eventfd_t){ 0 });
+		wait_for_work(placer, survey_ns);
+		follow_lapses(placer);
 		follow_news(placer);
 		if (clock_now_ns() >= survey_ns) {
 			survey(placer);

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,20 @@ def test_later_threads(hostprof, prepare):
     recording = hostprof.follow(prepare(build("calls"), 1, 1), *ASK)
 
     assert_exact(recording)
+
+
+def test_main_thread_leaves(hostprof, prepare):
+    workload = prepare(build("calls"), "orphan")
+    run = hostprof.start(*ASK, "-p", workload.pid)
+    workload.release()
+    wait_until(lambda: "zombie" in Path(f"/proc/{workload.pid}/status").read_text(), "it has left")
+    # Too short for the survey of each second to make up for it.
+    time.sleep(0.4)
+    os.kill(workload.pid, signal.SIGUSR1)
+    recording = run.finish()
+
+    assert by_caller(recording.stacks) == [900, 300]
+    assert recording.summary["calls"]["late_uprobes"] == 1
 
 
 def test_only_in_the_chosen_process_and_gone_after_kill(hostprof, prepare):

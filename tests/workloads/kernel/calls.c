@@ -2,9 +2,11 @@
  * calls [ROUNDS [THREADS]]: in each round, often() calls getppid 900 times and seldom() 300, by way
  * of ask(). With THREADS, each of so many threads does that.
  * calls fork: a child does rounds until it is killed.
+ * calls orphan: the main thread leaves, and another does one round at SIGUSR1.
  * calls compat: makes the 32-bit call that has getppid's number, and then one round.
  */
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -52,6 +54,24 @@ FRAME void spawn(void)
 	wait(NULL);
 }
 
+FRAME void *work_at_signal(void *signals)
+{
+	sigwaitinfo(signals, NULL);
+	work(&(long){ 1 });
+	exit(0);
+}
+
+FRAME void leave_a_thread(void)
+{
+	static sigset_t signals;
+	pthread_t thread;
+
+	sigaddset(&signals, SIGUSR1);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+	pthread_create(&thread, NULL, work_at_signal, &signals);
+	pthread_exit(NULL);
+}
+
 /* It is iopl there, which refuses that level. */
 FRAME void call_as_32_bit(void)
 {
@@ -74,6 +94,8 @@ int main(int argc, char **argv)
 		spawn();
 		return 0;
 	}
+	if (strcmp(mode, "orphan") == 0)
+		leave_a_thread();
 	if (strcmp(mode, "compat") == 0)
 		call_as_32_bit();
 	if (!thread_count)
