@@ -196,7 +196,7 @@ static void take_sample(struct made_up_host *host, uint32_t cpu)
 			  .thread_comm = "replay",
 			  .user_stack = RECORD_STACK_COPIED,
 			  .in_kernel = in_kernel },
-		.kernel_frames = { kernel_frames, in_kernel ? KERNEL_DEPTH : 0, false },
+		.kernel_frames = { kernel_frames, in_kernel ? KERNEL_DEPTH : 0, .cut = false },
 	};
 	struct sampled_route route = { .steps[DEPTH].call = interrupt,
 				       .ring = &host->sample_rings[cpu / CPUS_PER_RING],

@@ -127,7 +127,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	sample.pieces = pieces;
 	sample.piece_count = ARRAY_SIZE(pieces);
-	sample.user_frames = (struct call_chain){ stack, count, sample.capped };
+	sample.user_frames = (struct call_chain){ stack, count, .cut = sample.capped };
 
 	const struct code_map code = { locate, .pages = code_pages_new(1, open_generated) };
 

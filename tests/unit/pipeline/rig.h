@@ -95,7 +95,7 @@ static inline struct sample *add_sample(struct rig *rig, const char *comm, pid_t
 					 .start_time_ns = start_time_ns,
 					 .exec_count = exec_count,
 					 .user_stack = USER_STACK_WALKED,
-					 .user_frames = { &rig->address, 1, false } };
+					 .user_frames = { &rig->address, 1, .cut = false } };
 	snprintf(event->sample.comm, COMM_SIZE, "%s", comm);
 	add(rig, event);
 	return &event->sample;

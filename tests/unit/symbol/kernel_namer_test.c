@@ -39,7 +39,7 @@ static int finish(void **state)
 
 static const char *name_then(uint64_t address, uint64_t time_ns)
 {
-	struct kernel_stack kernel = { .time_ns = time_ns, .chain = { &address, 1, false } };
+	struct kernel_stack kernel = { .time_ns = time_ns, .chain = { &address, 1, .cut = false } };
 	struct frame_ids stack = { 0 };
 	bool named = kernel_namer_append(namer, &kernel, &stack);
 	struct frame frame = profile_frame(profile, stack.items[0]);
@@ -65,7 +65,7 @@ static void announce(uint64_t address, uint64_t size, const char *name, bool rem
 static void a_return_address_belongs_to_its_call(void **state)
 {
 	const uint64_t addresses[] = { TEXT + 0x100, TEXT + 0x100 };
-	struct kernel_stack kernel = { .chain = { addresses, 2, false } };
+	struct kernel_stack kernel = { .chain = { addresses, 2, .cut = false } };
 	struct frame_ids stack = { 0 };
 
 	start(CORE_SYMBOLS, "");
@@ -104,7 +104,7 @@ static void a_switch_loses_the_frames_of_its_tracing(void **state)
 	start("1000000 T bpf_trace_run4\n1000100 t __schedule\n1000200 T caller\n1000300 T _etext\n",
 	      "");
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct kernel_stack kernel = { .chain = { cases[i].addresses, 4, false },
+		struct kernel_stack kernel = { .chain = { cases[i].addresses, 4, .cut = false },
 					       .wait.id = 1 };
 		struct frame_ids stack = { 0 };
 
@@ -136,7 +136,7 @@ static void no_wait_keeps_its_way_into_the_scheduler(void **state)
 	      "1000400 T _etext\n",
 	      "");
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct kernel_stack kernel = { .chain = { addresses, 4, false },
+		struct kernel_stack kernel = { .chain = { addresses, 4, .cut = false },
 					       .wait = cases[i].wait };
 		struct frame_ids stack = { 0 };
 

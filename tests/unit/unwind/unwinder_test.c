@@ -154,7 +154,7 @@ static void check_walk(struct unwinder *unwinder, struct binary *binary,
 	struct stack_piece pieces[MAX_WORDS];
 	struct sample sample = {
 		.user_stack = row->walked ? USER_STACK_WALKED : USER_STACK_COPIED,
-		.user_frames = { chain, word_count + 1, row->capped },
+		.user_frames = { chain, word_count + 1, .cut = row->capped },
 		.registers = { value_of(row->rax), [6] = value_of(row->rbp), STACK, [16] = *chain },
 		.capped = row->capped,
 		.pieces = pieces,

@@ -126,7 +126,7 @@ static void check_walk(struct unwinder *unwinder, struct binary *binary,
 	struct sample sample = {
 		.abi = ABI_ARM64,
 		.user_stack = row->walked ? USER_STACK_WALKED : USER_STACK_COPIED,
-		.user_frames = { chain, word_count + 1, false },
+		.user_frames = { chain, word_count + 1, .cut = false },
 		.registers = { registers[3], [ARM64_FP] = registers[2], registers[1], STACK,
 			       registers[0] },
 		.pieces = &piece,
