@@ -28,10 +28,10 @@ enum frame_trait {
 	X(JS,      "js", "JavaScript", "v8js",  FRAME_OF_SCRIPT, 56, 76, 66, 52)               \
 	X(RUBY,    "rb", "Ruby",   "ruby",      FRAME_OF_SCRIPT, 330, 350, 72, 72)             \
 	X(PHP,     "php", "PHP",   "php",       FRAME_OF_SCRIPT, 188, 202, 62, 62)             \
-	X(DOTNET,  "net", ".NET",  "dotnet",    FRAME_HAS_SUFFIX | FRAME_OF_RUNTIME, 262, 280, 62, 74) \
-	X(ERLANG,  "erl", "Erlang", "beam",     FRAME_HAS_SUFFIX | FRAME_OF_RUNTIME, 300, 318, 52, 72) \
-	X(PERL,    "pl", "Perl",   "perl",      FRAME_OF_SCRIPT, 234, 250, 66, 76)             \
-	X(LUA,     "lua", "Lua",   "luajit",    FRAME_OF_SCRIPT, 142, 160, 46, 60)             \
+	X(DOTNET,  "net", ".NET",  "dotnet",    FRAME_HAS_SUFFIX | FRAME_OF_RUNTIME, 270, 284, 50, 66) \
+	X(ERLANG,  "erl", "Erlang", "beam",     FRAME_HAS_SUFFIX | FRAME_OF_RUNTIME, 308, 324, 44, 66) \
+	X(PERL,    "pl", "Perl",   "perl",      FRAME_OF_SCRIPT, 226, 236, 36, 70)             \
+	X(LUA,     "lua", "Lua",   "luajit",    FRAME_OF_SCRIPT, 78, 90, 34, 56)             \
 	X(MARKER,  "m", "marker",  "unknown",   0, 220, 220, 7, 80)
 /* clang-format on */
 
