@@ -30,8 +30,9 @@ for variable in [name for name in os.environ if name.startswith("DEBUGINFOD_")]:
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"boot", "own_guest", "shared_guest"} & set(item.fixturenames):
-            item.add_marker("guest")
+        boots_guest = {"boot", "own_guest", "shared_guest"} & set(item.fixturenames)
+        if boots_guest or item.path.parent.name == "formats":
+            item.add_marker("aside")
 
 
 @pytest.fixture
