@@ -1,9 +1,9 @@
 #include "runtime/table.h"
 
 #include "runtime/cpython/cpython.h"
+#include "runtime/dotnet/dotnet.h"
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/perf_map/perf_map.h"
-#include "runtime/perf_map/writers.h"
 #include "runtime/php/php.h"
 #include "runtime/ruby/ruby.h"
 #include "runtime/v8/v8.h"
