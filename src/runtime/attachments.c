@@ -36,11 +36,18 @@ static const struct attachment *find(const struct attachments *attachments,
 	return NULL;
 }
 
-static bool is_wider_of_same_file(const void *context, const struct region *region)
-{
-	const struct region *other = context;
+struct candidate {
+	const struct region *region;
+	const struct runtime_build *build;
+};
 
-	return region->claim && region->end - region->start > other->end - other->start &&
+static bool is_wider_of_same_build(const void *context, const struct region *region)
+{
+	const struct candidate *candidate = context;
+	const struct region *other = candidate->region;
+
+	return region->claim && region->file_offset < candidate->build->end_offset &&
+	       region->end - region->start > other->end - other->start &&
 	       strcmp(region->claim->path, other->claim->path) == 0;
 }
 
@@ -99,8 +106,10 @@ static bool consider(const void *context, const struct region *region)
 
 	int rc = find_build(search, region->claim, &build);
 	/* A runtime may map a part of its code again, elsewhere and for a while, as V8 does. */
-	if (rc == 0 && !find(process->runtimes, build.runtime) &&
-	    !address_space_has(process->space, is_wider_of_same_file, region))
+	if (rc == 0 && region->file_offset < build.end_offset &&
+	    !find(process->runtimes, build.runtime) &&
+	    !address_space_has(process->space, is_wider_of_same_build,
+			       &(struct candidate){ region, &build }))
 		attach(search, region, &build);
 	/* A stall or a shortage may pass, and a process that has settled maps nothing more. */
 	if (rc == -EAGAIN)

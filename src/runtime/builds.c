@@ -94,6 +94,15 @@ static bool is_first_warning(struct runtime_builds *builds, const struct runtime
 	return added;
 }
 
+static uint64_t end_of_segments(const struct elf_image *elf)
+{
+	uint64_t end = 0;
+
+	vector_for_each(segment, &elf->segments)
+		end = MAX(end, segment->p_offset + segment->p_filesz);
+	return end;
+}
+
 /* Its runtime is NULL if it holds none. */
 static struct runtime_build probe(const struct runtime *const *table, const struct elf_image *elf,
 				  const char *path)
@@ -103,6 +112,7 @@ static struct runtime_build probe(const struct runtime *const *table, const stru
 
 		if ((*table)->probe && (*table)->probe(elf, path, &build)) {
 			build.place = script_place_of_interpreter(elf);
+			build.end_offset = end_of_segments(elf);
 			return build;
 		}
 	}

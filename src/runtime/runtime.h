@@ -26,6 +26,7 @@ struct script_runtime;
 struct runtime_build {
 	const struct runtime *runtime;
 	struct script_place place;
+	uint64_t end_offset; /* of its segments in the file, to which a program may be appended */
 
 	/* The probe fills in these. */
 	char version[RUNTIME_VERSION_SIZE]; /* or "" */
