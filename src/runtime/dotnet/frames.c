@@ -87,25 +87,25 @@ static bool add_frame(struct runtime_step *step, enum frame_kind kind, const cha
 }
 
 /*
- * A method calls its own finally blocks. And the frame pointers of code that has replaced other
- * code on the stack lead through that. Neither is a call that the program has made.
+ * A method calls its own finally blocks, which is no call that the program has made. And the frame
+ * record of code that has replaced other code on the stack has that code in place of the caller.
  */
 static bool add_method(struct dotnet_frames *frames, struct runtime_step *step,
 		       const struct dotnet_code *code)
 {
 	const struct unwinder *unwinder = step->walk->unwinder;
-	uint64_t method = code->function.method;
-	bool is_shown = method && method == frames->continued_method &&
-			unwinder->frames.count == frames->continued_depth;
+	const struct dotnet_code *callee = frames->last_code;
+	bool is_own = callee && unwinder->frames.count == frames->last_depth &&
+		      code->function.method && callee->function.method == code->function.method;
+	const char *name = code->name;
 
-	if (!is_shown && !add_frame(step, code->name ? FRAME_DOTNET : FRAME_NATIVE, code->name))
+	if (is_own && !step->stack && dotnet_unwind_inherits_frame(callee->unwind_info))
+		name = NULL;
+	if (!(is_own && callee->function.is_funclet) &&
+	    !add_frame(step, name ? FRAME_DOTNET : FRAME_NATIVE, name))
 		return false;
-
-	bool continues = code->function.is_funclet ||
-			 (!step->stack && dotnet_unwind_inherits_frame(code->unwind_info));
-
-	frames->continued_method = continues ? method : 0;
-	frames->continued_depth = unwinder->frames.count;
+	frames->last_code = code;
+	frames->last_depth = unwinder->frames.count;
 	return true;
 }
 
@@ -250,6 +250,6 @@ enum runtime_outcome dotnet_frames_step(struct dotnet_frames *frames, struct run
 
 bool dotnet_frames_confirm(struct dotnet_frames *frames)
 {
-	frames->continued_method = 0;
+	frames->last_code = NULL;
 	return dotnet_codes_confirm(&frames->codes);
 }

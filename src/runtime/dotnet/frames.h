@@ -7,9 +7,8 @@
 struct dotnet_frames {
 	struct dotnet_codes codes;
 
-	/* The last frame's method, if its caller may be another part of the same call; or 0. */
-	uint64_t continued_method;
-	size_t continued_depth;
+	const struct dotnet_code *last_code; /* of this walk, or NULL */
+	size_t last_depth; /* the number of frames, with that one */
 
 	uint64_t barrier_page; /* its number, once it has been found */
 };

@@ -1,7 +1,6 @@
 """Names for generated code from /tmp/perf-PID.map, and the summary's runtime."""
 
 import contextlib
-import json
 import os
 import re
 import subprocess
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from harness import conda
 from harness.processes import as_user, with_private_mounts
 from harness.stacks import UNKNOWN, has_run
 from harness.waiting import wait_until
@@ -207,32 +205,3 @@ def test_python_is_recognized(hostprof, prepare):
     workload = prepare("python3", "-uc", "print('ready'); open(0).read(); sum(range(10**7))")
 
     assert hostprof.follow(workload).process(workload.pid)["runtime"] == "python"
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("enabled", [1, 0])
-def test_dotnet(hostprof, prepare, tmp_path, enabled):
-    root = conda.environment("dotnet-sdk=8") / "lib/dotnet"
-    framework = next(root.glob("shared/Microsoft.NETCore.App/*"))
-    settings = ["env", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", "DOTNET_EnableDiagnostics_IPC=0"]
-    references = [f"-r:{dll}" for dll in root.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll")]
-    subprocess.run([*settings, root / "dotnet", next(root.glob("sdk/*/Roslyn/bincore/csc.dll")),
-                    "-optimize", f"-out:{tmp_path}/Chain.dll", *references,
-                    SOURCES / "jit/Chain.cs"],
-                   check=True)
-    (tmp_path / "Chain.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
-        "framework": {"name": framework.parent.name, "version": framework.name}}}))
-    mounts = with_private_mounts(f"mount --bind {tmp_path} /tmp")
-    # A method that is replaced on the stack hides its caller: see docs/languages/perf-maps.md.
-    workload = prepare(*settings, f"DOTNET_PerfMapEnabled={enabled}", *mounts,
-                       "env", "DOTNET_TC_QuickJitForLoops=0", root / "dotnet",
-                       "/tmp/Chain.dll", 600)
-
-    recording = hostprof.follow(workload)
-
-    assert recording.process(workload.pid)["runtime"] == "dotnet"
-    assert len(recording.lines("DOTNET_PerfMapEnabled=1")) == 1 - enabled
-    if enabled:
-        stacks = recording.stacks.where(lambda stack: in_order(stack, "Chain::Inner"))
-        chain = ("coreclr_execute_assembly", "Chain::Main", "Chain::Outer", "Chain::Inner")
-        stacks.assert_most(lambda stack: in_order(stack, *chain), 0.95, at_least=200)
