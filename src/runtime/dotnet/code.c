@@ -6,6 +6,8 @@
 #include "runtime/dotnet/unwind.h"
 
 #define MAX_SECTIONS 4096
+/* Bounds the time that one sample can cost. A later walk of the same stack gets further. */
+#define MAX_MISSES_PER_WALK 1024
 
 static const struct dotnet_code unproven_stub;
 
@@ -72,7 +74,7 @@ static bool find_section(struct dotnet_codes *codes, uint64_t pc,
 	if (!dotnet_section_find(&codes->vm.reader, codes->section_map, pc, &found->section))
 		return false;
 	/* It may lie where a collectible assembly has been. */
-	found->since_ns = codes->has_collectible || codes->has_freed ? clock_now_ns() : 0;
+	found->since_ns = dotnet_codes_may_be_freed(codes) ? clock_now_ns() : 0;
 	if (!found->section.is_freeable && codes->sections.count < MAX_SECTIONS)
 		vector_push(&codes->sections, *found);
 	return true;
@@ -180,8 +182,12 @@ enum dotnet_finding dotnet_code_at(struct dotnet_codes *codes, const struct code
 		dotnet_proof_begin(&codes->vm);
 		if (!find_section(codes, pc, &known))
 			return codes->vm.reader.failed ? DOTNET_GONE : DOTNET_IN_NO_SECTION;
-		if (!dotnet_function_find(&codes->vm, &known.section, pc, &function))
+		if (++codes->misses > MAX_MISSES_PER_WALK)
 			return DOTNET_GONE;
+		if (!dotnet_function_find(&codes->vm, &known.section, pc, &function)) {
+			codes->has_freed |= known.section.is_freeable && !codes->vm.reader.outage;
+			return DOTNET_GONE;
+		}
 		if (known.section.is_freeable && !function.unwind_info) {
 			*found = &unproven_stub;
 			return DOTNET_MAY_BE_NEWER;
@@ -199,6 +205,7 @@ bool dotnet_codes_confirm(struct dotnet_codes *codes)
 {
 	struct live_cache *cache = &codes->vm.cache;
 
+	codes->misses = 0;
 	/* Only for the check: otherwise no sample could share the pages of the last. */
 	cache->is_unloading = codes->has_freed;
 

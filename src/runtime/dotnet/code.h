@@ -29,9 +29,15 @@ struct dotnet_codes {
 	uint64_t section_map; /* its address, or 0 while the runtime starts */
 	VECTOR(struct dotnet_code *) by_address;
 	VECTOR(struct dotnet_known_section) sections; /* those that are never freed */
+	unsigned int misses; /* of this walk */
 	bool has_collectible, has_freed; /* as far as has been seen */
 	bool is_stack_current; /* the sample's has only just been copied, so its code is there */
 };
+
+static inline bool dotnet_codes_may_be_freed(const struct dotnet_codes *codes)
+{
+	return codes->has_collectible || codes->has_freed;
+}
 
 enum dotnet_finding {
 	DOTNET_FOUND,

@@ -117,7 +117,9 @@ static bool begin(void *state, const struct event *sample, const struct code_map
 		try_to_open(program);
 	if (!program->is_open || sample->sample.abi != ABI_X86_64)
 		return false;
-	runtime_hurry(program->all->host, PROMPT_AT_ONCE, sample->time_ns);
+	runtime_hurry(program->all->host,
+		      dotnet_codes_may_be_freed(codes) ? PROMPT_AT_ONCE : PROMPT_SOON,
+		      sample->time_ns);
 	if (codes->vm.cache.is_full)
 		evict_state(program);
 	/* A thread that a sweep found asleep had its stack copied later. */

@@ -80,7 +80,6 @@ static bool add_frame(struct runtime_step *step, enum frame_kind kind, const cha
 
 	position.frame.kind = kind;
 	position.frame.name = name;
-	position.frame.is_vague = kind == FRAME_JIT;
 	if (step->stack)
 		position.frame.sp = step->registers->values[step->walk->arch->sp];
 	return walk_add_frame(step->walk, &position);
@@ -234,7 +233,12 @@ enum runtime_outcome dotnet_frames_step(struct dotnet_frames *frames, struct run
 
 	if (finding != DOTNET_FOUND && !step->stack)
 		return RUNTIME_DECLINED;
-	if (finding != DOTNET_FOUND && (finding == DOTNET_GONE || !looks_the_same(frames, step)))
+
+	/* Code in no section is another JIT's, unless its section has been freed. */
+	bool is_in_doubt =
+		finding == DOTNET_MAY_BE_NEWER ||
+		(finding == DOTNET_IN_NO_SECTION && dotnet_codes_may_be_freed(&frames->codes));
+	if (finding == DOTNET_GONE || (is_in_doubt && !looks_the_same(frames, step)))
 		return end_in_lost_code(step);
 	if (finding == DOTNET_IN_NO_SECTION)
 		return find_barriers(frames, step) ? step_in_stub(frames, step) : RUNTIME_DECLINED;

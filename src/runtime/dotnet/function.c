@@ -15,7 +15,7 @@
 #define NIBBLES_PER_WORD 8
 #define CODE_ALIGNMENT 4
 #define LAST_PLACE_NIBBLE 8
-#define MAX_METHOD_BYTES (4 * MIB)
+#define MAX_METHOD_BYTES MIB
 #define LAST_STUB_KIND 15
 #define HEADER_METHOD 24
 #define HEADER_FUNCTION_COUNT 32
@@ -25,10 +25,10 @@
 #define PRECOMPILED_FUNCTIONS 80
 #define PRECOMPILED_FUNCTION_COUNT 88
 #define PRECOMPILED_COLD_COUNT 104
-#define MAX_FUNCLETS 1024
+#define MAX_FUNCLETS 256
 #define BUCKET_SLOTS 4
 #define BUCKET_GOES_ON (1ULL << 63)
-#define MAX_PROBES 64
+#define MAX_PROBES 32
 
 /* These are as the runtime has them. */
 struct fragment {
