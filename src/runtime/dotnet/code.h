@@ -46,9 +46,9 @@ enum dotnet_finding {
 	DOTNET_IN_NO_SECTION,
 };
 
-/* Sets *code for the first two. It is subject to dotnet_codes_confirm(). */
+/* Sets *found for the first two. It is subject to dotnet_codes_confirm(). */
 enum dotnet_finding dotnet_code_at(struct dotnet_codes *codes, const struct code_map *map,
-				   uint64_t pc, const struct dotnet_code **code);
+				   uint64_t pc, const struct dotnet_code **found);
 
 bool dotnet_codes_confirm(struct dotnet_codes *codes);
 

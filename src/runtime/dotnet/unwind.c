@@ -191,14 +191,15 @@ int dotnet_unwind_epilogue(struct cursor code, uint64_t offset, uint64_t functio
 	struct x86_instruction instruction;
 
 	while (x86_decode(code, true, &instruction)) {
-		if (leaves(&instruction, code.pos[0], offset, function_size)) {
+		struct cursor bytes = cursor_take(&code, instruction.length);
+
+		if (leaves(&instruction, cursor_u8(&bytes), offset, function_size)) {
 			*registers = caller;
 			return dotnet_unwind_return(stack, registers);
 		}
 		if (instruction.map || !is_pop(instruction.opcode))
 			break;
 		pop(stack, &caller, dwarf_numbers[instruction.reg & 15]);
-		cursor_skip(&code, instruction.length);
 		offset += instruction.length;
 	}
 	return -ENOENT;

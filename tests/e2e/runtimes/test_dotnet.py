@@ -96,6 +96,22 @@ def test_dynamic_method(hostprof, prepare, version):
     stacks.assert_most(lambda stack: has_chain(stack, "Discount"), 0.75, at_least=500)
 
 
+@every_version
+def test_no_caller_is_missing_at_any_instruction(hostprof, prepare, version):
+    _, stacks = at_work(hostprof, prepare(*command(version, "Calls")), "-F", 9999)
+
+    chain = ("Calls.Main", "Calls.Step1", "Step.Step2", "Calls.Step3", "Calls.Step4", "Calls.Step5")
+
+    def is_right(stack):
+        """A filter or a catch block runs on top of the method that threw."""
+        own = tuple(name for name in methods(stack) if name in chain)
+        return own and own in (chain[:len(own)], (*chain, "Calls.Step3"))
+
+    stacks.assert_most(lambda stack: TRUNCATED not in stack, 0.99, at_least=5000)
+    stacks.where(lambda stack: TRUNCATED not in stack).assert_all(is_right)
+    assert stacks.holding(".NET stub_[j]")
+
+
 def test_by_frame_pointers(hostprof, prepare):
     """A method that was replaced on the stack has its earlier self in place of its caller."""
     workload = prepare(*command(10, "Chain", ENDLESS_MS, "short"))

@@ -11,7 +11,7 @@ import pytest
 from harness.processes import as_user, with_private_mounts
 from harness.stacks import UNKNOWN, has_run
 from harness.waiting import wait_until
-from harness.workloads import SOURCES, build
+from harness.workloads import build
 
 OWN_TMP = with_private_mounts("mount -t tmpfs none /tmp")
 CONTAINER = ["unshare", "--pid", "--fork", *OWN_TMP]
