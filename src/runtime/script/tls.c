@@ -18,9 +18,18 @@ static enum script_tls_kind kind_of(unsigned int machine, uint32_t type)
 	return type == (is_arm ? R_AARCH64_TLSDESC : R_X86_64_TLSDESC) ? SCRIPT_TLS_DESCRIPTOR : 0;
 }
 
-/* One without a symbol is about the file's own block. */
+static GElf_Sym symbol_at(const struct elf_image *elf, uint64_t index)
+{
+	size_t size = symbol_tables_entry_size(elf);
+	struct cursor entry =
+		elf_image_read(elf, symbol_tables_dynamic(elf).entries, index * size, size);
+
+	return symbol_tables_read_entry(elf, &entry);
+}
+
+/* One without a symbol is about the file's own block. So is one of an export, unless overridden. */
 static bool find_relocation(const struct elf_image *elf, uint64_t table_tag, uint64_t size_tag,
-			    uint64_t first, struct script_tls *out)
+			    uint64_t first, bool of_export, struct script_tls *out)
 {
 	struct file_range table = elf_image_range_from(elf, elf_image_dynamic(elf, table_tag));
 	uint64_t count = elf_image_dynamic(elf, size_tag) / sizeof(Elf64_Rela);
@@ -37,8 +46,22 @@ static bool find_relocation(const struct elf_image *elf, uint64_t table_tag, uin
 		out->offset = (int64_t)(0 - (uint64_t)entry.r_addend);
 		if (out->kind && !ELF64_R_SYM(entry.r_info))
 			return true;
+		if (!out->kind || !of_export)
+			continue;
+
+		GElf_Sym symbol = symbol_at(elf, ELF64_R_SYM(entry.r_info));
+		out->offset = (int64_t)((uint64_t)out->offset - symbol.st_value);
+		if (symbol.st_shndx != SHN_UNDEF)
+			return true;
 	}
 	return false;
+}
+
+static bool find_in_tables(const struct elf_image *elf, bool of_export, struct script_tls *out)
+{
+	return find_relocation(elf, DT_RELA, DT_RELASZ, elf_image_dynamic(elf, DT_RELACOUNT),
+			       of_export, out) ||
+	       find_relocation(elf, DT_JMPREL, DT_PLTRELSZ, 0, of_export, out);
 }
 
 static bool needs_glibc(const struct elf_image *elf)
@@ -81,7 +104,5 @@ bool script_tls_of(const struct elf_image *elf, bool is_library, struct script_t
 		return true;
 	}
 	out->is_musl = !needs_glibc(elf);
-	return find_relocation(elf, DT_RELA, DT_RELASZ, elf_image_dynamic(elf, DT_RELACOUNT),
-			       out) ||
-	       find_relocation(elf, DT_JMPREL, DT_PLTRELSZ, 0, out);
+	return find_in_tables(elf, false, out) || find_in_tables(elf, true, out);
 }
