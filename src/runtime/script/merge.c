@@ -1,5 +1,7 @@
 #include "runtime/script/merge.h"
 
+#include <string.h>
+
 #include "base/vector.h"
 
 #define NOWHERE SIZE_MAX
@@ -9,6 +11,8 @@
 struct script_merger {
 	struct script_codes *codes;
 	VECTOR(struct user_frame) frames;
+	struct sample paired;
+	VECTOR(struct script_frame) paired_frames;
 };
 
 /* Both stacks are taken from the innermost frame on. */
@@ -32,6 +36,7 @@ struct script_merger *script_merger_new(struct script_codes *codes)
 void script_merger_free(struct script_merger *merger)
 {
 	vector_done(&merger->frames);
+	vector_done(&merger->paired_frames);
 	free(merger);
 }
 
@@ -213,9 +218,30 @@ static bool end_without_loop(struct merge *merge)
 	return merge->sample->may_be_fiber && !has_loop;
 }
 
+/* The sample with the frames that its runtime has left. */
+static const struct sample *pair_by_runtime(struct script_merger *merger,
+					    const struct script_runtime *runtime, void *shared,
+					    const struct sample *sample,
+					    struct user_stack_trace *trace)
+{
+	size_t count = sample->script.frame_count;
+
+	vector_reserve(&merger->paired_frames, count);
+
+	struct script_frame *frames = merger->paired_frames.items;
+	memcpy(frames, sample->script.frames, count * sizeof(*frames));
+	merger->paired = *sample;
+	merger->paired.script.frames = frames;
+	merger->paired.script.frame_count = runtime->pair(shared, sample, frames, trace);
+	return &merger->paired;
+}
+
 void script_merge(struct script_merger *merger, const struct script_runtime *runtime, void *shared,
 		  const struct sample *sample, struct user_stack_trace *trace)
 {
+	if (runtime->pair && sample->script.frame_count)
+		sample = pair_by_runtime(merger, runtime, shared, sample, trace);
+
 	const struct script_stack *script = &sample->script;
 	struct merge merge = { merger, runtime, shared, sample, .native = trace };
 

@@ -51,4 +51,11 @@ struct script_runtime {
 	/* Of a native frame. Those before it are inside it. */
 	enum loop_role (*role)(void *shared, const struct sample *sample,
 			       const struct user_stack_trace *native, size_t index);
+	/*
+	 * May be NULL. For a walk that has no addresses for its runs, where counting will not do.
+	 * Gives them addresses in a copy of the sample's frames, takes out those that do not run,
+	 * and returns how many are left. If it cannot tell, it truncates the native stack.
+	 */
+	size_t (*pair)(void *shared, const struct sample *sample, struct script_frame *frames,
+		       struct user_stack_trace *native);
 };
