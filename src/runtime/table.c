@@ -4,6 +4,7 @@
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/perf_map/perf_map.h"
 #include "runtime/perf_map/writers.h"
+#include "runtime/perl/perl.h"
 #include "runtime/php/php.h"
 #include "runtime/ruby/ruby.h"
 #include "runtime/v8/v8.h"
@@ -12,6 +13,7 @@ const struct runtime *const runtime_table[] = {
 	&cpython_runtime,
 	&ruby_runtime,
 	&php_runtime,
+	&perl_runtime,
 	&v8_runtime,
 	&dotnet_runtime,
 	&hotspot_runtime,

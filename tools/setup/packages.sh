@@ -15,7 +15,7 @@ TEST_PACKAGES=(clang-format clang-tidy shellcheck flake8 mypy eslint
 	libclang-rt-dev libcmocka-dev libfuse3-dev libpcre2-dev python3 python3-dev python3-pytest
 	binutils dwz g++ golang-go lld llvm mold musl-tools redis-tools runc rustc
 	libxml2-utils openssl protobuf-compiler procps strace time tmux util-linux wrk xz-utils
-	gdc ocaml-nox
+	gdc ocaml-nox perl
 	ca-certificates e2fsprogs git python3-yaml
 	"${SCRIPT_PACKAGES[@]}" php-excimer ruby-stackprof
 	debian-archive-keyring device-tree-compiler qemu-system-arm qemu-system-x86 qemu-user)

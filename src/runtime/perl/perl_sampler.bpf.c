@@ -1,0 +1,3 @@
+#include "runtime/perl/bpf/walk.h"
+
+#include "bpf/script/sampler.h"
