@@ -72,6 +72,9 @@ $(LINT)/tests/workloads/java/%: BASE_FLAGS += -isystem $(JNI_HEADERS) -isystem $
 PYTHON_HEADERS := $(dir $(firstword $(wildcard /usr/include/python3*/Python.h)))
 $(LINT)/tests/workloads/python/python_offsets.c.ok: BASE_FLAGS += -isystem $(PYTHON_HEADERS)
 
+PERL_HEADERS := $(dir $(firstword $(wildcard /usr/lib/*/perl/*/CORE/perl.h)))
+$(LINT)/tests/workloads/perl/%: BASE_FLAGS += -isystem $(PERL_HEADERS)
+
 $(LINT)/shellcheck: $(SHELL_FILES)
 	shellcheck --external-sources $^
 	@touch $@

@@ -16,12 +16,12 @@ enum function {
 };
 
 static const struct loop_recipe recipes[FUNCTION_COUNT] = {
-	[STANDARD_LOOP] = { "Perl_runops_standard" },
-	[DEBUG_LOOP] = { "Perl_runops_debug" },
-	[RUN] = { "perl_run" },
-	[CALL] = { "Perl_call_sv" },
-	[OVERLOAD] = { "Perl_amagic_call" },
-	[EVAL] = { "Perl_eval_sv" },
+	[STANDARD_LOOP] = { .loop = "Perl_runops_standard" },
+	[DEBUG_LOOP] = { .loop = "Perl_runops_debug" },
+	[RUN] = { .loop = "perl_run" },
+	[CALL] = { .loop = "Perl_call_sv" },
+	[OVERLOAD] = { .loop = "Perl_amagic_call" },
+	[EVAL] = { .loop = "Perl_eval_sv" },
 };
 
 struct perl_natives {

@@ -22,6 +22,8 @@ static void files_give_the_runtime_away(void **state)
 		{ "/usr/bin/python3.11 (deleted)", "python" },
 		{ "/usr/lib/libpython3.13t.so.1.0", "python" },
 		{ "/usr/bin/python-launcher", "native" },
+		{ "/usr/bin/perl5.36.0", "perl" },
+		{ "/usr/bin/perlbrew", "native" },
 		{ "/opt/jdk/lib/server/libjvm.so", "jvm" },
 		{ "/usr/share/dotnet/libcoreclr.so", "dotnet" },
 	};

@@ -6,14 +6,15 @@
 const HIDDEN_GROUPS = new Map([
   ['kernel', 'The kernel'], ['interpreter', 'The interpreter'], ['unnamed', 'Unnamed frames']]);
 
-// The functions of CPython, Ruby, PHP, V8 and HotSpot, and unnamed places in their files.
+// The functions of CPython, Ruby, PHP, Perl, V8 and HotSpot, and unnamed places in their files.
 const INTERPRETER_NAME = new RegExp(`^(${[
   '_?Py[A-Z_]|py(main|run)_|(method|cfunction)_(vector)?call|slot_tp_|run_(mod|eval_code_obj)',
   'rb_|ruby_|vm_|invoke_block',
   'zend_|ZEND_|_?php_|execute_ex',
+  '[Pp]erl_',
   'Builtins_|v8::',
   'Interpreter$|call_stub|JavaCalls::',
-  '(lib)?(python|ruby|php|node|jvm)[^ +]*\\+0x',
+  '(lib)?(python|ruby|php|perl|node|jvm)[^ +]*\\+0x',
 ].join('|')})`);
 
 // A list is as in the view: groups by name, and functions by caption, with dots between.
