@@ -121,7 +121,8 @@ def test_contexts_that_come_and_go(hostprof, prepare, perl):
         if rest[1:] and rest[0] in ("main::call_b", "main::call_d", "main::call_e"):
             if not natives_after(stack, rest[0]):
                 return False
-        return main == "<main>" and (not rest or tuple(rest[1:]) == callees[rest[0]][:len(rest) - 1])
+        chain = (rest[0], *callees[rest[0]]) if rest else ()
+        return main == "<main>" and tuple(rest) == chain[:len(rest)]
 
     recording = hostprof.follow(prepare(*perl.command("brief", 500)), "-F", 4999)
 

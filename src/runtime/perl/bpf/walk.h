@@ -142,8 +142,11 @@ VERIFIED_ONCE int perl_add_frame(__u64 line, __u64 detail)
 	return 0;
 }
 
-/* head is the first word of the context in hand. Returns whether that is a frame. */
-VERIFIED_ONCE int perl_add_context(__u64 head, __u64 is_first, __u64 is_last_stack)
+/*
+ * head is the first word of the context in hand. Returns whether that is a frame. As a call, this
+ * would make the scan of a text the ninth level.
+ */
+static __always_inline bool perl_add_context(__u64 head, bool is_first, bool is_last_stack)
 {
 	__u8 type = head & PERL_CONTEXT_TYPE_MASK;
 	__u64 detail = PERL_ENTRY_BLOCK | PERL_DETAIL_ENDS_OPEN;
