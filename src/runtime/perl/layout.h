@@ -48,6 +48,8 @@
 #define PERL_STACK_OUTER 16
 #define PERL_STACK_TOP 32
 #define PERL_STACK_TOP_CALL 40
+#define PERL_STACK_TYPE 44
+#define PERL_STACK_IS_SORT 3
 
 /* In a context, which starts with its type and flags. */
 #define PERL_CONTEXT_BYTES 104
@@ -100,6 +102,7 @@ enum perl_entry {
 #define PERL_DETAIL_ENDS_OPEN 4 /* a block whose last op has no next, and may be a call */
 #define PERL_DETAIL_MAY_BE_LAST_OP 8 /* so it only seems to be called from C */
 #define PERL_DETAIL_ONLY_THREAD 16
+#define PERL_DETAIL_MAY_BE_HALF_MADE 32 /* unless it runs, its caller's line may be an old one */
 
 struct perl_layout {
 	/* With threads, offsets in the interpreter. Without, the vaddrs of variables. */

@@ -64,6 +64,12 @@ static bool place_run(struct pairing *pairing, struct script_frame *outermost)
 	return true;
 }
 
+static void leave_out(const struct script_frame *resting, struct script_frame *caller)
+{
+	if (resting->detail & PERL_DETAIL_MAY_BE_HALF_MADE)
+		caller->position = 0;
+}
+
 /* Returns how many frames are left, or -1 if the two stacks do not fit. */
 static ssize_t pair_whole(const struct perl_loops *loops, const struct user_stack_trace *native,
 			  struct script_frame *frames, size_t count)
@@ -81,6 +87,8 @@ static ssize_t pair_whole(const struct perl_loops *loops, const struct user_stac
 			frames[--first_kept] = frames[i];
 		else if (i && !frames[i - 1].is_entry)
 			return -1; /* it has called a sub, so it does run */
+		else if (first_kept < count)
+			leave_out(&frames[i], &frames[first_kept]);
 	}
 	memmove(frames, frames + first_kept, (count - first_kept) * sizeof(*frames));
 	return (ssize_t)(count - first_kept);
@@ -102,6 +110,8 @@ static size_t join_runs(const struct perl_loops *loops, const struct script_stac
 		frames[i].is_entry = i + 1 == count;
 		frames[i].stack_address = loop ? native->frames[loop->index].sp : IN_NO_FRAME;
 	}
+	if (rests && count)
+		leave_out(first, &frames[0]);
 	if (loop)
 		native->count = loop->index + 1;
 	if (native->truncation == TRUNCATION_NONE)

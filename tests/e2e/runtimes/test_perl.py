@@ -124,11 +124,16 @@ def test_contexts_that_come_and_go(hostprof, prepare, perl):
         chain = (rest[0], *callees[rest[0]]) if rest else ()
         return main == "<main>" and tuple(rest) == chain[:len(rest)]
 
-    recording = hostprof.follow(prepare(*perl.command("brief", 500)), "-F", 4999)
+    def has_own_lines(stack):
+        """Each of these subs is on one line."""
+        places = re.findall(r"main::(\w+) \(brief\.pl:(\d+)\)", " ".join(stack))
+        return all(line_of("brief", f"sub {sub} ") == int(line) for sub, line in places)
 
-    stacks = running(recording.stacks, "main::round")
-    stacks.assert_most(is_whole, 0.99, at_least=1000)
-    stacks.where(is_whole).assert_all(is_right)
+    recording = hostprof.follow(prepare(*perl.command("brief", 500)), "-F", 4999, "--lines")
+
+    recording.stacks.with_user_stack().assert_most(is_whole, 0.99, at_least=1000)
+    stacks = running(recording.stacks, "main::round").where(is_whole)
+    stacks.assert_all(lambda stack: is_right(stack) and has_own_lines(stack), at_least=1000)
 
 
 @every_perl

@@ -68,6 +68,8 @@ static void print_contexts(void)
 	AT(STACK_OUTER, PERL_SI, si_prev);
 	AT(STACK_TOP, PERL_SI, si_cxix);
 	AT(STACK_TOP_CALL, PERL_SI, si_cxsubix);
+	AT(STACK_TYPE, PERL_SI, si_type);
+	IS(STACK_IS_SORT, PERLSI_SORT);
 	IS(CONTEXT_BYTES, sizeof(PERL_CONTEXT));
 	AT(CONTEXT_SAVED_COUNT, PERL_CONTEXT, blk_oldsaveix);
 	AT(CONTEXT_STATEMENT, PERL_CONTEXT, blk_oldcop);

@@ -14,7 +14,7 @@
 
 SCRIPT_WALKER(perl, layout, {
 	__u64 base; /* of the layout's places: the interpreter, or the file's bias */
-	__u64 contexts, outer_stack; /* of the stack in hand */
+	__u64 contexts, outer_stack, is_sort; /* of the stack in hand */
 	__s64 index, top_call; /* of the next context; of the innermost that is a finished call */
 	__u64 context; /* the address of the one in hand */
 	__u64 statement; /* that the next frame is at; 0 if that is not certain */
@@ -43,6 +43,7 @@ static __always_inline bool perl_open_stack(struct perl_walker *walker, __u64 st
 	walker->outer_stack = script_field(script, PERL_STACK_OUTER);
 	walker->index = (__s32)script_field(script, PERL_STACK_TOP);
 	walker->top_call = (__s32)script_field(script, PERL_STACK_TOP_CALL);
+	walker->is_sort = (__u32)script_field(script, PERL_STACK_TYPE) == PERL_STACK_IS_SORT;
 	return true;
 }
 

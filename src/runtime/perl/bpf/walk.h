@@ -146,8 +146,10 @@ VERIFIED_ONCE int perl_add_frame(__u64 line, __u64 detail)
  * head is the first word of the context in hand. Returns whether that is a frame. As a call, this
  * would make the scan of a text the ninth level.
  */
-static __always_inline bool perl_add_context(__u64 head, bool is_first, bool is_last_stack)
+static __always_inline bool perl_add_context(const struct perl_walker *walker, __u64 head,
+					     bool may_be_half_made)
 {
+	bool is_first = walker->context == walker->contexts;
 	__u8 type = head & PERL_CONTEXT_TYPE_MASK;
 	__u64 detail = PERL_ENTRY_BLOCK | PERL_DETAIL_ENDS_OPEN;
 	int line;
@@ -167,14 +169,16 @@ static __always_inline bool perl_add_context(__u64 head, bool is_first, bool is_
 		detail = PERL_ENTRY_EVAL;
 	} else if (type == PERL_CONTEXT_DEFER) {
 		line = perl_take_block(PERL_CODE_DEFER);
-	} else if (type == PERL_CONTEXT_SORT && is_first) {
+	} else if (type == PERL_CONTEXT_SORT && is_first && walker->is_sort) {
 		line = perl_take_block(PERL_CODE_SORT);
-	} else if (type == PERL_CONTEXT_BLOCK && is_first && is_last_stack) {
+	} else if (type == PERL_CONTEXT_BLOCK && is_first && !walker->outer_stack) {
 		line = perl_take_block(PERL_CODE_MAIN);
 		detail = PERL_ENTRY_MAIN;
 	} else {
 		return false;
 	}
+	if (may_be_half_made)
+		detail |= PERL_DETAIL_MAY_BE_HALF_MADE;
 	if (line >= 0)
 		perl_add_frame(line, detail);
 	return line >= 0;
@@ -205,13 +209,15 @@ VERIFIED_ONCE int perl_step(void)
 
 	bool is_call = type == PERL_CONTEXT_SUB || type == PERL_CONTEXT_FORMAT ||
 		       (type == PERL_CONTEXT_EVAL && !(head & PERL_EVAL_IS_BLOCK));
+	/* A call is linked once it is made. Of a block, nothing tells that. */
+	bool may_be_half_made = walker->is_at_top && !is_call && statement != walker->statement;
 	bool is_frame = (!is_call || index <= walker->top_call) &&
-			perl_add_context(head, !index, !walker->outer_stack);
+			perl_add_context(walker, head, may_be_half_made);
 	bool is_certain = is_frame || !walker->is_at_top;
 
 	if (is_frame || is_call)
 		walker->statement = is_certain || statement == walker->statement ? statement : 0;
-	if (is_certain && type != PERL_CONTEXT_SUBSTITUTION)
+	if (is_certain && !may_be_half_made && type != PERL_CONTEXT_SUBSTITUTION)
 		walker->outermost_statement = statement;
 	else if (is_call)
 		walker->outermost_statement = walker->statement;
