@@ -81,6 +81,9 @@ static ssize_t pair_whole(const struct perl_loops *loops, const struct user_stac
 		pairing.spare[loops->items[i].entry]++;
 	for (size_t i = 0; i < count; i++)
 		pairing.spare[entry_of(&frames[i])] -= frames[i].is_entry;
+	/* The outer loops are another interpreter's, as while that of a new thread is made. */
+	if (pairing.spare[PERL_ENTRY_MAIN] > 0)
+		return -1;
 
 	for (size_t i = count; i--;) {
 		if (!frames[i].is_entry || place_run(&pairing, &frames[i]))

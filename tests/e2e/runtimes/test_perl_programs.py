@@ -3,11 +3,11 @@
 import subprocess
 
 from harness import debian
-from harness.languages.perl import Perl, is_perl, running, script, sub_of
+from harness.languages.perl import Perl, is_perl, running, script, sub_of, subs
 from harness.languages.scripts import is_whole
 from runtimes.test_script_programs import Functions, assert_same_top_functions
 
-WORK_MS = 1000
+WORK_MS = 600
 
 
 def test_exiftool(hostprof, prepare, tmp_path):
@@ -17,10 +17,13 @@ def test_exiftool(hostprof, prepare, tmp_path):
     # Only subs are timed, by the process's CPU clock.
     options = f"NYTPROF=file={tmp_path}/theirs:start=no:stmts=0:slowops=0:calls=0:clock=2"
 
-    stacks = hostprof.follow(prepare(*perl, script("tags"), WORK_MS), "-F", 1999).stacks
-    prepare("env", options, *perl, "-d:NYTProf", script("tags"), WORK_MS // 2).release().wait()
+    plain = hostprof.follow(prepare(*perl, script("tags"), WORK_MS), "-F", 2999).stacks
+    # NYTProf slows down short subs most, so the two are compared on the same run.
+    timed = prepare("env", options, *perl, "-d:NYTProf", script("tags"), WORK_MS)
+    stacks = hostprof.follow(timed, "-F", 2999).stacks
 
-    stacks.with_user_stack().assert_most(is_whole, 0.98, at_least=1000)
+    plain.holding("perl_run").assert_most(subs, 0.98, at_least=1000)
+    plain.with_user_stack().assert_most(is_whole, 0.98, at_least=1000)
     theirs = Functions()
     for line in subprocess.check_output([*perl, script("nytprof"), tmp_path / "theirs"],
                                         text=True).splitlines():

@@ -84,11 +84,12 @@ VERIFIED_ONCE int perl_identify(__u64 address, __u64 kind, __u64 line)
 	__u64 name = perl_hash(walker, walker->name, true);
 	__u64 package = perl_hash(walker, walker->package, true);
 	__u64 file = perl_hash(walker, walker->file, false);
-	__u64 key = script_mix(script_mix(0, script->sampler << 40 | kind << 32 | line), name);
+	__u64 key = script_mix(settings.key_seed, script->sampler << 40 | kind << 32 | line);
 
+	key = script_mix(script_mix(script_mix(key, name), package), file);
 	script->code.key = 0;
 	if ((walker->name && !name) || (walker->package && !package) ||
-	    script_know_code(script, address, script_mix(script_mix(key, package), file)))
+	    script_know_code(script, address, key))
 		return 0;
 	key = script->code.key;
 	script_begin_code(script, (__s32)line);

@@ -34,6 +34,7 @@ static const struct pairing_case {
 	{ "a call from C in a sort block", "CBM", "sLSM", .want = "sL0S1M2" },
 	{ "an eval is still being compiled", "CM", "CEM", .want = "C0M1" },
 	{ "a thread has no main program", "CC", "sC", .want = "sC1" },
+	{ "one interpreter runs another", "CCM", "sC", .want = "sC0", .is_unplaced = true },
 	{ "another thread runs it", "", "sM", .want = "", .has_other_threads = true },
 	{ "a loop that is not known", "", "sM", .want = "", .is_unplaced = true },
 	{ "an outer one that is not", "C", "sCsM", .want = "sCsM0", .is_unplaced = true },
