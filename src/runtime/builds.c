@@ -6,7 +6,8 @@
 #include "base/table.h"
 #include "base/threads/thread.h"
 
-#define MIN_FILE_BYTES MIB /* the smallest runtimes have about three times that */
+#define MIN_FILE_BYTES RUNTIME_MIN_CODE_BYTES
+#define LARGE_FILE_BYTES MIB /* most runtimes have at least three times that */
 #define MAX_BUILDS 256
 #define MAX_OTHER_FILES 2048
 #define MAX_WARNINGS 16
@@ -98,10 +99,13 @@ static bool is_first_warning(struct runtime_builds *builds, const struct runtime
 static struct runtime_build probe(const struct runtime *const *table, const struct elf_image *elf,
 				  const char *path)
 {
+	bool is_large = foreign_file_size(elf->file) >= LARGE_FILE_BYTES;
+
 	for (; *table; table++) {
 		struct runtime_build build = { .runtime = *table };
 
-		if ((*table)->probe && (*table)->probe(elf, path, &build)) {
+		if ((*table)->probe && (is_large || (*table)->is_small) &&
+		    (*table)->probe(elf, path, &build)) {
 			build.place = script_place_of_interpreter(elf);
 			return build;
 		}

@@ -62,8 +62,9 @@ struct runtime {
 	const char *file_names[RUNTIME_MAX_FILE_NAMES];
 	const char *advice; /* for a process whose generated code has mostly no names */
 
-	/* Once a file of some size, in a job. Returns whether the file holds this runtime. */
+	/* Once a file of 1 MiB or more, in a job. Returns whether the file holds this runtime. */
 	bool (*probe)(const struct elf_image *elf, const char *path, struct runtime_build *build);
+	bool is_small; /* so it is shown the files from 256 KiB on as well */
 
 	/* Once a recording. What it returns is the `shared` of all that follows. */
 	void *(*open)(const struct runtime_host *host);
