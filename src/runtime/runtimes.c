@@ -255,6 +255,15 @@ static void count_generated_code(struct attachments *attachments, const struct e
 		*(is_named ? &attachments->named : &attachments->unnamed) += sample->sample.count;
 }
 
+static void *state_of(const struct process *process, const struct runtime *runtime)
+{
+	attachments_for_each(attachment, process->runtimes) {
+		if (attachment->runtime == runtime)
+			return attachment->state;
+	}
+	return NULL;
+}
+
 void runtimes_name_frames(struct runtimes *runtimes, struct runtimes_scratch *scratch,
 			  struct process *process, const struct event *sample,
 			  struct user_stack_trace *trace)
@@ -265,7 +274,7 @@ void runtimes_name_frames(struct runtimes *runtimes, struct runtimes_scratch *sc
 		intern_done(&scratch->names);
 	if (walker)
 		script_merge(scratch->merger, walker->runtime->script, walker->shared,
-			     &sample->sample, trace);
+			     state_of(process, walker->runtime), &sample->sample, trace);
 	vector_for_each(open, &runtimes->open) {
 		if (trace->count && open->runtime->name_frames)
 			open->runtime->name_frames(open->shared, sample, trace, &scratch->names);

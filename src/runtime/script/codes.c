@@ -20,7 +20,7 @@ struct place {
 };
 
 struct known_code {
-	uint64_t key;
+	uint64_t key, mark;
 	_Atomic(uint64_t) last_use;
 	size_t bytes;
 	const struct script_runtime *runtime;
@@ -98,7 +98,7 @@ bool script_codes_evict(struct script_codes *codes, size_t bytes)
 static struct known_code *new_code(const struct script_runtime *runtime,
 				   const struct script_code *from)
 {
-	struct script_names names;
+	struct script_names names = { 0 };
 	bool is_shown = runtime->describe(from, &names);
 	AUTO(free) char *name = names.name;
 	AUTO(free) char *file = names.file;
@@ -118,6 +118,7 @@ static struct known_code *new_code(const struct script_runtime *runtime,
 					     .bytes = cursor_over(room, from->lines.size),
 					     .is_cut = from->lines.cut };
 	code->key = from->key;
+	code->mark = names.mark;
 	code->bytes = size + OVERHEAD_BYTES;
 	code->last_place = (struct place){ .position = -1 };
 	code->is_hidden = !is_shown;
@@ -200,5 +201,6 @@ struct script_source script_codes_find(struct script_codes *codes, const struct 
 	return (struct script_source){ .name = code->name[0] ? code->name : NULL,
 				       .file = code->file[0] ? code->file : NULL,
 				       .line = line_of(code, frame->position),
-				       .is_hidden = code->is_hidden };
+				       .is_hidden = code->is_hidden,
+				       .mark = code->mark };
 }

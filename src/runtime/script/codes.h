@@ -7,14 +7,6 @@
 
 #include "runtime/script/script.h"
 
-/* The strings are good until the cache next learns or evicts. */
-struct script_source {
-	const char *name; /* NULL if the code is not known */
-	const char *file; /* or NULL */
-	uint32_t line; /* or 0 */
-	bool is_hidden;
-};
-
 struct script_codes;
 
 struct script_codes *script_codes_new(struct event_source source, size_t max_bytes);

@@ -19,6 +19,7 @@ struct merge {
 	const struct sample *sample;
 	const struct user_stack_trace *native;
 	size_t next_native, next_script;
+	void *state;
 };
 
 struct script_merger *script_merger_new(struct script_codes *codes)
@@ -153,6 +154,8 @@ static void add_script_until(struct merge *merge, size_t end)
 		struct script_source place = script_codes_find(
 			merge->merger->codes, &merge->sample->script.frames[merge->next_script]);
 
+		if (merge->state && merge->runtime->refine)
+			merge->runtime->refine(merge->state, merge->sample, &place);
 		if (!place.is_hidden)
 			vector_push(&merge->merger->frames,
 				    (struct user_frame){ .name = place.name,
@@ -214,10 +217,10 @@ static bool end_without_loop(struct merge *merge)
 }
 
 void script_merge(struct script_merger *merger, const struct script_runtime *runtime, void *shared,
-		  const struct sample *sample, struct user_stack_trace *trace)
+		  void *state, const struct sample *sample, struct user_stack_trace *trace)
 {
 	const struct script_stack *script = &sample->script;
-	struct merge merge = { merger, runtime, shared, sample, .native = trace };
+	struct merge merge = { merger, runtime, shared, sample, .native = trace, .state = state };
 
 	if (!script->frame_count) {
 		if (script->walk != SCRIPT_WALK_NONE && script->walk != SCRIPT_WALK_WHOLE &&

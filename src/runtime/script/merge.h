@@ -12,6 +12,9 @@ struct script_merger;
 struct script_merger *script_merger_new(struct script_codes *codes);
 void script_merger_free(struct script_merger *merger);
 
-/* Replaces the trace's frames with ones that are good until the next call, as far as codes' are. */
+/*
+ * Replaces the trace's frames with ones that are good until the next call, as far as codes' are.
+ * state is that of the sample's program, or NULL.
+ */
 void script_merge(struct script_merger *merger, const struct script_runtime *runtime, void *shared,
-		  const struct sample *sample, struct user_stack_trace *trace);
+		  void *state, const struct sample *sample, struct user_stack_trace *trace);

@@ -22,6 +22,16 @@ enum loop_role {
 /* Both from malloc(), in UTF-8 as far as the runtime has that. */
 struct script_names {
 	char *name, *file;
+	uint64_t mark; /* the runtime's own, for its refine() */
+};
+
+/* The strings are good until the cache of codes next learns or evicts. */
+struct script_source {
+	const char *name; /* NULL if the code is not known */
+	const char *file; /* or NULL */
+	uint32_t line; /* or 0 */
+	bool is_hidden;
+	uint64_t mark;
 };
 
 struct script_lines {
@@ -46,6 +56,8 @@ struct script_runtime {
 
 	/* False for a code of the interpreter's own, which its tracebacks would not show. */
 	bool (*describe)(const struct script_code *code, struct script_names *out);
+	/* Adds what only the state of the sample's program can tell of a code. May be NULL. */
+	void (*refine)(void *state, const struct sample *sample, struct script_source *source);
 	/* The line at a frame's position, or 0. May be NULL if the position is the line. */
 	uint32_t (*line_at)(struct script_lines lines, uint32_t position);
 	/* Of a native frame. Those before it are inside it. */

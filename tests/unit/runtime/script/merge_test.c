@@ -142,7 +142,7 @@ static void check(struct script_merger *merger, const struct merge_case *row)
 						 .sp = STACK + i * FRAME_BYTES };
 	runtime.role = role_of;
 	runtime.has_run_for_each_loop = row->has_run_for_each_loop;
-	script_merge(merger, &runtime, NULL, &sample, &trace);
+	script_merge(merger, &runtime, NULL, NULL, &sample, &trace);
 	for (size_t i = 0; i < trace.count; i++) {
 		const struct user_frame *frame = &trace.frames[i];
 
