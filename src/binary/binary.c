@@ -379,13 +379,18 @@ bool binary_is_code(const struct binary *binary, uint64_t elf_vaddr)
 	return elf_image_code_segment(&binary->elf, elf_vaddr) != NULL;
 }
 
+struct cursor binary_bytes_from(struct binary *binary, uint64_t elf_vaddr, size_t max_len)
+{
+	struct file_range range = elf_image_range_from(&binary->elf, elf_vaddr);
+
+	return elf_image_read(&binary->elf, range, 0, MIN(max_len, range.size));
+}
+
 struct cursor binary_code_from(struct binary *binary, uint64_t elf_vaddr, size_t max_len)
 {
 	if (!binary_is_code(binary, elf_vaddr))
 		return (struct cursor){ .failed = true };
-
-	struct file_range range = elf_image_range_from(&binary->elf, elf_vaddr);
-	return elf_image_read(&binary->elf, range, 0, MIN(max_len, range.size));
+	return binary_bytes_from(binary, elf_vaddr, max_len);
 }
 
 struct cursor binary_code_before(struct binary *binary, uint64_t elf_vaddr, size_t max_len)

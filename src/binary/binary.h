@@ -45,6 +45,9 @@ uint64_t binary_export_vaddr(struct binary *binary, const char *name);
 struct cursor binary_constant(struct binary *binary, const char *name, uint64_t least_bytes,
 			      uint64_t most_bytes);
 
+/* Up to max_len loaded bytes from elf_vaddr on: fewer at the edge of the segment. */
+struct cursor binary_bytes_from(struct binary *binary, uint64_t elf_vaddr, size_t max_len);
+
 /* Another thread holds this while it uses the names of its queries. It is recursive. */
 pthread_mutex_t *binary_names_lock(struct binary *binary);
 
