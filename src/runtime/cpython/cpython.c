@@ -38,8 +38,8 @@ static bool has_frames(void *loops, const struct event *sample, const struct cod
 
 static bool describe(const struct script_code *code, struct script_names *out)
 {
-	*out = (struct script_names){ python_text_to_utf8(code->name),
-				      python_text_to_utf8(code->file) };
+	*out = (struct script_names){ .name = python_text_to_utf8(code->name),
+				      .file = python_text_to_utf8(code->file) };
 	/* From 3.13, a frame of this code lies between a class's caller and its __init__. */
 	return strcmp(out->name, "__init__") != 0 || strcmp(out->file, "__init__") != 0;
 }
