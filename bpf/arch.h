@@ -18,6 +18,13 @@
 /* Go's r14 adds nothing: g is always in thread-local storage too. */
 #define GO_G_REGISTER(registers) 0
 
+/* By DWARF's number, which has to be a constant. */
+#define NUMBERED_REGISTER(saved, number)                                                          \
+	((const __u64 *[]){ &(saved)->ax, &(saved)->dx, &(saved)->cx, &(saved)->bx, &(saved)->si, \
+			    &(saved)->di, &(saved)->fp, &(saved)->sp, &(saved)->r8, &(saved)->r9, \
+			    &(saved)->r10, &(saved)->r11, &(saved)->r12, &(saved)->r13,           \
+			    &(saved)->r14, &(saved)->r15, &(saved)->pc }[number])
+
 static __always_inline bool is_32_bit(const struct user_registers *registers)
 {
 	return (__u16)registers->cs == USER32_CS;
@@ -51,6 +58,7 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 #define LINK_REGISTER(registers) ((registers)->lr)
 #define LAST_SAVED_REGISTER(registers) ((registers)->x[28])
 #define GO_G_REGISTER(registers) ((registers)->x[28])
+#define NUMBERED_REGISTER(saved, number) ((const __u64 *)(saved) + (number))
 
 static __always_inline bool is_32_bit(const struct user_registers *registers)
 {

@@ -7,6 +7,7 @@
  *   read_user(to, size, address)       reads the process, or zeroes `to` and returns false
  *   thread_tls(), thread_is_main(), thread_is_alone(), thread_main_stack_top(),
  *   thread_signal_stack(), thread_signal_stack_bytes(), thread_has_go_handler()
+ *   thread_register(number)            any of user mode, by DWARF's number, which is a constant
  *   thread_stack_gaps(tid)             the large frames that its stack is known to have, or NULL
  *   script_known_file(shape, variant)  what is known of a file, or NULL
  *   script_sent_slot(key)              where a code is noted once its description has been sent

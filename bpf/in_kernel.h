@@ -1,7 +1,7 @@
 /* What bpf/environment.h is in BPF. */
 #pragma once
 
-#include "bpf/arch.h"
+#include "bpf/calibration.h"
 
 /*
  * The loader sets both sizes. The kernel never nests two perf-event programs, so the sampler's are
@@ -78,6 +78,16 @@ static __always_inline bool read_user(void *to, __u64 size, __u64 address)
 static __always_inline __u64 thread_tls(void)
 {
 	return thread_pointer(current_task());
+}
+
+static __always_inline __u64 thread_register(unsigned int number)
+{
+	struct task_struct *task = current_task();
+	const struct user_registers *saved = BPF_CORE_READ(task, stack) + registers_offset;
+	__u64 value;
+
+	bpf_probe_read_kernel(&value, sizeof(value), NUMBERED_REGISTER(saved, number));
+	return value;
 }
 
 static __always_inline bool thread_is_main(void)

@@ -41,6 +41,11 @@ static inline __u64 thread_tls(void)
 	return outside_work->thread->sample->sleeper.thread_pointer;
 }
 
+static inline __u64 thread_register(unsigned int number)
+{
+	return outside_work->thread->sample->registers[number];
+}
+
 static inline bool thread_is_main(void)
 {
 	return outside_work->thread->sample->tid == outside_work->thread->pid;
