@@ -64,8 +64,9 @@ static bool confirm(void *name)
 
 static bool describe(const struct script_code *code, struct script_names *out)
 {
-	*out = (struct script_names){ xstrndup((const char *)code->name.bytes, code->name.size),
-				      xstrdup("a.toy") };
+	*out = (struct script_names){ .name = xstrndup((const char *)code->name.bytes,
+						       code->name.size),
+				      .file = xstrdup("a.toy") };
 	return true;
 }
 
