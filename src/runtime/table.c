@@ -2,6 +2,7 @@
 
 #include "runtime/cpython/cpython.h"
 #include "runtime/hotspot/hotspot.h"
+#include "runtime/luajit/luajit.h"
 #include "runtime/perf_map/perf_map.h"
 #include "runtime/perf_map/writers.h"
 #include "runtime/php/php.h"
@@ -12,6 +13,7 @@ const struct runtime *const runtime_table[] = {
 	&cpython_runtime,
 	&ruby_runtime,
 	&php_runtime,
+	&luajit_runtime,
 	&v8_runtime,
 	&dotnet_runtime,
 	&hotspot_runtime,

@@ -1,0 +1,3 @@
+#include "runtime/luajit/bpf/walk.h"
+
+#include "bpf/script/sampler.h"
