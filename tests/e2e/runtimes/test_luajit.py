@@ -1,0 +1,228 @@
+"""LuaJIT, judged by the calls that the workloads are known to make."""
+
+import platform
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import workloads
+from harness.languages.lua import (COMPILED, INTERPRETED, OUTER, every_build, functions, has_chain,
+                                   lua_frames, openrestys_library, running, script)
+from harness.languages.scripts import is_whole
+from harness.processes import let_work
+from harness.sandboxes.containers import HOST_PROGRAMS
+from harness.stacks import has_run, is_kernel
+from harness.times import SLEEP, ending_in
+from harness.waiting import wait_until
+from harness.workloads import ENDLESS_MS, SOURCES
+from runtimes.test_scripts import switches
+
+# Each function of calls.lua, and those that call it.
+CALLERS = {"round": {"{main}"}, "fibonacci": {"round", "fibonacci"}, "varying": {"round"},
+           "select": {"varying"}, "pcall": {"round"}, "guarded": {"pcall"}, "leaf": {"guarded"},
+           "table.sort": {"round"}, "is_less": {"table.sort"}, "generate": {"round"},
+           "coroutine.yield": {"generate"}, "index": {"round"}, "workload.cpu_ms": {"{main}"},
+           "os.clock": {"workload.cpu_ms"}}
+
+
+def line_of(text):
+    lines = script("chain").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+@every_build(COMPILED, INTERPRETED)
+def test_known_chain_and_its_lines(hostprof, prepare, build):
+    workload = prepare(*build.command("chain", ENDLESS_MS))
+    let_work(workload.release().pid, 0.05)
+    run = hostprof.start("-p", workload.pid, "--lines")
+    let_work(workload.pid, 0.5)
+    recording = run.stop()
+
+    stacks, process = recording.stacks, recording.process(workload.pid)
+    stacks.assert_most(lambda stack: has_chain(stack) and stack[1].startswith("_start"), 0.99, 400)
+    assert stacks.share(running(stacks, "heavy")) == pytest.approx(0.75, abs=0.05)
+    assert (process["runtime"], process["runtime_version"]) == ("luajit", build.version())
+    assert not recording.warnings
+
+    in_heavy = stacks.where(lambda stack: functions(stack)[-1:] == ("heavy",))
+    loop = "" if build.has_jit else ":%d" % line_of("heavy's loop")
+    in_heavy.assert_most(lambda stack: lua_frames(stack)[1:] == (
+        f"Cart.serve (chain.lua:{line_of('do Cart:total')})_[lua]",
+        f"Cart:total (chain.lua:{line_of('gsub')})_[lua]", "string.gsub_[lua]",
+        f"{OUTER[-1]} (chain.lua:{line_of('return heavy()')})_[lua]",
+        f"heavy (chain.lua{loop})_[lua]"), 0.95, at_least=250)
+
+
+def assert_less_usual_frames(stacks, has_inlined_frames, at_least):
+    def assert_frames(*frames):
+        running(stacks, frames[-1]).assert_most(
+            lambda stack: is_whole(stack) and functions(stack)[:len(frames) + 1] == (
+                "{main}", *frames), 0.95, at_least)
+
+    assert_frames("consume", "relay", "coroutine.resume", "produce")
+    assert_frames("look_up", "pcall", "count_all")
+    assert_frames("sort_in_c", "compare")
+    assert_frames(*["descend"] * 501)
+    assert_frames("arrive")
+    assert_frames("repeat_for_ms", "scramble")
+    assert_frames("repeat_for_ms", "collect", "collectgarbage")
+    assert_frames("repeat_for_ms", "wave")
+    running(stacks, "compare").assert_all(lambda stack: "qsort" in str(stack))
+    running(stacks, "scramble").assert_most(lambda stack: "memfrob" in stack, 0.8, at_least)
+    running(stacks, "collectgarbage").assert_most(
+        lambda stack: functions(stack)[-1] == "{collector}", 0.9, at_least)
+    running(stacks, "wave").assert_most(lambda stack: "mislead" not in functions(stack), 0.95, 1)
+    if has_inlined_frames:
+        running(stacks, "inlining").assert_most(
+            lambda stack: has_run(functions(stack), ("inlining", "middle", "costly")), 0.7,
+            at_least)
+
+
+@every_build(COMPILED, INTERPRETED)
+def test_less_usual_frames(hostprof, prepare, build):
+    stacks = hostprof.follow(prepare(*build.command("rarities", 40)), "-F", 1999).stacks
+
+    assert_less_usual_frames(stacks, not build.has_jit or platform.machine() == "x86_64", 40)
+    if build.has_jit:
+        running(running(stacks, "compile"), "{compiler}").assert_most(is_whole, 0.9, at_least=10)
+
+
+def assert_true_callers(stacks, share, at_least):
+    def has_true_callers(stack):
+        names = [name for name in functions(stack) if name not in ("{collector}", "{compiler}")]
+        return all(caller in CALLERS.get(callee, ()) for caller, callee in zip(names, names[1:]))
+
+    running(stacks, "round").assert_all(has_true_callers, at_least)
+    stacks.assert_most(is_whole, share, at_least)
+
+
+@every_build(INTERPRETED)
+def test_samples_in_the_midst_of_calls(hostprof, prepare, build):
+    stacks = hostprof.follow(prepare(*build.command("calls", 400)), "-F", 4999).stacks
+
+    assert_true_callers(stacks, 0.98, at_least=1000)
+
+
+@every_build(COMPILED)
+def test_no_wrong_name_under_churn(hostprof, prepare, build):
+    stacks = hostprof.follow(prepare(*build.command("churn", 1000)), "-F", 1999).stacks
+
+    def of_chunks(stack):
+        return re.findall(r"(\S+) \(chunk_(\d+)\.lua\)", " ".join(lua_frames(stack)))
+
+    def is_right(stack):
+        found = of_chunks(stack)
+        text, number = found[0][1], int(found[0][1])
+        names = ("{main}", f"{{function:{number + 1}}}", f"{{function:{number}}}")
+        return found == [(name, text) for name in names[:len(found)]]
+
+    named = stacks.where(of_chunks)
+    named.assert_all(is_right, at_least=250)
+    assert len({of_chunks(stack)[0] for stack in named}) > 200
+    assert stacks.holding("{function:1} ([string])_[lua]")
+    assert not stacks.where(lambda stack: "swordfish" in str(stack))
+
+
+def test_a_file_that_has_changed_gives_no_names(hostprof, prepare, tmp_path):
+    for name in ("chain", "workload"):
+        shutil.copy(script(name), tmp_path)
+    workload = prepare(*COMPILED.launcher(), tmp_path / "chain.lua", 100)
+    (tmp_path / "chain.lua").write_text(script("chain").read_text().replace("heavy", "other"))
+
+    stacks = hostprof.follow(workload).stacks
+
+    assert running(stacks, "{function:%d}" % line_of("function heavy")).total() > 40
+    assert not running(stacks, "other")
+
+
+def test_threads_of_a_program_that_has_loaded_it(hostprof, prepare):
+    workload = prepare(workloads.build("lua_threads"), openrestys_library(), script("chain"), 300)
+
+    stacks = hostprof.follow(workload, "--group-by", "tid").stacks.where(lua_frames)
+
+    stacks.assert_most(lambda stack: has_chain(stack) and "run_script" in stack, 0.95, 200)
+    assert len(stacks.roots()) == 2
+
+
+def test_renamed_in_a_container_with_a_relative_path(hostprof, prepare, containers):
+    container = containers.create(
+        "sh", "-c", "cd /app/lua && exec ../billing ./chain.lua 300", uid=8888, read_only=True,
+        files={"/app/billing": COMPILED.launcher()[0], "/app/lua/chain.lua": script("chain"),
+               "/app/lua/workload.lua": script("workload")}, host_folders=[*HOST_PROGRAMS, SOURCES])
+
+    recording = hostprof.watch([prepare(*container.command)], "--group-by", "tid")
+
+    recording.stacks.under(f"tid={container.pid}").where(lua_frames).assert_most(
+        has_chain, 0.95, at_least=200)
+    assert recording.process(container.pid)["runtime"] == "luajit"
+
+
+@pytest.mark.parametrize("mode", ["off-cpu", pytest.param("wall", marks=pytest.mark.slow)])
+@every_build(COMPILED)
+def test_waits(hostprof, prepare, build, mode):
+    """One wait has begun before hostprof. The naps begin later, and come to be compiled."""
+    workload = prepare(*build.command("waits"))
+    wait_until(lambda: "State:\tS" in open(f"/proc/{workload.pid}/status").read(), "it sleeps")
+    run = hostprof.start("-p", workload.pid, "--mode", mode)
+    before = switches(workload.pid)
+    workload.release()
+    wait_until(lambda: switches(workload.pid) > before + 120, "it has napped")
+
+    asleep = ending_in(run.stop().stacks, SLEEP)
+
+    running(asleep, "io.read").assert_all(lambda stack: is_whole(stack) and functions(stack) == (
+        "{main}", "sleep_long", "workload.wait_for_start", "io.read"))
+    naps = asleep.where(lambda stack: "usleep" in stack)
+    naps.assert_all(lambda stack: is_whole(stack) and any(map(is_kernel, stack))
+                    and functions(stack) in (("{main}",), ("{main}", "nap")), at_least=200_000)
+    assert running(naps, "nap")
+
+
+def test_unknown_version_gets_native_frames_and_one_warning(hostprof, prepare, tmp_path):
+    copy = tmp_path / "luajit"
+    copy.write_bytes(COMPILED.launcher()[0].read_bytes().replace(b"LuaJIT 2.1", b"LuaJIT 9.1"))
+    copy.chmod(0o755)
+
+    recording = hostprof.watch([prepare(copy, "-joff", script("chain"), 60) for _ in range(2)])
+
+    [warning] = recording.warnings
+    assert re.search(r"LuaJIT 9\.1.* gets only native frames", warning)
+    assert recording.stacks.holding("lua_pcall").total() > 80
+    assert not recording.stacks.where(lua_frames)
+
+
+@pytest.mark.slow
+def test_script_that_lives_200_ms(hostprof):
+    """Nothing of its runtime is known or loaded when it starts."""
+    recording = hostprof.record("--", *COMPILED.command("chain", 200, "at-once"))
+
+    running(recording.stacks, "heavy").assert_most(has_chain, 0.95, at_least=50)
+
+
+@pytest.mark.slow
+def test_stripped_bytecode(hostprof, prepare, tmp_path):
+    dump = f"io.write(string.dump(loadfile('{script('chain')}'), true))"
+    (tmp_path / "chain.luac").write_bytes(
+        subprocess.check_output([*COMPILED.launcher(), "-e", dump]))
+    shutil.copy(script("workload"), tmp_path)
+
+    stacks = hostprof.follow(prepare(*COMPILED.launcher(), tmp_path / "chain.luac", 200)).stacks
+
+    running(stacks, "string.gsub").assert_most(
+        lambda stack: functions(stack)[:6] == (*["{function}"] * 3, "string.gsub",
+                                               *["{function}"] * 2), 0.95, at_least=100)
+
+
+@pytest.mark.slow
+def test_formats_and_top_know_the_language(hostprof, prepare, tmp_path):
+    stored, otlp, frame = tmp_path / "out.pb.gz", tmp_path / "out.otlp", "heavy (chain.lua)"
+    workload = prepare(*COMPILED.command("chain", ENDLESS_MS)).release()
+
+    hostprof.record("-p", workload.pid, "-d", "500ms", "-o", "-", "-o", stored, "-o", otlp)
+
+    for name in ("collapsed", "table", "svg", "html"):
+        assert frame in hostprof.run("report", stored, "--format", name).stdout
+    assert b"\n\6luajit" in otlp.read_bytes()
+    assert frame in hostprof.run("top", "-d", 1, "-p", workload.pid).stdout
