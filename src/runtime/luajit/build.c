@@ -7,7 +7,7 @@
 #include "runtime/luajit/builtins.h"
 
 #define MAX_CONSTANT_BYTES (8 * MIB)
-#define CALLER_BYTES 128
+#define CALLER_BYTES 512
 #define MIN_INTERPRETER_BYTES (8 * KIB)
 #define MAX_INTERPRETER_BYTES (64 * KIB)
 #define ARM64_OFFSET_MASK 0x3ffc00

@@ -25,6 +25,7 @@
 #define LUAJIT_IN_INTERPRETER (-1)
 #define LUAJIT_IN_C (-2)
 #define LUAJIT_IN_COLLECTOR (-3)
+#define LUAJIT_IN_TRACE_EXIT (-4)
 #define LUAJIT_IN_RECORDER (-5) /* the compiler's other stages are below that */
 
 #define LUAJIT_FUNCTION_NUMBER 10 /* ffid: 0 for Lua, 1 for C, and more if it is built in */

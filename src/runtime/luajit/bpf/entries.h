@@ -10,6 +10,8 @@
 
 #define LUAJIT_SEARCHED_BYTES (256 * 1024ULL)
 #define LUAJIT_SEARCHED_FIBER_BYTES (32 * 1024ULL) /* where the stack's top is not known */
+#define LUAJIT_WINDOW_WORDS (SCRIPT_WINDOW_BYTES / 8)
+#define LUAJIT_WORDS_PER_CALL 16
 #define LUAJIT_MAX_ENTRY_DISTANCE (1ULL << 28)
 #define LUAJIT_LOWEST_ADDRESS (1ULL << 16)
 #define LUAJIT_MAX_STACK_BYTES (1U << 20)
@@ -75,6 +77,38 @@ VERIFIED_ONCE int luajit_try_entry(__u64 entry, __u64 thread)
 	return true;
 }
 
+/* From that index of the window and that address on. Returns whether it has found an entry. */
+VERIFIED_ONCE int luajit_search_words(__u64 first, __u64 from)
+{
+	struct luajit_walker *walker = luajit_walker();
+	if (!walker)
+		return false;
+
+	const struct script_window *window = &walker->script.windows[1];
+
+	/* As a loop, clang gives it a shape that Linux 5.10 refuses. */
+#ifdef __bpf__
+#pragma unroll
+#endif
+	for (__u64 i = 0; i < LUAJIT_WORDS_PER_CALL; i += 2) {
+		__u64 own = (first + i) % LUAJIT_WINDOW_WORDS, at = window->start + 8 * own;
+		__u64 other = own + (LUAJIT_ENTRY_PREVIOUS - LUAJIT_ENTRY_THREAD) / 8;
+		__u64 thread = window->words[own];
+		__u64 previous = window->words[other % LUAJIT_WINDOW_WORDS];
+
+		/* Only words that look like those of an entry are worth a read. */
+		if (at < from || thread & ~(LUAJIT_POINTER_MASK - 7) ||
+		    thread < LUAJIT_LOWEST_ADDRESS)
+			continue;
+		if (other < LUAJIT_WINDOW_WORDS && previous &&
+		    previous - at > LUAJIT_MAX_ENTRY_DISTANCE)
+			continue;
+		if (luajit_try_entry(at - LUAJIT_ENTRY_THREAD, thread))
+			return true;
+	}
+	return false;
+}
+
 /* Searches on to the next entry, or the end of a window. Returns false at the end of the stack. */
 VERIFIED_ONCE int luajit_search_window(void)
 {
@@ -94,17 +128,8 @@ VERIFIED_ONCE int luajit_search_window(void)
 	if (window->start != start)
 		return walker->script.stack_bytes != 0;
 
-	/* Only words that look like those of an entry are worth a read. */
-	for (__u64 i = 0; i < SCRIPT_WINDOW_BYTES / 8; i += 2) {
-		__u64 at = start + 8 * i, thread = window->words[i];
-		__u64 other = i + (LUAJIT_ENTRY_PREVIOUS - LUAJIT_ENTRY_THREAD) / 8;
-		__u64 previous = other < SCRIPT_WINDOW_BYTES / 8 ? window->words[other] : 0;
-
-		if (at < from || thread & ~(LUAJIT_POINTER_MASK - 7) ||
-		    thread < LUAJIT_LOWEST_ADDRESS ||
-		    (previous && previous - at > LUAJIT_MAX_ENTRY_DISTANCE))
-			continue;
-		if (luajit_try_entry(at - LUAJIT_ENTRY_THREAD, thread))
+	for (__u64 i = 0; i < LUAJIT_WINDOW_WORDS; i += LUAJIT_WORDS_PER_CALL) {
+		if (luajit_search_words(i, from))
 			break;
 	}
 	return true;

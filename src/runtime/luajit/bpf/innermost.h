@@ -66,6 +66,8 @@ static __always_inline bool luajit_take_frame(struct luajit_walker *walker, __u6
 VERIFIED_ONCE int luajit_find_by_registers(__u64 is_in_c)
 {
 	struct luajit_walker *walker = luajit_walker();
+
+	barrier_var(is_in_c); /* arm64 would not pass it, and the verifier minds */
 	if (!walker)
 		return false;
 
@@ -126,41 +128,60 @@ VERIFIED_ONCE int luajit_has_base_in_fp(void)
 	return false;
 }
 
-/* Those C functions get no address in Lua's stack, so one that they hold is the base. */
+/* In the C frames below the entry: the highest word that is the base of a frame. */
 VERIFIED_ONCE int luajit_find_pushed_base(void)
 {
 	struct luajit_walker *walker = luajit_walker();
 	if (!walker)
 		return false;
-	if (luajit_take_frame(walker, walker->script.registers.fp))
-		return true;
 
-	for (__u64 i = 0; i < LUAJIT_MAX_PUSHED_WORDS; i++) {
-		__u64 at = walker->entry - 16 - 8 * i;
+	for (__u64 i = 1; i <= LUAJIT_MAX_PUSHED_WORDS; i++) {
+		__u64 at = walker->entry - 8 * i;
 
 		if (at < walker->script.registers.sp)
 			break;
-		if (luajit_take_frame(walker, read_user_word(at)))
+		if (luajit_take_frame(walker, luajit_other_word(walker, at)))
 			return true;
 	}
 	return false;
 }
 
-/* arm64: a function that needs the base's register saves it just above its frame record. */
-VERIFIED_ONCE int luajit_find_recorded_base(void)
+/* arm64: whether those frames hold the base that was saved, which bears it out. */
+VERIFIED_ONCE int luajit_has_pushed_saved_base(void)
+{
+	struct luajit_walker *walker = luajit_walker();
+	if (!walker)
+		return false;
+
+	for (__u64 i = 1; i <= LUAJIT_MAX_PUSHED_WORDS; i++) {
+		__u64 at = walker->entry - 8 * i;
+
+		if (at < walker->script.registers.sp)
+			break;
+		if (luajit_other_word(walker, at) == walker->base)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * arm64: the base is still in its register, or has been pushed. A function with a frame record, as
+ * the C library's have, puts it just above that. LuaJIT's own have none.
+ */
+VERIFIED_ONCE int luajit_find_kept_base(void)
 {
 	struct luajit_walker *walker = luajit_walker();
 	if (!walker)
 		return false;
 
 	__u64 record = walker->script.registers.fp;
+	bool is_found = luajit_take_frame(walker, thread_register(LUAJIT_BASE_REGISTER));
 
-	luajit_take_frame(walker, thread_register(LUAJIT_BASE_REGISTER));
 	for (int i = 0; i < LUAJIT_MAX_RECORDS && record && record < walker->entry; i++) {
-		luajit_take_frame(walker, read_user_word(record + 16));
+		is_found |= luajit_take_frame(walker, read_user_word(record + 16));
 		record = read_user_word(record);
 	}
-	return true;
+	return is_found || luajit_has_pushed_saved_base() || luajit_find_pushed_base();
 }
 
 /* Corrects the base and the pc that were saved. Returns whether the frame is certain. */
@@ -170,13 +191,17 @@ static __always_inline bool luajit_find_innermost(struct luajit_walker *walker, 
 	if (luajit_is_in_interpreter(walker, thread_register(LUAJIT_MACHINE_PC)) &&
 	    walker->entry - walker->script.registers.sp <= 8)
 		return luajit_find_by_registers(activity == LUAJIT_IN_C);
-	if (activity == LUAJIT_IN_C || activity == LUAJIT_IN_COLLECTOR)
+	if (activity == LUAJIT_IN_C || activity == LUAJIT_IN_COLLECTOR ||
+	    activity == LUAJIT_IN_TRACE_EXIT)
 		return true;
 	if (HAS_LINK_REGISTER) {
-		luajit_find_recorded_base();
+		if (!luajit_find_kept_base())
+			return false;
 	} else if (luajit_has_base_in_fp()) {
+		/* Those C functions get no address in Lua's stack, so one that they hold is it. */
 		walker->pc = 0;
-		if (!luajit_find_pushed_base())
+		if (!luajit_take_frame(walker, walker->script.registers.fp) &&
+		    !luajit_find_pushed_base())
 			return false;
 	}
 

@@ -110,11 +110,11 @@ static __always_inline void runtime_add_frames(struct script_walker *script)
 		return;
 
 	luajit_start();
-	for (int i = 0; i < LUAJIT_CALLS; i++) {
-		if (!luajit_steps())
-			return;
-	}
-	script_end_frames(script, true);
+
+	int calls = 0;
+	while (calls < LUAJIT_CALLS && luajit_steps())
+		calls++;
+	script_end_frames(script, calls == LUAJIT_CALLS);
 }
 
 #include "bpf/script/walk.h"
