@@ -142,7 +142,7 @@ VERIFIED_ONCE int luajit_find_run(void)
 	if (!walker)
 		return false;
 
-	for (__u64 i = 0; i < 2 * LUAJIT_SEARCHED_BYTES / SCRIPT_WINDOW_BYTES; i++) {
+	for (__u64 i = 0; i < LUAJIT_SEARCHED_BYTES / SCRIPT_WINDOW_BYTES; i++) {
 		if (walker->base || walker->script.outcome != RECORD_SCRIPT_WHOLE ||
 		    !luajit_search_window())
 			break;

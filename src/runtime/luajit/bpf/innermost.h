@@ -7,7 +7,7 @@
 #include "runtime/luajit/bpf/entries.h"
 #include "runtime/luajit/bpf/function.h"
 
-#define LUAJIT_MAX_PUSHED_WORDS 96
+#define LUAJIT_MAX_PUSHED_WORDS 64
 #define LUAJIT_MAX_RECORDS 8
 #define LUAJIT_CODE_AFTER_CALL 16
 #define X86_MOV_RDX_RBP 0xea8948
@@ -128,37 +128,23 @@ VERIFIED_ONCE int luajit_has_base_in_fp(void)
 	return false;
 }
 
-/* In the C frames below the entry: the highest word that is the base of a frame. */
-VERIFIED_ONCE int luajit_find_pushed_base(void)
+/* Returns whether that word below the entry is the base of a frame, and `wanted` unless that is 0.
+ */
+VERIFIED_ONCE int luajit_try_pushed_word(__u64 index, __u64 wanted)
 {
 	struct luajit_walker *walker = luajit_walker();
-	if (!walker)
+	if (!walker || walker->entry - 8 * index < walker->script.registers.sp)
 		return false;
 
-	for (__u64 i = 1; i <= LUAJIT_MAX_PUSHED_WORDS; i++) {
-		__u64 at = walker->entry - 8 * i;
-
-		if (at < walker->script.registers.sp)
-			break;
-		if (luajit_take_frame(walker, luajit_other_word(walker, at)))
-			return true;
-	}
-	return false;
+	__u64 word = luajit_other_word(walker, walker->entry - 8 * index);
+	return (!wanted || word == wanted) && luajit_take_frame(walker, word);
 }
 
-/* arm64: whether those frames hold the base that was saved, which bears it out. */
-VERIFIED_ONCE int luajit_has_pushed_saved_base(void)
+/* Takes the highest such word of the C frames. */
+VERIFIED_ONCE int luajit_find_pushed_base(__u64 wanted)
 {
-	struct luajit_walker *walker = luajit_walker();
-	if (!walker)
-		return false;
-
 	for (__u64 i = 1; i <= LUAJIT_MAX_PUSHED_WORDS; i++) {
-		__u64 at = walker->entry - 8 * i;
-
-		if (at < walker->script.registers.sp)
-			break;
-		if (luajit_other_word(walker, at) == walker->base)
+		if (luajit_try_pushed_word(i, wanted))
 			return true;
 	}
 	return false;
@@ -181,7 +167,7 @@ VERIFIED_ONCE int luajit_find_kept_base(void)
 		is_found |= luajit_take_frame(walker, read_user_word(record + 16));
 		record = read_user_word(record);
 	}
-	return is_found || luajit_has_pushed_saved_base() || luajit_find_pushed_base();
+	return is_found;
 }
 
 /* Corrects the base and the pc that were saved. Returns whether the frame is certain. */
@@ -195,13 +181,15 @@ static __always_inline bool luajit_find_innermost(struct luajit_walker *walker, 
 	    activity == LUAJIT_IN_TRACE_EXIT)
 		return true;
 	if (HAS_LINK_REGISTER) {
-		if (!luajit_find_kept_base())
+		/* Other words may be left over from earlier calls, so the saved base goes first. */
+		if (!luajit_find_kept_base() && !luajit_find_pushed_base(walker->base) &&
+		    !luajit_find_pushed_base(0))
 			return false;
 	} else if (luajit_has_base_in_fp()) {
 		/* Those C functions get no address in Lua's stack, so one that they hold is it. */
 		walker->pc = 0;
 		if (!luajit_take_frame(walker, walker->script.registers.fp) &&
-		    !luajit_find_pushed_base())
+		    !luajit_find_pushed_base(0))
 			return false;
 	}
 

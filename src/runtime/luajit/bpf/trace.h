@@ -8,7 +8,7 @@
 
 #include "runtime/luajit/bpf/function.h"
 
-#define LUAJIT_MAX_SLOTS 256
+#define LUAJIT_MAX_SLOTS 128 /* of both snapshots; the frames past them go to their caller */
 #define LUAJIT_TRACE_SPILL_BYTES 16
 /* A slot of a snapshot has its number, flags, and the IR instruction that gives its value. */
 #define LUAJIT_SLOT_NUMBER(slot) ((slot) >> 24)
@@ -47,6 +47,18 @@ static __always_inline __u64 luajit_offset_in_trace(const struct luajit_walker *
 	return read_user_word(return_slot) - 1 - code;
 }
 
+/* One step of a binary search, which leaves the last one up to that offset in walker->slot. */
+VERIFIED_ONCE int luajit_try_snapshot(__u64 first, __u64 count, __u64 step, __u64 offset)
+{
+	struct luajit_walker *walker = luajit_walker();
+	__u64 index = walker ? walker->slot + step : count;
+
+	if (walker && index < count &&
+	    (__u32)luajit_read_u32(first + index * LUAJIT_SNAPSHOT_BYTES + 4) >> 16 <= offset)
+		walker->slot = (__u32)index;
+	return 0;
+}
+
 /* Returns whether there is one on either side. */
 VERIFIED_ONCE int luajit_find_snapshots(__u64 number)
 {
@@ -67,21 +79,13 @@ VERIFIED_ONCE int luajit_find_snapshots(__u64 number)
 	if (offset >= bytes)
 		return false;
 
-	/* A binary search. Its result is in the walker, or the verifier would try each path. */
-	volatile __u32 *found = &walker->slot;
-	*found = 0;
-	for (__u32 step = 1 << 15; step; step /= 2) {
-		__u64 index = *found + step;
-
-		if (index < count &&
-		    (__u32)luajit_read_u32(first + index * LUAJIT_SNAPSHOT_BYTES + 4) >> 16 <=
-			    offset)
-			*found = (__u32)index;
-	}
-	if (*found + 1 >= count)
+	walker->slot = 0;
+	for (__u64 step = 1 << 15; step; step /= 2)
+		luajit_try_snapshot(first, count, step, offset);
+	if (walker->slot + 1 >= count)
 		return false;
 
-	__u64 before = first + (__u64)*found * LUAJIT_SNAPSHOT_BYTES;
+	__u64 before = first + (__u64)walker->slot * LUAJIT_SNAPSHOT_BYTES;
 	__u64 after = before + LUAJIT_SNAPSHOT_BYTES;
 
 	walker->ir = script_field(script, LUAJIT_TRACE_IR);
@@ -159,7 +163,7 @@ VERIFIED_ONCE int luajit_add_inlined_frames(__u64 number)
 	if (!walker || !luajit_find_snapshots(number))
 		return 0;
 
-	for (int i = 0; i < 2 * LUAJIT_MAX_SLOTS && luajit_compare_slots(); i++)
+	for (int i = 0; i < LUAJIT_MAX_SLOTS && luajit_compare_slots(); i++)
 		;
 	walker->slot = walker->last_shared_frame;
 	for (int i = 0; i < LUAJIT_MAX_SLOTS && luajit_add_inlined_frame(); i++)
