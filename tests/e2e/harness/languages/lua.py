@@ -25,13 +25,17 @@ def openrestys_library():
     return next(debian.unpacked("libluajit2-5.1-2").glob("**/libluajit-5.1.so.2"))
 
 
-def of_trixie():
+def trixies_luajit():
+    """It needs its own C library and loader, which are mounted for it alone."""
     architecture = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
     try:
-        return [unpacked(f"{package}-trixie", ("trixie",), architecture, package)
-                for package in ("luajit", "libc6")]
+        program, libc = [unpacked(f"{package}-trixie", ("trixie",), architecture, package)
+                         for package in ("luajit", "libc6")]
     except Unavailable as error:
         lacks(str(error))
+    return ["unshare", "--mount", "sh", "-ec",
+            'mount -t overlay overlay -o "lowerdir=$0$1:$1" "$1"; shift; exec "$@"',
+            libc, f"/usr/lib/{platform.machine()}-linux-gnu", program / "usr/bin/luajit"]
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,7 @@ class Build:
     def launcher(self):
         """Debian's two packages exclude one another, so neither is installed."""
         if self.source == TRIXIES:
-            program, libc = of_trixie()
-            return ["env", f"LD_LIBRARY_PATH={next(libc.glob('usr/lib/*-linux-gnu'))}",
-                    program / "usr/bin/luajit"]
+            return trixies_luajit()
         if self.source in (DEBIANS, OPENRESTYS):
             return [debian.unpacked("luajit" if self.source == DEBIANS else "luajit2")
                     / "usr/bin/luajit"]
