@@ -27,10 +27,12 @@ static struct cursor find(struct cursor within, const void *bytes, size_t size)
 static void read_version(struct cursor constants, char version[RUNTIME_VERSION_SIZE])
 {
 	while (!version[0] && !(constants = find(constants, BYTES("LuaJIT "))).failed) {
-		char text[RUNTIME_VERSION_SIZE] = "";
-
 		cursor_skip(&constants, strlen("LuaJIT "));
-		memcpy(text, constants.pos, MIN(constants.left, sizeof(text) - 1));
+
+		char text[RUNTIME_VERSION_SIZE] = "";
+		struct cursor rest = constants;
+
+		cursor_copy(&rest, text, MIN(rest.left, sizeof(text) - 1));
 		text[strspn(text, "0123456789.-abcdefghijklmnopqrstuvwxyzROLING")] = 0;
 		if (text[0] >= '1' && text[0] <= '9' && text[1] == '.')
 			memcpy(version, text, sizeof(text));

@@ -64,7 +64,7 @@ def assert_less_usual_frames(stacks, has_inlined_frames, at_least):
     assert_frames("consume", "relay", "coroutine.resume", "produce")
     assert_frames("look_up", "pcall", "count_all")
     assert_frames("sort_in_c", "compare")
-    assert_frames(*["descend"] * 501)
+    assert_frames(*["descend"] * 501, "bottom")
     assert_frames("arrive")
     assert_frames("repeat_for_ms", "scramble")
     assert_frames("repeat_for_ms", "collect", "collectgarbage")

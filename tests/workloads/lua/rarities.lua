@@ -52,8 +52,12 @@ local function scramble()
     for _ = 1, 100 do ffi.C.memfrob(bytes, 10000) end
 end
 
+local function bottom()
+    spin_for(ms)
+end
+
 local function descend(depth)
-    if depth == 0 then spin_for(ms) else descend(depth - 1) end
+    if depth == 0 then bottom() else descend(depth - 1) end
 end
 
 local function arrive()
@@ -65,8 +69,8 @@ local function pass_on()
 end
 
 local kept = {}
+for index = 1, 20000 do kept[index] = {} end
 local function collect()
-    for index = #kept + 1, 20000 do kept[index] = {} end
     collectgarbage()
 end
 
