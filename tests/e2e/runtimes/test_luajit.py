@@ -137,6 +137,7 @@ def test_a_file_that_has_changed_gives_no_names(hostprof, prepare, tmp_path):
     assert not running(stacks, "other")
 
 
+@pytest.mark.slow
 def test_threads_of_a_program_that_has_loaded_it(hostprof, prepare):
     workload = prepare(workloads.build("lua_threads"), openrestys_library(), script("chain"), 300)
 

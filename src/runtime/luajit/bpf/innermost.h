@@ -128,8 +128,7 @@ VERIFIED_ONCE int luajit_has_base_in_fp(void)
 	return false;
 }
 
-/* Returns whether that word below the entry is the base of a frame, and `wanted` unless that is 0.
- */
+/* Takes that word below the entry if it is a frame's base, and `wanted` unless that is 0. */
 VERIFIED_ONCE int luajit_try_pushed_word(__u64 index, __u64 wanted)
 {
 	struct luajit_walker *walker = luajit_walker();
@@ -177,10 +176,10 @@ static __always_inline bool luajit_find_innermost(struct luajit_walker *walker, 
 	if (luajit_is_in_interpreter(walker, thread_register(LUAJIT_MACHINE_PC)) &&
 	    walker->entry - walker->script.registers.sp <= 8)
 		return luajit_find_by_registers(activity == LUAJIT_IN_C);
-	if (activity == LUAJIT_IN_C || activity == LUAJIT_IN_COLLECTOR ||
-	    activity == LUAJIT_IN_TRACE_EXIT)
-		return true;
 	if (HAS_LINK_REGISTER) {
+		if (activity == LUAJIT_IN_C || activity == LUAJIT_IN_COLLECTOR ||
+		    activity == LUAJIT_IN_TRACE_EXIT)
+			return true;
 		/* Other words may be left over from earlier calls, so the saved base goes first. */
 		if (!luajit_find_kept_base() && !luajit_find_pushed_base(walker->base) &&
 		    !luajit_find_pushed_base(0))
