@@ -163,9 +163,10 @@ def test_renamed_in_a_container_with_a_relative_path(hostprof, prepare, containe
 @pytest.mark.parametrize("mode", ["off-cpu", pytest.param("wall", marks=pytest.mark.slow)])
 @every_build(COMPILED)
 def test_waits(hostprof, prepare, build, mode):
-    """One wait has begun before hostprof. The naps begin later, and come to be compiled."""
+    """One wait has begun before its recording. The naps begin later, and come to be compiled."""
     workload = prepare(*build.command("waits"))
     wait_until(lambda: "State:\tS" in open(f"/proc/{workload.pid}/status").read(), "it sleeps")
+    earlier = hostprof.record("-p", workload.pid, "--mode", mode, "-d", "50ms").stacks
     run = hostprof.start("-p", workload.pid, "--mode", mode)
     before = switches(workload.pid)
     workload.release()
@@ -173,7 +174,7 @@ def test_waits(hostprof, prepare, build, mode):
 
     asleep = ending_in(run.stop().stacks, SLEEP)
 
-    running(asleep, "io.read").assert_all(lambda stack: is_whole(stack) and functions(stack) == (
+    ending_in(earlier, SLEEP).assert_all(lambda stack: is_whole(stack) and functions(stack) == (
         "{main}", "sleep_long", "workload.wait_for_start", "io.read"))
     naps = asleep.where(lambda stack: "usleep" in stack)
     naps.assert_all(lambda stack: is_whole(stack) and any(map(is_kernel, stack))
