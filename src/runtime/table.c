@@ -3,6 +3,7 @@
 #include "runtime/cpython/cpython.h"
 #include "runtime/dotnet/dotnet.h"
 #include "runtime/hotspot/hotspot.h"
+#include "runtime/luajit/luajit.h"
 #include "runtime/perf_map/perf_map.h"
 #include "runtime/perl/perl.h"
 #include "runtime/php/php.h"
@@ -14,6 +15,7 @@ const struct runtime *const runtime_table[] = {
 	&ruby_runtime,
 	&php_runtime,
 	&perl_runtime,
+	&luajit_runtime,
 	&v8_runtime,
 	&dotnet_runtime,
 	&hotspot_runtime,
