@@ -15,6 +15,7 @@
 #define SYSCALL_ARGUMENT_5(registers) ((registers)->r8)
 #define LINK_REGISTER(registers) 0
 #define LAST_SAVED_REGISTER(registers) ((registers)->r15)
+#define X20_REGISTER(registers) 0
 /* Go's r14 adds nothing: g is always in thread-local storage too. */
 #define GO_G_REGISTER(registers) 0
 
@@ -50,6 +51,7 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 #define SYSCALL_ARGUMENT_5(registers) ((registers)->x[4])
 #define LINK_REGISTER(registers) ((registers)->lr)
 #define LAST_SAVED_REGISTER(registers) ((registers)->x[28])
+#define X20_REGISTER(registers) ((registers)->x[20])
 #define GO_G_REGISTER(registers) ((registers)->x[28])
 
 static __always_inline bool is_32_bit(const struct user_registers *registers)

@@ -21,7 +21,8 @@ struct {
 #endif
 
 #ifndef WALKS_SCRIPTS
-static __always_inline bool find_script_thread(__u64 sp, __u64 fp, __u64 last_saved)
+static __always_inline bool find_script_thread(struct record_builder *builder,
+					       const struct user_registers *registers)
 {
 	return false;
 }
@@ -127,8 +128,7 @@ add_user_stack(void *context, struct record_builder *builder, struct task_struct
 	void *ring = own_sample_ring();
 	builder->is_short_of_room = ring && is_short_of_room(ring);
 
-	bool may_have_script =
-		find_script_thread(registers->sp, registers->fp, LAST_SAVED_REGISTER(registers));
+	bool may_have_script = find_script_thread(builder, registers);
 	add_stacks(builder, registers->sp, registers->fp, GO_G_REGISTER(registers));
 	add_deep_stack(builder);
 	if (may_have_script)

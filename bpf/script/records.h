@@ -74,9 +74,11 @@ struct script_tls {
 	__u16 is_musl;
 };
 
-/* Those that an interpreter may keep its state in. The last is r15, or x28. */
+/* Those that an interpreter may keep its state in. last_saved is r15, or x28. */
 struct script_registers {
 	__u64 sp, fp, last_saved;
+	__u64 pc;
+	__u64 link, x20; /* only on arm64 */
 };
 
 struct script_file {

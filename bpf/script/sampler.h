@@ -6,7 +6,7 @@
 /* The loader sets it. Unlike the variables in .bss and .rodata, it is not shared. */
 const volatile __u64 own_sampler SEC(".rodata.own") = 0;
 
-VERIFIED_ONCE int find_script_thread(__u64 sp, __u64 fp, __u64 last_saved)
+VERIFIED_ONCE int search_for_script_thread(void)
 {
 	struct record_builder *builder = own_builder();
 	__u64 start_code = 0;
@@ -15,11 +15,24 @@ VERIFIED_ONCE int find_script_thread(__u64 sp, __u64 fp, __u64 last_saved)
 
 	if (!shape || !script_known_file(shape, 0))
 		return false;
-	builder->script.registers = (struct script_registers){ sp, fp, last_saved };
 	script_find_thread(builder, own_sampler, shape, start_code);
 	if (!builder->script.is_found && script_known_file(shape, 1))
 		++*script_variant_turn();
 	return true;
+}
+
+static __always_inline bool find_script_thread(struct record_builder *builder,
+					       const struct user_registers *registers)
+{
+	builder->script.registers = (struct script_registers){
+		.sp = registers->sp,
+		.fp = registers->fp,
+		.last_saved = LAST_SAVED_REGISTER(registers),
+		.pc = registers->pc,
+		.link = LINK_REGISTER(registers),
+		.x20 = X20_REGISTER(registers),
+	};
+	return search_for_script_thread();
 }
 
 #define WALKS_SCRIPTS

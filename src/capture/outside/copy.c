@@ -16,11 +16,11 @@ _Thread_local struct outside_work *outside_work;
 
 /* By DWARF's numbers. */
 static const struct {
-	unsigned int sp, fp, last_saved;
+	unsigned int sp, fp, last_saved, pc;
 } machines[] = {
-	[ABI_X86_64] = { 7, 6, 15 },
-	[ABI_I386] = { 4, 5, 7 },
-	[ABI_ARM64] = { 31, 29, 28 },
+	[ABI_X86_64] = { 7, 6, 15, 16 },
+	[ABI_I386] = { 4, 5, 7, 8 },
+	[ABI_ARM64] = { 31, 29, 28, 32 },
 };
 
 uint64_t outside_program_shape(const struct sleeper *sleeper)
@@ -38,6 +38,9 @@ static void build_record(const struct outside_thread *thread, struct record_buil
 		sample->registers[machines[sample->abi].sp],
 		sample->registers[machines[sample->abi].fp],
 		sample->registers[machines[sample->abi].last_saved],
+		sample->registers[machines[sample->abi].pc],
+		.link = sample->abi == ABI_ARM64 ? sample->registers[30] : 0,
+		.x20 = sample->abi == ABI_ARM64 ? sample->registers[20] : 0,
 	};
 
 	memset(builder, 0, sizeof(*builder));
