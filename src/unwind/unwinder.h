@@ -24,6 +24,7 @@ struct user_frame {
 	const char *name, *file; /* or NULL */
 	bool shows_file; /* even without --lines, as all frames of some kinds do */
 	bool is_vague; /* the name is only a kind, so a symbol's or a perf map's is better */
+	uint32_t detail; /* what a runtime's step has to tell its sift() */
 };
 
 struct user_stack_trace {

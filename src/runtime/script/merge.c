@@ -9,6 +9,7 @@
 struct script_merger {
 	struct script_codes *codes;
 	VECTOR(struct user_frame) frames;
+	VECTOR(struct script_frame) sifted;
 };
 
 /* Both stacks are taken from the innermost frame on. */
@@ -32,6 +33,7 @@ struct script_merger *script_merger_new(struct script_codes *codes)
 void script_merger_free(struct script_merger *merger)
 {
 	vector_done(&merger->frames);
+	vector_done(&merger->sifted);
 	free(merger);
 }
 
@@ -213,8 +215,8 @@ static bool end_without_loop(struct merge *merge)
 	return merge->sample->may_be_fiber && !has_loop;
 }
 
-void script_merge(struct script_merger *merger, const struct script_runtime *runtime, void *shared,
-		  const struct sample *sample, struct user_stack_trace *trace)
+static void merge_stacks(struct script_merger *merger, const struct script_runtime *runtime,
+			 void *shared, const struct sample *sample, struct user_stack_trace *trace)
 {
 	const struct script_stack *script = &sample->script;
 	struct merge merge = { merger, runtime, shared, sample, .native = trace };
@@ -251,4 +253,23 @@ void script_merge(struct script_merger *merger, const struct script_runtime *run
 		trace->truncation = TRUNCATION_RUNTIME;
 	trace->frames = merger->frames.items;
 	trace->count = merger->frames.count;
+}
+
+void script_merge(struct script_merger *merger, const struct script_runtime *runtime, void *shared,
+		  const struct sample *sample, struct user_stack_trace *trace)
+{
+	if (!runtime->sift || !sample->script.frame_count) {
+		merge_stacks(merger, runtime, shared, sample, trace);
+		return;
+	}
+
+	struct sample sifted = *sample;
+
+	merger->sifted.count = 0;
+	for (size_t i = 0; i < sample->script.frame_count; i++)
+		vector_push(&merger->sifted, sample->script.frames[i]);
+	sifted.script.frames = merger->sifted.items;
+	if (!runtime->sift(sample, trace, merger->sifted.items, &sifted.script.frame_count))
+		sifted.script.walk = SCRIPT_WALK_FAILED;
+	merge_stacks(merger, runtime, shared, &sifted, trace);
 }

@@ -51,4 +51,10 @@ struct script_runtime {
 	/* Of a native frame. Those before it are inside it. */
 	enum loop_role (*role)(void *shared, const struct sample *sample,
 			       const struct user_stack_trace *native, size_t index);
+	/*
+	 * For a walk that cannot tell all stale frames from live ones: takes those out of a copy of
+	 * its frames, now that the native ones are known. False if some are missing. May be NULL.
+	 */
+	bool (*sift)(const struct sample *sample, const struct user_stack_trace *native,
+		     struct script_frame *frames, size_t *count);
 };
