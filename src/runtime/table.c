@@ -1,5 +1,6 @@
 #include "runtime/table.h"
 
+#include "runtime/beam/beam.h"
 #include "runtime/cpython/cpython.h"
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/perf_map/perf_map.h"
@@ -13,6 +14,7 @@ const struct runtime *const runtime_table[] = {
 	&ruby_runtime,
 	&php_runtime,
 	&v8_runtime,
+	&beam_runtime,
 	&dotnet_runtime,
 	&hotspot_runtime,
 	&perf_map_runtime, /* last, since it names only what the others have left */

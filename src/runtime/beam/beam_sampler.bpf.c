@@ -1,0 +1,3 @@
+#include "runtime/beam/bpf/walk.h"
+
+#include "bpf/script/sampler.h"
