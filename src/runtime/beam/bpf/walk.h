@@ -81,6 +81,10 @@ VERIFIED_ONCE int beam_step(void)
 		else if (is_near_top || !(word & BEAM_TAG_MASK))
 			break;
 	}
+	if (word == walker->exit_pc) {
+		walker->heap_end = walker->address;
+		return false;
+	}
 	/* With +JPperf, frame pointers lie among them. */
 	if (word == walker->waiting_pc || word < walker->code_start || word >= walker->code_end ||
 	    (word & BEAM_TAG_MASK && !is_near_top) || beam_is_in_heap(walker, word))
@@ -135,6 +139,28 @@ static __always_inline void beam_add_innermost(struct beam_walker *walker)
 		beam_add_frame(walker->resume_pc, true, 0);
 }
 
+/*
+ * Every stack ends in the address of the code that ends a process. The collector stores the moved
+ * stack's top some time before the new heap's bounds, and then only that address shows the bottom.
+ */
+static __always_inline bool beam_find_bottom(struct beam_walker *walker, __u64 moved_top)
+{
+	__u64 key = script_mix(walker->script.program, walker->layout.ranges_vaddr);
+	__u64 *hint = script_hint_slot(key), known = *hint;
+
+	if (moved_top) {
+		walker->heap = walker->start = walker->likely_top = moved_top;
+		walker->heap_end = moved_top + BEAM_MAX_STACK_BYTES + 8;
+		walker->exit_pc = (known ^ key) <= BEAM_ADDRESS_MASK ? known & BEAM_ADDRESS_MASK : 0;
+	} else {
+		walker->exit_pc = read_user_word(walker->heap_end - 8);
+	}
+	if (!walker->exit_pc || walker->exit_pc & (~BEAM_ADDRESS_MASK | BEAM_TAG_MASK))
+		return false;
+	*hint = (key & ~BEAM_ADDRESS_MASK) | walker->exit_pc;
+	return true;
+}
+
 static __always_inline void beam_add_stack(struct beam_walker *walker)
 {
 	struct script_walker *script = &walker->script;
@@ -144,13 +170,14 @@ static __always_inline void beam_add_stack(struct beam_walker *walker)
 	if (top == BEAM_TOP_NONE)
 		return;
 
-	/* The last word leads to the process's end, unless the stack is just being moved. */
-	__u64 last = read_user_word(walker->heap_end - 8);
-	if (top == BEAM_TOP_UNKNOWN || !beam_is_in_heap(walker, walker->start) || !last ||
-	    last & BEAM_TAG_MASK || !beam_open_modules(walker)) {
+	bool is_moved = !walker->is_on_own_stack && !beam_is_in_heap(walker, saved);
+	if (top == BEAM_TOP_UNKNOWN || !beam_find_bottom(walker, is_moved ? saved : 0) ||
+	    !beam_is_in_heap(walker, walker->start) || !beam_open_modules(walker)) {
 		script->outcome = RECORD_SCRIPT_FAILED;
 		return;
 	}
+	if (is_moved)
+		top = BEAM_TOP_EXACT;
 	beam_note(walker, top == BEAM_TOP_EXACT ? BEAM_NOTE_STACK : BEAM_NOTE_BELOW_STACK,
 		  walker->start, (walker->heap_end - walker->start) / 8);
 	if (HAS_LINK_REGISTER && top != BEAM_TOP_EXACT)
@@ -166,6 +193,8 @@ static __always_inline void beam_add_stack(struct beam_walker *walker)
 	beam_add_frame(walker->waiting_pc, true, walker->waiting_slot);
 	if (walker->address < walker->heap_end && script->outcome == RECORD_SCRIPT_WHOLE)
 		script->outcome = RECORD_SCRIPT_CUT;
+	if (is_moved && script->outcome != RECORD_SCRIPT_WHOLE)
+		script_discard_run(script);
 }
 
 static __always_inline void runtime_find_thread(struct script_walker *script, __u64 bias)
@@ -201,6 +230,7 @@ static __always_inline void runtime_add_frames(struct script_walker *script)
 	if (!walker->registers || !script_has_room(script))
 		return;
 	beam_note(walker, BEAM_NOTE_REGISTERS, walker->registers, 0);
+	script_end_run(script, 0);
 	if (script->version == BEAM_SCHEDULER &&
 	    (walker->is_on_own_stack || walker->registers - script->registers.sp > MAX_STACK_SPAN))
 		add_user_memory(outer,

@@ -23,7 +23,7 @@ SCRIPT_WALKER(beam, layout, {
 	__u32 function_index, line;
 
 	__u64 start, address; /* of the stack: the first word that is read, and the next */
-	__u64 likely_top;
+	__u64 likely_top, exit_pc;
 	__u64 resume_pc; /* where the JIT's code is, or goes on after its call of C */
 	__u64 waiting_pc, waiting_slot; /* a return address that may yet repeat */
 	__u8 is_on_own_stack, has_seen_saved, wants_code;
