@@ -1,6 +1,8 @@
 """Erlang on other kernels and on arm64, from Debian's packages in guests."""
 
 import signal
+import subprocess
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 import pytest
@@ -19,37 +21,48 @@ pytestmark = pytest.mark.slow
 def install_erlang(guest, suite):
     """Gives the root, and the command that runs a workload."""
     packages = ("erlang-base", *LIBRARIES)
-    [erts] = (folders_of(guest, suite, packages)[0] / str(ROOT)[1:]).glob("erts-*")
-    programs = ROOT / erts.name / "bin"
-    patterns = [*(programs / name for name in PROGRAMS), ROOT / "bin/no_dot_erlang.boot",
-                ROOT / "lib/kernel-*/ebin/*", ROOT / "lib/stdlib-*/ebin/*"]
-    chroot, root, _ = install(
-        guest, suite, f"{programs}/beam.smp", packages, [str(path)[1:] for path in patterns],
-        [*compiled(DEBIANS).iterdir(), nif_library(guest.compiler).with_suffix(".so")])
-    *environment, erlexec = erl(ROOT, programs)[:7]
-    return root, [*environment, chroot, root, erlexec, *erl(ROOT, programs)[7:], "-pa", "/app",
-                  "-run", "workload", "main"]
+    files = folders_of(guest, suite, packages)[0] / ROOT.relative_to("/")
+    programs = ROOT / next(files.glob("erts-*")).name / "bin"
+    chroot, root, _ = install(guest, suite, f"{programs}/beam.smp", packages,
+                              app_files=[nif_library(guest.compiler).with_suffix(".so")])
+    # An emulated guest takes half a second for each file that is sent to it.
+    names = [*(programs.relative_to(ROOT) / name for name in PROGRAMS), "bin/no_dot_erlang.boot",
+             *(path.relative_to(files) for path in files.glob("lib/*/ebin")
+               if path.parent.name.startswith(("kernel-", "stdlib-")))]
+    guest.machine.write(f"{root}/erlang.tar", subprocess.check_output(
+        ["tar", "-c", "-C", files, *names, "-C", compiled(DEBIANS), "."]))
+    guest.sh(f"tar -xf {root}/erlang.tar -C {root}{ROOT}; head -c 1 /dev/random >/dev/null")
+
+    command = erl(ROOT, programs)
+    at = command.index(f"{programs}/erlexec")
+    return root, [*command[:at], chroot, root, *command[at:], "-pa", ROOT, "-run", "workload", "main"]
 
 
-def record(guest, command, *options, cpu_s):
+@contextmanager
+def working(guest, *command):
     workload = guest.prepare(*command)
     guest.let_work(workload.release().pid, 0.3)
+    yield workload
+    workload.process.send_signal(signal.SIGKILL)
+
+
+def record(guest, workload, *options, cpu_s):
     run = guest.hostprof.start("-p", workload.pid, *options)
     guest.let_work(workload.pid, cpu_s)
     recording = run.stop()
-    workload.process.send_signal(signal.SIGKILL)
     assert not recording.warnings
     return recording.stacks
 
 
 @pytest.mark.parametrize("kernel", MATRIX)
 def test_known_chain(shared_guest, kernel):
-    """The wait modes have programs of their own, for the verifier to take or refuse."""
     guest = shared_guest(kernel)
     root, command = install_erlang(guest, "bookworm")
 
-    stacks = record(guest, [*command, "shop"], "--lines", cpu_s=2)
-    with_waits = record(guest, [*command, "shop"], "--mode", "wall", cpu_s=0.3)
+    with working(guest, *command, "shop") as workload:
+        stacks = record(guest, workload, "--lines", cpu_s=2)
+        # That has programs of its own, for the verifier to take or refuse.
+        with_waits = record(guest, workload, "--mode", "wall", cpu_s=0.3)
     guest.sh(f"rm -r {root}")
 
     stacks.assert_most(has_chain, 0.9, at_least=100)
@@ -63,8 +76,10 @@ def test_calls_on_arm64(shared_guest, suite):
     guest = shared_guest("6.1-arm64")
     root, command = install_erlang(guest, suite)
 
-    in_c = record(guest, [*command, "natives", "/app/nifs"], cpu_s=8)
-    calls = record(guest, [*command, "calls"], cpu_s=6)
+    with working(guest, *command, "natives", "/app/nifs") as workload:
+        in_c = record(guest, workload, cpu_s=8)
+    with working(guest, *command, "calls") as workload:
+        calls = record(guest, workload, cpu_s=6)
     guest.sh(f"rm -r {root}")
 
     assert_c_on_erlang(in_c, share=0.95, at_least=5)

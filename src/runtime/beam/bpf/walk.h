@@ -151,7 +151,8 @@ static __always_inline bool beam_find_bottom(struct beam_walker *walker, __u64 m
 	if (moved_top) {
 		walker->heap = walker->start = walker->likely_top = moved_top;
 		walker->heap_end = moved_top + BEAM_MAX_STACK_BYTES + 8;
-		walker->exit_pc = (known ^ key) <= BEAM_ADDRESS_MASK ? known & BEAM_ADDRESS_MASK : 0;
+		walker->exit_pc =
+			(known ^ key) <= BEAM_ADDRESS_MASK ? known & BEAM_ADDRESS_MASK : 0;
 	} else {
 		walker->exit_pc = read_user_word(walker->heap_end - 8);
 	}
