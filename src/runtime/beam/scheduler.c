@@ -91,7 +91,8 @@ enum runtime_outcome beam_scheduler_step(void *state, struct runtime_step *step)
 
 	/* Generated code further in is that of a NIF, or of PCRE. */
 	uint64_t base = notes->frames[0].code_key, sp = step->registers->values[arch->sp];
-	if (step->position.is_return && base - sp > MAX_PUSHED_BYTES)
+	bool is_on_erlang_stack = notes->frames[0].detail && !step->position.is_return;
+	if (!is_on_erlang_stack && base - sp > MAX_PUSHED_BYTES)
 		return RUNTIME_DECLINED;
 
 	struct registers caller = { 0 };

@@ -31,7 +31,9 @@ def install_erlang(guest, suite):
                if path.parent.name.startswith(("kernel-", "stdlib-")))]
     guest.machine.write(f"{root}/erlang.tar", subprocess.check_output(
         ["tar", "-c", "-C", files, *names, "-C", compiled(DEBIANS), "."]))
-    guest.sh(f"tar -xf {root}/erlang.tar -C {root}{ROOT}; head -c 1 /dev/random >/dev/null")
+    guest.sh(f"tar -xf {root}/erlang.tar -C {root}{ROOT}")
+    # Without that, BEAM tries to open it for ever.
+    guest.sh(f"mkdir {root}/dev; mknod {root}/dev/null c 1 3; head -c 1 /dev/random >/dev/null")
 
     command = erl(ROOT, programs)
     at = command.index(f"{programs}/erlexec")

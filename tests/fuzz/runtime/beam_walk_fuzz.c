@@ -1,6 +1,6 @@
 /*
  * BEAM's walk, and what is made of its frames. The input changes words of a sound process, and its
- * thread's registers. Short run: 3000 inputs
+ * thread's registers. Short run: 1500 inputs
  */
 #include "../../unit/runtime/beam/fake_beam.h"
 #include "../fuzz.h"

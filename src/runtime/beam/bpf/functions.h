@@ -66,7 +66,10 @@ static __always_inline __u64 beam_start_if_holds(__u64 entry, __u64 pc)
 	return span.start <= pc && pc < span.end ? span.start : 0;
 }
 
-/* Sets the walker's module and function. A hint only says which entries to try first. */
+/*
+ * Returns whether a function is there, and sets the walker's module and function; that to 0 if its
+ * entry is not in memory. A hint only says which entries to try first.
+ */
 VERIFIED_ONCE int beam_find_function(__u64 pc)
 {
 	struct beam_walker *walker = beam_walker();
@@ -83,8 +86,9 @@ VERIFIED_ONCE int beam_find_function(__u64 pc)
 		number = beam_search(walker->modules, walker->module_count, BEAM_RANGE_BYTES, pc);
 		module = beam_start_if_holds(walker->modules + number * BEAM_RANGE_BYTES, pc);
 	}
+	walker->function = 0;
 	if (!module)
-		return false;
+		return !read_user_word(walker->modules + number * BEAM_RANGE_BYTES);
 
 	__u64 functions = module + walker->layout.module_functions, count = read_user_word(module);
 	if (index < count)
@@ -97,7 +101,12 @@ VERIFIED_ONCE int beam_find_function(__u64 pc)
 	walker->module = module;
 	walker->function = function;
 	walker->function_index = (__u32)index;
-	return function != 0;
+	if (function)
+		return true;
+
+	/* After its functions, a module has stubs that lead to the JIT's shared code. */
+	__u64 first = read_user_word(functions), end = read_user_word(functions + 8 * count);
+	return !count || !first || !end || (first <= pc && pc < end);
 }
 
 /* In the function that was found last. Sets its line, and gives the term of its file, or 0. */

@@ -227,13 +227,14 @@ static __always_inline void runtime_add_frames(struct script_walker *script)
 	struct beam_walker *walker = (struct beam_walker *)script;
 	__u64 outer = walker->registers + BEAM_REGISTERS_BYTES;
 	__u64 outer_bytes = (script->thread_pointer - outer) & ~7ULL;
+	bool has_left = walker->is_on_own_stack ||
+			walker->registers - script->registers.sp > MAX_STACK_SPAN;
 
 	if (!walker->registers || !script_has_room(script))
 		return;
-	beam_note(walker, BEAM_NOTE_REGISTERS, walker->registers, 0);
+	beam_note(walker, BEAM_NOTE_REGISTERS, walker->registers, has_left);
 	script_end_run(script, 0);
-	if (script->version == BEAM_SCHEDULER &&
-	    (walker->is_on_own_stack || walker->registers - script->registers.sp > MAX_STACK_SPAN))
+	if (script->version == BEAM_SCHEDULER && has_left)
 		add_user_memory(outer,
 				outer_bytes < BEAM_OUTER_BYTES ? outer_bytes : BEAM_OUTER_BYTES);
 	if (walker->process)
