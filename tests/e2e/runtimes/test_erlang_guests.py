@@ -15,8 +15,6 @@ from runtimes.test_erlang import assert_c_on_erlang, assert_only_true_callers, h
 
 ROOT = PurePosixPath("/usr/lib/erlang")
 
-pytestmark = pytest.mark.slow
-
 
 def install_erlang(guest, suite):
     """Gives the root, and the command that runs a workload."""
@@ -56,6 +54,21 @@ def record(guest, workload, *options, cpu_s):
     return recording.stacks
 
 
+@pytest.mark.parametrize("kernel", [pytest.param("5.10-amd64", marks=pytest.mark.slow),
+                                    "5.10-arm64"])
+def test_a_lookalike_keeps_its_native_frames(shared_guest, kernel):
+    """It has the sampler loaded, and takes a fraction of the time that BEAM needs to start."""
+    guest = shared_guest(kernel)
+    workload = guest.prepare(guest.build("lookalike", "-rdynamic"), 500)
+
+    recording = guest.hostprof.follow(workload)
+
+    assert recording.process(workload.pid)["runtime"] == "beam"
+    assert not recording.warnings
+    recording.stacks.assert_chain("main", "pretend", at_least=20)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", MATRIX)
 def test_known_chain(shared_guest, kernel):
     guest = shared_guest(kernel)
@@ -73,6 +86,7 @@ def test_known_chain(shared_guest, kernel):
     with_waits.assert_most(is_whole, 0.9, at_least=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suite", ["bookworm", "trixie"])
 def test_calls_on_arm64(shared_guest, suite):
     guest = shared_guest("6.1-arm64")

@@ -184,6 +184,16 @@ VERIFIED_ONCE int beam_add_file(__u64 list)
 	return true;
 }
 
+/* Apart, since clang would spill an index there, whose bounds older verifiers then forget. */
+VERIFIED_ONCE int beam_end_code(__u64 pc, __u64 key)
+{
+	struct script_walker *script = script_walker();
+
+	if (script)
+		script_end_code(script, pc, key);
+	return script != NULL;
+}
+
 /* For the function that was found last. Sets the walker's line, and the key of its code. */
 VERIFIED_ONCE int beam_describe(__u64 pc)
 {
@@ -219,6 +229,5 @@ VERIFIED_ONCE int beam_describe(__u64 pc)
 		beam_add_file(file);
 	if (!beam_add_atom(walker, RECORD_PART_OWNER, mfa.module))
 		return false;
-	script_end_code(script, pc, key);
-	return true;
+	return beam_end_code(pc, key);
 }
