@@ -47,7 +47,8 @@ enum beam_thread {
  * position.
  */
 enum beam_note {
-	BEAM_NOTE_REGISTERS = -1, /* the scheduler's; the first note. Detail: sp is not below them */
+	BEAM_NOTE_REGISTERS =
+		-1, /* the scheduler's; the first note. Detail: sp is not below them */
 	BEAM_NOTE_STACK = -2, /* the first word that was read, which is the stack's top */
 	/* The same, but the top is higher, in a register that C has saved. Detail: the last word.
 	 */

@@ -114,8 +114,10 @@ def assert_only_true_callers(stacks, at_least):
                 and [int(depth) for depth, _ in steps] == list(range(1, len(steps) + 1))
                 and len({ending for _, ending in steps}) <= 1)
 
-    stacks.where(lambda stack: "calls:f" in str(stack) and is_whole(stack)).assert_all(is_right,
-                                                                                       at_least)
+    whole = stacks.where(lambda stack: "calls:f" in str(stack) and is_whole(stack))
+    whole.assert_all(is_right, at_least)
+    # That is the last function, and the stubs that all the others use follow it.
+    assert not running(stacks, "calls:module_info/1")
 
 
 @every_otp

@@ -104,7 +104,7 @@ VERIFIED_ONCE int beam_find_function(__u64 pc)
 	if (function)
 		return true;
 
-	/* After its functions, a module has stubs that lead to the JIT's shared code. */
+	/* A module has other things before its functions, and after them. */
 	__u64 first = read_user_word(functions), end = read_user_word(functions + 8 * count);
 	return !count || !first || !end || (first <= pc && pc < end);
 }

@@ -15,12 +15,14 @@ VERIFIED_ONCE int beam_try_scheduler(__u64 scheduler)
 		return false;
 
 	struct script_walker *script = &walker->script;
-	if (!script_open_object(script, scheduler))
+	/* The block has pointers to its own parts, too. */
+	if (script->thread_pointer + BEAM_BLOCK_BYTES - scheduler < 4 * BEAM_BLOCK_BYTES ||
+	    !script_open_object(script, scheduler))
 		return false;
 
 	__u64 to_block = script->thread_pointer - script_field(script, BEAM_SCHEDULER_THREAD);
 	__u32 type = (__u32)script_field(script, BEAM_SCHEDULER_TYPE);
-	if (to_block > (HAS_LINK_REGISTER ? 2 * BEAM_BLOCK_BYTES : 0) || type > 2)
+	if (to_block > (HAS_LINK_REGISTER ? BEAM_BLOCK_BYTES : 0) || type > 2)
 		return false;
 	script->version = type ? BEAM_DIRTY_SCHEDULER : BEAM_SCHEDULER;
 	walker->registers = script_field(script, 0);

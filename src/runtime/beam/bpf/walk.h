@@ -9,6 +9,7 @@
 
 #include "bpf/stack_copy.h"
 #include "runtime/beam/bpf/functions.h"
+#include "runtime/beam/bpf/innermost.h"
 #include "runtime/beam/bpf/scheduler.h"
 #include "runtime/beam/bpf/top.h"
 
@@ -18,11 +19,6 @@
 #define BEAM_CALLS 128
 #define BEAM_OUTER_BYTES 4096 /* of the thread's stack, above the scheduler's registers */
 #define BEAM_LINE_MARK (1ULL << 63)
-#define BEAM_EPILOGUE_INSTRUCTIONS 6
-
-#define BEAM_ARM64_PUSH_LINK 0xf81f8e9e /* str x30, [x20, #-8]! */
-#define BEAM_ARM64_POP_LINK 0xf840869e /* ldr x30, [x20], #8 */
-#define BEAM_ARM64_POP_PAIR 0xa8c17a80 /* ldp xN, x30, [x20], #16 */
 
 /* pc is where it goes on, and slot where that is kept, or 0. Returns whether a function is there.
  */
@@ -110,29 +106,12 @@ VERIFIED_ONCE int beam_steps(void)
 	return true;
 }
 
-/* Whether a function has yet to push the link register, or has popped it. */
-VERIFIED_ONCE int beam_arm64_is_frameless(__u64 pc)
-{
-	__u32 code[BEAM_EPILOGUE_INSTRUCTIONS + 1];
-
-	read_user(code, sizeof(code), pc - sizeof(code) + 4);
-	if (code[BEAM_EPILOGUE_INSTRUCTIONS] == BEAM_ARM64_PUSH_LINK)
-		return true;
-	for (int i = BEAM_EPILOGUE_INSTRUCTIONS - 1; i >= 0; i--) {
-		if (code[i] == BEAM_ARM64_POP_LINK || (code[i] & ~0x1fU) == BEAM_ARM64_POP_PAIR)
-			return true;
-		/* b, bl, br, blr and ret */
-		if ((code[i] >> 26 & 0x1f) == 5 || code[i] >> 25 == 0x6b)
-			break;
-	}
-	return false;
-}
-
 /* Those that the Erlang stack lacks. */
 static __always_inline void beam_add_innermost(struct beam_walker *walker)
 {
 	__u64 pc = walker->script.registers.pc;
-	bool is_in_function = beam_add_frame(pc, false, 0);
+	bool is_stub = HAS_LINK_REGISTER ? beam_arm64_is_stub(pc) : beam_x86_is_stub(pc);
+	bool is_in_function = !is_stub && beam_add_frame(pc, false, 0);
 
 	if (walker->resume_pc != pc &&
 	    (!is_in_function || (HAS_LINK_REGISTER && beam_arm64_is_frameless(pc))))
