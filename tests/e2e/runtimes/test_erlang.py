@@ -86,7 +86,8 @@ def assert_c_on_erlang(stacks, share=0.99, at_least=20):
         reached.assert_all(lambda stack: is_whole(stack) and has_run(functions(stack), chain) and
                            not any(map(is_erlang, stack[stack.index(in_c):])), at_least)
         stacks.holding(in_c).assert_most(
-            lambda stack: is_whole(stack) and "natives:serve/1" in functions(stack), share, at_least)
+            lambda stack: is_whole(stack) and "natives:serve/1" in functions(stack),
+            share, at_least)
     stacks.holding("plain_nif").assert_all(lambda stack: functions(stack)[-1] == "natives:in_nif/0")
     assert running(stacks, "natives:a function whose name is too long for the kind of binary that "
                            "holds most atoms/0")

@@ -11,7 +11,8 @@ from harness.languages.erlang import DEBIANS, LIBRARIES, PROGRAMS, compiled, erl
 from harness.languages.scripts import is_whole
 from harness.sandboxes.guest_roots import folders_of, install
 from harness.sandboxes.guests import MATRIX
-from runtimes.test_erlang import assert_c_on_erlang, assert_only_true_callers, has_chain, nif_library
+from runtimes.test_erlang import (assert_c_on_erlang, assert_only_true_callers, has_chain,
+                                  nif_library)
 
 ROOT = PurePosixPath("/usr/lib/erlang")
 
@@ -35,7 +36,8 @@ def install_erlang(guest, suite):
 
     command = erl(ROOT, programs)
     at = command.index(f"{programs}/erlexec")
-    return root, [*command[:at], chroot, root, *command[at:], "-pa", ROOT, "-run", "workload", "main"]
+    return root, [*command[:at], chroot, root, *command[at:], "-pa", ROOT,
+                  "-run", "workload", "main"]
 
 
 @contextmanager

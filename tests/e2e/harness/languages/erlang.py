@@ -110,7 +110,8 @@ def is_erlang(frame):
 
 def functions(stack):
     """Without their files and marks."""
-    return tuple(re.sub(r"( \([^ ]*\))?_\[erl\]$", "", frame) for frame in stack if is_erlang(frame))
+    return tuple(re.sub(r"( \([^ ]*\))?_\[erl\]$", "", frame)
+                 for frame in stack if is_erlang(frame))
 
 
 def running(stacks, function):

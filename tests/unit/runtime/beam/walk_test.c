@@ -38,7 +38,7 @@ static void assert_frames(uint64_t in_register, const char *want)
 		const struct user_frame *frame = &trace.frames[i];
 
 		len += (size_t)snprintf(text + len, sizeof(text) - len, "%s ", frame->name ?: "?");
-		if (frame->line) {
+		if (frame->name && frame->line) {
 			assert_string_equal(frame->file, "mé");
 			assert_int_equal(frame->line, 10 + frame->name[2] - 'a');
 		}
