@@ -9,6 +9,7 @@
 #define BANNER_MARK "%s [erts-"
 #define BANNER_START "Erlang/OTP "
 #define BANNER_BYTES 256
+#define MAX_PATH_BYTES 256
 #define WINDOW_BYTES (256 * KIB)
 #define MAX_SEARCHED_BYTES (16 * MIB)
 
@@ -60,6 +61,16 @@ static void read_banner(const struct elf_image *elf, char banner[BANNER_BYTES])
 	banner[0] = '\0';
 }
 
+static bool uses_musl(const struct elf_image *elf)
+{
+	const GElf_Phdr *loader = elf_image_segment(elf, PT_INTERP);
+	struct cursor path = loader ? foreign_file_read(elf->file, loader->p_offset,
+							MIN(loader->p_filesz, MAX_PATH_BYTES))
+				    : cursor_over("", 1);
+
+	return strstr(cursor_string(&path), "ld-musl");
+}
+
 static const char *find_obstacle(const struct elf_image *elf, const char *banner,
 				 struct beam_layout *layout)
 {
@@ -69,8 +80,10 @@ static const char *find_obstacle(const struct elf_image *elf, const char *banner
 		return "only 25 to 29 are known";
 	if (!strstr(banner, "[jit") || elf->word_size != 8)
 		return "builds without the JIT are not known";
+	if (uses_musl(elf))
+		return "builds for musl are not known";
 	if (!is_arm && !strstr(banner, "[jit:ns"))
-		return "builds whose JIT does not use the native stack, as for musl, are not known";
+		return "builds whose JIT does not use the native stack are not known";
 	if (strstr(banner, "[debug-compiled]") || strstr(banner, "[lock-"))
 		return "builds for debugging are not known";
 	layout->process_heap -= is_arm ? 8 : 0;

@@ -279,3 +279,11 @@ def test_unknown_version_gets_native_frames_and_one_warning(hostprof, prepare, t
     [warning] = [text for text in recording.warnings if "Erlang" in text]
     assert re.search(r"Erlang/OTP 99 .* gets only native frames", warning)
     assert recording.stacks.total() > 150 and not recording.stacks.where(functions)
+
+
+def test_a_build_for_musl_gets_a_warning(hostprof, prepare):
+    program = build("lookalike", "-rdynamic", compiler="musl-gcc")
+
+    [warning] = hostprof.follow(prepare(program, 50)).warnings
+
+    assert "builds for musl" in warning
