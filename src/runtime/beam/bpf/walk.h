@@ -18,10 +18,9 @@
 #define BEAM_STEPS_PER_CALL 64
 #define BEAM_CALLS 128
 #define BEAM_OUTER_BYTES 4096 /* of the thread's stack, above the scheduler's registers */
-#define BEAM_LINE_MARK (1ULL << 63)
+#define BEAM_LINE_MARK (1ULL << 63) /* with an address, it recalls the line there, plus 1 */
 
-/* pc is where it goes on, and slot where that is kept, or 0. Returns whether a function is there.
- */
+/* It goes on at pc, which is kept in that slot if in any. Returns whether a function is there. */
 VERIFIED_ONCE int beam_add_frame(__u64 pc, __u64 is_return, __u64 slot)
 {
 	struct beam_walker *walker = beam_walker();
