@@ -144,6 +144,7 @@ def test_no_wrong_name_under_hot_code_loading(hostprof, prepare, otp):
     assert not stacks.where(lambda stack: "[unknown]_[erl]" in stack)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", [10_000, 100_000])
 def test_a_recursion_is_one_frame_or_is_cut(hostprof, prepare, depth):
     stacks = record(hostprof, prepare(*DEBIANS.command("deep", depth)), cpu_s=0.1).stacks
