@@ -1,5 +1,6 @@
 """Erlang and Elixir, judged by the calls that the workloads are known to make."""
 
+import math
 import os
 import re
 import subprocess
@@ -30,7 +31,9 @@ def record(hostprof, workload, *options, cpu_s):
     """Of one that is at work before hostprof starts."""
     let_work(workload.release().pid, 0.02)
     run = hostprof.start("-p", workload.pid, *options)
-    let_work(workload.pid, cpu_s)
+    # In parts, since each wait has a deadline and the machine may be busy.
+    for done in range(0, math.ceil(cpu_s), 4):
+        let_work(workload.pid, min(4, cpu_s - done))
     recording = run.stop()
     workload.process.kill()
     return recording
@@ -239,7 +242,8 @@ def test_elixir_compiler_agrees_with_its_perf_map(hostprof, prepare):
     """By frame pointers, hostprof has only the kernel's chain and the map's names."""
     workload = prepare(*compiling("+JPperf", "true"))
     by_map = hostprof.start("-p", workload.pid, "--unwind", "fp", "-F", 3989)
-    walked = record(hostprof, workload, "-F", 3967, cpu_s=6).stacks
+    # The tenth function has under 1%, so it takes this long to outgrow the sampling noise.
+    walked = record(hostprof, workload, "-F", 3967, cpu_s=24).stacks
     mapped = by_map.finish().stacks
     remove_perf_files(workload.pid)
 
