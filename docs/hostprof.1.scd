@@ -392,8 +392,11 @@ They also take *--pid*, *--comm*, *--app*, *--unit*, *--cgroup*, *--container*,
 name\_[k], name\_[j], name\_[i]
 	A kernel function, Java or other code that a JIT made, an inlined function.
 
-name (file)\_[p], \_[js], \_[rb], \_[php]
-	A function of Python, JavaScript, Ruby or PHP.
+name (file)\_[p], \_[js], \_[rb], \_[php], \_[pl], \_[lua]
+	A function of Python, JavaScript, Ruby, PHP, Perl or Lua.
+
+name\_[net], name\_[erl]
+	A method of .NET, a function of Erlang or Elixir.
 
 file+0x4a10
 	A function without a symbol. *addr2line*(1) names it, given the unstripped

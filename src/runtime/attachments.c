@@ -56,8 +56,9 @@ static void attach(const struct search *search, const struct region *region,
 {
 	struct process *process = search->process;
 	const struct runtime *runtime = build->runtime;
-	const struct runtime_target target = { process->pid, search->time_ns, region->start,
-					       build };
+	/* As lld lays a file out, the code's first page belongs to another segment too. */
+	uint64_t middle = region->start + (region->end - region->start) / 2;
+	const struct runtime_target target = { process->pid, search->time_ns, middle, build };
 	struct attachment attachment = {
 		.runtime = runtime,
 		.state = open_runtimes_find(search->open, runtime)->shared,

@@ -1,5 +1,6 @@
 #include "runtime/table.h"
 
+#include "runtime/beam/beam.h"
 #include "runtime/cpython/cpython.h"
 #include "runtime/dotnet/dotnet.h"
 #include "runtime/hotspot/hotspot.h"
@@ -17,6 +18,7 @@ const struct runtime *const runtime_table[] = {
 	&perl_runtime,
 	&luajit_runtime,
 	&v8_runtime,
+	&beam_runtime,
 	&dotnet_runtime,
 	&hotspot_runtime,
 	&perf_map_runtime, /* last, since it names only what the others have left */

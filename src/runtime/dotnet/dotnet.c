@@ -7,8 +7,6 @@
 #include "runtime/dotnet/descriptor.h"
 #include "runtime/dotnet/frames.h"
 
-#define PAGE_BYTES (4 * KIB)
-
 struct programs {
 	const struct runtime_host *host;
 	atomic_bool has_warned;
@@ -39,8 +37,7 @@ static void *attach(void *shared, const struct runtime_target *target)
 
 	program->all = shared;
 	program->pid = target->pid;
-	/* As lld lays it out, the code shares its first page with a segment of another bias. */
-	program->address = target->address + PAGE_BYTES;
+	program->address = target->address;
 	memcpy(&codes->vm.layout, &target->build->layout, sizeof(codes->vm.layout));
 	dotnet_codes_clear(codes);
 	return program;

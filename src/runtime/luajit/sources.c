@@ -1,7 +1,9 @@
 #include "runtime/luajit/sources.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +15,7 @@
 #include "proc/in_root.h"
 
 #define MAX_FILE_BYTES MIB
+#define MAX_LINKS 16
 /* For each process. */
 #define MAX_FILES 4096
 #define MAX_BYTES MIB
@@ -50,19 +53,51 @@ static char *absolute_path(pid_t tid, const char *path)
 	return xasprintf("/%s/%s", folder + strlen(root), path);
 }
 
-static int open_source(pid_t tid, const char *path)
+static bool predates(const struct stat *st, uint64_t time_ns)
 {
-	AUTO(free) char *absolute = absolute_path(tid, path);
-	AUTO(close) int root_fd = absolute ? in_root_open_root(tid) : -1;
-	AUTO(close) int path_fd = root_fd >= 0 ? in_root_find(root_fd, absolute) : -1;
+	return mapped_file_predates(
+		(uint64_t)st->st_ctim.tv_sec * NS_PER_S + (uint64_t)st->st_ctim.tv_nsec, time_ns);
+}
 
-	return path_fd >= 0 ? in_root_reopen(path_fd) : -1;
+/* Of an absolute path. A link that was swapped since, as in a rollback, may lead to an old file. */
+static bool links_predate(int root_fd, const char *path, uint64_t time_ns, int *links_left)
+{
+	for (const char *slash = path; slash; slash = strchr(slash + 1, '/')) {
+		AUTO(free) char *folder = xasprintf("%.*s/", (int)(slash - path), path);
+		AUTO(free) char *name = xasprintf("%.*s", (int)strcspn(slash + 1, "/"), slash + 1);
+		AUTO(close) int folder_fd = in_root_find(root_fd, folder);
+		char target[PATH_MAX];
+		ssize_t length = readlinkat(folder_fd, name, target, sizeof(target) - 1);
+		struct stat st;
+
+		if (length <= 0)
+			continue;
+		target[length] = 0;
+
+		AUTO(free) char *onward = xasprintf("%s%s", target[0] == '/' ? "" : folder, target);
+		if (--*links_left < 0 || fstatat(folder_fd, name, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
+		    !predates(&st, time_ns) || !links_predate(root_fd, onward, time_ns, links_left))
+			return false;
+	}
+	return true;
+}
+
+static int open_source(const struct reading *reading)
+{
+	AUTO(free) char *path = absolute_path(reading->tid, reading->path);
+	AUTO(close) int root_fd = path ? in_root_open_root(reading->tid) : -1;
+	AUTO(close) int path_fd = root_fd >= 0 ? in_root_find(root_fd, path) : -1;
+
+	if (path_fd < 0 ||
+	    !links_predate(root_fd, path, reading->start_time_ns, &(int){ MAX_LINKS }))
+		return -1;
+	return in_root_reopen(path_fd);
 }
 
 static void run_reading(struct job *job)
 {
 	struct reading *reading = CONTAINER_OF(job, struct reading, job);
-	AUTO(close) int fd = open_source(reading->tid, reading->path);
+	AUTO(close) int fd = open_source(reading);
 	struct stat st;
 
 	if (fd < 0 || fstat(fd, &st) < 0 || (uint64_t)st.st_size > MAX_FILE_BYTES)
@@ -73,9 +108,7 @@ static void run_reading(struct job *job)
 
 	/* The time is taken afterwards, so that it covers a write in between. */
 	if (read(fd, text, size) == (ssize_t)size && fstat(fd, &st) == 0 &&
-	    mapped_file_predates((uint64_t)st.st_ctim.tv_sec * NS_PER_S +
-					 (uint64_t)st.st_ctim.tv_nsec,
-				 reading->start_time_ns))
+	    predates(&st, reading->start_time_ns))
 		reading->outline = lua_outline_new(cursor_over(text, size));
 }
 

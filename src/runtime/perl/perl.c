@@ -59,13 +59,14 @@ static enum loop_role role_of(void *natives, const struct sample *sample,
 	return perl_natives_role(natives, &native->frames[index].code, sample->abi);
 }
 
-static size_t pair(void *natives, const struct sample *sample, struct script_frame *frames,
-		   struct user_stack_trace *native)
+static bool sift(void *natives, const struct sample *sample, struct user_stack_trace *native,
+		 struct script_frame *frames, size_t *count)
 {
 	struct perl_loops loops;
 
 	perl_natives_find_loops(natives, native, sample->abi, &loops);
-	return perl_pair(&loops, &sample->script, frames, native);
+	*count = perl_pair(&loops, &sample->script, frames, native);
+	return true;
 }
 
 static const struct script_runtime script = {
@@ -74,7 +75,7 @@ static const struct script_runtime script = {
 	.walk_outside = perl_walk_outside,
 	.describe = describe,
 	.role = role_of,
-	.pair = pair,
+	.sift = sift,
 };
 
 const struct runtime perl_runtime = {

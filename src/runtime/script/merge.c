@@ -11,8 +11,8 @@
 struct script_merger {
 	struct script_codes *codes;
 	VECTOR(struct user_frame) frames;
-	struct sample paired;
-	VECTOR(struct script_frame) paired_frames;
+	struct sample sifted;
+	VECTOR(struct script_frame) sifted_frames;
 };
 
 /* Both stacks are taken from the innermost frame on. */
@@ -37,7 +37,7 @@ struct script_merger *script_merger_new(struct script_codes *codes)
 void script_merger_free(struct script_merger *merger)
 {
 	vector_done(&merger->frames);
-	vector_done(&merger->paired_frames);
+	vector_done(&merger->sifted_frames);
 	free(merger);
 }
 
@@ -222,28 +222,28 @@ static bool end_without_loop(struct merge *merge)
 }
 
 /* The sample with the frames that its runtime has left. */
-static const struct sample *pair_by_runtime(struct script_merger *merger,
-					    const struct script_runtime *runtime, void *shared,
-					    const struct sample *sample,
-					    struct user_stack_trace *trace)
+static const struct sample *sift(struct script_merger *merger, const struct script_runtime *runtime,
+				 void *shared, const struct sample *sample,
+				 struct user_stack_trace *trace)
 {
 	size_t count = sample->script.frame_count;
 
-	vector_reserve(&merger->paired_frames, count);
+	vector_reserve(&merger->sifted_frames, count);
 
-	struct script_frame *frames = merger->paired_frames.items;
+	struct script_frame *frames = merger->sifted_frames.items;
 	memcpy(frames, sample->script.frames, count * sizeof(*frames));
-	merger->paired = *sample;
-	merger->paired.script.frames = frames;
-	merger->paired.script.frame_count = runtime->pair(shared, sample, frames, trace);
-	return &merger->paired;
+	merger->sifted = *sample;
+	merger->sifted.script.frames = frames;
+	if (!runtime->sift(shared, sample, trace, frames, &merger->sifted.script.frame_count))
+		merger->sifted.script.walk = SCRIPT_WALK_FAILED;
+	return &merger->sifted;
 }
 
 void script_merge(struct script_merger *merger, const struct script_runtime *runtime, void *shared,
 		  void *state, const struct sample *sample, struct user_stack_trace *trace)
 {
-	if (runtime->pair && sample->script.frame_count)
-		sample = pair_by_runtime(merger, runtime, shared, sample, trace);
+	if (runtime->sift && sample->script.frame_count)
+		sample = sift(merger, runtime, shared, sample, trace);
 
 	const struct script_stack *script = &sample->script;
 	struct merge merge = { merger, runtime, shared, sample, .native = trace, .state = state };

@@ -64,10 +64,11 @@ struct script_runtime {
 	enum loop_role (*role)(void *shared, const struct sample *sample,
 			       const struct user_stack_trace *native, size_t index);
 	/*
-	 * May be NULL. For a walk that has no addresses for its runs, where counting will not do.
-	 * Gives them addresses in a copy of the sample's frames, takes out those that do not run,
-	 * and returns how many are left. If it cannot tell, it truncates the native stack.
+	 * For a walk that needs the native frames to be understood; may be NULL. In a copy of the
+	 * sample's frames, it takes out those that do not run, and may give the runs their
+	 * addresses. False if some are missing. If it cannot place them, it truncates the native
+	 * stack.
 	 */
-	size_t (*pair)(void *shared, const struct sample *sample, struct script_frame *frames,
-		       struct user_stack_trace *native);
+	bool (*sift)(void *shared, const struct sample *sample, struct user_stack_trace *native,
+		     struct script_frame *frames, size_t *count);
 };

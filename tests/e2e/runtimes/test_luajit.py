@@ -137,6 +137,27 @@ def test_a_file_that_has_changed_gives_no_names(hostprof, prepare, tmp_path):
     assert not running(stacks, "other")
 
 
+def test_a_link_that_was_swapped_gives_no_names(hostprof, prepare, tmp_path):
+    """As after a rollback: both releases are older than the process."""
+    for release, heavy in (("new", "heavy"), ("old", "other")):
+        shutil.copytree(script("chain").parent, tmp_path / release)
+        (tmp_path / release / "chain.lua").write_text(
+            script("chain").read_text().replace("heavy", heavy))
+    for link, target in (("kept", "new"), ("swapped", "new"), ("app", "swapped")):
+        (tmp_path / link).symlink_to(target)
+    prepare(workloads.build("spin"), 100).release().wait()  # the files' clock is coarse
+    kept, swapped = [prepare(*COMPILED.launcher(), tmp_path / link / "chain.lua", 300)
+                     for link in ("kept", "app")]
+    (tmp_path / "swapped").unlink()
+    (tmp_path / "swapped").symlink_to("old")
+
+    stacks = hostprof.watch([kept, swapped], "--group-by", "pid").stacks
+
+    assert running(stacks.under(f"pid={kept.pid}"), "heavy")
+    assert running(stacks.under(f"pid={swapped.pid}"), "{function:%d}" % line_of("function heavy"))
+    assert not running(stacks, "other")
+
+
 @pytest.mark.slow
 def test_threads_of_a_program_that_has_loaded_it(hostprof, prepare):
     workload = prepare(workloads.build("lua_threads"), openrestys_library(), script("chain"), 300)
