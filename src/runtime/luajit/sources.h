@@ -1,6 +1,6 @@
 /*
  * The source files of one program, which give its functions their names. A file is read once,
- * inside the process's root, and counts only if it has not changed since the process started.
+ * and counts until it is seen to have changed.
  * Paths and contents are untrusted. It belongs to the thread that walks the process.
  */
 #pragma once
@@ -11,7 +11,7 @@
 
 struct lua_sources {
 	pid_t pid;
-	struct table by_path; /* its hash, to a struct lua_outline * or NULL */
+	struct table by_path; /* its hash, to a struct source * or NULL */
 	size_t bytes, bytes_read;
 };
 

@@ -1,9 +1,13 @@
 """LuaJIT, judged by the calls that the workloads are known to make."""
 
+import os
 import platform
 import re
 import shutil
+import struct
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +29,7 @@ CALLERS = {"round": {"{main}"}, "fibonacci": {"round", "fibonacci"}, "varying": 
            "table.sort": {"round"}, "is_less": {"table.sort"}, "generate": {"round"},
            "coroutine.yield": {"generate"}, "index": {"round"}, "workload.cpu_ms": {"{main}"},
            "os.clock": {"workload.cpu_ms"}}
+ONE_FUNCTION = "local function {0}(work) work() end\nreturn {0}"
 
 
 def line_of(text):
@@ -156,6 +161,61 @@ def test_a_link_that_was_swapped_gives_no_names(hostprof, prepare, tmp_path):
     assert running(stacks.under(f"pid={kept.pid}"), "heavy")
     assert running(stacks.under(f"pid={swapped.pid}"), "{function:%d}" % line_of("function heavy"))
     assert not running(stacks, "other")
+
+
+def test_a_file_that_is_changed_and_loaded_again_loses_its_names(hostprof, prepare, tmp_path):
+    (tmp_path / "job.lua").write_text(ONE_FUNCTION.format("first"))
+    (tmp_path / "next.lua").write_text(ONE_FUNCTION.format("second"))
+    prepare(workloads.build("spin"), 100).release().wait()  # the files' clock is coarse
+
+    stacks = hostprof.follow(prepare(*COMPILED.command("reload", tmp_path))).stacks
+
+    assert running(stacks, "before").holding("first (job.lua)_[lua]")
+    running(running(stacks, "after"), "workload.spin_for").assert_all(
+        lambda stack: "{function:1} (job.lua)_[lua]" in stack, at_least=20)
+
+
+def test_only_files_that_the_process_could_read_give_names(hostprof, prepare):
+    """The program claims each as the name of a chunk."""
+    user, group = 8888, 8889
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        (folder / "shut").mkdir(0o700)
+        files = {"public": (0, 0, 0o644), "own": (user, 0, 0o600), "shared": (0, group, 0o640),
+                 "private": (0, 0, 0o640), "barred": (0, group, 0o604), "listed": (0, 0, 0o644),
+                 "shut/inner": (0, 0, 0o644), "shut/linked": (0, 0, 0o644), "far": (0, 0, 0o644)}
+        for path, (uid, gid, mode) in files.items():
+            (folder / path).write_text(ONE_FUNCTION.format("from_" + Path(path).name))
+            os.chown(folder / path, uid, gid)
+            (folder / path).chmod(mode)
+        (folder / "link").symlink_to("shut/linked")
+        (folder / "detour").symlink_to("./" * 2000 + "far")
+        # The owner, the user, the group, the mask and the others.
+        acl = ((1, 6, -1), (2, 0, user), (4, 4, -1), (16, 4, -1), (32, 4, -1))
+        os.setxattr(folder / "listed", "system.posix_acl_access",
+                    struct.pack("<I" + "HHi" * len(acl), 2, *sum(acl, ())))
+        for source in (*COMPILED.launcher(), script("claims"), script("workload")):
+            shutil.copy(source, folder)
+        shutil.copy(folder / "luajit", folder / "setgid")
+        (folder / "setgid").chmod(0o2755)
+        prepare(workloads.build("spin"), 100).release().wait()  # the files' clock is coarse
+        claims = [folder / path for path in ("../" * 5 + name + "/public", "own", "shared",
+                                             "private", "barred", "listed", "shut/inner", "link",
+                                             "detour")]
+        plain, setgid = [prepare("setpriv", f"--reuid={user}", f"--regid={user}",
+                                 f"--groups={group}", folder / program, folder / "claims.lua",
+                                 *claims) for program in ("luajit", "setgid")]
+
+        stacks = hostprof.watch([plain, setgid], "--group-by", "pid").stacks
+
+    def names(workload):
+        own = stacks.under(f"pid={workload.pid}")
+        assert own.holding("{function:1} (private)_[lua]")
+        return {name for stack in own for name in functions(stack) if name.startswith("from_")}
+
+    assert names(plain) == {"from_public", "from_own", "from_shared"}
+    assert not names(setgid)
 
 
 @pytest.mark.slow
