@@ -50,7 +50,7 @@ static void name_frames(const struct sample *sample)
 			      &(struct runtime_stepper){ beam_runtime.step, .context = state });
 
 	script_codes_learn(codes, beam_runtime.script, &sample->script);
-	script_merge(merger, beam_runtime.script, NULL, sample, &trace);
+	script_merge(merger, beam_runtime.script, NULL, NULL, sample, &trace);
 	for (size_t i = 0; i < trace.count; i++) {
 		fuzz_touch_string(trace.frames[i].name);
 		fuzz_touch_string(trace.frames[i].file);

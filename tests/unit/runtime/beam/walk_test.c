@@ -33,7 +33,7 @@ static void assert_frames(uint64_t in_register, const char *want)
 	memcpy(event->sample.registers, beam.sample.registers, sizeof(beam.sample.registers));
 	event->sample.abi = ABI_X86_64;
 	script_codes_learn(codes, beam_runtime.script, stack);
-	script_merge(merger, beam_runtime.script, NULL, &event->sample, &trace);
+	script_merge(merger, beam_runtime.script, NULL, NULL, &event->sample, &trace);
 	for (size_t i = 0; i < trace.count; i++) {
 		const struct user_frame *frame = &trace.frames[i];
 
