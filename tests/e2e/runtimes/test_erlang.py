@@ -133,6 +133,14 @@ def test_stale_return_addresses_are_no_callers(hostprof, prepare, otp):
 
 
 @every_otp
+def test_a_process_that_ends_gets_no_frames_of_another(hostprof, prepare, otp):
+    stacks = record(hostprof, prepare(*otp.command("spawns")), "-F", 4999, cpu_s=0.2).stacks
+
+    stacks.holding("erts_continue_exit_process").assert_all(
+        lambda stack: is_whole(stack) and not functions(stack), at_least=20)
+
+
+@every_otp
 def test_no_wrong_name_under_hot_code_loading(hostprof, prepare, otp):
     stacks = hostprof.follow(prepare(*otp.command("churn", 300)), "-F", 1999).stacks
 

@@ -146,10 +146,11 @@ static __always_inline void beam_add_stack(struct beam_walker *walker)
 	__u64 saved = read_user_word(walker->process + BEAM_PROCESS_STACK);
 	enum beam_top top = beam_find_top(saved);
 
-	if (top == BEAM_TOP_NONE)
+	/* A process that ends has popped its last word. What follows is another's heap. */
+	if (top == BEAM_TOP_NONE || (walker->start && walker->start == walker->heap_end))
 		return;
 
-	bool is_moved = !walker->is_on_own_stack && !beam_is_in_heap(walker, saved);
+	bool is_moved = !walker->is_on_own_stack && !beam_is_stack_top(walker, saved);
 	if (top == BEAM_TOP_UNKNOWN || !beam_find_bottom(walker, is_moved ? saved : 0) ||
 	    !beam_is_in_heap(walker, walker->start) || !beam_open_modules(walker)) {
 		script->outcome = RECORD_SCRIPT_FAILED;
@@ -191,7 +192,7 @@ static __always_inline void runtime_find_thread(struct script_walker *script, __
 		read_user(heap, sizeof(heap), walker->process + walker->layout.process_heap);
 	walker->heap = heap[0];
 	walker->heap_end = heap[1];
-	walker->is_on_own_stack = beam_is_in_heap(walker, sp);
+	walker->is_on_own_stack = beam_is_stack_top(walker, sp);
 
 	/* The Erlang stack holds no native frame, and neither do the scheduler's registers. */
 	if (walker->is_on_own_stack)

@@ -39,6 +39,12 @@ static __always_inline bool beam_is_in_heap(const struct beam_walker *walker, __
 	return address % 8 == 0 && address >= walker->heap && address < walker->heap_end;
 }
 
+/* That of an empty stack lies just past the heap. */
+static __always_inline bool beam_is_stack_top(const struct beam_walker *walker, __u64 address)
+{
+	return beam_is_in_heap(walker, address) || (address && address == walker->heap_end);
+}
+
 static __always_inline void beam_note(struct beam_walker *walker, enum beam_note note,
 				      __u64 address, __u64 detail)
 {

@@ -106,6 +106,20 @@ static void a_stack_is_followed_while_it_moves(void **state)
 	assert_frames(0, "BEAM cut");
 }
 
+static void a_process_that_ends_does_not_get_its_neighbours_stack(void **state)
+{
+	INIT(fake_pc('a'));
+	assert_frames(0, "m:c/2 m:a/0 whole");
+
+	FAKE_PUT(&beam, HEAP_END, SMALL, fake_pc('b'), EXIT_PC);
+	FAKE_PUT(&beam, PROCESS + BEAM_PROCESS_STACK, HEAP_END);
+	beam.sample.registers[RSP] = HEAP_END;
+	beam.sample.registers[RIP] = EXIT_PC;
+	assert_frames(0, "BEAM whole");
+	call_c(0xc358658b49); /* mov rsp, [r13 + 88]; ret */
+	assert_frames(0, "BEAM whole");
+}
+
 static void the_scheduler_has_no_erlang_frames(void **state)
 {
 	INIT(fake_pc('a'));
@@ -121,6 +135,7 @@ int main(void)
 		cmocka_unit_test(a_hint_does_not_outlive_its_function),
 		cmocka_unit_test(unwinding_tells_which_saved_word_is_the_top),
 		cmocka_unit_test(a_stack_is_followed_while_it_moves),
+		cmocka_unit_test(a_process_that_ends_does_not_get_its_neighbours_stack),
 		cmocka_unit_test(the_scheduler_has_no_erlang_frames),
 	};
 
