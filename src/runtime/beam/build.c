@@ -32,8 +32,9 @@ static bool find_banner(struct cursor window, char banner[BANNER_BYTES])
 			return false;
 		cursor_skip(&window, (size_t)(start - window.pos) + strlen(BANNER_START));
 
-		struct cursor rest = window;
-		snprintf(banner, BANNER_BYTES, "%s", cursor_string(&rest));
+		/* A search for the string's end could cross the window at each find. */
+		snprintf(banner, BANNER_BYTES, "%.*s", (int)MIN(window.left, BANNER_BYTES - 1),
+			 (const char *)window.pos);
 		if (strstr(banner, BANNER_MARK))
 			return true;
 	}

@@ -300,3 +300,12 @@ def test_a_build_for_musl_gets_a_warning(hostprof, prepare):
     [warning] = hostprof.follow(prepare(program, 50)).warnings
 
     assert "builds for musl" in warning
+
+
+def test_false_starts_of_the_banner_do_not_hold_hostprof_up(hostprof, prepare):
+    workload = prepare(build("lookalike", "-rdynamic", "-DFALSE_STARTS"), 300)
+
+    recording = hostprof.follow(workload)
+
+    assert not recording.warnings
+    assert recording.process(workload.pid)["runtime"] == "beam"

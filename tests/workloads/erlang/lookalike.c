@@ -11,6 +11,12 @@ long r[12], erts_atom_table[20];
 
 __asm__(".pushsection .text; .skip 1 << 20; .popsection");
 
+#ifdef FALSE_STARTS
+/* Long runs without a NUL, before the banner. */
+__asm__(".pushsection .data; .rept 16; .rept 23000; .ascii \"Erlang/OTP \"; .endr; .skip 9144;"
+	".endr; .popsection");
+#endif
+
 FRAME void pretend(long ms)
 {
 	burn_ms(ms);
