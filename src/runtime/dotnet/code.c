@@ -122,7 +122,7 @@ static struct dotnet_code *read_code(struct dotnet_codes *codes,
 		method = dotnet_method_read(vm, code.function.method, code.is_freeable);
 
 	AUTO(free) char *name = method.name;
-	if (vm->reader.failed && vm->reader.outage)
+	if (vm->reader.failed && live_reader_is_hindered(&vm->reader))
 		return NULL;
 	code.proof_count = code.is_freeable || method.is_emitted ? vm->proof.count : 0;
 	code.name = code.proof_count && vm->proof.is_cut ? NULL : name;
@@ -185,7 +185,8 @@ enum dotnet_finding dotnet_code_at(struct dotnet_codes *codes, const struct code
 		if (++codes->misses > MAX_MISSES_PER_WALK)
 			return DOTNET_GONE;
 		if (!dotnet_function_find(&codes->vm, &known.section, pc, &function)) {
-			codes->has_freed |= known.section.is_freeable && !codes->vm.reader.outage;
+			codes->has_freed |= known.section.is_freeable &&
+					    !live_reader_is_hindered(&codes->vm.reader);
 			return DOTNET_GONE;
 		}
 		if (known.section.is_freeable && !function.unwind_info) {

@@ -4,9 +4,11 @@
 
 #include "runtime/dotnet/unwind.h"
 #include "unwind/x86/decode.h"
+#include "unwind/x86/writes.h"
 
 #define STUB_NAME ".NET stub"
 #define MAX_STUB_PUSHES 2
+#define MAX_STUB_INSTRUCTIONS 12
 #define PAGE_BYTES (4 * KIB)
 #define DIRECT_CALL 0xe8
 #define DIRECT_CALL_BYTES 5
@@ -184,6 +186,15 @@ static enum runtime_outcome step_in_stub(struct dotnet_frames *frames, struct ru
 	return stop(step, TRUNCATION_RUNTIME);
 }
 
+static uint64_t top_of_stack(struct runtime_step *step)
+{
+	uint64_t word = 0;
+
+	stack_memory_read(step->stack, step->registers->values[step->walk->arch->sp], sizeof(word),
+			  &word);
+	return word;
+}
+
 /*
  * The collector's write barriers are copied to a page that no section holds. No other such code is
  * called directly by a method.
@@ -191,13 +202,11 @@ static enum runtime_outcome step_in_stub(struct dotnet_frames *frames, struct ru
 static bool find_barriers(struct dotnet_frames *frames, struct runtime_step *step)
 {
 	struct live_reader *reader = &frames->codes.vm.reader;
-	uint64_t page = pc_of(step) / PAGE_BYTES, back = 0;
+	uint64_t page = pc_of(step) / PAGE_BYTES, back = top_of_stack(step);
 	const struct dotnet_code *caller;
 
 	if (frames->barrier_page || step->position.is_return)
 		return false;
-	stack_memory_read(step->stack, step->registers->values[step->walk->arch->sp], sizeof(back),
-			  &back);
 	reader->failed = false;
 
 	uint64_t call = live_reader_uint(reader, back - DIRECT_CALL_BYTES, DIRECT_CALL_BYTES);
@@ -208,6 +217,41 @@ static bool find_barriers(struct dotnet_frames *frames, struct runtime_step *ste
 		return false;
 	frames->barrier_page = page;
 	return true;
+}
+
+/* Whether the code from pc on leads straight to an indirect jump, and leaves the stack alone. */
+static bool jumps_on(struct live_reader *reader, uint64_t pc)
+{
+	struct window window = { .reader = reader };
+	struct x86_instruction instruction;
+
+	for (int i = 0; i < MAX_STUB_INSTRUCTIONS; i++, pc += instruction.length) {
+		if (!x86_decode(read_window(&window, pc, SIZE_MAX), true, &instruction))
+			return false;
+		if (instruction.flow != X86_FLOW_NEXT && instruction.flow != X86_FLOW_BRANCH)
+			return instruction.flow == X86_FLOW_JUMP_INDIRECT;
+
+		bool pushes_or_pops = !instruction.map && instruction.opcode >> 4 == 5;
+		if (pushes_or_pops || x86_written_registers(&instruction) & 1 << X86_SP)
+			return false;
+	}
+	return false;
+}
+
+/*
+ * Nor does a section hold the stubs that count calls or shuffle arguments. A guess by the frame
+ * pointer would skip the method that has called them.
+ */
+static bool is_stray_stub(struct dotnet_frames *frames, struct runtime_step *step)
+{
+	const struct dotnet_code *caller;
+
+	if (step->position.is_return || !jumps_on(&frames->codes.vm.reader, pc_of(step)))
+		return false;
+
+	enum dotnet_finding finding =
+		dotnet_code_at(&frames->codes, step->walk->code, top_of_stack(step) - 1, &caller);
+	return finding == DOTNET_FOUND || finding == DOTNET_MAY_BE_NEWER;
 }
 
 /* Managed code need not keep a frame pointer, so a guess from here could skip a caller. */
@@ -241,7 +285,9 @@ enum runtime_outcome dotnet_frames_step(struct dotnet_frames *frames, struct run
 	if (finding == DOTNET_GONE || (is_in_doubt && !looks_the_same(frames, step)))
 		return end_in_lost_code(step);
 	if (finding == DOTNET_IN_NO_SECTION)
-		return find_barriers(frames, step) ? step_in_stub(frames, step) : RUNTIME_DECLINED;
+		return find_barriers(frames, step) || is_stray_stub(frames, step)
+			       ? step_in_stub(frames, step)
+			       : RUNTIME_DECLINED;
 	if (!code->unwind_info.left)
 		return step_in_stub(frames, step);
 

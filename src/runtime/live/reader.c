@@ -6,8 +6,6 @@
 
 #define PAGE_BYTES (4 * KIB)
 #define PAGE_SLOTS 61 /* a prime, since a runtime's regions are aligned alike */
-/* A deep stack of which nothing is cached takes a few thousand. */
-#define MAX_PAGE_READS 8192
 
 struct live_pages {
 	uint64_t addresses[PAGE_SLOTS]; /* 0 if free */
@@ -56,7 +54,7 @@ static const uint8_t *page_at(struct live_reader *reader, uint64_t address)
 	if (reader->failed || !span.address)
 		return NULL;
 	if (pages->addresses[slot] != span.address) {
-		if (reader->page_reads >= MAX_PAGE_READS)
+		if (reader->page_reads >= LIVE_MAX_PAGE_READS)
 			return NULL;
 		reader->page_reads++;
 		pages->addresses[slot] = 0;

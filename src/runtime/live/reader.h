@@ -7,6 +7,9 @@
 #include "base/cursor.h"
 #include "proc/remote_memory.h"
 
+/* A deep stack of which nothing is cached takes a few thousand. */
+#define LIVE_MAX_PAGE_READS 8192
+
 struct live_reader {
 	struct remote_memory *memory;
 	struct live_pages *pages;
@@ -22,6 +25,12 @@ size_t live_reader_memory_bytes(void);
 
 /* Later reads see the process as it is from now on. Only so many pages are read between two. */
 void live_reader_refresh(struct live_reader *reader);
+
+/* Whether a read that has failed might succeed another time. */
+static inline bool live_reader_is_hindered(const struct live_reader *reader)
+{
+	return reader->outage || reader->page_reads >= LIVE_MAX_PAGE_READS;
+}
 
 /* Goes past the pages and past `failed`. Returns 0 or -errno. */
 int live_reader_fetch(struct live_reader *reader, const struct remote_span *spans, size_t count,

@@ -147,6 +147,21 @@ static void stubs_lead_to_their_caller(void **state)
 	assert_string_equal(walk(clr, FAKE_NO_SECTION + 9, back), ".NET stub < Shop.Cart.Total");
 }
 
+static void a_stub_in_no_section_is_known_by_its_jump(void **state)
+{
+	/* mov rax, [rip]; dec word [rax]; je; jmp [rip]. And add rsp, 8; jmp rax. */
+	static const char counts[] = "\x48\x8b\x05\0\0\0\0\x66\xff\x08\x74\x06\xff\x25\0\0\0\0";
+	static const char has_frame[] = "\x48\x83\xc4\x08\xff\xe0";
+	AUTO(fake_clr_free) struct fake_clr *clr = fake_clr_new(10);
+	uint64_t back = compile(clr, FAKE_HEAP + 16, TOTAL) + FAKE_AFTER_CALL;
+
+	memcpy(fake_at(&clr->memory, FAKE_NO_SECTION), counts, sizeof(counts));
+	assert_string_equal(walk(clr, FAKE_NO_SECTION, back), ".NET stub < Shop.Cart.Total");
+	assert_int_equal(walk(clr, FAKE_NO_SECTION, 0, back)[0], '?');
+	memcpy(fake_at(&clr->memory, FAKE_NO_SECTION), has_frame, sizeof(has_frame));
+	assert_int_equal(walk(clr, FAKE_NO_SECTION, back)[0], '?');
+}
+
 static void a_dynamic_method_is_named_only_between_two_looks(void **state)
 {
 	AUTO(fake_clr_free) struct fake_clr *clr = fake_clr_new(10);
@@ -213,6 +228,27 @@ static void what_a_stall_hid_is_read_later(void **state)
 	assert_string_equal(walk(clr, total + 7, 0), "Shop.Cart.Total");
 }
 
+static void a_name_is_not_lost_to_a_walk_that_has_read_its_fill(void **state)
+{
+	for (unsigned int left = 0; left < 8; left++) {
+		AUTO(fake_clr_free) struct fake_clr *clr = fake_clr_new(10);
+		struct dotnet_codes *codes = &clr->frames.codes;
+		const struct code_map map = { fake_locate, .context = clr };
+		const struct dotnet_code *code;
+
+		/* So that the name takes a page which finding the function does not. */
+		clr->memory.used = 2 * FAKE_PAGE;
+
+		uint64_t method = fake_method(clr, clr->module, CART, TOTAL);
+		clr->memory.used = 3 * FAKE_PAGE;
+
+		uint64_t pc = fake_compile(clr, FAKE_HEAP + 16, method) + 7;
+		codes->vm.reader.page_reads = LIVE_MAX_PAGE_READS - left;
+		dotnet_code_at(codes, &map, pc, &code);
+		assert_string_equal(walk(clr, pc, 0), "Shop.Cart.Total");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -223,10 +259,12 @@ int main(void)
 		cmocka_unit_test(a_long_method_is_found_by_either_kind_of_map),
 		cmocka_unit_test(precompiled_code_is_named_by_its_entry_point),
 		cmocka_unit_test(stubs_lead_to_their_caller),
+		cmocka_unit_test(a_stub_in_no_section_is_known_by_its_jump),
 		cmocka_unit_test(a_dynamic_method_is_named_only_between_two_looks),
 		cmocka_unit_test(a_collectible_method_is_named_unless_its_code_was_mapped_anew),
 		cmocka_unit_test(a_long_name_is_cut),
 		cmocka_unit_test(what_a_stall_hid_is_read_later),
+		cmocka_unit_test(a_name_is_not_lost_to_a_walk_that_has_read_its_fill),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
