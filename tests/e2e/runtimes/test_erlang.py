@@ -133,6 +133,14 @@ def test_stale_return_addresses_are_no_callers(hostprof, prepare, otp):
 
 
 @every_otp
+def test_a_process_that_ends_gets_no_frames_of_another(hostprof, prepare, otp):
+    stacks = record(hostprof, prepare(*otp.command("spawns")), "-F", 4999, cpu_s=0.2).stacks
+
+    stacks.holding("erts_continue_exit_process").assert_all(
+        lambda stack: is_whole(stack) and not functions(stack), at_least=20)
+
+
+@every_otp
 def test_no_wrong_name_under_hot_code_loading(hostprof, prepare, otp):
     stacks = hostprof.follow(prepare(*otp.command("churn", 300)), "-F", 1999).stacks
 
@@ -292,3 +300,12 @@ def test_a_build_for_musl_gets_a_warning(hostprof, prepare):
     [warning] = hostprof.follow(prepare(program, 50)).warnings
 
     assert "builds for musl" in warning
+
+
+def test_false_starts_of_the_banner_do_not_hold_hostprof_up(hostprof, prepare):
+    workload = prepare(build("lookalike", "-rdynamic", "-DFALSE_STARTS"), 300)
+
+    recording = hostprof.follow(workload)
+
+    assert not recording.warnings
+    assert recording.process(workload.pid)["runtime"] == "beam"
