@@ -13,7 +13,8 @@ serve() ->
     serve().
 
 total(Items) ->
-    Prices = lists:map(fun(Item) -> Item + heavy(30000, 0) + light(10000, 0) end, Items),
+    Steps = 10000 + erlang:monotonic_time() band 32767, % no round keeps step with the samples
+    Prices = lists:map(fun(Item) -> Item + heavy(3 * Steps, 0) + light(Steps, 0) end, Items),
     lists:sort(Prices) ++ tl(Prices).
 
 heavy(0, Sum) -> Sum;

@@ -3,24 +3,27 @@ require(__FILE__ =~ s/[^\/]*$/workload.pl/r);
 
 package Cart;
 
+my $steps;
+
 sub serve {
     my $finish = main::cpu_ms() + shift;
     Cart->total while main::cpu_ms() < $finish;
 }
 
 sub total {
+    $steps = 20000 + int rand 40000; # so that no round keeps step with the samples
     my @sorted = sort { heavy() + light() } 1, 2;
 }
 
 sub heavy {
     my $sum = 0;
-    $sum ^= $_ for 1 .. 90000; # heavy's loop
+    $sum ^= $_ for 1 .. 3 * $steps; # heavy's loop
     return $sum;
 }
 
 sub light {
     my $sum = 0;
-    $sum ^= $_ for 1 .. 30000;
+    $sum ^= $_ for 1 .. $steps;
     return $sum;
 }
 
