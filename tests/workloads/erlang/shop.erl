@@ -13,8 +13,10 @@ serve() ->
     serve().
 
 total(Items) ->
-    Steps = 10000 + erlang:monotonic_time() band 32767, % no round keeps step with the samples
-    Prices = lists:map(fun(Item) -> Item + heavy(3 * Steps, 0) + light(Steps, 0) end, Items),
+    Prices = lists:map(fun(Item) ->
+        Steps = 10000 + (erlang:monotonic_time() band 32767), % so no round keeps step with samples
+        Item + heavy(3 * Steps, 0) + light(Steps, 0)
+    end, Items),
     lists:sort(Prices) ++ tl(Prices).
 
 heavy(0, Sum) -> Sum;
