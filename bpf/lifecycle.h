@@ -3,6 +3,7 @@
 
 #include "bpf/calibration.h"
 #include "bpf/filter.h"
+#include "bpf/oom.h"
 
 /* Apart from the samples, so that a flood of those loses none of these. */
 struct {
@@ -49,8 +50,8 @@ static __always_inline void identify_root(struct lifecycle_record *record, struc
 }
 
 /* Completes and sends a record in which the caller has set type, pid and what the type needs. */
-static __always_inline bool announce(struct lifecycle_record *record, struct task_struct *task,
-				     bool urgent)
+static __always_inline bool announce_sized(struct lifecycle_record *record, __u64 size,
+					   struct task_struct *task, bool urgent)
 {
 	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
 
@@ -64,8 +65,14 @@ static __always_inline bool announce(struct lifecycle_record *record, struct tas
 
 	urgent |= bpf_ringbuf_query(&lifecycle_ring, BPF_RB_AVAIL_DATA) >
 		  bpf_ringbuf_query(&lifecycle_ring, BPF_RB_RING_SIZE) / 4;
-	return bpf_ringbuf_output(&lifecycle_ring, record, sizeof(*record),
+	return bpf_ringbuf_output(&lifecycle_ring, record, size,
 				  urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+}
+
+static __always_inline bool announce(struct lifecycle_record *record, struct task_struct *task,
+				     bool urgent)
+{
+	return announce_sized(record, sizeof(*record), task, urgent);
 }
 
 static __always_inline void announce_or_count(struct lifecycle_record *record,
@@ -227,6 +234,17 @@ int on_process_exec(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
+static __always_inline bool announce_with_oom_note(const struct lifecycle_record *record,
+						   struct task_struct *task)
+{
+	struct oom_note *note = oom_note_slot(task);
+
+	if (!note || note->signal != (__u64)BPF_CORE_READ(task, signal))
+		return false;
+	note->record.exit = *record;
+	return announce_sized(&note->record.exit, sizeof(note->record), task, false);
+}
+
 /* Runs for each thread. Now and then two see that none is left; user space takes the first. */
 SEC("raw_tp/sched_process_exit")
 int on_process_exit(struct bpf_raw_tracepoint_args *context)
@@ -246,6 +264,9 @@ int on_process_exit(struct bpf_raw_tracepoint_args *context)
 		record.wait_status = BPF_CORE_READ(signal, group_exit_code);
 	else if (!(BPF_CORE_READ(task, flags) & PF_KTHREAD)) /* whose code is no status */
 		record.wait_status = BPF_CORE_READ(task, exit_code);
-	announce_or_count(&record, task, false);
+	/* A process that is exiting anyway can be marked too. */
+	record.is_oom_kill = record.wait_status == SIGKILL && BPF_CORE_READ(signal, oom_mm);
+	if (!record.is_oom_kill || !announce_with_oom_note(&record, task))
+		announce_or_count(&record, task, false);
 	return 0;
 }

@@ -128,8 +128,24 @@ struct lifecycle_record {
 	__u64 time_ns, start_time_ns;
 	__u32 type, pid, tid, parent_pid, exec_count, root_mount_id, root_inode, neighbour_pid;
 	__s32 wait_status;
-	__u16 selected, is_new_program;
+	__u8 selected, is_new_program;
+	__u16 is_oom_kill;
 	char comm[RECORD_COMM_SIZE];
+};
+
+#define OOM_CGROUP_DEPTH 8
+
+struct oom_record {
+	__s64 resident_pages, used_pages, limit_pages;
+	__u16 knows_cgroup, is_path_cut;
+	__u32 depth;
+	char names[OOM_CGROUP_DEPTH][CGROUP_NAME_SIZE]; /* innermost first */
+};
+
+/* A LIFECYCLE_EXIT with is_oom_kill is this long, unless the details were lost. */
+struct oom_exit_record {
+	struct lifecycle_record exit;
+	struct oom_record oom;
 };
 
 /* What the programs in lifecycle.h remember. */

@@ -7,15 +7,21 @@
 #include <linux/types.h>
 
 #define MAX_RT_PRIO 100
+#define MM_FILEPAGES 0
+#define MM_ANONPAGES 1
+#define MM_SHMEMPAGES 3
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 #define SA_ONSTACK 0x08000000
+#define SEND_SIG_PRIV 1
+#define SIGKILL 9
 #define SIGURG 23
 #define SIGNAL_GROUP_EXIT 0x00000004
 #define TASK_RUNNING 0x0000
 #define TASK_UNINTERRUPTIBLE 0x0002
 #define TASK_DEAD 0x0080
 #define TASK_NOLOAD 0x0400
+#define UNLIMITED_PAGES (1LL << 46) /* below PAGE_COUNTER_MAX for any size of page */
 #define TIF_32BIT 22 /* on arm64 */
 #define TS_COMPAT 0x0002 /* on x86 */
 
@@ -35,6 +41,10 @@ typedef struct {
 	int counter;
 } atomic_t;
 
+typedef struct {
+	long counter;
+} atomic_long_t;
+
 struct list_head {
 	struct list_head *next;
 };
@@ -53,7 +63,20 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct percpu_counter {
+	__s64 count;
+};
+
+struct mm_rss_stat {
+	atomic_long_t count[4];
+};
+
+struct mm_struct___before_6_2 { // NOLINT(bugprone-reserved-identifier,cert-dcl*)
+	struct mm_rss_stat rss_stat;
+};
+
 struct mm_struct {
+	struct percpu_counter rss_stat[4];
 	unsigned long start_code, end_code, start_data, end_data;
 	unsigned long start_stack;
 	unsigned long exec_vm;
@@ -63,6 +86,7 @@ struct mm_struct {
 struct signal_struct {
 	atomic_t live;
 	int group_exit_code;
+	struct mm_struct *oom_mm;
 	unsigned int flags;
 };
 
@@ -142,9 +166,24 @@ struct cgroup_root {
 	int hierarchy_id;
 };
 
+struct cgroup_subsys {
+	const char *name;
+};
+
 struct cgroup_subsys_state {
 	struct cgroup *cgroup;
+	struct cgroup_subsys *ss;
 	struct cgroup_subsys_state *parent;
+};
+
+struct page_counter {
+	atomic_long_t usage;
+	unsigned long max;
+};
+
+struct mem_cgroup {
+	struct cgroup_subsys_state css;
+	struct page_counter memory;
 };
 
 struct cgroup {
@@ -159,6 +198,7 @@ struct cgrp_cset_link {
 };
 
 struct css_set {
+	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;
 	struct list_head cgrp_links;
 };

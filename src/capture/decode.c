@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/prefetch.h"
+#include "capture/oom_decode.h"
 #include "capture/registers.h"
 #include "capture/script_decode.h"
 
@@ -258,7 +259,8 @@ struct event *decode_lifecycle(struct cursor record)
 	if (record.failed || fields.type >= ARRAY_SIZE(types))
 		return NULL;
 
-	struct event *event = event_alloc(types[fields.type], (pid_t)fields.pid, fields.time_ns, 0);
+	struct event *event = event_alloc(types[fields.type], (pid_t)fields.pid, fields.time_ns,
+					  fields.is_oom_kill ? sizeof(struct oom_room) : 0);
 	event->lifecycle = (struct lifecycle_event){
 		.start_time_ns = fields.start_time_ns,
 		.exec_count = fields.exec_count,
@@ -268,6 +270,8 @@ struct event *decode_lifecycle(struct cursor record)
 		.neighbour_pid = (pid_t)fields.neighbour_pid,
 		.is_new_program = fields.is_new_program,
 		.wait_status = fields.wait_status,
+		.oom_kill = fields.is_oom_kill ? oom_decode(record, (struct oom_room *)(event + 1))
+					       : NULL,
 		.selected = fields.selected,
 	};
 	copy_comm(event->lifecycle.comm, fields.comm);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "event/oom_kill.h"
 #include "event/sample.h"
 
 enum event_type {
@@ -52,6 +53,7 @@ struct lifecycle_event {
 			      */
 	bool is_new_program; /* at an exec: it is not known to have run in that root */
 	int wait_status; /* of an exit */
+	const struct oom_kill *oom_kill; /* of an exit, or NULL */
 	bool selected; /* it passes the filters on processes, or there are none */
 	char comm[COMM_SIZE];
 };

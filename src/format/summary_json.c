@@ -180,6 +180,22 @@ static void add_processes(json_t *array, const struct summary *summary)
 	}
 }
 
+static void set_count_if_known(json_t *object, const char *key, uint64_t count)
+{
+	if (count)
+		set_count(object, key, count);
+	else
+		set_child(object, key, json_null());
+}
+
+static void add_oom_kill(json_t *object, const struct oom_kill *kill)
+{
+	set_count_if_known(object, "resident_bytes", kill->resident_bytes);
+	set_text(object, "cgroup", kill->cgroup);
+	set_count_if_known(object, "used_bytes", kill->used_bytes);
+	set_count_if_known(object, "limit_bytes", kill->limit_bytes);
+}
+
 static void add_exits(json_t *array, const struct summary *summary)
 {
 	vector_for_each(ended, &summary->exits) {
@@ -196,6 +212,8 @@ static void add_exits(json_t *array, const struct summary *summary)
 		}
 		if (ended->crash_report)
 			set_text(object, "hs_err", ended->crash_report);
+		if (ended->oom_kill)
+			add_oom_kill(set_child(object, "oom_kill", json_object()), ended->oom_kill);
 	}
 }
 

@@ -34,16 +34,39 @@ static char *describe_report(const struct runtime_remains *remains)
 			 remains->container_id);
 }
 
+static double mebibytes(uint64_t bytes)
+{
+	return (double)bytes / MIB;
+}
+
+static char *describe_oom_kill(const struct oom_kill *kill)
+{
+	if (!kill)
+		return xstrdup("");
+
+	AUTO(free) char *size = xasprintf(", at %.0f MiB", mebibytes(kill->resident_bytes));
+	AUTO(free)
+	char *killer = xasprintf(" from the OOM killer%s", kill->resident_bytes ? size : "");
+
+	if (!kill->cgroup)
+		return TAKE(killer);
+	if (!kill->limit_bytes)
+		return xasprintf("%s; cgroup %s has no memory limit", killer, kill->cgroup);
+	return xasprintf("%s; cgroup %s had used %.0f MiB of its %.0f", killer, kill->cgroup,
+			 mebibytes(kill->used_bytes), mebibytes(kill->limit_bytes));
+}
+
 static void log_exit(const struct event *exit, const struct runtime_remains *remains)
 {
 	AUTO(free) char *report = describe_report(remains);
+	AUTO(free) char *oom_kill = describe_oom_kill(exit->lifecycle.oom_kill);
 	const char *comm = exit->lifecycle.comm;
 	int status = exit->lifecycle.wait_status;
 
 	if (WIFSIGNALED(status))
-		log_info("process %d (%s) was killed by %s%s%s", exit->pid, comm,
+		log_info("process %d (%s) was killed by %s%s%s%s", exit->pid, comm,
 			 signal_name(WTERMSIG(status)).text,
-			 WCOREDUMP(status) ? " (core dumped)" : "", report);
+			 WCOREDUMP(status) ? " (core dumped)" : "", oom_kill, report);
 	else
 		log_info("process %d (%s) exited with code %d%s", exit->pid, comm,
 			 WEXITSTATUS(status), report);
@@ -56,7 +79,8 @@ void exit_report_add(struct exit_report *report, const struct event *exit,
 
 	if (status == 0)
 		return;
-	summary_add_exit(summary, exit->pid, exit->lifecycle.comm, status, remains->report_path);
+	summary_add_exit(summary, exit->pid, exit->lifecycle.comm, status, remains->report_path,
+			 exit->lifecycle.oom_kill);
 	if (report->is_silent && !remains->is_notable)
 		return;
 	if (may_log(report, exit->time_ns, WIFSIGNALED(status) || remains->is_notable))

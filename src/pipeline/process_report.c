@@ -6,6 +6,7 @@ static void on_exited(void *context, const struct process *process, const struct
 	struct runtime_remains remains = runtimes_end_program(report->runtimes, exit);
 	AUTO(free) char *report_path = remains.report_path;
 
+	remains.is_notable |= exit->lifecycle.oom_kill != NULL;
 	if (!attribution_wants(report->attribution, process->container_id[0]
 							    ? process->container_id
 							    : remains.container_id))

@@ -34,8 +34,19 @@ void summary_add_process(struct summary *summary, struct summary_process process
 	}
 }
 
+static struct oom_kill *copy_oom_kill(const struct oom_kill *kill)
+{
+	size_t path_size = kill->cgroup ? strlen(kill->cgroup) + 1 : 0;
+	struct oom_kill *copy = xmalloc(sizeof(*copy) + path_size);
+
+	*copy = *kill;
+	if (kill->cgroup)
+		copy->cgroup = memcpy(copy + 1, kill->cgroup, path_size);
+	return copy;
+}
+
 void summary_add_exit(struct summary *summary, pid_t pid, const char *comm, int wait_status,
-		      const char *crash_report)
+		      const char *crash_report, const struct oom_kill *oom_kill)
 {
 	if (summary->exits.count >= SUMMARY_MAX_EXITS) {
 		summary->exits_left_out++;
@@ -43,7 +54,8 @@ void summary_add_exit(struct summary *summary, pid_t pid, const char *comm, int 
 	}
 
 	struct summary_exit ended = { pid, comm ? xstrdup(comm) : NULL, wait_status,
-				      crash_report ? xstrdup(crash_report) : NULL };
+				      crash_report ? xstrdup(crash_report) : NULL,
+				      oom_kill ? copy_oom_kill(oom_kill) : NULL };
 	vector_push(&summary->exits, ended);
 }
 
@@ -71,6 +83,7 @@ void summary_done(struct summary *summary)
 	vector_for_each(ended, &summary->exits) {
 		free(ended->comm);
 		free(ended->crash_report);
+		free(ended->oom_kill);
 	}
 	vector_done(&summary->exits);
 	withheld_cpu_done(&summary->withheld);

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "base/vector.h"
+#include "event/oom_kill.h"
 #include "profile/account.h"
 #include "profile/column.h"
 #include "profile/culprits.h"
@@ -33,6 +34,7 @@ struct summary_exit {
 	char *comm;
 	int wait_status;
 	char *crash_report; /* its path */
+	struct oom_kill *oom_kill; /* or NULL; one allocation with its cgroup */
 };
 
 /* Summed over threads. All but the last are in the profile. */
@@ -93,7 +95,7 @@ void summary_add_process(struct summary *summary, struct summary_process process
 
 /* Copies the strings. The first exits are kept. */
 void summary_add_exit(struct summary *summary, pid_t pid, const char *comm, int wait_status,
-		      const char *crash_report);
+		      const char *crash_report, const struct oom_kill *oom_kill);
 
 /* As --mode has it. */
 const char *summary_mode_name(const struct summary *summary);

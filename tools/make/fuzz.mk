@@ -3,7 +3,7 @@
 
 # Only the stages that read what a process controls are compiled again for libFuzzer.
 FUZZ_SOURCES ?= $(filter-out src/capture/% src/cli/% src/pipeline/% src/recorder/%,$(SOURCES)) \
-	$(addprefix src/capture/,decode.c script_decode.c registers.c waits/wait_ledger.c \
+	$(addprefix src/capture/,decode.c oom_decode.c script_decode.c registers.c waits/wait_ledger.c \
 		outside/copy.c bpf/map_plan.c bpf/comm_glob.c host/cgroup.c host/cpus.c \
 		probes/probe_event.c perf/event_kind.c probes/syscalls.c)
 FUZZ_FLAGS := $(SANITIZE) -gline-tables-only

@@ -47,8 +47,8 @@ static void has_the_documented_shape(void **state)
 
 	vector_push(&summary.events_tried, (struct summary_attempt){ xstrdup("e"), xstrdup("ok") });
 	summary_add_process(&summary, process);
-	summary_add_exit(&summary, 77, "job", W_EXITCODE(3, 0), NULL);
-	summary_add_exit(&summary, 78, "job", SIGSEGV | WCOREFLAG, "/hs_err_pid1.log");
+	summary_add_exit(&summary, 77, "job", W_EXITCODE(3, 0), NULL, NULL);
+	summary_add_exit(&summary, 78, "job", SIGSEGV | WCOREFLAG, "/hs_err_pid1.log", NULL);
 
 	json_t *root = write_and_read(&summary), *samples = json_object_get(root, "samples");
 

@@ -25,7 +25,7 @@ static void the_first_exits_are_kept(void **state)
 	struct summary summary = { 0 };
 
 	for (pid_t pid = 1; pid <= SUMMARY_MAX_EXITS + 5; pid++)
-		summary_add_exit(&summary, pid, "job", 256, NULL);
+		summary_add_exit(&summary, pid, "job", 256, NULL, NULL);
 	assert_int_equal(summary.exits.items[summary.exits.count - 1].pid, SUMMARY_MAX_EXITS);
 	assert_int_equal(summary.exits_left_out, 5);
 	summary_done(&summary);
