@@ -20,6 +20,7 @@ enum event_type {
 	EVENT_KERNEL_SYMBOL, /* the kernel made or removed code, such as a BPF program; no pid */
 	EVENT_GAP, /* events other than samples were lost, from here on */
 	EVENT_WAIT_REPORT,
+	EVENT_HEAP_CHANGE, /* one that has no stack */
 };
 
 struct mapping_event {
@@ -76,6 +77,7 @@ struct event {
 		struct lifecycle_event lifecycle;
 		struct kernel_symbol_event kernel_symbol;
 		struct wait_report wait_report;
+		struct heap_change heap;
 		uint64_t gap_end_ns;
 	};
 };

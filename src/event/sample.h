@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "event/heap.h"
 #include "event/script_stack.h"
 #include "event/wait.h"
 
@@ -84,4 +85,5 @@ struct sample {
 	struct wait_start wait;
 	struct sleeper sleeper; /* if the wait is swept */
 	struct wake_up wake_up;
+	struct heap_change heap;
 };

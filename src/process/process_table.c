@@ -567,6 +567,7 @@ void process_table_apply(struct process_table *table, const struct event *event)
 	case EVENT_SAMPLE:
 	case EVENT_KERNEL_SYMBOL:
 	case EVENT_WAIT_REPORT:
+	case EVENT_HEAP_CHANGE:
 		break;
 	}
 }

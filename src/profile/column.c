@@ -7,6 +7,7 @@ static const struct column known[QUANTITY_OTHER] = {
 	{ "cpu", "microseconds", QUANTITY_CPU_TIME },
 	{ "off_cpu", "microseconds", QUANTITY_OFF_CPU_TIME },
 	{ "wall", "microseconds", QUANTITY_WALL_TIME },
+	{ "inuse_space", "bytes", QUANTITY_HEAP },
 };
 
 struct column column_of(enum quantity quantity)

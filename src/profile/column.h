@@ -11,6 +11,7 @@ enum quantity {
 	QUANTITY_CPU_TIME,
 	QUANTITY_OFF_CPU_TIME,
 	QUANTITY_WALL_TIME,
+	QUANTITY_HEAP, /* the bytes in use */
 	QUANTITY_OTHER,
 };
 

@@ -63,7 +63,8 @@ const char *summary_mode_name(const struct summary *summary)
 {
 	static const char *const names[] = { [QUANTITY_SAMPLES] = "cpu",
 					     [QUANTITY_OFF_CPU_TIME] = "off-cpu",
-					     [QUANTITY_WALL_TIME] = "wall" };
+					     [QUANTITY_WALL_TIME] = "wall",
+					     [QUANTITY_HEAP] = "heap" };
 
 	return names[summary->quantity];
 }
