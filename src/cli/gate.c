@@ -9,6 +9,7 @@
 #include "format/view/figures.h"
 #include "format/view/growth.h"
 #include "format/view/noise.h"
+#include "profile/heap.h"
 
 #define MAX_NAMED 10
 /* A limit of 0 is never within reach, and should not be warned of for ever. */
@@ -52,6 +53,7 @@ static void tell(const struct gate *gate, const struct profile_info *info,
 		 const struct growth *growth)
 {
 	size_t count = growth->functions.count;
+	bool is_size = column_is_bytes(info->counted);
 
 	for (size_t i = 0; i < MIN(count, MAX_NAMED); i++) {
 		const struct grown_function *function = &growth->functions.items[i];
@@ -59,7 +61,7 @@ static void tell(const struct gate *gate, const struct profile_info *info,
 		log_warning("%s grew from %s to %s %s (%s)", function->name,
 			    figure_count(info, function->before).text,
 			    figure_count(info, function->after).text, figure_unit(info).text,
-			    figure_growth(function->before, function->after).text);
+			    figure_whole_growth(info, function->before, function->after).text);
 	}
 	if (count)
 		log_error("%zu function%s grew by more than %g%%, beyond sampling noise", count,
@@ -67,8 +69,9 @@ static void tell(const struct gate *gate, const struct profile_info *info,
 	else if (growth->has_few_samples ||
 		 growth->least_percent > MAX(gate->percent, FINE_ENOUGH_PERCENT))
 		log_warning(
-			"there are too few samples to tell a growth of %g%% from noise; record for longer, or with a higher -F",
-			gate->percent);
+			"there are too few %s to tell a growth of %g%% from noise; record for longer, or with %s",
+			is_size ? "bytes" : "samples", gate->percent,
+			is_size ? "stacks fewer bytes apart" : "a higher -F");
 	else
 		log_info(
 			"none of %zu function%s grew by more than %g%%, beyond sampling noise; %zu did within it",
@@ -80,6 +83,10 @@ int gate_judge(const struct gate *gate, const struct profile *diff, struct error
 {
 	if (!gate->is_set)
 		return 0;
+	if (!noise_is_known(profile_info(diff)) && heap_is_counted(profile_info(diff)))
+		return error_set(
+			err, -ENODATA,
+			"--fail-if-grown: the noise of a heap is known only for its bytes, and from its period; use --sample-index inuse_space or alloc_space, on pprof that has a period");
 	if (!noise_is_known(profile_info(diff)))
 		return error_set(
 			err, -ENODATA,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "format/view/empty_heap.h"
 #include "format/view/focus.h"
 #include "profile/copy.h"
 #include "store/repeats.h"
@@ -114,9 +115,14 @@ static int open_outputs(struct report_job *job, struct error *err)
 
 static void warn_of_choice(const struct report_job *job)
 {
+	AUTO(free) char *emptiness = empty_heap_explain(job->result.profile);
+
 	query_notes_log(&job->notes);
-	if (profile_stack_count(job->result.profile))
+	if (profile_stack_count(job->result.profile)) {
+		if (emptiness)
+			log_warning("%s", emptiness);
 		return;
+	}
 	if (job->query.filter.patterns.count && selector_is_set(&job->query.selector))
 		log_warning("no stack of a process that matches passes --include and --exclude");
 	else if (job->query.filter.patterns.count)
@@ -127,7 +133,7 @@ static void warn_of_choice(const struct report_job *job)
 		log_warning(
 			"no process matches; without the filters, --group-by unit,app or pod,container shows those that there are");
 	else
-		log_warning("there are no samples");
+		log_warning("%s", emptiness ?: "there are no samples");
 }
 
 static void describe_result(struct report_job *job)
@@ -151,7 +157,18 @@ static void describe_result(struct report_job *job)
 	if (job->notes.merge.dropped_columns)
 		log_warning("the profiles have different sample types, so only %s is kept",
 			    info.counted.type ? info.counted.type : "the count of samples");
+	if (job->notes.merge.added_heaps)
+		log_info(
+			"the heaps are added up, which suits different processes; for one process at two times, use diff on two files");
 	warn_of_choice(job);
+}
+
+static int check_outputs(const struct report_job *job, struct error *err)
+{
+	if (!job->result.profile)
+		return 0;
+	return outputs_check_counted(&job->outputs, profile_info(job->result.profile)->counted,
+				     err);
 }
 
 static int choose_focus(struct report_job *job, struct error *err)
@@ -228,7 +245,7 @@ int report_job_main(char *const *words, const struct command_help *help,
 	if (rc == 0 && (job.general.wants_help || job.general.wants_version))
 		rc = general_options_answer(&job.general, help, &err);
 	else if (rc == 0)
-		rc = gate_check_options(&job.gate, &err) ?: open_outputs(&job, &err) ?: compute(&job, &err) ?: choose_focus(&job, &err);
+		rc = gate_check_options(&job.gate, &err) ?: open_outputs(&job, &err) ?: compute(&job, &err) ?: check_outputs(&job, &err) ?: choose_focus(&job, &err);
 	naming_finish(&job.naming, rc == 0);
 
 	if (rc < 0) {

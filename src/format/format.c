@@ -12,6 +12,7 @@
 #include "format/overview/overview.h"
 #include "format/pprof/pprof.h"
 #include "format/table/table.h"
+#include "profile/heap.h"
 
 static const struct format formats[] = {
 	{ "collapsed",
@@ -125,5 +126,18 @@ int format_by_path(const char *path, const struct format *fallback, const struct
 			"%s: %s files cannot be written; use .html or .svg for a flame graph, .pb.gz for pprof, or .folded for collapsed stacks",
 			path, ending);
 	*out = fallback;
+	return 0;
+}
+
+int format_check_counted(const char *path, struct column counted, struct error *err)
+{
+	static const char *const for_compilers[] = { ".pgo", NULL };
+	bool is_memory = column_is_bytes(counted) || heap_column_of(counted) != HEAP_COLUMN_COUNT;
+
+	if (is_memory && find_ending(path, for_compilers))
+		return error_usage(
+			err, -EINVAL,
+			"%s: a compiler needs CPU time in a .pgo file, and this profile counts memory; use .pb.gz",
+			path);
 	return 0;
 }

@@ -30,3 +30,6 @@ int format_by_name(const char *name, const struct format **out, struct error *er
  */
 int format_by_path(const char *path, const struct format *fallback, const struct format **out,
 		   struct error *err);
+
+/* Every format can hold any counts, but a file's ending may say what the file is for. */
+int format_check_counted(const char *path, struct column counted, struct error *err);

@@ -26,3 +26,8 @@ enum quantity column_quantity(const char *type, const char *unit)
 	}
 	return QUANTITY_OTHER;
 }
+
+bool column_is_bytes(struct column column)
+{
+	return column.unit && strcmp(column.unit, "bytes") == 0;
+}

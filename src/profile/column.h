@@ -23,6 +23,7 @@ struct column {
 /* For any but QUANTITY_OTHER. */
 struct column column_of(enum quantity quantity);
 enum quantity column_quantity(const char *type, const char *unit);
+bool column_is_bytes(struct column column);
 
 /* Whether it is time that includes waits, as --mode off-cpu and wall measure it. */
 static inline bool quantity_has_waits(enum quantity quantity)

@@ -43,6 +43,20 @@ static inline int counts_refuse(struct error *err)
 		"the counts add up to more than 2^63 - 1, decimals taken as digits; use a larger unit or fewer decimals");
 }
 
+/* The sum of a column's positive values, or the nearest that is in range. */
+static inline uint64_t counts_column_total(const struct profile *profile, size_t column)
+{
+	uint64_t total = 0;
+
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		const int64_t *values = profile_stack(profile, id).values;
+
+		if (values && values[column] > 0 && !counts_add(&total, (uint64_t)values[column]))
+			return COUNTS_MAX_TOTAL;
+	}
+	return total;
+}
+
 /* UINT64_MAX if it is out of range. */
 static inline uint64_t counts_total(const struct profile *profile)
 {

@@ -9,7 +9,7 @@
 
 /*
  * Scaled counts get decimals until the smallest has so many units, since the errors of rounding
- * add up over a function's stacks. A large total is in a fine unit already, such as bytes.
+ * add up over a function's stacks. A large total is in a fine unit already, and so are bytes.
  */
 #define PRECISE_UNITS 1000000
 #define LARGE_TOTAL 100000000
@@ -119,7 +119,7 @@ static uint64_t add_decimals(struct profile_info *info, const struct tally *befo
 	unsigned __int128 smallest = smallest_count(before->profile);
 	uint64_t factor = 1;
 
-	if (!is_timed && total >= LARGE_TOTAL)
+	if (column_is_bytes(info->counted) || (!is_timed && total >= LARGE_TOTAL))
 		return 1;
 	for (; info->decimals < (is_timed ? MAX_TIME_DECIMALS : MAX_DECIMALS); info->decimals++) {
 		if (total % total_before == 0 || total > MAX_SCALED_TOTAL / 10 ||

@@ -13,3 +13,11 @@ enum heap_column {
 
 /* Sets what is counted, and the columns that go with it. */
 void heap_describe(struct profile_info *info);
+
+/* Which of the four it is, in any tool's profile; HEAP_COLUMN_COUNT if none. */
+enum heap_column heap_column_of(struct column column);
+
+static inline bool heap_is_counted(const struct profile_info *info)
+{
+	return heap_column_of(info->counted) != HEAP_COLUMN_COUNT;
+}

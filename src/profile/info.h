@@ -12,8 +12,6 @@
 
 /* What another tool's pprof says besides. It is only carried on to pprof. */
 struct foreign_info {
-	struct column period_type;
-	uint64_t period;
 	const char *drop_frames, *keep_frames;
 };
 
@@ -30,6 +28,10 @@ struct profile_info {
 	unsigned int decimals;
 	struct column weighed; /* what period is */
 	uint64_t period; /* how much one whole count stands for */
+	/* The mean distance between samples, where the counts are scaled already, as a heap's are.
+	 */
+	struct column spaced;
+	uint64_t spacing;
 
 	/* The account of the samples, if taken is not 0. */
 	uint64_t taken, written, complete, lost;

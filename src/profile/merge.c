@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "profile/copy.h"
 #include "profile/counts.h"
+#include "profile/heap.h"
 #include "profile/waits.h"
 
 #define STACKS_TO_TELL_WEIGHT 20
@@ -59,24 +60,25 @@ static uint64_t common_weight(const struct profile *profile)
 static uint64_t count_samples(const struct profile *profile)
 {
 	const struct profile_info *info = profile_info(profile);
-	uint64_t samples = 0;
 
 	if (info->written || !info->column_count || !info->counted_column ||
 	    !same_text(info->columns[0].type, "samples"))
 		return info->written;
-	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
-		const int64_t *values = profile_stack(profile, id).values;
-
-		samples += values ? (uint64_t)values[0] : 0;
-	}
-	return samples;
+	return counts_column_total(profile, 0);
 }
 
 double tally_sample_of(const struct profile *profile)
 {
 	const struct profile_info *info = profile_info(profile);
-	uint64_t samples = count_samples(profile);
 
+	/* Exact for small blocks. Large ones are sampled more surely, so it errs towards noise. */
+	if (column_is_bytes(info->counted) && column_is_bytes(info->spaced))
+		return (double)info->spacing * (double)counts_power_of_ten(info->decimals);
+	/* How many objects a sample stands for goes by their size, which differs by stack. */
+	if (heap_is_counted(info))
+		return 0;
+
+	uint64_t samples = count_samples(profile);
 	if (samples)
 		return (double)counts_total(profile) / (double)samples;
 	/* Fractions of samples have been scaled, from nobody knows how many. */
@@ -91,14 +93,25 @@ static void forget_period(struct profile_info *info)
 	info->period = info->frequency_hz = 0;
 }
 
+static const char *advice_on_units(const struct profile_info *a, const struct profile_info *b)
+{
+	if (heap_is_counted(a) && heap_is_counted(b))
+		return "choose one value for both with --sample-index";
+	if (quantity_has_waits(a->counted.quantity) != quantity_has_waits(b->counted.quantity) ||
+	    (heap_is_counted(a) && can_weigh(b)) || (heap_is_counted(b) && can_weigh(a)))
+		return "record both in the same --mode";
+	return "to use the bare numbers, convert each to collapsed stacks first";
+}
+
 static int refuse_units(const struct profile_info *of_a, const struct profile_info *of_b,
-			const char *advice, struct error *err)
+			struct error *err)
 {
 	struct column a = meaning_of(of_a), b = meaning_of(of_b);
 
 	return error_set(err, -EINVAL,
 			 "it measures %s (%s), which cannot be set against %s (%s); %s", b.type,
-			 b.unit ? b.unit : "no unit", a.type, a.unit ? a.unit : "no unit", advice);
+			 b.unit ? b.unit : "no unit", a.type, a.unit ? a.unit : "no unit",
+			 advice_on_units(of_a, of_b));
 }
 
 static int convert(struct tally *tally, bool weighs, unsigned int decimals, struct error *err)
@@ -140,7 +153,7 @@ int merge_units(struct tally *a, struct tally *b, struct merge_notes *notes, str
 	bool has_waits = quantity_has_waits(of_a->counted.quantity);
 
 	if (has_waits != quantity_has_waits(of_b->counted.quantity))
-		return refuse_units(of_a, of_b, "record both in the same --mode", err);
+		return refuse_units(of_a, of_b, err);
 	/* Collapsed stacks of wall time pass for off-CPU time if no thread ran, so the two must
 	 * mix. */
 	if (has_waits && of_a->counted.quantity != of_b->counted.quantity) {
@@ -154,9 +167,7 @@ int merge_units(struct tally *a, struct tally *b, struct merge_notes *notes, str
 	if (counts_alike && can_weigh(of_a) != can_weigh(of_b))
 		notes->assumed_period = true;
 	else if (!same_column(meaning_of(of_a), meaning_of(of_b)))
-		return refuse_units(
-			of_a, of_b,
-			"to use the bare numbers, convert each to collapsed stacks first", err);
+		return refuse_units(of_a, of_b, err);
 	else
 		weighs = !counts_alike || (can_weigh(of_a) && of_a->period != of_b->period);
 	notes->weighed |= weighs;
@@ -176,9 +187,6 @@ static bool same_columns(const struct profile_info *a, const struct profile_info
 
 static void merge_foreign(struct foreign_info *sum, const struct foreign_info *part)
 {
-	if (!same_column(sum->period_type, part->period_type))
-		sum->period_type = (struct column){ 0 };
-	sum->period = MAX(sum->period, part->period); /* as pprof itself merges */
 	sum->drop_frames = same_text(sum->drop_frames, part->drop_frames) ? sum->drop_frames : NULL;
 	sum->keep_frames = same_text(sum->keep_frames, part->keep_frames) ? sum->keep_frames : NULL;
 }
@@ -211,6 +219,9 @@ static void merge_info(struct profile *sum, const struct profile *other, bool ha
 	info.event = same_text(info.event, part->event) ? info.event : NULL;
 	if (!same_columns(&info, part))
 		info.column_count = 0;
+	if (!same_column(info.spaced, part->spaced))
+		info.spaced = (struct column){ 0 };
+	info.spacing = MAX(info.spacing, part->spacing); /* as pprof itself merges */
 	merge_foreign(&info.foreign, &part->foreign);
 	info.hides_source |= part->hides_source;
 	if (info.period != part->period || !same_column(info.weighed, part->weighed))
@@ -261,6 +272,7 @@ int merge_add(struct tally *sum, struct tally *part, struct merge_notes *notes, 
 	    !counts_add(&sum->unfiltered, part->unfiltered))
 		return counts_refuse(err);
 	merge_info(sum->profile, part->profile, has_times);
+	notes->added_heaps |= heap_is_counted(profile_info(sum->profile));
 	notes->dropped_times |= had_times && !has_times;
 	notes->dropped_columns |= had_columns && !profile_info(sum->profile)->column_count;
 	copier_init(&copier, sum->profile, part->profile);

@@ -24,6 +24,7 @@ struct merge_notes {
 	bool mixed_timing; /* one had waits alone, and the other time on a CPU too */
 	bool dropped_columns; /* they had different values besides their counts */
 	bool dropped_times; /* only some had times, or a range */
+	bool added_heaps; /* which may be one heap, at two times */
 	bool cut_stacks; /* for the sum's limit */
 };
 

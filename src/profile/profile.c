@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/memory_budget.h"
+#include "profile/heap.h"
 
 #define CUT_MARK "..."
 #define NO_TEXT UINT32_MAX
@@ -151,7 +152,7 @@ void profile_set_info(struct profile *profile, const struct profile_info *info)
 		*texts[i] = profile_keep_text(profile, *texts[i]);
 	keep_column(profile, &kept->counted);
 	keep_column(profile, &kept->weighed);
-	keep_column(profile, &kept->foreign.period_type);
+	keep_column(profile, &kept->spaced);
 	for (size_t i = 0; i < kept->column_count; i++)
 		keep_column(profile, &kept->columns[i]);
 }
@@ -362,6 +363,9 @@ void profile_spread_over_range(struct profile *profile)
 	struct time_range range = profile_range(profile);
 
 	if (profile_has_times(profile) || range.from_us == range.until_us || profile->info.is_diff)
+		return;
+	/* A heap is a state at the end, and has not come about evenly. */
+	if (heap_is_counted(&profile->info))
 		return;
 	for (uint32_t id = 0; id < profile->counts.count; id++)
 		profile_add_moment(profile,

@@ -4,6 +4,7 @@
 
 #include "capture/perf/event_kind.h"
 #include "capture/probes/probe_event.h"
+#include "profile/heap.h"
 #include "profile/waits.h"
 
 /* Only a clock counts time. A frequency says nothing of how many events lie between two samples. */
@@ -19,6 +20,22 @@ static void set_period(struct profile_info *info, const struct summary *summary)
 	info->period = summary->period;
 }
 
+static void describe_counts(struct profile_info *info, const struct summary *summary)
+{
+	if (summary->quantity == QUANTITY_HEAP) {
+		heap_describe(info);
+		info->event = "heap";
+		info->spaced = (struct column){ .type = "space", .unit = "bytes" };
+		info->spacing = summary->period;
+		return;
+	}
+	waits_describe(info, summary->quantity);
+	if (probe_event_kind(summary->event))
+		info->counted = (struct column){ .type = summary->event, .unit = "count" };
+	else if (!quantity_has_waits(summary->quantity))
+		set_period(info, summary);
+}
+
 void description_set(struct profile *profile, const struct summary *summary, uint64_t start_unix_ns)
 {
 	struct utsname system;
@@ -32,12 +49,8 @@ void description_set(struct profile *profile, const struct summary *summary, uin
 				     .written = summary->samples.written,
 				     .complete = summary->samples.complete };
 
-	waits_describe(&info, summary->quantity);
+	describe_counts(&info, summary);
 	for (size_t i = 0; i < LOSS_COUNT; i++)
 		info.lost += summary->samples.lost[i];
-	if (probe_event_kind(summary->event))
-		info.counted = (struct column){ .type = summary->event, .unit = "count" };
-	else if (!quantity_has_waits(summary->quantity))
-		set_period(&info, summary);
 	profile_set_info(profile, &info);
 }

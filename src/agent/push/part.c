@@ -27,7 +27,7 @@ static void describe(struct profile *part)
 	info.taken = info.written = info.complete = info.lost = 0;
 	if (info.period && info.weighed.type) {
 		type = xstrdup(info.weighed.type);
-	} else if (!quantity_has_waits(info.counted.quantity) && info.event) {
+	} else if (!quantity_has_waits(info.counted.quantity) && !info.spaced.type && info.event) {
 		type = xasprintf("%s_samples", info.event);
 		info.weighed.unit = "count";
 		info.period = 1;

@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "format/pprof/pprof.h"
+#include "profile/heap.h"
 
 #define MAX_LABEL_VALUE_BYTES 2048
 
@@ -30,6 +31,8 @@ static const char *profile_name(const struct profile_info *info)
 {
 	if (quantity_has_waits(info->counted.quantity))
 		return info->counted.type;
+	if (heap_is_counted(info))
+		return "memory"; /* as the stores call Go's */
 	return !info->weighed.type || strcmp(info->weighed.type, "cpu") == 0 ? "process_cpu"
 									     : info->weighed.type;
 }

@@ -91,6 +91,17 @@ int outputs_open_for_person(struct outputs *outputs, struct error *err)
 	return rc;
 }
 
+int outputs_check_counted(const struct outputs *outputs, struct column counted, struct error *err)
+{
+	vector_for_each(output, &outputs->list) {
+		int rc = output->format ? format_check_counted(output->path, counted, err) : 0;
+
+		if (rc < 0)
+			return rc;
+	}
+	return 0;
+}
+
 bool outputs_use_stdout(const struct outputs *outputs)
 {
 	vector_for_each(output, &outputs->list) {

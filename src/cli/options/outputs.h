@@ -28,6 +28,9 @@ int outputs_open(struct outputs *outputs, struct error *err);
 /* The same, but a terminal gets the overview unless a format was asked for. */
 int outputs_open_for_person(struct outputs *outputs, struct error *err);
 
+/* Once they are open: refuses one whose name promises what such counts cannot give. */
+int outputs_check_counted(const struct outputs *outputs, struct column counted, struct error *err);
+
 bool outputs_use_stdout(const struct outputs *outputs);
 
 /* Whether all are pipes that nobody reads any more. */

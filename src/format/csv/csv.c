@@ -43,9 +43,7 @@ static void write_row(const struct profile_info *info, const struct function_tot
 
 	write_text(function->name, out);
 	fprintf(out, ",%s,", frame_styles[function->kind].label);
-	write_text(quantity_has_waits(info->counted.quantity) ? "microseconds"
-							      : figure_unit(info).text,
-		   out);
+	write_text(figure_bare_unit(info).text, out);
 	write_count(info, tally->self, out);
 	write_count(info, tally->total, out);
 	if (info->is_diff) {

@@ -145,6 +145,13 @@ static double start_ms(const struct thread *thread, const struct track_entry *en
 	return (double)(entry->moment.start_us - thread->origin_us) / 1000;
 }
 
+static const char *weight_type(const struct profile_info *info)
+{
+	if (quantity_has_waits(info->counted.quantity))
+		return "tracing-ms";
+	return column_is_bytes(info->counted) ? "bytes" : "samples";
+}
+
 static void write_samples(struct thread *thread)
 {
 	const struct profile_info *info = profile_info(thread->profile);
@@ -167,8 +174,8 @@ static void write_samples(struct thread *thread)
 	WRITE_COLUMN(thread->out, "time", track->count, "%.3f", start_ms(thread, &track->items[i]));
 	WRITE_COLUMN(thread->out, "weight", track->count, "%.15g",
 		     (double)track->items[i].value / unit);
-	fprintf(thread->out, "\"weightType\":\"%s\",\"length\":%zu},\n",
-		is_timed ? "tracing-ms" : "samples", track->count);
+	fprintf(thread->out, "\"weightType\":\"%s\",\"length\":%zu},\n", weight_type(info),
+		track->count);
 }
 
 static uint32_t own_leaf_of(struct thread *thread, uint32_t stack_id)

@@ -5,6 +5,13 @@
 #include "format/json_text.h"
 #include "profile/counts.h"
 
+static const char *unit_of(const struct profile_info *info)
+{
+	if (quantity_has_waits(info->counted.quantity))
+		return "microseconds";
+	return column_is_bytes(info->counted) ? "bytes" : "none";
+}
+
 /* Entries in a row with one stack are one sample. Its weights cannot be negative. */
 static void write_track(const struct profile *profile, const struct captions *captions,
 			const struct track *track, FILE *out)
@@ -37,8 +44,8 @@ static void write_track(const struct profile *profile, const struct captions *ca
 		fprintf(out, "%s%.15g", weight == weights.items ? "" : ",", *weight);
 		total += *weight;
 	}
-	fprintf(out, "],\"unit\":\"%s\",\"startValue\":0,\"endValue\":%.15g}",
-		quantity_has_waits(info->counted.quantity) ? "microseconds" : "none", total);
+	fprintf(out, "],\"unit\":\"%s\",\"startValue\":0,\"endValue\":%.15g}", unit_of(info),
+		total);
 	vector_done(&weights);
 }
 

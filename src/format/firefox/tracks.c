@@ -21,6 +21,8 @@ static void add_entries(struct tracks *tracks, const struct profile *profile)
 	     id++) {
 		struct stack stack = profile_stack(profile, id);
 
+		if (!stack.count && !stack.count_before)
+			continue;
 		vector_push(&tracks->entries,
 			    (struct track_entry){
 				    { tracks->origin_us, .stack_id = id },

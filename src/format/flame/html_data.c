@@ -7,7 +7,10 @@
 #include "format/json_text.h"
 #include "format/times.h"
 #include "format/view/captions.h"
+#include "format/view/empty_heap.h"
+#include "format/view/figures.h"
 #include "format/view/function_totals.h"
+#include "profile/heap.h"
 #include "profile/identity.h"
 #include "profile/waits.h"
 
@@ -36,6 +39,8 @@ static void write_info(const struct profile_info *info, FILE *out)
 	write_text_field("event", info->event, out);
 	write_text_field("type", info->counted.type, out);
 	write_text_field("unit", info->counted.unit, out);
+	if (column_is_bytes(info->counted) || heap_is_counted(info))
+		write_text_field("words", figure_unit(info).text, out);
 	write_number_field("decimals", info->decimals, out);
 	write_number_field("startNs", info->start_unix_ns, out);
 	write_number_field("durationNs", info->duration_ns, out);
@@ -182,11 +187,13 @@ static int compare_stacks(const void *left, const void *right, void *caption_ids
 
 static void write_stacks(const struct profile *profile, uint32_t *caption_of, FILE *out)
 {
-	size_t count = profile_stack_count(profile);
-	AUTO(free) struct stack *stacks = xreallocarray(NULL, count + 1, sizeof(*stacks));
+	size_t stored = profile_stack_count(profile), count = 0;
+	AUTO(free) struct stack *stacks = xreallocarray(NULL, stored + 1, sizeof(*stacks));
 
-	for (uint32_t id = 0; id < count; id++)
-		stacks[id] = profile_stack(profile, id);
+	for (uint32_t id = 0; id < stored; id++) {
+		stacks[count] = profile_stack(profile, id);
+		count += stacks[count].count || stacks[count].count_before;
+	}
 	qsort_r(stacks, count, sizeof(*stacks), compare_stacks, caption_of);
 
 	fputs("\"stacks\":[", out);
@@ -206,7 +213,7 @@ static void write_stacks(const struct profile *profile, uint32_t *caption_of, FI
 	if (!profile_has_times(profile))
 		return;
 
-	AUTO(free) uint32_t *places = xcalloc(count + 1, sizeof(*places));
+	AUTO(free) uint32_t *places = xcalloc(stored + 1, sizeof(*places));
 	for (uint32_t i = 0; i < count; i++)
 		places[stacks[i].id] = i;
 	write_times(profile, places, out);
@@ -230,11 +237,13 @@ static void write_focus(const struct profile *profile, const struct captions *ca
 
 void html_data_write(const struct profile *profile, FILE *out)
 {
+	AUTO(free) char *emptiness = empty_heap_explain(profile);
 	struct captions captions;
 
 	captions_init(&captions, profile);
 	putc('{', out);
 	write_info(profile_info(profile), out);
+	write_text_field("empty", emptiness, out);
 	write_captions(&captions, quantity_has_waits(profile_info(profile)->counted.quantity), out);
 	write_unnamed(profile, &captions, out);
 	write_owners(profile, out);

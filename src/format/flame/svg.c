@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "format/flame/svg_colours.h"
 #include "format/flame/svg_layout.h"
+#include "format/view/empty_heap.h"
 #include "format/view/figures.h"
 
 /* In pixels. */
@@ -23,6 +24,7 @@ struct graph {
 	struct call_tree tree;
 	struct svg_layout layout;
 	struct tally all;
+	const char *emptiness; /* why there is nothing to draw, or NULL */
 	FILE *out;
 };
 
@@ -73,8 +75,8 @@ static void write_shortened(const char *text, size_t columns, FILE *out)
 		fputs("&#8230;", out);
 }
 
-static void write_time(const struct graph *graph, const char *which, uint64_t before,
-		       uint64_t after)
+static void write_amount(const struct graph *graph, const char *which, uint64_t before,
+			 uint64_t after)
 {
 	const struct profile_info *info = graph->info;
 	uint64_t sum = graph->all.total;
@@ -88,18 +90,20 @@ static void write_time(const struct graph *graph, const char *which, uint64_t be
 		write_text(figure_unit(info).text, graph->out);
 	}
 	fputs(" (", graph->out);
-	write_text((info->is_diff ? figure_growth(before, after) : figure_share(after, sum)).text,
+	write_text((info->is_diff ? figure_whole_growth(info, before, after)
+				  : figure_share(after, sum))
+			   .text,
 		   graph->out);
 	fputc(')', graph->out);
 }
 
-static void write_own_times(const struct graph *graph, const struct tally *tally)
+static void write_own_amounts(const struct graph *graph, const struct tally *tally)
 {
-	write_time(graph, "total", tally->total_before, tally->total);
-	write_time(graph, "self", tally->self_before, tally->self);
+	write_amount(graph, "total", tally->total_before, tally->total);
+	write_amount(graph, "self", tally->self_before, tally->self);
 	if (graph->info->counted.quantity == QUANTITY_WALL_TIME && !graph->info->is_diff) {
-		write_time(graph, "on CPU", 0, tally->total - tally->off_cpu);
-		write_time(graph, "off CPU", 0, tally->off_cpu);
+		write_amount(graph, "on CPU", 0, tally->total - tally->off_cpu);
+		write_amount(graph, "off CPU", 0, tally->off_cpu);
 	}
 }
 
@@ -150,9 +154,9 @@ static void write_frame(void *context, struct svg_place place)
 	write_text(caption.text, out);
 	fputs(frame_styles[caption.kind].suffix, out);
 	if (is_of_waker)
-		write_time(graph, "waits that it ended", tally.total_before, tally.total);
+		write_amount(graph, "waits that it ended", tally.total_before, tally.total);
 	else
-		write_own_times(graph, &tally);
+		write_own_amounts(graph, &tally);
 	fputs("</title>", out);
 	if (is_of_waker && !graph->info->is_diff)
 		write_box(x, y, width - gap, ROW_HEIGHT - 1, svg_colour_of_waker(caption), out);
@@ -181,7 +185,8 @@ static void write_legend(const struct graph *graph)
 	}
 	fprintf(out, "<text x='%d' y='68' text-anchor='end'>", PAGE_WIDTH - MARGIN);
 	if (graph->info->is_diff)
-		fputs("Width is time after; for what is gone, time before. ", out);
+		fprintf(out, "Width is %s after; for what is gone, %s before. ",
+			figure_measure(graph->info), figure_measure(graph->info));
 	if (graph->layout.left_out)
 		fprintf(out, "Frames too narrow to draw: %zu.", graph->layout.left_out);
 	fputs("</text>\n", out);
@@ -212,14 +217,18 @@ static void write_header(const struct graph *graph)
 	write_text(title, out);
 	fprintf(out, "</text>\n<text x='%d' y='47'>", MARGIN);
 	write_text(facts, out);
+	if (graph->emptiness)
+		fprintf(out, "</text>\n<text x='%d' y='68'>%s", MARGIN, graph->emptiness);
 	fputs("</text>\n", out);
-	write_legend(graph);
+	if (!graph->emptiness)
+		write_legend(graph);
 	fputs("</g>\n", out);
 }
 
 void svg_write(const struct profile *profile, FILE *out)
 {
-	struct graph graph = { .info = profile_info(profile), .out = out };
+	AUTO(free) char *emptiness = empty_heap_explain(profile);
+	struct graph graph = { .info = profile_info(profile), .emptiness = emptiness, .out = out };
 
 	call_tree_init(&graph.tree, profile);
 	svg_layout_init(&graph.layout, &graph.tree, GRAPH_WIDTH);

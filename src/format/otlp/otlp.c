@@ -153,7 +153,7 @@ static void add_sums(struct writer *writer)
 		int64_t values[PROTO_MAX_VALUES];
 		size_t count = proto_values(stack, values);
 
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = 0; i < count && values[i]; i++)
 			add_with_value(writer, sample_of(writer, stack, values[i] < 0), values[i]);
 	}
 }
@@ -217,6 +217,9 @@ static Otlp__Profile *new_profile(struct writer *writer)
 		message->period_type =
 			new_value_type(writer, info->weighed.type, info->weighed.unit);
 		message->period = info->period;
+	} else if (info->spacing && info->spaced.type) {
+		message->period_type = new_value_type(writer, info->spaced.type, info->spaced.unit);
+		message->period = info->spacing;
 	} else if (info->counted.quantity == QUANTITY_WALL_TIME) {
 		/* Pyroscope names a profile after its period, but knows off_cpu by its having none.
 		 */

@@ -7,6 +7,7 @@
 #include "format/view/figures.h"
 #include "format/view/noise.h"
 #include "profile/counts.h"
+#include "profile/heap.h"
 
 #define USUAL_LINES 24
 #define MAX_LINES 50
@@ -103,11 +104,18 @@ static bool is_time(const struct profile_info *info)
 	return quantity_has_waits(info->counted.quantity) || time_of_count(info) > 0;
 }
 
+/* Whether the figure or its heading says what it is. */
+static bool needs_no_unit(const struct profile_info *info)
+{
+	return is_time(info) || info->is_diff || column_is_bytes(info->counted) ||
+	       heap_is_counted(info);
+}
+
 static struct figure amount_of(const struct profile_info *info, uint64_t count)
 {
 	if (time_of_count(info) > 0)
 		return figure_time((double)count * time_of_count(info) / 1000);
-	if (is_time(info) || info->is_diff)
+	if (needs_no_unit(info))
 		return figure_count(info, count);
 	/* The line above names the event, which is too long for a column. */
 	if (figure_counts_event(info))
@@ -117,7 +125,33 @@ static struct figure amount_of(const struct profile_info *info, uint64_t count)
 
 static int amount_width(const struct profile_info *info)
 {
-	return is_time(info) || info->is_diff ? 10 : 16;
+	return needs_no_unit(info) ? 10 : 16;
+}
+
+static const char *amount_heading(const struct profile_info *info)
+{
+	static const char *const of_heap[HEAP_COLUMN_COUNT] = {
+		[HEAP_COLUMN_ALLOC_OBJECTS] = "OBJECTS",
+		[HEAP_COLUMN_ALLOC_SPACE] = "ALLOCATED",
+		[HEAP_COLUMN_INUSE_OBJECTS] = "OBJECTS",
+		[HEAP_COLUMN_INUSE_SPACE] = "IN USE",
+	};
+
+	if (heap_is_counted(info))
+		return of_heap[heap_column_of(info->counted)];
+	return is_time(info) ? "TIME" : "AMOUNT";
+}
+
+/* Memory runs out by bytes, and not by percent. */
+static struct figure change_of(const struct profile_info *info, const struct ranked *entry)
+{
+	return column_is_bytes(info->counted) ? figure_change(info, entry->before, entry->count)
+					      : figure_growth(entry->before, entry->count);
+}
+
+static int change_width(const struct profile_info *info)
+{
+	return column_is_bytes(info->counted) ? 10 : 8;
 }
 
 void screen_heading(struct screen *screen, const char *text)
@@ -126,11 +160,11 @@ void screen_heading(struct screen *screen, const char *text)
 
 	screen_say(screen, "%s", "");
 	if (screen->info->is_diff)
-		screen_say(screen, "%*s %*s %8s   %s", width, "BEFORE", width, "AFTER", "CHANGE",
-			   text);
+		screen_say(screen, "%*s %*s %*s   %s", width, "BEFORE", width, "AFTER",
+			   change_width(screen->info), "CHANGE", text);
 	else
-		screen_say(screen, "%*s %6s  %s", width, is_time(screen->info) ? "TIME" : "AMOUNT",
-			   "SHARE", text);
+		screen_say(screen, "%*s %6s  %s", width, amount_heading(screen->info), "SHARE",
+			   text);
 }
 
 static int write_figures(const struct screen *screen, const struct ranked *entry, uint64_t whole)
@@ -141,9 +175,9 @@ static int write_figures(const struct screen *screen, const struct ranked *entry
 	if (!info->is_diff)
 		return fprintf(screen->out, "%*s %6s  ", width, amount_of(info, entry->count).text,
 			       whole ? figure_share(entry->count, whole).text : "-");
-	return fprintf(screen->out, "%*s %*s %8s%c  ", width, amount_of(info, entry->before).text,
-		       width, amount_of(info, entry->count).text,
-		       figure_growth(entry->before, entry->count).text,
+	return fprintf(screen->out, "%*s %*s %*s%c  ", width, amount_of(info, entry->before).text,
+		       width, amount_of(info, entry->count).text, change_width(info),
+		       change_of(info, entry).text,
 		       noise_explains(info, entry->before, entry->count) ? '~' : ' ');
 }
 

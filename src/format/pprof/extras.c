@@ -13,6 +13,7 @@
 #define SHOWS_SOURCE "#hostprof.shows_source"
 #define IS_DIFF "#hostprof.diff"
 #define MICROSECONDS "#hostprof.microseconds="
+#define FIRST_TOTAL "#hostprof.first_total="
 
 struct comment_field {
 	const char *prefix;
@@ -174,6 +175,19 @@ bool pprof_read_time_comment(const char *comment, uint64_t *total)
 	if (digits)
 		*total = strtoull(digits, NULL, 10);
 	return digits != NULL;
+}
+
+char *pprof_total_comment(uint64_t total)
+{
+	return xasprintf(FIRST_TOTAL "%" PRIu64, total);
+}
+
+void pprof_read_total_comment(const char *comment, uint64_t *total)
+{
+	const char *digits = after(comment, FIRST_TOTAL);
+
+	if (digits)
+		*total = strtoull(digits, NULL, 10);
 }
 
 int64_t pprof_weigh(int64_t count, uint64_t period)

@@ -38,5 +38,9 @@ void pprof_read_comment(const char *comment, struct profile_info *info);
 char *pprof_time_comment(uint64_t total);
 bool pprof_read_time_comment(const char *comment, uint64_t *total);
 
+/* The sum of the first of several values, for which the account holds. From malloc(). */
+char *pprof_total_comment(uint64_t total);
+void pprof_read_total_comment(const char *comment, uint64_t *total);
+
 /* count times period, or the nearest that fits. */
 int64_t pprof_weigh(int64_t count, uint64_t period);

@@ -102,10 +102,14 @@ static void write_header(struct writer *writer)
 		header.default_sample_type = proto_tables_string(
 			&writer->tables, info->columns[info->counted_column].type);
 	}
-	if (foreign->period_type.type && !writer->period &&
-	    !quantity_has_waits(info->counted.quantity))
-		write_period(writer, foreign->period_type.type, foreign->period_type.unit,
-			     foreign->period);
+	if (info->spaced.type && !writer->period && !quantity_has_waits(info->counted.quantity))
+		write_period(writer, info->spaced.type, info->spaced.unit, info->spacing);
+	if (info->taken && !writer->has_own_columns) {
+		AUTO(free)
+		char *comment = pprof_total_comment(counts_column_total(writer->profile, 0));
+
+		write_comment(writer, comment);
+	}
 	header.drop_frames = proto_tables_string(&writer->tables, foreign->drop_frames);
 	header.keep_frames = proto_tables_string(&writer->tables, foreign->keep_frames);
 	header.start_unix_ns = info->start_unix_ns;
@@ -160,6 +164,9 @@ static void write_stack(struct writer *writer, struct stack stack)
 	size_t sample_count = proto_values(stack, counts);
 
 	vector_push(&writer->sample_of_stack, writer->sample_count);
+	/* With several values, a stack whose count is 0 may have others. */
+	if (!stack.count && !stack.count_before && !profile_info(writer->profile)->column_count)
+		return;
 	writer->sample_count += (uint32_t)sample_count;
 	proto_tables_add_stack(&writer->tables, stack);
 	writer->location_ids.count = 0;

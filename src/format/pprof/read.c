@@ -12,6 +12,7 @@
 #include "format/pprof/extras.h"
 #include "format/proto/tables.h"
 #include "format/times.h"
+#include "profile/counts.h"
 #include "profile/unshown.h"
 #include "profile/waits.h"
 
@@ -479,8 +480,8 @@ static void read_foreign_info(struct reader *reader)
 	if (reader->is_timed || reader->info.period)
 		return;
 	if (tables->period_type) {
-		foreign->period_type = read_column(reader, tables->period_type);
-		foreign->period = tables->period;
+		reader->info.spaced = read_column(reader, tables->period_type);
+		reader->info.spacing = tables->period;
 	}
 	if (tables->n_sample_types > PROFILE_MAX_COLUMNS)
 		fail(reader, "it has over 16 sample types");
@@ -551,6 +552,19 @@ static bool read_sample(struct reader *reader, const Pprof__Sample *sample)
 	return true;
 }
 
+/* Other tools keep the comments when they merge or filter. */
+static bool account_holds(struct reader *reader)
+{
+	uint64_t first_total = UINT64_MAX;
+
+	for (size_t i = 0; i < reader->tables->n_comments; i++)
+		pprof_read_total_comment(string_at(reader, reader->tables->comments[i]),
+					 &first_total);
+	if (first_total != UINT64_MAX && reader->info.column_count)
+		return first_total == counts_column_total(reader->profile, 0);
+	return (reader->is_timed ? reader->recorded_time : reader->info.written) == reader->total;
+}
+
 static void read_info(struct reader *reader)
 {
 	struct profile_info *info = &reader->info;
@@ -561,8 +575,7 @@ static void read_info(struct reader *reader)
 	info->hides_source = true;
 	for (size_t i = 0; i < reader->tables->n_comments; i++)
 		pprof_read_comment(string_at(reader, reader->tables->comments[i]), info);
-	/* Other tools keep the comments when they merge or filter. */
-	if ((reader->is_timed ? reader->recorded_time : info->written) != reader->total)
+	if (!account_holds(reader))
 		info->taken = info->written = info->complete = info->lost = 0;
 	profile_set_info(reader->profile, info);
 }

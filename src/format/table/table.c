@@ -108,11 +108,14 @@ static void write_heading(const char *heading, size_t count, size_t limit, FILE 
 }
 
 static void write_functions(const struct profile_info *info, struct function_totals *totals,
-			    enum function_order order, const char *heading, FILE *out)
+			    enum function_order order, FILE *out)
 {
 	const struct row *headings =
 		info->counted.quantity == QUANTITY_WALL_TIME ? &wall_headings : &plain_headings;
 	struct listing listing = { { info->is_diff ? diff_headings : *headings }, 1 };
+	struct figure heading =
+		figure_of("%s %s %s", info->is_diff ? "Changes in" : "By",
+			  order == BY_SELF ? "self" : "total", figure_measure(info));
 	size_t count = 0;
 
 	function_totals_sort(totals, order);
@@ -128,7 +131,7 @@ static void write_functions(const struct profile_info *info, struct function_tot
 			append_cells(row, figure_of("%" PRIu64, function->waits.count),
 				     figure_time((double)function->waits.longest_us));
 	}
-	write_heading(heading, count, FUNCTION_ROWS, out);
+	write_heading(heading.text, count, FUNCTION_ROWS, out);
 	if (count)
 		write_listing(&listing, out);
 }
@@ -253,8 +256,8 @@ static void write_diff(const struct profile *profile, struct function_totals *to
 
 	if (noise_is_known(info))
 		fprintf(out, "%s\n", noise_remark(info, totals->sum_before, totals->sum));
-	write_functions(info, totals, BY_SELF, "Changes in self time", out);
-	write_functions(info, totals, BY_TOTAL, "Changes in total time", out);
+	write_functions(info, totals, BY_SELF, out);
+	write_functions(info, totals, BY_TOTAL, out);
 	call_tree_init(&tree, profile);
 	write_lone_stacks(info, &tree, true, out);
 	write_lone_stacks(info, &tree, false, out);
@@ -284,8 +287,8 @@ void table_format_write(const struct profile *profile, FILE *out)
 	if (info->is_diff) {
 		write_diff(profile, &totals, out);
 	} else {
-		write_functions(info, &totals, BY_SELF, "By self time", out);
-		write_functions(info, &totals, BY_TOTAL, "By total time", out);
+		write_functions(info, &totals, BY_SELF, out);
+		write_functions(info, &totals, BY_TOTAL, out);
 	}
 	if (quantity_has_waits(info->counted.quantity))
 		write_wakers(profile, totals.sum, out);

@@ -1,6 +1,7 @@
 #include "format/view/figures.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "profile/heap.h"
 
 #define MAX_DECIMALS 19 /* more would overflow the scale */
 
@@ -33,6 +35,20 @@ struct figure figure_time(double microseconds)
 	return microseconds > 0 ? figure_of("%.0f us", microseconds) : figure_of("0");
 }
 
+/* Three digits, or four from 1000 to 1023. page/text.js does the same. */
+struct figure figure_size(uint64_t bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	double size = (double)bytes;
+	size_t unit = 0;
+
+	for (; size >= 1023.5; unit++)
+		size /= 1024;
+
+	double steps = size < 10 ? 100 : size < 100 ? 10 : 1;
+	return figure_of("%g %s", round(size * steps) / steps, units[unit]);
+}
+
 struct figure figure_count(const struct profile_info *info, uint64_t count)
 {
 	int decimals = (int)MIN(info->decimals, MAX_DECIMALS);
@@ -42,6 +58,8 @@ struct figure figure_count(const struct profile_info *info, uint64_t count)
 		scale *= 10;
 	if (quantity_has_waits(info->counted.quantity))
 		return figure_time((double)count / (double)scale);
+	if (column_is_bytes(info->counted))
+		return figure_size(count / scale);
 
 	/* A scaled count has more decimals than say anything: two stay, or three digits. */
 	if (info->is_diff) {
@@ -76,20 +94,46 @@ bool figure_counts_event(const struct profile_info *info)
 	return info->event && info->counted.type && strcmp(info->event, info->counted.type) == 0;
 }
 
-struct figure figure_unit(const struct profile_info *info)
+static struct figure printable(struct figure figure)
+{
+	utf8_make_printable(figure.text, strlen(figure.text));
+	return figure;
+}
+
+struct figure figure_bare_unit(const struct profile_info *info)
 {
 	const char *unit = info->counted.unit;
+
+	if (!unit || !unit[0] || strcmp(unit, "count") == 0)
+		unit = info->counted.type;
+	return printable(figure_of("%s", unit && unit[0] ? unit : "samples"));
+}
+
+struct figure figure_unit(const struct profile_info *info)
+{
+	static const char *const of_heap[HEAP_COLUMN_COUNT] = {
+		[HEAP_COLUMN_ALLOC_OBJECTS] = "objects allocated",
+		[HEAP_COLUMN_ALLOC_SPACE] = "allocated",
+		[HEAP_COLUMN_INUSE_OBJECTS] = "objects in use",
+		[HEAP_COLUMN_INUSE_SPACE] = "in use",
+	};
+	const char *type = info->counted.type;
 
 	if (quantity_has_waits(info->counted.quantity))
 		return figure_of("of %s time",
 				 info->counted.quantity == QUANTITY_WALL_TIME ? "wall" : "off-CPU");
-	if (!unit || !unit[0] || strcmp(unit, "count") == 0)
-		unit = info->counted.type;
+	if (heap_is_counted(info))
+		return figure_of("%s", of_heap[heap_column_of(info->counted)]);
+	if (column_is_bytes(info->counted))
+		return printable(figure_of("of %s", type && type[0] ? type : "data"));
+	return figure_bare_unit(info);
+}
 
-	struct figure figure = figure_of("%s", unit && unit[0] ? unit : "samples");
-
-	utf8_make_printable(figure.text, strlen(figure.text));
-	return figure;
+const char *figure_measure(const struct profile_info *info)
+{
+	if (column_is_bytes(info->counted))
+		return "size";
+	return heap_is_counted(info) ? "count" : "time";
 }
 
 struct figure figure_change(const struct profile_info *info, uint64_t before, uint64_t after)
@@ -107,6 +151,14 @@ struct figure figure_growth(uint64_t before, uint64_t after)
 	if (!before || !after)
 		return figure_of("%s", after ? "new" : "gone");
 	return figure_of("%+.1f%%", 100 * ((double)after - (double)before) / (double)before);
+}
+
+struct figure figure_whole_growth(const struct profile_info *info, uint64_t before, uint64_t after)
+{
+	if (!column_is_bytes(info->counted) || before == after)
+		return figure_growth(before, after);
+	return figure_of("%s, %s", figure_change(info, before, after).text,
+			 figure_growth(before, after).text);
 }
 
 static void add_fact(char **facts, const char *prefix, const char *text)
@@ -133,7 +185,7 @@ static char *describe_sums(const struct profile_info *info, uint64_t before, uin
 		return xasprintf("%s %s", figure_count(info, after).text, figure_unit(info).text);
 	return xasprintf("%s %s before, %s after (%s)", figure_count(info, before).text,
 			 figure_unit(info).text, figure_count(info, after).text,
-			 figure_growth(before, after).text);
+			 figure_whole_growth(info, before, after).text);
 }
 
 char *figures_describe(const struct profile_info *info, uint64_t sum_before, uint64_t sum)

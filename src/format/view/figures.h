@@ -10,16 +10,26 @@ struct figure {
 };
 
 PRINTF_LIKE(1) struct figure figure_of(const char *format, ...);
-struct figure figure_count(const struct profile_info *info, uint64_t count); /* "12.5", "1.25 s" */
+/* "12.5", "1.25 s" or "293 KiB". */
+struct figure figure_count(const struct profile_info *info, uint64_t count);
 struct figure figure_time(double microseconds);
+struct figure figure_size(uint64_t bytes); /* "512 B", "293 KiB", "1.5 GiB" */
 struct figure figure_share(uint64_t part, uint64_t whole); /* "12.5%" */
 bool figure_counts_event(const struct profile_info *info); /* and not samples of it */
-struct figure figure_unit(const struct profile_info *info); /* "samples", "of wall time" */
+
+/* What follows figure_count(): "samples", "of wall time", "in use". */
+struct figure figure_unit(const struct profile_info *info);
+/* What follows the count as it is stored: "samples", "microseconds", "bytes". */
+struct figure figure_bare_unit(const struct profile_info *info);
+/* What a function has more or less of: "time", "size" or "count". */
+const char *figure_measure(const struct profile_info *info);
 
 /* "+3", "-0.5" or "0". */
 struct figure figure_change(const struct profile_info *info, uint64_t before, uint64_t after);
 /* "+30.0%", "new" or "gone". */
 struct figure figure_growth(uint64_t before, uint64_t after);
+/* The same, but bytes also say by how many: "+3 MiB, +30.0%". */
+struct figure figure_whole_growth(const struct profile_info *info, uint64_t before, uint64_t after);
 
 /* "1980 samples, host web1, ...", with what is known. The caller frees it. */
 char *figures_describe(const struct profile_info *info, uint64_t sum_before, uint64_t sum);

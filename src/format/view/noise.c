@@ -32,7 +32,8 @@ const char *noise_remark(const struct profile_info *info, uint64_t sum_before, u
 {
 	if (!noise_is_known(info))
 		return NULL;
-	if (noise_has_few_samples(info, sum_before, sum))
+	/* A small heap is usual, and its leaks stand out all the same. */
+	if (noise_has_few_samples(info, sum_before, sum) && !column_is_bytes(info->counted))
 		return "There are too few samples to tell; ~ marks a change that noise can explain.";
 	return "~ marks a change that sampling noise can explain.";
 }

@@ -23,6 +23,9 @@ class Page {
     this.prefersDark.onchange = () => this.render();
     for (const graph of [this.mainGraph, this.callers, this.callees]) listenToPointer(this, graph);
     listenToKeys(this);
+    if (profile.whyEmpty) {
+      byId('empty').textContent = `${profile.whyEmpty.replace(/^./, first => first.toUpperCase())}.`;
+    }
     this.render();
     this.focusPane();
   }

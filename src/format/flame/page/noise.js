@@ -1,6 +1,7 @@
 // Which changes in a diff chance can explain. Counts of samples are taken to be Poisson's, so a
 // count's variance is the count times what one sample adds to it.
 /* exported knowsNoise, isNoise, fewSamplesText */
+/* global sizeText */
 'use strict';
 
 const NOISE_SIGMAS = 3;
@@ -24,6 +25,10 @@ function fewSamplesText(info, { total, totalBefore }) {
   const before = Math.round(totalBefore / info.sampleBefore);
   const after = Math.round(total / info.sampleAfter);
   if (Math.min(before, after) >= FEWEST_SAMPLES) return '';
+  if (info.unit === 'bytes') {
+    const spacing = sizeText(Math.max(info.sampleBefore, info.sampleAfter) / 10 ** info.decimals);
+    return `A stack was taken once in ${spacing}, so small changes cannot be told from noise.`;
+  }
   const [first, second] = info.comparesRange ? ['outside the range', 'in it'] : ['before', 'after'];
   return `Too few samples to tell a change from noise: ${before.toLocaleString('en')} ${first} ` +
     `and ${after.toLocaleString('en')} ${second}, where each side needs ${FEWEST_SAMPLES}.`;

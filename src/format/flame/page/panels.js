@@ -9,7 +9,11 @@ const FILTER_SORTS = {
   host: 'Hosts', container: 'Containers', unit: 'Units', app: 'Apps', process: 'Processes',
   pid: 'PIDs', root: 'Roots',
 };
-const HEADINGS = new Map([['wall', 'Wall-time profile'], ['off_cpu', 'Off-CPU profile']]);
+const HEADINGS = new Map([
+  ['wall', 'Wall-time profile'], ['off_cpu', 'Off-CPU profile'],
+  ['inuse_space', 'Heap profile'], ['inuse_objects', 'Heap profile'],
+  ['alloc_space', 'Allocation profile'], ['alloc_objects', 'Allocation profile'],
+]);
 const MOST_FILTERS_OF_A_SORT = 500;
 const STATUS_PX_A_LETTER = 14; // which leaves half the line to the figures
 
@@ -88,7 +92,9 @@ class Panels {
     const before = sums[`${measure}Before`];
     const count = sums[measure];
     if (this.info.isDiff) {
-      return `${amounts.short(before)} → ${amounts.long(count)} (${relativeChange(sums, measure)})`;
+      const size = amounts.isSize && before !== count ? `${amounts.change(before, count)}, ` : '';
+      const change = size + relativeChange(sums, measure);
+      return `${amounts.short(before)} → ${amounts.long(count)} (${change})`;
     }
     return amounts.long(count) + (root ? ` (${percent(count, root.total)})` : '');
   }
@@ -118,7 +124,13 @@ class Panels {
       return before + percent(total, node.total);
     };
     const inZoom = zoomed.stacks === root.stacks ? '' : `, ${shareOf(zoomed)} of the zoom`;
-    byId('matched').textContent = `${shareOf(root)} matched${inZoom}`;
+    const size = this.amounts.isSize ? ` (${this.describeSizes(matchedIn(root))})` : '';
+    byId('matched').textContent = `${shareOf(root)} matched${size}${inZoom}`;
+  }
+
+  describeSizes({ total, totalBefore }) {
+    const sizes = this.info.isDiff ? [totalBefore, total] : [total];
+    return sizes.map(size => this.amounts.short(size)).join(' → ');
   }
 
   showStatus(node, root) {

@@ -9,6 +9,7 @@ const WOKEN_BY = '[woken by]';
 class Profile {
   constructor(data) {
     this.info = data.info;
+    this.whyEmpty = data.empty;
     this.names = data.names;
     this.kinds = data.kinds;
     this.unnamed = new Set(data.unnamed);

@@ -94,7 +94,7 @@ class FunctionTable {
           onclick: () => page.reveal(caption),
         }, swatch(colour), briefName(name)),
         action('around', 'Callers', 'Its callers and callees', () => page.showFunction(caption)),
-        action('hide', 'Hide', 'Give its time to its callers',
+        action('hide', 'Hide', 'Count it as part of its callers',
           () => page.toggleHidden(String(caption)))));
     };
     return { key: 'name', title: 'Function', value, cell, isText: true };

@@ -1,10 +1,10 @@
 // Numbers as words, and words as elements. Names reach the page only as text, never as markup.
 /* exported byId, element, percent, signed, relativeChange, scaled, TIME_UNITS, Amounts */
-/* exported waitCountText, longestText */
+/* exported sizeText, waitCountText, longestText */
 'use strict';
 
 const TIME_UNITS = [['s', 1e9], ['ms', 1e6], ['µs', 1e3], ['ns', 1]];
-const SIZE_UNITS = [['GiB', 2 ** 30], ['MiB', 2 ** 20], ['KiB', 2 ** 10], ['B', 1]];
+const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
 const NANOSECONDS_IN = new Map(
   [['seconds', 1e9], ['milliseconds', 1e6], ['microseconds', 1e3], ['nanoseconds', 1]]);
 
@@ -43,6 +43,14 @@ function scaled(value, units) {
   return `${Number((value / size).toFixed(2))} ${name}`;
 }
 
+// As figure_size() in format/view/figures.c.
+function sizeText(bytes) {
+  let [size, unit] = [bytes, 0];
+  for (; size >= 1023.5; unit++) size /= 1024;
+  const decimals = unit ? (size < 10) + (size < 100) : 0;
+  return `${Number(size.toFixed(decimals))} ${SIZE_UNITS[unit]}`;
+}
+
 function waitCountText({ waitCount }) {
   return Math.round(waitCount).toLocaleString('en');
 }
@@ -59,7 +67,8 @@ class Amounts {
     // A scaled count has more decimals than say anything: two stay, or three digits.
     this.twoDecimals = new Intl.NumberFormat('en', { maximumFractionDigits: 2 });
     this.threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
-    this.isScaled = NANOSECONDS_IN.has(info.unit) || info.unit === 'bytes';
+    this.isSize = info.unit === 'bytes';
+    this.isScaled = NANOSECONDS_IN.has(info.unit) || this.isSize;
     this.noun = (info.unit !== 'count' && info.unit) || info.type || 'samples';
   }
 
@@ -71,12 +80,14 @@ class Amounts {
     }
     if (!this.isScaled) return this.digits.format(value);
     if (!value && unit === 'microseconds') return '0';
-    if (unit === 'bytes') return scaled(value, SIZE_UNITS);
+    if (this.isSize) return sizeText(value);
     return scaled(value * NANOSECONDS_IN.get(unit), TIME_UNITS);
   }
 
   long(count) {
     const text = this.short(count);
+    const { words } = this.info;
+    if (words) return `${text} ${text === '1' ? words.replace('objects', 'object') : words}`;
     if (this.isScaled) return text;
     return `${text} ${text === '1' && this.noun === 'samples' ? 'sample' : this.noun}`;
   }
