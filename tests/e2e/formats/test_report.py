@@ -12,6 +12,7 @@ import pytest
 
 from harness.hostprof import Outcome
 from harness.paths import HOSTPROF
+from harness.protobuf import message
 from harness.stores import decode, varints
 
 CLEAN = "app;main;größe😀 3\napp;main;read;vfs_read_[k] 12\n"
@@ -236,15 +237,6 @@ def test_random_files_merge_to_their_sum_and_survive_pprof(run):
     assert set(lines) == {f"{stack} {count} {count}" for stack, count in total.items()}
 
 
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def message(*fields):
-    return b"".join(varint(tag << 3) + varint(value) if isinstance(value, int)
-                    else varint(tag << 3 | 2) + varint(len(value)) + value for tag, value in fields)
-
-
 def pprof(count, counted=("samples", "count"), weighed=("cpu", "nanoseconds"), period=0):
     """Of one sample in main. With a period it has two values, as Go's CPU profiles do."""
     types = [(1, message((1, 2), (2, 3))), (1, message((1, 4), (2, 5)))]
@@ -269,7 +261,7 @@ def heap_profile():
         *((6, text.encode()) for text in strings), (11, message((1, 6), (2, 5))), (12, 524288))
 
 
-@pytest.mark.parametrize("output", ["all.pb.gz", "all.prof", "default.pgo"])
+@pytest.mark.parametrize("output", ["all.pb.gz", "all.prof"])
 def test_another_tools_pprof_stays_whole(run, tmp_path, output):
     assert run("report", "a", "a", "-o", "-", "-o", output, a=heap_profile()).stdout == "keep 128\n"
 
@@ -281,6 +273,15 @@ def test_another_tools_pprof_stays_whole(run, tmp_path, output):
     assert strings[decode(samples[1][3][0])[4][0]] == "bytes"
     assert [function[5] for function in functions] == [[11], [17]]
     assert strings[functions[1][3][0]] == "_Z4keepv" and merged[12] == [524288]
+
+
+def test_a_pgo_file_is_pprof_of_cpu_time(run, tmp_path):
+    assert run("report", "a", "-o", "default.pgo", a=pprof(3, period=1000)).status == 0
+    written = decode(gzip.decompress((tmp_path / "default.pgo").read_bytes()))
+    assert list(varints(decode(written[2][0])[2][0])) == [3, 3000]
+
+    run("report", "a", "-o", "heap.pgo", a=heap_profile()).assert_refused(2, "counts memory")
+    assert not (tmp_path / "heap.pgo").exists()
 
 
 def test_sample_types_that_a_merge_loses_are_told(run):
