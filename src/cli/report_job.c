@@ -245,7 +245,9 @@ int report_job_main(char *const *words, const struct command_help *help,
 	if (rc == 0 && (job.general.wants_help || job.general.wants_version))
 		rc = general_options_answer(&job.general, help, &err);
 	else if (rc == 0)
-		rc = gate_check_options(&job.gate, &err) ?: open_outputs(&job, &err) ?: compute(&job, &err) ?: check_outputs(&job, &err) ?: choose_focus(&job, &err);
+		rc = gate_check_options(&job.gate, &err) ?: open_outputs(&job, &err) ?: compute(&job, &err);
+	if (rc == 0)
+		rc = check_outputs(&job, &err) ?: choose_focus(&job, &err);
 	naming_finish(&job.naming, rc == 0);
 
 	if (rc < 0) {

@@ -117,8 +117,8 @@ def test_pprof_keeps_all_values_through_filters_and_merges(run, tmp_path):
     result = run("report", pprof(HEAP), pprof(FREED), "--exclude", "config", "-o", "a.pb.gz")
 
     assert result.lines("heaps are added up")
-    raw = words_of(subprocess.check_output([DEBIAN_GO, "tool", "pprof", "-raw", tmp_path / "a.pb.gz"],
-                                           env={**os.environ, "GOROOT": ""}, text=True))
+    command = [DEBIAN_GO, "tool", "pprof", "-raw", tmp_path / "a.pb.gz"]
+    raw = words_of(subprocess.check_output(command, env={**os.environ, "GOROOT": ""}, text=True))
     assert {"PeriodType: space bytes", "Period: 524288",
             "alloc_objects/count alloc_space/bytes inuse_objects/count inuse_space/bytes[dflt]"
             } <= set(raw)

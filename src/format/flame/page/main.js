@@ -23,9 +23,8 @@ class Page {
     this.prefersDark.onchange = () => this.render();
     for (const graph of [this.mainGraph, this.callers, this.callees]) listenToPointer(this, graph);
     listenToKeys(this);
-    if (profile.whyEmpty) {
-      byId('empty').textContent = `${profile.whyEmpty.replace(/^./, first => first.toUpperCase())}.`;
-    }
+    const { whyEmpty } = profile;
+    if (whyEmpty) byId('empty').textContent = `${whyEmpty[0].toUpperCase()}${whyEmpty.slice(1)}.`;
     this.render();
     this.focusPane();
   }
