@@ -7,7 +7,7 @@
 static void a_heap_is_named_as_the_stores_know_it(void **state)
 {
 	struct profile_info info = { .event = "heap",
-				     .spaced = { "space", "bytes" },
+				     .spaced = { .type = "space", .unit = "bytes" },
 				     .spacing = 4096 };
 	AUTO(profile_free) struct profile *whole = profile_new(SIZE_MAX);
 
