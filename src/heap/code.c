@@ -96,8 +96,14 @@ static struct destination local_destination(const struct allocator_code *code, u
 {
 	const struct known_function *known = known_functions_at(code->functions, elf_vaddr);
 
-	return known ? (struct destination){ elf_vaddr, false, known->role, known->kind }
-		     : (struct destination){ .elf_vaddr = elf_vaddr };
+	if (known)
+		return (struct destination){ elf_vaddr, false, known->role, known->kind };
+
+	/* glibc's calloc for arm64 goes straight to a memset that has no symbol. */
+	bool is_memset = instruction_starts_memset(read_code(code->elf, elf_vaddr, MAX_STUB_BYTES),
+						   code->is_arm64);
+	return (struct destination){ .elf_vaddr = elf_vaddr,
+				     .role = is_memset ? ROLE_MEMSET : ROLE_NONE };
 }
 
 static struct destination linked_destination(const struct allocator_code *code, uint32_t index)

@@ -235,6 +235,15 @@ uint64_t instruction_stub_slot(struct cursor code, uint64_t elf_vaddr, bool is_a
 	return is_arm64 ? arm64_stub_slot(code, elf_vaddr) : x86_stub_slot(code, elf_vaddr);
 }
 
+bool instruction_starts_memset(struct cursor code, bool is_arm64)
+{
+	uint32_t bits = cursor_u32(&code);
+
+	if (bits == ARM64_NOP || arm64_is_bti(bits))
+		bits = cursor_u32(&code);
+	return is_arm64 && bits == 0x4e010c20; /* dup v0.16b, w1 */
+}
+
 bool instruction_is_switch(const struct instruction *before, const struct instruction *jump)
 {
 	if (jump->flow != FLOW_JUMP || jump->target_vaddr || jump->slot_vaddr)

@@ -49,6 +49,9 @@ bool instruction_decode(struct cursor code, uint64_t elf_vaddr, bool is_arm64,
 /* The slot through which the PLT stub at the start of code jumps, or 0 if it is no stub. */
 uint64_t instruction_stub_slot(struct cursor code, uint64_t elf_vaddr, bool is_arm64);
 
+/* Whether code starts as every memset for arm64 does, and nothing else that an allocator calls. */
+bool instruction_starts_memset(struct cursor code, bool is_arm64);
+
 /* Whether jump, which follows before, looks like that of a switch and not like a tail call. */
 bool instruction_is_switch(const struct instruction *before, const struct instruction *jump);
 

@@ -82,12 +82,19 @@ static void add_path(struct walk *walk, uint64_t elf_vaddr, const struct trace_v
 		walk->failed = true;
 }
 
+/* An operator that merely calls malloc has no entry site. */
+static bool replaces_call(struct walk *walk, struct destination to)
+{
+	return role_is_probed(to.role) && site_has_result(to.kind) &&
+	       (to.role == ROLE_ENTRY || paths_may_bypass_probes(walk->code, to.elf_vaddr));
+}
+
 static void take_jump(struct walk *walk, const struct instruction *jump,
 		      const struct trace_values *values)
 {
 	struct destination to = allocator_code_destination(walk->code, jump);
 
-	if (to.role == ROLE_NO_RETURN || (role_is_probed(to.role) && site_has_result(to.kind)))
+	if (to.role == ROLE_NO_RETURN || replaces_call(walk, to))
 		return;
 	if (to.elf_vaddr && to.role != ROLE_MEMSET) {
 		add_label(walk, to.elf_vaddr);
