@@ -120,9 +120,9 @@ static bool decode_x86(struct cursor code, struct instruction *out)
 	};
 	const struct x86_instruction *x86 = &out->x86;
 
-	if (!x86_decode(code, true, &out->x86))
+	if (!code.pos || !x86_decode(code, true, &out->x86))
 		return false;
-	code = cursor_take(&code, x86->length);
+	code.left = x86->length;
 	out->next_vaddr = out->elf_vaddr + x86->length;
 	out->flow = flows[x86->flow];
 	out->breakpoint = x86_breakpoint(code, x86);

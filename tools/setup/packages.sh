@@ -16,6 +16,7 @@ TEST_PACKAGES=(clang-format clang-tidy shellcheck flake8 mypy eslint
 	binutils dwz g++ golang-go lld llvm mold musl-tools redis-tools runc rustc
 	libxml2-utils openssl protobuf-compiler procps strace time tmux util-linux wrk xz-utils
 	gdc ocaml-nox perl
+	libjemalloc-dev libmimalloc-dev libtcmalloc-minimal4
 	ca-certificates e2fsprogs git python3-yaml
 	"${SCRIPT_PACKAGES[@]}" php-excimer ruby-stackprof
 	debian-archive-keyring device-tree-compiler qemu-system-arm qemu-system-x86 qemu-user)
