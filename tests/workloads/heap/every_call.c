@@ -26,7 +26,9 @@ WEAK void *mi_calloc_aligned(size_t count, size_t size, size_t alignment);
 
 static void *got(void *block, size_t size)
 {
+#ifdef __x86_64__
 	__asm__ volatile("int3" : : "D"(block), "S"(size) : "memory");
+#endif
 	return block;
 }
 
