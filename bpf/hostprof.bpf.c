@@ -5,6 +5,7 @@
 #include "bpf/waits/timing.h"
 
 #include "bpf/btf_check.h"
+#include "bpf/heap/entries.h"
 #include "bpf/leases.h"
 #include "bpf/probes/entries.h"
 #include "bpf/samplers/entries.h"

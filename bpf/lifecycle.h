@@ -146,7 +146,7 @@ static __always_inline __u32 process_id(struct task_struct *task)
 /* Its calls go unseen until user space has placed one. */
 static __always_inline bool needs_uprobe(const struct lifecycle_record *record)
 {
-	return settings.probe_kind == PROBE_UPROBE && record->selected;
+	return is_probed_in_user_mode(settings.probe_kind) && record->selected;
 }
 
 SEC("raw_tp/sched_process_fork")

@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#include "bpf/heap/records.h"
 #include "bpf/machine.h"
 #include "bpf/probes/records.h"
 #include "bpf/script/records.h"
@@ -79,6 +80,7 @@ enum section_type {
 	SECTION_WAIT, /* struct wait_start_record */
 	SECTION_SLEEPER, /* struct sleeper_record */
 	SECTION_WAKE_UP, /* struct wake_up_record */
+	SECTION_HEAP_CHANGE, /* struct heap_change_record */
 };
 
 struct section {
@@ -216,6 +218,7 @@ struct settings {
 	__u64 chain_bytes;
 	__u64 key_seed;
 	__u64 min_wait_ns; /* a shorter wait without a stack is left out */
+	__u64 heap_distance; /* the mean number of bytes from one stack to the next */
 	__u32 own_pid, first_switch_builder, sweep_builder;
 	__u8 times_waits, takes_wakers, may_read_user_memory;
 	__u8 frame_pointers, user_only, kernel_only, include_idle, wants_lines;
@@ -272,6 +275,7 @@ struct record_builder {
 	__u64 is_urgent, is_short_of_room;
 	__u64 copied_start, copied_end;
 	__u64 known_low, known_high; /* of a stack whose bounds a runtime has told, or 0 */
+	__u64 allocator_pc; /* where the call began that is now returning */
 	struct stack_rest rest;
 	/* Not on the stack: older verifiers allow a whole chain of calls 512 bytes. */
 	struct go_g g0, goroutine;

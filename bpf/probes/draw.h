@@ -59,12 +59,11 @@ static __always_inline bool wins_one_in(__u64 count)
 	return count == 1 || (bpf_get_prandom_u32() * count) >> 32 == 0;
 }
 
-/* The call's weight, or 0 if it is passed over. */
-static __always_inline __u32 draw_call(void)
+static __always_inline __u64 period_within_budget(void)
 {
 	const struct probe_budget *budget = the_probe_budget();
 	if (!budget)
-		return 0;
+		return MAX_PROBE_WEIGHT;
 
 	__u64 free_ns = bpf_ktime_get_ns() + FREE_DEBT_NS, paid_ns = budget->paid_ns;
 	__u64 weight = settings.probe_period;
@@ -77,6 +76,14 @@ static __always_inline __u32 draw_call(void)
 		if (weight > MAX_PROBE_WEIGHT)
 			weight = MAX_PROBE_WEIGHT;
 	}
+	return weight;
+}
+
+/* The call's weight, or 0 if it is passed over. */
+static __always_inline __u32 draw_call(void)
+{
+	__u64 weight = period_within_budget();
+
 	return wins_one_in(weight) ? weight : 0;
 }
 

@@ -9,19 +9,6 @@
 
 struct samplers probe_samplers SEC(".maps");
 
-/*
- * A run may be interrupted or preempted by another on its CPU. Linux 5.10 has no atomic that
- * returns a value, but of two that add and then look, at most one finds itself alone.
- */
-static __always_inline bool claim_builder(struct probe_cpu *cpu)
-{
-	__sync_fetch_and_add(&cpu->claims, 1);
-	if (*(volatile __u64 *)&cpu->claims == 1)
-		return true;
-	__sync_fetch_and_add(&cpu->claims, -1);
-	return false;
-}
-
 static __always_inline int enter_call(void *context)
 {
 	__u32 index = bpf_get_smp_processor_id(), weight = 0;

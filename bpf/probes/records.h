@@ -14,7 +14,13 @@ enum probe_kind {
 	PROBE_TRACEPOINT,
 	PROBE_KPROBE,
 	PROBE_UPROBE,
+	PROBE_HEAP,
 };
+
+static inline int is_probed_in_user_mode(enum probe_kind kind)
+{
+	return kind == PROBE_UPROBE || kind == PROBE_HEAP;
+}
 
 /* One for each CPU, in a cache line of its own. */
 struct probe_cpu {
@@ -24,7 +30,8 @@ struct probe_cpu {
 	__u64 thinned; /* samples that stand for more calls than was asked for */
 	__u32 weight; /* of the holder's call; 0 if the filters have yet to judge it */
 	__u32 is_left_out;
-	__u64 unused[3];
+	__u64 allocator_calls, blocks_without_room;
+	__u64 unused;
 };
 
 /* Each sample runs up a debt, which time pays off. */

@@ -6,20 +6,34 @@
 
 #define RING_STEPS 16
 
+/*
+ * A run may be interrupted or preempted by another on its CPU. Linux 5.10 has no atomic that
+ * returns a value, but of two that add and then look, at most one finds itself alone.
+ */
+static __always_inline bool claim_builder(struct probe_cpu *cpu)
+{
+	__sync_fetch_and_add(&cpu->claims, 1);
+	if (*(volatile __u64 *)&cpu->claims == 1)
+		return true;
+	__sync_fetch_and_add(&cpu->claims, -1);
+	return false;
+}
+
+static __always_inline void release_builder(struct probe_cpu *cpu)
+{
+	__sync_fetch_and_add(&cpu->claims, -1);
+}
+
 /* A burst can outrun the reader. Past half the ring, each sixteenth halves the chance. */
-static __always_inline __u32 draw_for_room(__u32 weight)
+static __always_inline __u32 thinning_for_room(void)
 {
 	void *ring = own_sample_ring();
 	if (!ring)
-		return weight;
+		return 1;
 
 	__u64 step = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) * RING_STEPS /
 		     bpf_ringbuf_query(ring, BPF_RB_RING_SIZE);
-	if (step < RING_STEPS / 2)
-		return weight;
-
-	__u32 factor = 2 << (step % (RING_STEPS / 2));
-	return wins_one_in(factor) ? weight * factor : 0;
+	return step < RING_STEPS / 2 ? 1 : 2 << (step % (RING_STEPS / 2));
 }
 
 /* At a function's first instruction, a kernel that goes by frame pointers skips its caller. */
@@ -53,7 +67,7 @@ static __always_inline bool is_wanted_caller(struct task_struct *task)
 
 	/* Without a stack pointer, all that an idle CPU does counts as an interrupt's work. */
 	return pid != settings.own_pid &&
-	       identify((__u64)task, pid, settings.probe_kind != PROBE_UPROBE, 0) &&
+	       identify((__u64)task, pid, !is_probed_in_user_mode(settings.probe_kind), 0) &&
 	       (!settings.by_container || is_in_wanted_container((__u64)task));
 }
 
@@ -69,11 +83,10 @@ static __always_inline void take_call(void *context, bool has_registers, struct 
 	if (!builder || !is_wanted)
 		return;
 
-	__u32 weight = cpu->weight ?: draw_call();
-	if (weight)
-		weight = draw_for_room(weight);
-	if (!weight)
+	__u32 weight = cpu->weight ?: draw_call(), thinning = thinning_for_room();
+	if (!weight || !wins_one_in(thinning))
 		return;
+	weight *= thinning;
 	pay_for_sample();
 	cpu->thinned += weight > settings.probe_period;
 
@@ -92,7 +105,7 @@ static __always_inline void take_call(void *context, bool has_registers, struct 
 static __always_inline void end_call(struct probe_cpu *cpu, struct cpu_counters *counts)
 {
 	__sync_fetch_and_add(&counts->finished_runs, 1);
-	__sync_fetch_and_add(&cpu->claims, -1);
+	release_builder(cpu);
 }
 
 static __always_inline int sample_call(void *context, bool has_registers)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/probes/sample.h"
+#include "bpf/heap/sample.h"
 #include "bpf/waits/wakers.h"
 
 SEC("perf_event")
@@ -52,6 +52,12 @@ SEC("kprobe")
 int sample_breakpoint(void *context)
 {
 	return sample_call(context, true);
+}
+
+SEC("kprobe")
+int sample_heap(void *context)
+{
+	return sample_heap_change(context);
 }
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

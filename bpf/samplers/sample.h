@@ -81,6 +81,9 @@ VERIFIED_ONCE int add_user_registers(__u64 task_address)
 	if (read_user_registers(task, registers) < 0 || !registers->pc)
 		return RECORD_STACK_NONE;
 
+	/* All else is as it was then, and some compilers describe no epilogue in their CFI. */
+	if (settings.probe_kind == PROBE_HEAP)
+		registers->pc = builder->allocator_pc;
 	builder->record.is_32_bit = is_32_bit(registers);
 	discover(builder->record.pid, (__u64)task);
 	/* Its command line must be read while it lives. */

@@ -15,8 +15,11 @@
 #include "capture/bpf/rings.h"
 #include "capture/bpf/stack_pages.h"
 #include "capture/decode.h"
+#include "capture/heap/change_decode.h"
+#include "capture/heap/live_blocks.h"
 #include "capture/host/capabilities.h"
 #include "capture/host/unsafe_kernel.h"
+#include "capture/inbox.h"
 #include "capture/perf/sampling.h"
 #include "capture/perf/side_band.h"
 #include "capture/perf/supervisor.h"
@@ -60,6 +63,7 @@ struct capture {
 
 	struct event_list arrivals; /* not samples, and not shown to the observer yet */
 	struct event_list lifecycle_arrivals;
+	struct inbox inbox;
 	struct pending pending;
 	struct fp_counts fp_counts;
 	struct stack_pages stack_pages;
@@ -100,6 +104,14 @@ static void take_sample(struct capture *capture, struct event *event, struct sta
 		fp_counts_await(&capture->fp_counts, key, event);
 }
 
+static void take_event(struct capture *capture, struct event *event, struct stack_key key)
+{
+	if (event->type == EVENT_SAMPLE)
+		take_sample(capture, event, key);
+	else
+		pending_add(&capture->pending, event);
+}
+
 static int take_record(void *context, struct cursor record)
 {
 	struct capture *capture = context;
@@ -111,16 +123,15 @@ static int take_record(void *context, struct cursor record)
 		return stack_pages_add(&capture->stack_pages, record) ? 0 : -EBADMSG;
 	if (wait_ledger_is_report(record))
 		event = wait_ledger_decode(record);
+	else if (change_decode_is_notice(record))
+		event = change_decode_notice(record);
 	else
 		event = decode_sample(
 			stack_pages_join(&capture->stack_pages, record, !capture->is_crowded),
 			max_frames, &key);
 	if (!event)
 		return -EBADMSG;
-	if (event->type == EVENT_SAMPLE)
-		take_sample(capture, event, key);
-	else
-		pending_add(&capture->pending, event);
+	take_event(capture, event, key);
 	return 0;
 }
 
@@ -138,8 +149,8 @@ static void avoid_unsafe_reads(struct capture_options *options)
 	enum probe_kind probe = probe_event_kind(probe_event_in(options));
 	struct utsname system;
 
-	/* These two come straight from user space, so no lock of the kernel's is held. */
-	if (probe == PROBE_SYSCALL || probe == PROBE_UPROBE)
+	/* These come straight from user space, so no lock of the kernel's is held. */
+	if (probe == PROBE_SYSCALL || probe == PROBE_UPROBE || options->mode == MODE_HEAP)
 		return;
 	options->avoids_user_reads = uname(&system) == 0 && kernel_is_unsafe_for_user_reads(
 								    system.release, system.version);
@@ -171,6 +182,7 @@ int capture_new(const struct capture_options *options, struct capture **out, str
 
 	pthread_mutex_init(&capture->lock, NULL);
 	watermark_init(&capture->observed);
+	inbox_init(&capture->inbox);
 	capture->options = *options;
 	avoid_unsafe_reads(&capture->options);
 	capture->alertness = alertness_make(&capture->options);
@@ -188,7 +200,7 @@ int capture_new(const struct capture_options *options, struct capture **out, str
 		rc = open_rings(capture, err);
 	if (rc == 0)
 		rc = programs_attach_lifecycle(capture->programs, err);
-	if (rc == 0 && options->mode != MODE_CPU)
+	if (rc == 0 && capture_mode_has_waits(options->mode))
 		rc = prepare_for_waits(capture, err);
 	if (rc == 0 && probe_event_in(options))
 		rc = call_counter_new(capture->programs, &capture->call_counter, err);
@@ -226,6 +238,7 @@ void capture_free(struct capture *capture)
 	event_list_done(&capture->lifecycle_arrivals);
 	event_list_done(&capture->pending.events);
 	watermark_done(&capture->observed);
+	inbox_done(&capture->inbox);
 	cpu_choice_done(&capture->cpus);
 	pthread_mutex_destroy(&capture->lock);
 	free(capture);
@@ -264,9 +277,16 @@ int capture_add_cpu(struct capture *capture, int cpu, struct error *err)
 	return sampling_reopen(capture->sampling, cpu, capture->is_sampling, err);
 }
 
-int capture_probe_fd(const struct capture *capture)
+struct probe_programs capture_probe_programs(const struct capture *capture)
 {
-	return call_counter_program_fd(capture->call_counter);
+	const struct probe_maps *maps = call_counter_maps(capture->call_counter);
+
+	return (struct probe_programs){ maps->program_fds, maps->hook->kind == HOOK_HEAP_LINKS };
+}
+
+void capture_add_events(struct capture *capture, struct event_list *events)
+{
+	inbox_put(&capture->inbox, events);
 }
 
 void capture_set_observer(struct capture *capture, struct capture_observer observer)
@@ -383,6 +403,10 @@ static int drain(struct capture *capture, struct error *err)
 	side_band_set_muted(capture->side_band, !capture->alertness.is_alert);
 	capture->saw_strange = false;
 
+	struct event_list others = inbox_take(&capture->inbox);
+	vector_for_each(event, &others)
+		take_event(capture, *event, (struct stack_key){ 0 });
+	vector_done(&others);
 	if (rc == 0)
 		rc = rings_read_samples(capture->rings);
 	return rc < 0 ? error_sys(err, rc, "read the BPF rings") : 0;
@@ -436,7 +460,7 @@ static int supervise(struct capture *capture, struct error *err)
 
 	capture->next_check_ns = clock_now_ns() + SUPERVISOR_INTERVAL_NS;
 	stack_pages_tidy(&capture->stack_pages);
-	if (capture->call_counter)
+	if (capture->call_counter && capture->options.mode == MODE_CPU)
 		call_counter_check(capture->call_counter);
 	LOCK_SCOPE(&capture->lock);
 	int rc = capture->is_sampling
@@ -555,11 +579,19 @@ static void teach_stack(void *context, pid_t pid, pid_t tid, const struct stack_
 	programs_teach_stack(((struct capture *)context)->programs, pid, tid, lesson);
 }
 
+static int sweep_heap(void *context, live_block_visitor *keep, void *keep_context)
+{
+	const struct capture *capture = context;
+
+	return live_blocks_sweep(call_counter_maps(capture->call_counter)->live_blocks_fd, keep,
+				 keep_context);
+}
+
 struct event_source capture_as_source(struct capture *capture)
 {
 	return (struct event_source){ capture,	      await_observer,  be_prompt,
 				      exclude_cgroup, add_script_file, forget_script_code,
-				      teach_stack };
+				      teach_stack, sweep_heap };
 }
 
 void capture_set_weight(struct capture *capture, uint32_t weight)
@@ -588,7 +620,9 @@ void capture_count(const struct capture *capture, struct account *account)
 {
 	struct cpu_counters total = programs_total_counters(capture->programs);
 
-	account->taken = total.taken;
+	account->lost[LOSS_HEAP_FULL] =
+		capture->call_counter ? call_counter_blocks_without_room(capture->call_counter) : 0;
+	account->taken = total.taken + capture->inbox.samples + account->lost[LOSS_HEAP_FULL];
 	account->lost[LOSS_RING_FULL] = total.ring_full;
 	account->lost[LOSS_BACKLOG] = capture->pending.dropped_samples + capture->fp_counts.orphans;
 	if (!capture->wait_timer)
@@ -648,6 +682,7 @@ void capture_describe(struct capture *capture, struct summary *summary)
 	sampling_list_attempts(capture->sampling, summary);
 	if (capture->call_counter)
 		call_counter_describe(capture->call_counter, &summary->calls);
+	summary->calls.are_counted = capture->call_counter && capture->options.mode == MODE_CPU;
 	summary->tracking_gaps = capture->gaps;
 	summary->unwind = xstrdup(capture->options.unwind == UNWIND_FULL ? "full" : "fp");
 }

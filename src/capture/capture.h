@@ -51,8 +51,16 @@ bool capture_is_candidate(const struct capture *capture, pid_t pid);
 const struct cpu_choice *capture_cpus(const struct capture *capture);
 int capture_add_cpu(struct capture *capture, int cpu, struct error *err);
 
-/* If the event is a uprobe, the program that it is to run. Borrowed. */
-int capture_probe_fd(const struct capture *capture);
+/* What uprobes are to run. Borrowed. */
+struct probe_programs {
+	const int *fds; /* by enum heap_site; for any other uprobe, the first */
+	bool are_for_links; /* see hook_open_uprobe_link() */
+};
+
+struct probe_programs capture_probe_programs(const struct capture *capture);
+
+/* Takes events that do not come from the kernel, and leaves the list empty. From any thread. */
+void capture_add_events(struct capture *capture, struct event_list *events);
 
 /* Before the first batch. */
 void capture_set_observer(struct capture *capture, struct capture_observer observer);

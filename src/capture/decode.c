@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/prefetch.h"
+#include "capture/heap/change_decode.h"
 #include "capture/oom_decode.h"
 #include "capture/registers.h"
 #include "capture/script_decode.h"
@@ -164,6 +165,9 @@ static bool read_sections(struct cursor sections, size_t max_chain_frames,
 				return false;
 		} else if (type == SECTION_WAKE_UP) {
 			if (!read_wake_up(section, &sample->wake_up))
+				return false;
+		} else if (type == SECTION_HEAP_CHANGE) {
+			if (!change_decode(section, &sample->heap))
 				return false;
 		} else if (type == SECTION_SLEEPER) {
 			read_sleeper(section, sample);

@@ -14,7 +14,13 @@ enum capture_mode {
 	MODE_CPU,
 	MODE_OFF_CPU, /* waits only; the frequency sets the budget of their stacks */
 	MODE_WALL, /* both */
+	MODE_HEAP, /* the period is in bytes */
 };
+
+static inline bool capture_mode_has_waits(enum capture_mode mode)
+{
+	return mode == MODE_OFF_CPU || mode == MODE_WALL;
+}
 
 enum unwind_mode {
 	UNWIND_FULL,

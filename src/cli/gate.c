@@ -71,7 +71,7 @@ static void tell(const struct gate *gate, const struct profile_info *info,
 		log_warning(
 			"there are too few %s to tell a growth of %g%% from noise; record for longer, or with %s",
 			is_size ? "bytes" : "samples", gate->percent,
-			is_size ? "stacks fewer bytes apart" : "a higher -F");
+			is_size ? "a lower -c" : "a higher -F");
 	else
 		log_info(
 			"none of %zu function%s grew by more than %g%%, beyond sampling noise; %zu did within it",

@@ -48,7 +48,7 @@ static const struct option_spec duration_options[] = {
 
 static const struct option_group groups[] = {
 	{ "Sampling", duration_options, offsetof(struct run, recording.duration_ns) },
-	{ NULL, sampling_mode_options, offsetof(struct run, recording.settings) },
+	{ NULL, sampling_record_mode_options, offsetof(struct run, recording.settings) },
 	{ NULL, sampling_event_options, offsetof(struct run, recording.settings) },
 	{ NULL, sampling_kernel_options, offsetof(struct run, recording.settings) },
 	{ "Filters (different kinds must all match)", sampling_filter_options,
@@ -90,6 +90,7 @@ static const struct command_help help = {
 		   "  sudo hostprof -d 10 > host.folded\n"
 		   "  sudo hostprof -p 1234 --group-by thread -o threads.folded\n"
 		   "  sudo hostprof -p 1234 --mode wall -d 10 -o waits.html\n"
+		   "  sudo hostprof -p 1234 --mode heap -d 60 -o leaks.html\n"
 		   "  sudo hostprof -F 999 -o build.folded -- make -j8\n"
 		   "\n"
 		   "Exit status: 0 done, 1 failed, 2 wrong usage, 3 this host cannot profile.\n"
@@ -131,6 +132,8 @@ static int prepare(struct run *run, struct error *err)
 	if (rc < 0)
 		return rc;
 	rc = outputs_open_for_person(&run->outputs, err);
+	if (rc == 0 && run->recording.settings.recorder.capture.mode == MODE_HEAP)
+		rc = outputs_check_counted(&run->outputs, column_of(QUANTITY_HEAP), err);
 	if (rc < 0)
 		return rc;
 	rc = run->command ? fork_command(run, err) : 0;

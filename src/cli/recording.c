@@ -32,11 +32,13 @@ int recording_prepare(struct recording *recording, struct error *err)
 
 void recording_cater_for(struct recording *recording, const struct format *format)
 {
+	enum capture_mode mode = recording->options.capture.mode;
+
 	recording->options.labels |= format->shows_labels;
 	recording->options.detail.addresses |= format->shows_addresses;
 	recording->options.capture.wants_times |=
-		format->shows_times ||
-		(format->counts_waits && recording->options.capture.mode != MODE_CPU);
+		(format->shows_times && mode != MODE_HEAP) ||
+		(format->counts_waits && capture_mode_has_waits(mode));
 	if (format->is_buffered)
 		profile_expect_buffered_writer();
 }

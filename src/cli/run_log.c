@@ -8,8 +8,10 @@
 #include "base/plural.h"
 #include "capture/probes/probe_event.h"
 #include "cli/calls_log.h"
+#include "cli/heap_log.h"
 #include "cli/naming_advice.h"
 #include "cli/withheld_advice.h"
+#include "format/view/figures.h"
 
 #define NOTABLE_PERCENT 1.0
 #define NOTABLE_TRUNCATIONS 5 /* in a short run, one odd sample is more than a percent */
@@ -54,6 +56,8 @@ char *run_log_describe(const struct capture_options *options, const char *event,
 {
 	if (options->mode == MODE_OFF_CPU)
 		return xstrdup("waits");
+	if (options->mode == MODE_HEAP)
+		return xasprintf("the heap every %s", figure_size(options->period).text);
 	if (probe_event_in(options) && options->period == 1)
 		return xasprintf("every call of %s", event);
 	if (options->period)
@@ -83,7 +87,7 @@ void run_log_progress(enum capture_mode mode, const struct account *account, uin
 	if (duration_ns)
 		snprintf(limit, sizeof(limit), " of %g", seconds(duration_ns));
 	log_status("%.1f%s s, %" PRIu64 " %s%s, %" PRIu64 " lost", seconds(elapsed_ns), limit,
-		   account->taken, mode == MODE_CPU ? "sample" : "stack", plural(account->taken),
+		   account->taken, capture_mode_has_waits(mode) ? "stack" : "sample", plural(account->taken),
 		   total_lost(account));
 }
 
@@ -114,12 +118,16 @@ static void advise(const struct summary *summary)
 
 	for (size_t i = 0; i < LOSS_COUNT; i++) {
 		double share = percent(account->lost[i], account->taken);
-		bool has_too_many_calls = summary->calls.are_counted && i != LOSS_LATE_NAME;
+		bool is_of_rate = i == LOSS_RING_FULL || i == LOSS_BACKLOG;
+		const char *advice = losses[i].advice;
 
+		if (is_of_rate && summary->calls.are_counted)
+			advice = "take fewer calls with -c";
+		if (is_of_rate && summary->quantity == QUANTITY_HEAP)
+			advice = "raise -c";
 		if (share >= NOTABLE_PERCENT)
 			log_warning("%.1f%% of samples were lost (%s): %s", share, losses[i].key,
-				    has_too_many_calls ? "take fewer calls with -c"
-						       : losses[i].advice);
+				    advice);
 	}
 	for (size_t i = 0; i < TRUNCATION_COUNT; i++) {
 		uint64_t count = account->truncated[i];
@@ -138,6 +146,8 @@ static double percent_of_frames_named(const struct profile *profile)
 
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
 		struct stack stack = profile_stack(profile, id);
+		/* A heap may have nothing in use. */
+		uint64_t weight = MAX(stack.count, 1);
 
 		for (size_t i = 0; i < stack.depth; i++) {
 			struct frame frame = profile_frame(profile, frame_path_at(stack.frames, i));
@@ -145,8 +155,8 @@ static double percent_of_frames_named(const struct profile *profile)
 			if (frame.kind == FRAME_ROOT ||
 			    (frame.kind == FRAME_MARKER && !frame.unnamed))
 				continue;
-			all += stack.count;
-			named += frame.unnamed ? 0 : stack.count;
+			all += weight;
+			named += frame.unnamed ? 0 : weight;
 		}
 	}
 	return percent(named, all);
@@ -183,6 +193,7 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 {
 	const struct account *account = &summary->samples;
 	const char *event = summary->event ? summary->event : "no event";
+	bool is_heap = summary->quantity == QUANTITY_HEAP;
 
 	log_verbose("used %.2f s of CPU time and %" PRIu64 " MiB of memory",
 		    seconds(summary->self.cpu_ns), summary->self.peak_memory_bytes / MIB);
@@ -194,7 +205,14 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 			seconds(summary->duration_ns));
 		return;
 	}
-	calls_log_doubts(summary);
+	if (is_heap)
+		heap_log_doubts(summary, profile);
+	else
+		calls_log_doubts(summary);
+	if (saw_nothing && is_heap) {
+		heap_log_nothing(summary);
+		return;
+	}
 	if (saw_nothing && calls_log_none_fired(summary))
 		return;
 	if (saw_nothing) {
@@ -222,10 +240,10 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 		return;
 	}
 
-	AUTO(free) char *calls = calls_log_total(summary);
+	AUTO(free) char *total = is_heap ? heap_log_total(summary) : calls_log_total(summary);
 	log_info("%s: %s%" PRIu64
 		 " sample%s in %.1f s, %.1f%% complete, %.1f%% of frames named, %.1f%% lost",
-		 event, calls, account->written, plural(account->written),
+		 event, total, account->written, plural(account->written),
 		 seconds(summary->duration_ns), percent(account->complete, account->written),
 		 percent_of_frames_named(profile), percent(total_lost(account), account->taken));
 }

@@ -29,3 +29,17 @@ bool container_id_of_cgroup(const char *name, char id[CONTAINER_ID_SIZE])
 	id[ID_LEN] = '\0';
 	return true;
 }
+
+const char *container_cgroup_in(char *text)
+{
+	const char *innermost = NULL;
+	char id[CONTAINER_ID_SIZE];
+
+	for (char *line; !innermost && (line = strsep(&text, "\n"));) {
+		for (const char *name; (name = strsep(&line, "/"));) {
+			if (container_id_of_cgroup(name, id))
+				innermost = name;
+		}
+	}
+	return innermost;
+}

@@ -13,10 +13,9 @@
 enum heap_action {
 	HEAP_NONE,
 	HEAP_ALLOCATE,
-	HEAP_FREE,
 	/* These are of a range of addresses, and have a block only if they were drawn. */
 	HEAP_MAP,
-	HEAP_RESERVE, /* it is mapped, or made, inaccessible */
+	HEAP_RESERVE, /* it is mapped, but not writable */
 	HEAP_COMMIT, /* what is reserved of it becomes writable */
 	HEAP_UNMAP,
 	HEAP_MOVE, /* the range that was at old_address, as by mremap */

@@ -23,6 +23,8 @@ enum user_stack {
 	USER_STACK_NONE, /* a kernel thread, or not asked for */
 	USER_STACK_COPIED, /* registers and memory */
 	USER_STACK_WALKED, /* user_frames, from the kernel's frame-pointer walk */
+	/* user_frames, all return addresses, as a runtime noted them. Only the pid is known. */
+	USER_STACK_RECORDED,
 	USER_STACK_IN_EXEC,
 	USER_STACK_IN_EXIT,
 };
@@ -87,3 +89,9 @@ struct sample {
 	struct wake_up wake_up;
 	struct heap_change heap;
 };
+
+static inline bool sample_has_user_stack(const struct sample *sample)
+{
+	return sample->user_stack == USER_STACK_COPIED || sample->user_stack == USER_STACK_WALKED ||
+	       sample->user_stack == USER_STACK_RECORDED;
+}

@@ -26,9 +26,15 @@ static void ignore_lesson(void *context, pid_t pid, pid_t tid, const struct stac
 {
 }
 
+static int sweep_nothing(void *context, live_block_visitor *keep, void *keep_context)
+{
+	return 0;
+}
+
 const struct event_source event_source_none = { .await = await_nothing,
 						.be_prompt = ignore_promptness,
 						.exclude_cgroup = ignore_name,
 						.add_script_file = ignore_file,
 						.forget_script_code = ignore_number,
-						.teach_stack = ignore_lesson };
+						.teach_stack = ignore_lesson,
+.sweep_heap = sweep_nothing };

@@ -16,6 +16,8 @@ struct stack_lesson;
 /* Gives the ELF bytes of a sampler's BPF object. */
 typedef const void *sampler_object(size_t *size);
 
+typedef bool live_block_visitor(void *context, uint64_t block, uint64_t since_ns);
+
 /* Short batches cost more for each sample, since little stays in the CPU's caches between two. */
 enum promptness {
 	PROMPT_SOON, /* for a process whose code seldom changes */
@@ -50,6 +52,12 @@ struct event_source {
 
 	/* Has the later copies of the thread's stack go by what a walk of it has shown. */
 	void (*teach_stack)(void *context, pid_t pid, pid_t tid, const struct stack_lesson *lesson);
+
+	/*
+	 * Shows the blocks of HEAP_ALLOCATE that have not been freed by now, and forgets those for
+	 * which keep returns false. Returns 0 or -errno.
+	 */
+	int (*sweep_heap)(void *context, live_block_visitor *keep, void *keep_context);
 };
 
 /* Holds nothing back, and ignores every request. */

@@ -160,6 +160,26 @@ static void add_calls(json_t *root, const struct summary_calls *calls)
 	set_count(object, "late_uprobes", calls->late_uprobes);
 }
 
+static void add_heap(json_t *root, const struct summary *summary)
+{
+	bool has_heap = summary->quantity == QUANTITY_HEAP;
+	json_t *object = set_child(root, "heap", has_heap ? json_object() : json_null());
+
+	if (!has_heap)
+		return;
+	set_count(object, "inuse_bytes", summary->heap.in_use.bytes);
+	set_count(object, "inuse_objects", summary->heap.in_use.objects);
+	set_count(object, "alloc_bytes", summary->heap.allocated.bytes);
+	set_count(object, "alloc_objects", summary->heap.allocated.objects);
+	set_count(object, "calls", summary->calls.of_allocators);
+	set_count(object, "thinned_samples", summary->calls.thinned_samples);
+	set_count(object, "missed", summary->calls.missed);
+	set_count(object, "late_uprobes", summary->calls.late_uprobes);
+	set_count(object, "go_processes", summary->heap.go_processes);
+	set_count(object, "go_without_profiler", summary->heap.go_without_profiler);
+	set_count(object, "go_unread", summary->heap.go_unread);
+}
+
 static void add_processes(json_t *array, const struct summary *summary)
 {
 	vector_for_each(process, &summary->processes) {
@@ -237,6 +257,7 @@ void summary_json_write(const struct summary *summary, FILE *out)
 	add_time(root, summary);
 	add_withheld(root, &summary->withheld);
 	add_calls(root, &summary->calls);
+	add_heap(root, summary);
 	set_count(root, "tracking_gaps", summary->tracking_gaps);
 	set_count(root, "files_over_limits", summary->files_over_limits);
 	set_count(root, "memory_evictions", summary->memory.evictions);

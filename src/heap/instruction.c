@@ -131,8 +131,7 @@ static bool decode_x86(struct cursor code, struct instruction *out)
 	if (x86->flow == X86_FLOW_CALL || x86->flow == X86_FLOW_BRANCH ||
 	    x86->flow == X86_FLOW_JUMP)
 		out->target_vaddr = out->next_vaddr + (uint64_t)x86->immediate;
-	else if (out->flow != FLOW_NEXT && x86_opcode(x86) == 0xff && x86->length >= 6 &&
-		 code.pos[x86->length - 6] == 0xff && (code.pos[x86->length - 5] & 0xc7) == 5)
+	else if (out->flow != FLOW_NEXT && x86_opcode(x86) == 0xff && x86->is_ip_relative)
 		out->slot_vaddr = out->next_vaddr + (uint64_t)(int64_t)x86->displacement;
 
 	/* Zeros are padding or data, and an odd number would put all that follows out of step. */

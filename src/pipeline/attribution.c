@@ -290,7 +290,7 @@ static void add_stack(struct attribution *attribution, struct profile *profile,
 	struct frame_ids *stack = &attribution->stack;
 	struct identity identity = identity_of(&sample->origin, container);
 	bool is_running = sample->activity == ACTIVITY_RUNNING;
-	int64_t values[WALL_COLUMN_COUNT] = { [WALL_COLUMN_ALL] = (int64_t)sample->value };
+	int64_t values[PROFILE_MAX_COLUMNS] = { [WALL_COLUMN_ALL] = (int64_t)sample->value };
 
 	values[is_running ? WALL_COLUMN_CPU : WALL_COLUMN_OFF_CPU] = (int64_t)sample->value;
 	identity.host = options->host;
@@ -304,6 +304,8 @@ static void add_stack(struct attribution *attribution, struct profile *profile,
 								 stack->count, labels_id,
 								 sample->value, .values = values });
 
+	if (sample->heap_block)
+		heap_ledger_set_stack(options->heap, sample->heap_block, id);
 	if (options->times)
 		profile_add_moment(
 			profile, (struct moment){ .start_us = sample->time_ns / NS_PER_US,
@@ -336,7 +338,7 @@ static void write_if_wanted(struct attribution *attribution, struct profile *pro
 	attribution->has_passed_any = true;
 	if (options->time)
 		count_time(options->time, sample);
-	if (sample->value)
+	if (sample->value || sample->heap_block)
 		add_stack(attribution, profile, sample, container);
 }
 

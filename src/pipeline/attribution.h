@@ -7,6 +7,7 @@
 #pragma once
 
 #include "event/source.h"
+#include "pipeline/heap/heap_ledger.h"
 #include "pipeline/traced_sample.h"
 #include "process/process_table.h"
 #include "profile/grouping.h"
@@ -21,6 +22,7 @@ struct attribution_options {
 	struct event_source source;
 	struct culprits *culprits; /* borrowed, by enum truncation; or NULL */
 	struct summary_time *time; /* borrowed; if counts are microseconds, it adds them up there */
+	struct heap_ledger *heap; /* borrowed, or NULL; it is told the stacks of blocks */
 };
 
 struct attribution;

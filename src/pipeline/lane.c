@@ -64,7 +64,7 @@ static struct user_stack_trace unwind(struct lane *lane, struct process *process
 	const struct sample *sample = &event->sample;
 	struct runtimes *runtimes = lane->options.runtimes;
 
-	if (sample->user_stack != USER_STACK_COPIED && sample->user_stack != USER_STACK_WALKED)
+	if (!sample_has_user_stack(sample))
 		return (struct user_stack_trace){ .truncation = TRUNCATION_NONE };
 
 	struct user_stack_trace trace = runtimes_walk(runtimes, lane->unwinder, process, event);

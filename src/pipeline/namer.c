@@ -4,6 +4,7 @@
 #include "base/threads/thread.h"
 #include "pipeline/fair_share.h"
 #include "pipeline/time/time_attribution.h"
+#include "profile/heap.h"
 #include "profile/waits.h"
 #include "symbol/kernel_build_id.h"
 #include "symbol/kernel_namer.h"
@@ -33,7 +34,10 @@ static struct profile *new_profile(const struct namer_options *options)
 	struct profile *profile = profile_new(options->max_profile_bytes);
 	struct profile_info info = { 0 };
 
-	waits_describe(&info, options->summary->quantity);
+	if (options->summary->quantity == QUANTITY_HEAP)
+		heap_describe(&info);
+	else
+		waits_describe(&info, options->summary->quantity);
 	profile_set_info(profile, &info);
 	return profile;
 }

@@ -22,10 +22,11 @@ struct pipeline {
 	struct attribution *attribution;
 	struct walker *walker;
 	struct namer *namer;
+	struct heap_ledger *heap; /* NULL unless that is the quantity */
 	struct memory_guard guard;
 	struct sample_listener listener;
 	pid_t unwanted_pid; /* our own, if waits are timed */
-	_Atomic(uint64_t) unwanted_samples;
+	_Atomic(uint64_t) unwanted_samples, blocks_without_room;
 	uint64_t tidied_ns, expired_ns;
 };
 
@@ -75,11 +76,13 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 	pipeline->unwanted_pid = has_waits ? getpid() : -1;
 	pipeline->files = file_store_new(MAX_TABLE_BYTES, options->debug_folders,
 					 options->detail.inlines || options->detail.lines);
+	if (options->quantity == QUANTITY_HEAP)
+		pipeline->heap = heap_ledger_new(source);
 	pipeline->attribution = attribution_new(
 		&(struct attribution_options){ options->grouping, options->labels, options->times,
 					       options->filter, options->host, source,
 					       summary->culprits,
-					       has_waits ? &summary->time : NULL },
+					       has_waits ? &summary->time : NULL, pipeline->heap },
 		&summary->samples);
 	pipeline->namer = namer_new(&(struct namer_options){
 		options->detail, options->max_profile_bytes, selector_is_set(&options->filter),
@@ -97,6 +100,8 @@ void pipeline_free(struct pipeline *pipeline)
 	namer_free(pipeline->namer);
 	walker_free(pipeline->walker);
 	attribution_free(pipeline->attribution);
+	if (pipeline->heap)
+		heap_ledger_free(pipeline->heap);
 	file_store_release(pipeline->files);
 	memory_guard_done(&pipeline->guard);
 	free(pipeline);
@@ -165,6 +170,18 @@ static bool admits(struct pipeline *pipeline, const struct traced_sample *sample
 	return true;
 }
 
+static bool needs_stack(struct pipeline *pipeline, const struct event *event)
+{
+	enum heap_verdict verdict =
+		pipeline->heap ? heap_ledger_take_sample(pipeline->heap, event) : HEAP_FOLLOWED;
+
+	if (verdict == HEAP_NOTHING_GAINED)
+		pipeline->unwanted_samples++;
+	if (verdict == HEAP_NO_ROOM)
+		pipeline->blocks_without_room++;
+	return verdict == HEAP_FOLLOWED;
+}
+
 static void take_sample(struct pipeline *pipeline, struct event_list *batch, size_t index)
 {
 	struct event **event = &batch->items[index];
@@ -177,7 +194,7 @@ static void take_sample(struct pipeline *pipeline, struct event_list *batch, siz
 		take_waker(pipeline, batch, index);
 	else if ((*event)->pid == pipeline->unwanted_pid)
 		pipeline->unwanted_samples += sample.count;
-	else if (admits(pipeline, &sample, (*event)->sample.cgroup_name))
+	else if (admits(pipeline, &sample, (*event)->sample.cgroup_name) && needs_stack(pipeline, *event))
 		walker_walk(pipeline->walker, index, is_short_of_memory(pipeline));
 }
 
@@ -201,7 +218,10 @@ static void take_event(struct pipeline *pipeline, struct event_list *batch, size
 		walker_flush(pipeline->walker);
 		break;
 	default:
-		walker_apply(pipeline->walker, *event);
+		if (pipeline->heap)
+			heap_ledger_apply(pipeline->heap, *event);
+		if ((*event)->type != EVENT_HEAP_CHANGE)
+			walker_apply(pipeline->walker, *event);
 		break;
 	}
 }
@@ -219,6 +239,8 @@ static void tidy_if_due(struct pipeline *pipeline, uint64_t horizon_ns)
 	pipeline->tidied_ns = horizon_ns;
 	namer_tidy(pipeline->namer, horizon_ns);
 	walker_tidy(pipeline->walker, horizon_ns);
+	if (pipeline->heap)
+		heap_ledger_tidy(pipeline->heap, pipeline_profile(pipeline), horizon_ns);
 
 	/* Left to their limits, some caches would grow for hours with what is long gone. */
 	if (horizon_ns < pipeline->expired_ns + EXPIRY_INTERVAL_NS)
@@ -260,6 +282,11 @@ uint64_t pipeline_filtered_samples(const struct pipeline *pipeline)
 	return attribution_filtered_samples(pipeline->attribution) + pipeline->unwanted_samples;
 }
 
+uint64_t pipeline_blocks_without_room(const struct pipeline *pipeline)
+{
+	return pipeline->blocks_without_room;
+}
+
 struct profile *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns)
 {
 	await_names(pipeline);
@@ -270,6 +297,8 @@ void pipeline_finish(struct pipeline *pipeline)
 {
 	await_names(pipeline);
 	namer_finish(pipeline->namer);
+	if (pipeline->heap)
+		heap_ledger_finish(pipeline->heap, pipeline_profile(pipeline), &pipeline->summary->heap);
 	attribution_advise(pipeline->attribution);
 	walker_finish(pipeline->walker);
 	pipeline->summary->files_over_limits = file_store_files_over_limits(pipeline->files);

@@ -73,8 +73,9 @@ void pipeline_take(struct pipeline *pipeline, struct event_list *batch, uint64_t
 /* From any thread: the samples written so far, and those that it has left out on purpose. */
 struct account pipeline_progress(const struct pipeline *pipeline);
 uint64_t pipeline_filtered_samples(const struct pipeline *pipeline);
+uint64_t pipeline_blocks_without_room(const struct pipeline *pipeline);
 
-/* Hands over the profile up to end_ns, and goes on with an empty one. All else stays known. */
+/* Hands over the profile up to end_ns, and goes on with an empty one. Not for the heap. */
 struct profile *pipeline_cut(struct pipeline *pipeline, uint64_t end_ns);
 
 /* Completes the summary and the profile, which are not to be read before this or a cut. */

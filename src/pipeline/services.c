@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/io/small_file.h"
 #include "base/table.h"
 #include "base/threads/thread.h"
 #include "proc/procfs.h"
@@ -43,14 +42,6 @@ struct services {
 		by_cgroup_id; /* the same, for the processes that are gone before they are read */
 };
 
-static ssize_t read_entry(pid_t pid, const char *name, char *text, size_t size)
-{
-	char path[48];
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	return small_file_read(path, text, size);
-}
-
 /* The file's name, or NULL. */
 static const char *read_executable(pid_t tid, char target[PATH_MAX])
 {
@@ -77,14 +68,14 @@ static char *read_app(const struct key *key)
 	if (!executable && (tid = procfs_live_thread(key->pid)) > 0)
 		executable = read_executable(tid, target);
 
-	ssize_t len = tid > 0 ? read_entry(tid, "cmdline", words, MAX_COMMAND_BYTES) : 0;
+	ssize_t len = tid > 0 ? procfs_read(tid, "cmdline", words, MAX_COMMAND_BYTES) : 0;
 	if (len <= 0)
 		return NULL;
 	app_name_of(executable ?: key->comm, key->comm, words, (size_t)len, name);
 	explicit_bzero(words, (size_t)len);
 
 	/* Otherwise it has gone on to another program. */
-	bool is_same = read_entry(key->pid, "comm", comm, sizeof(comm)) >= 0 &&
+	bool is_same = procfs_read(key->pid, "comm", comm, sizeof(comm)) >= 0 &&
 		       strcmp(comm, key->comm) == 0;
 	return is_same ? xstrdup(name) : NULL;
 }
@@ -94,7 +85,7 @@ static void run(struct job *job)
 	struct reading *reading = CONTAINER_OF(job, struct reading, service.job);
 	char text[MEMBERSHIP_TEXT_BYTES];
 
-	if (read_entry(reading->key.pid, "cgroup", text, sizeof(text)) > 0)
+	if (procfs_read(reading->key.pid, "cgroup", text, sizeof(text)) > 0)
 		reading->service.membership = membership_parse(text);
 	if (!reading->key.mark.is_in_exec)
 		reading->service.app = read_app(&reading->key);

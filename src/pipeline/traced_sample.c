@@ -16,8 +16,9 @@ struct traced_sample traced_sample_of(const struct event *event)
 		.time_ns = event->time_ns,
 		.wait = from->wait,
 		.wake_up = from->wake_up,
+		.heap_block = from->heap.block,
 		.count = from->count,
-		.value = from->count * MAX(1, from->weight),
+		.value = from->heap.block ? 0 : from->count * MAX(1, from->weight),
 		.quality.truncation = TRUNCATION_NONE
 	};
 

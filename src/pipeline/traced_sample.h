@@ -46,6 +46,7 @@ struct traced_sample {
 	uint64_t time_ns;
 	struct wait_start wait;
 	struct wake_up wake_up;
+	uint64_t heap_block; /* or 0; its amounts reach the profile by heap_ledger.h */
 
 	/* What it adds to the account. 0 if it was dropped, or is there already. */
 	uint64_t count;

@@ -19,6 +19,14 @@
 
 DEFINE_AUTO(DIR *, closedir)
 
+ssize_t procfs_read(pid_t pid, const char *entry, char *text, size_t size)
+{
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, entry);
+	return small_file_read(path, text, size);
+}
+
 /* The number after a key such as "\nPPid:", or -ESRCH. The name before them has no newline. */
 static long number_after(const char *status, const char *key)
 {

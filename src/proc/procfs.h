@@ -25,6 +25,9 @@ int procfs_check_own(struct error *err);
 
 bool procfs_in_initial_pid_namespace(void);
 
+/* As small_file_read(), of /proc/PID/entry. */
+ssize_t procfs_read(pid_t pid, const char *entry, char *text, size_t size);
+
 /* Appends every process, with its parent. */
 void procfs_list_processes(struct parentage_list *list);
 

@@ -256,8 +256,7 @@ static bool may_refresh(const struct process_table *table, const struct process 
 
 static bool has_user_stack(const struct event *event)
 {
-	return event->type == EVENT_SAMPLE && (event->sample.user_stack == USER_STACK_COPIED ||
-					       event->sample.user_stack == USER_STACK_WALKED);
+	return event->type == EVENT_SAMPLE && sample_has_user_stack(&event->sample);
 }
 
 /* Returns whether it started one. */
@@ -604,7 +603,8 @@ struct process *process_table_sample(struct process_table *table, const struct e
 	struct process *process = identify(table, event, sample->start_time_ns);
 
 	if (has_user_stack(event)) {
-		note_exec_count(table, process, sample->exec_count);
+		if (sample->user_stack != USER_STACK_RECORDED)
+			note_exec_count(table, process, sample->exec_count);
 		if (!process->knows_all_mappings)
 			process_table_refresh(table, process, event->time_ns);
 		if (may_seek_moved_text(table, process, event))

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "base/vector.h"
+#include "event/heap.h"
 #include "event/oom_kill.h"
 #include "profile/account.h"
 #include "profile/column.h"
@@ -43,7 +44,7 @@ struct summary_time {
 	uint64_t lost_us;
 };
 
-/* Of an event whose calls are counted. */
+/* Of an event whose calls are counted, or of the heap. */
 struct summary_calls {
 	bool are_counted;
 	uint64_t total; /* in the profile, or in all that were cut */
@@ -51,6 +52,12 @@ struct summary_calls {
 				   */
 	uint64_t missed; /* since their CPU was counting another; the filters have not seen them */
 	uint64_t late_uprobes; /* times that a chosen process ran without its breakpoint */
+	uint64_t of_allocators; /* all that met a breakpoint */
+};
+
+struct summary_heap {
+	struct heap_amounts allocated, in_use; /* in the profile */
+	uint64_t go_processes, go_without_profiler, go_unread;
 };
 
 struct summary {
@@ -69,6 +76,7 @@ struct summary {
 	bool has_stack_cap; /* that the user has set */
 	struct summary_time time; /* if the quantity has waits */
 	struct summary_calls calls;
+	struct summary_heap heap;
 	uint64_t files_over_limits; /* whose tables were too large to be read */
 	uint64_t tracking_gaps; /* times that reports of mappings, forks or exits were lost */
 	struct {

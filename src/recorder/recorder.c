@@ -79,7 +79,8 @@ static enum quantity quantity_of_mode(enum capture_mode mode)
 {
 	static const enum quantity quantities[] = { [MODE_CPU] = QUANTITY_SAMPLES,
 						    [MODE_OFF_CPU] = QUANTITY_OFF_CPU_TIME,
-						    [MODE_WALL] = QUANTITY_WALL_TIME };
+						    [MODE_WALL] = QUANTITY_WALL_TIME,
+[MODE_HEAP] = QUANTITY_HEAP };
 
 	return quantities[mode];
 }
@@ -205,6 +206,7 @@ static void count_taken_and_lost(struct recorder *recorder, struct account *acco
 
 	capture_count(recorder->capture, account);
 	account->taken -= filtered;
+	account->lost[LOSS_HEAP_FULL] += pipeline_blocks_without_room(recorder->pipeline);
 	account->lost[LOSS_BACKLOG] += backlog_dropped_samples(&recorder->backlog);
 }
 
@@ -266,8 +268,10 @@ int recorder_start(struct recorder *recorder, struct error *err)
 	recorder->cutter.start_ns = recorder->start_ns;
 	recorder->cutter.start_unix_ns = recorder->start_unix_ns;
 
-	int rc = pipeline_start(recorder->pipeline, recorder->start_ns, sample_period_ns(recorder));
-
+	int rc = uprobing_start(&recorder->uprobing, err);
+	if (rc < 0)
+		return rc;
+	rc = pipeline_start(recorder->pipeline, recorder->start_ns, sample_period_ns(recorder));
 	if (rc == 0)
 		rc = quota_watch_start(recorder->quotas, pipeline_attribution(recorder->pipeline));
 	if (rc == 0)
@@ -406,7 +410,7 @@ int recorder_stop(struct recorder *recorder, struct error *err)
 
 	capture_stop(recorder->capture);
 	recorder->summary.duration_ns = clock_now_ns() - recorder->start_ns;
-	recorder->summary.calls.late_uprobes = uprobing_stop(&recorder->uprobing);
+	uprobing_stop(&recorder->uprobing, &recorder->summary);
 	pipeline_stop(recorder->pipeline, recorder->start_ns + recorder->summary.duration_ns);
 	quota_watch_stop(recorder->quotas);
 	job_set_patience(FINAL_PATIENCE_NS);

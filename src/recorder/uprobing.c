@@ -1,27 +1,22 @@
 #include "recorder/uprobing.h"
 
 #include <fnmatch.h>
-#include <libgen.h>
 #include <string.h>
 
-#include "base/io/small_file.h"
+#include "base/log.h"
 #include "capture/host/cgroup.h"
 #include "capture/probes/probe_event.h"
 #include "proc/membership.h"
+#include "proc/procfs.h"
 
-static bool read_entry(pid_t pid, const char *name, char *text, size_t size)
-{
-	char path[48];
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	return small_file_read(path, text, size) > 0;
-}
+/* As docs/reference/performance.md has it. */
+#define HEAP_CALL_COST "1 to 5 microseconds"
 
 static bool has_wanted_comm(const struct capture_filter *filter, pid_t pid)
 {
 	char comm[2 * COMM_SIZE];
 
-	if (!filter->comm_glob_count || !read_entry(pid, "comm", comm, sizeof(comm)))
+	if (!filter->comm_glob_count || procfs_read(pid, "comm", comm, sizeof(comm)) <= 0)
 		return !filter->comm_glob_count;
 	for (size_t i = 0; i < filter->comm_glob_count; i++) {
 		if (fnmatch(filter->comm_globs[i], comm, 0) == 0)
@@ -34,7 +29,7 @@ static bool is_in_wanted_unit(const struct selector *filter, pid_t pid)
 {
 	char text[MEMBERSHIP_TEXT_BYTES];
 
-	if (!selector_has_services(filter) || !read_entry(pid, "cgroup", text, sizeof(text)))
+	if (!selector_has_services(filter) || procfs_read(pid, "cgroup", text, sizeof(text)) <= 0)
 		return !selector_has_services(filter);
 
 	struct membership membership = membership_parse(text);
@@ -52,12 +47,9 @@ static bool is_in_wanted_container(const struct uprobing *uprobing, pid_t pid)
 
 	if (!selector_has_containers(&uprobing->options->filter))
 		return true;
-	if (!read_entry(pid, "cgroup", text, sizeof(text)))
+	if (procfs_read(pid, "cgroup", text, sizeof(text)) <= 0)
 		return false;
-	for (char *lines = text, *line; !id[0] && (line = strsep(&lines, "\n"));) {
-		for (const char *name; (name = strsep(&line, "/"));)
-			container_id_of_cgroup(name, id);
-	}
+	container_id_of_cgroup(container_cgroup_in(text) ?: "", id);
 	return pipeline_wants_container(uprobing->pipeline, id);
 }
 
@@ -82,52 +74,78 @@ static void keep_chosen(void *context, struct pid_list *pids)
 	table_done(&in_cgroups);
 }
 
-/* To free. Whoever types a relative path means it from where they stand. */
-static char *absolute(const char *path, size_t len)
+static void tell_of_breakpoints(const struct uprobing *uprobing, const struct probe_event *event)
 {
-	AUTO(free) char *here = path[0] != '/' && memchr(path, '/', len) ? getcwd(NULL, 0) : NULL;
+	size_t count = uprobe_placer_first_count(uprobing->placer);
+	const char *ending = count == 1 ? "" : "es";
 
-	return xasprintf("%s%s%.*s", here ?: "", here ? "/" : "", (int)len, path);
+	if (event->kind == PROBE_UPROBE)
+		log_info(
+			"placed a breakpoint at %s in %zu process%s, and will in chosen ones that start later; it goes when hostprof ends",
+			event->target, count, ending);
+	else
+		log_info(
+			"placed breakpoints in the allocators of %zu process%s, and will in chosen ones that start later; until hostprof ends, each malloc and free there takes " HEAP_CALL_COST " longer",
+			count, ending);
+}
+
+static void deliver(void *capture, struct event_list *events)
+{
+	capture_add_events(capture, events);
 }
 
 int uprobing_init(struct uprobing *uprobing, const struct recorder_options *options,
-		  const struct capture *capture, struct pipeline *pipeline, struct error *err)
+		  struct capture *capture, struct pipeline *pipeline, struct error *err)
 {
 	struct probe_event event;
-	int rc = probe_event_parse(probe_event_in(&options->capture), &event, err);
+	int rc = probe_event_of(&options->capture, &event, err);
 
-	if (rc < 0 || event.kind != PROBE_UPROBE)
+	if (rc < 0 || !is_probed_in_user_mode(event.kind))
 		return rc;
-	*uprobing = (struct uprobing){ options, capture, pipeline,
-				       .file = absolute(event.file, event.file_len) };
-	if (options->command && strchr(options->command, '/')) {
-		AUTO(free) char *program = absolute(options->command, strlen(options->command));
+	*uprobing = (struct uprobing){ options, capture, .pipeline = pipeline };
+	if (event.kind == PROBE_HEAP)
+		uprobing->go_watch = go_watch_new(deliver, capture);
 
-		uprobing->folder = xstrdup(dirname(program));
-	}
-	uprobing->target =
-		(struct uprobe_target){ uprobing->file, event.target, capture_probe_fd(capture) };
-	return uprobe_placer_new(&(struct uprobe_placer_options){ &uprobing->target, 1,
-								  uprobing->folder, keep_chosen,
-								  uprobing },
-				 &uprobing->placer, err);
+	struct uprobe_subject subject =
+		event.kind == PROBE_HEAP
+			? heap_subject_init(&uprobing->heap, options->command, uprobing->go_watch)
+			: named_function_init(&uprobing->function, event.file, event.file_len,
+					      event.target, options->command);
+	rc = uprobe_placer_new(&(struct uprobe_placer_options){ subject,
+								capture_probe_programs(capture),
+								keep_chosen, uprobing },
+			       &uprobing->placer, err);
+	if (rc == 0)
+		tell_of_breakpoints(uprobing, &event);
+	return rc;
+}
+
+int uprobing_start(struct uprobing *uprobing, struct error *err)
+{
+	return uprobing->go_watch ? go_watch_start(uprobing->go_watch, err) : 0;
 }
 
 void uprobing_done(struct uprobing *uprobing)
 {
 	if (uprobing->placer)
 		uprobe_placer_free(uprobing->placer);
-	free(uprobing->file);
-	free(uprobing->folder);
+	if (uprobing->go_watch)
+		go_watch_free(uprobing->go_watch);
+	named_function_done(&uprobing->function);
 }
 
 void uprobing_see(struct uprobing *uprobing, const struct event *event, bool selected)
 {
+	if (uprobing->go_watch)
+		go_watch_see(uprobing->go_watch, event);
 	if (uprobing->placer)
 		uprobe_placer_see(uprobing->placer, event, selected);
 }
 
-uint64_t uprobing_stop(struct uprobing *uprobing)
+void uprobing_stop(struct uprobing *uprobing, struct summary *summary)
 {
-	return uprobing->placer ? uprobe_placer_stop(uprobing->placer) : 0;
+	if (uprobing->placer)
+		summary->calls.late_uprobes = uprobe_placer_stop(uprobing->placer);
+	if (uprobing->go_watch)
+		go_watch_stop(uprobing->go_watch, &summary->heap);
 }

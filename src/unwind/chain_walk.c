@@ -95,3 +95,18 @@ enum truncation chain_walk(struct walk *walk)
 		return TRUNCATION_DEPTH_LIMIT;
 	return reached_start ? TRUNCATION_NONE : TRUNCATION_FRAME_POINTERS;
 }
+
+enum truncation chain_walk_recorded(struct walk *walk)
+{
+	const struct call_chain *chain = &walk->sample->user_frames;
+
+	for (size_t i = 0; i < chain->count; i++) {
+		struct position position = walk_locate(walk, chain->addresses[i], true);
+
+		if (!walk_add_frame(walk, &position))
+			return TRUNCATION_DEPTH_LIMIT;
+		if (position.frame.code.kind == CODE_UNMAPPED)
+			return TRUNCATION_NO_MAPPING;
+	}
+	return chain->cut ? TRUNCATION_DEPTH_LIMIT : TRUNCATION_NONE;
+}

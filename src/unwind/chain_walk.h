@@ -4,3 +4,6 @@
 #include "unwind/walk.h"
 
 enum truncation chain_walk(struct walk *walk);
+
+/* Only locates those that a runtime has recorded. */
+enum truncation chain_walk_recorded(struct walk *walk);

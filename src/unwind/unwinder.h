@@ -47,7 +47,7 @@ DEFINE_AUTO(struct unwinder *, unwinder_free)
 /* Empties its cache of rules, and doubles the usual 2 MiB of that so many times. */
 void unwinder_enlarge(struct unwinder *unwinder, unsigned int doublings);
 
-/* For a sample with USER_STACK_COPIED or USER_STACK_WALKED. runtime may be NULL. */
+/* For a sample that has a user stack. runtime may be NULL. */
 struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sample *sample,
 				      const struct code_map *code,
 				      const struct runtime_stepper *runtime);

@@ -14,6 +14,8 @@
 #include "proc/procfs.h"
 
 #define MAX_FOLDER_ENTRIES 65536
+#define MAX_NAMESAKES 4
+#define MAX_MAPPED_FILES 2048
 
 #ifdef __x86_64__
 #define TRIPLE "x86_64-linux-gnu"
@@ -33,8 +35,16 @@ struct search {
 	pid_t pid;
 	char *wanted, *first_folder;
 	int root_fd;
+	size_t max_count;
 	struct found_files found;
 };
+
+char *file_search_absolute(const char *path, size_t len)
+{
+	AUTO(free) char *here = path[0] != '/' && memchr(path, '/', len) ? getcwd(NULL, 0) : NULL;
+
+	return xasprintf("%s%s%.*s", here ?: "", here ? "/" : "", (int)len, path);
+}
 
 bool file_search_matches(const char *wanted, const char *path)
 {
@@ -52,8 +62,9 @@ bool file_search_matches(const char *wanted, const char *path)
 }
 
 /* Takes path_fd, which may be -errno. Returns whether it is an ELF file. */
-static bool add_file(struct found_files *found, int path_fd)
+static bool add_file(struct search *search, int path_fd, const struct mapping_event *mapping)
 {
+	struct found_files *found = &search->found;
 	AUTO(close) int taken_fd = path_fd;
 	AUTO(close) int fd = path_fd < 0 ? path_fd : in_root_reopen(path_fd);
 	AUTO(foreign_file_release) struct foreign_file *contents = NULL;
@@ -63,13 +74,12 @@ static bool add_file(struct found_files *found, int path_fd)
 	    memcmp(magic, ELFMAG, SELFMAG) != 0 || foreign_file_new(TAKE_FD(fd), &contents) < 0)
 		return false;
 	for (size_t i = 0; i < found->count; i++) {
-		if (memcmp(foreign_file_identity(found->files[i].contents),
+		if (memcmp(foreign_file_identity(found->items[i].contents),
 			   foreign_file_identity(contents), sizeof(struct file_identity)) == 0)
 			return true;
 	}
-	if (found->count < FILE_SEARCH_MAX_FILES)
-		found->files[found->count++] =
-			(struct found_file){ TAKE(contents), TAKE_FD(taken_fd) };
+	if (found->count < search->max_count)
+		vector_push(found, (struct found_file){ TAKE(contents), TAKE_FD(taken_fd), mapping ? mapping->start : 0, mapping ? mapping->file_offset : 0 });
 	return true;
 }
 
@@ -79,15 +89,15 @@ static bool add_if_wanted(void *context, const struct mapping_event *mapping)
 	char link[80];
 
 	if (!maps_path_is_file(mapping->path) ||
-	    !file_search_matches(search->wanted, mapping->path))
+	    (search->wanted && !file_search_matches(search->wanted, mapping->path)))
 		return true;
 
 	/* This leads to the very file, even if it has been replaced, but takes more privilege. */
 	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->tid,
 		 mapping->start, mapping->end);
-	if (!add_file(&search->found, open(link, O_PATH | O_CLOEXEC)))
-		add_file(&search->found, in_root_find(search->root_fd, mapping->path));
-	return search->found.count < FILE_SEARCH_MAX_FILES;
+	if (!add_file(search, open(link, O_PATH | O_CLOEXEC), mapping))
+		add_file(search, in_root_find(search->root_fd, mapping->path), mapping);
+	return search->found.count < search->max_count;
 }
 
 static void look_in(struct search *search, const char *folder)
@@ -106,7 +116,7 @@ static void look_in(struct search *search, const char *folder)
 			continue;
 
 		AUTO(free) char *path = xasprintf("%s/%s", folder, entry->d_name);
-		add_file(&search->found, in_root_find(search->root_fd, path));
+		add_file(search, in_root_find(search->root_fd, path), NULL);
 	}
 }
 
@@ -119,10 +129,10 @@ static void run(struct job *job)
 		return;
 	search->root_fd = root_fd;
 	maps_read(search->pid, add_if_wanted, search);
-	if (search->found.count)
+	if (search->found.count || !search->wanted)
 		return;
 	if (search->wanted[0] == '/') {
-		add_file(&search->found, in_root_find(root_fd, search->wanted));
+		add_file(search, in_root_find(root_fd, search->wanted), NULL);
 		return;
 	}
 	if (search->first_folder)
@@ -148,22 +158,26 @@ int file_search(pid_t pid, const char *wanted, const char *first_folder, struct 
 
 	job_init(job, JOB_DOMAIN_PROCESS(pid), run, destroy);
 	search->pid = pid;
-	search->wanted = xstrdup(wanted);
+	search->wanted = wanted ? xstrdup(wanted) : NULL;
+	search->max_count = wanted ? MAX_NAMESAKES : MAX_MAPPED_FILES;
 	search->first_folder = first_folder ? xstrdup(first_folder) : NULL;
 
 	int rc = job_wait(job);
 	if (rc < 0)
 		return rc;
-	*out = search->found;
+	if (!search->found.count)
+		return -ENOENT;
+	vector_for_each(file, &search->found)
+		vector_push(out, *file);
 	search->found.count = 0;
-	return out->count ? 0 : -ENOENT;
+	return 0;
 }
 
 void found_files_done(struct found_files *found)
 {
 	for (size_t i = 0; i < found->count; i++) {
-		foreign_file_release(found->files[i].contents);
-		close(found->files[i].fd);
+		foreign_file_release(found->items[i].contents);
+		close(found->items[i].fd);
 	}
-	found->count = 0;
+	vector_done(found);
 }

@@ -9,19 +9,24 @@
 
 #include "base/io/foreign_file.h"
 
-#define FILE_SEARCH_MAX_FILES 4
-
 struct found_files {
-	size_t count;
 	struct found_file {
 		struct foreign_file *contents;
 		int fd;
-	} files[FILE_SEARCH_MAX_FILES];
+		uint64_t address, file_offset; /* of its first mapping of code; 0 if it has none */
+	} *items; /* as in VECTOR() */
+	size_t count, capacity;
 };
+
+/* To free. Whoever types a relative path means it from where they stand. */
+char *file_search_absolute(const char *path, size_t len);
 
 /* Whether `wanted` means the file with that path. */
 bool file_search_matches(const char *wanted, const char *path);
 
-/* first_folder may be NULL. Returns -ENOENT if there is no such ELF file, or -ETIMEDOUT. */
+/*
+ * Adds to out. NULL wants all that the process has mapped; first_folder may be NULL. Returns
+ * -ENOENT if there is no such ELF file, or -ETIMEDOUT.
+ */
 int file_search(pid_t pid, const char *wanted, const char *first_folder, struct found_files *out);
 void found_files_done(struct found_files *found);

@@ -11,33 +11,17 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/threads/thread.h"
-#include "uprobe/breakpoint.h"
-#include "uprobe/file_search.h"
-#include "uprobe/function.h"
+#include "uprobe/site_cache.h"
 
 /* No event tells of a process that joins or leaves a cgroup, or whose container gets its name. */
 #define SURVEY_NS NS_PER_S
 #define MAX_NEWS 4096
-#define KNOWN_SITES 32
 #define MAX_WARNINGS 3
-
-/* A target in one file. */
-struct site {
-	const struct uprobe_target *target;
-	struct file_identity file;
-};
-
-struct known_site {
-	struct site site;
-	struct function_starts starts;
-	int rc;
-	struct error err;
-};
 
 struct placed {
 	pid_t pid;
-	struct site site;
-	struct breakpoint breakpoint;
+	struct file_identity file;
+	struct breakpoints breakpoints;
 	bool is_watched; /* until its lapse has been acted on */
 };
 
@@ -53,91 +37,80 @@ struct uprobe_placer {
 
 	/* The rest is the thread's, while that runs. */
 	VECTOR(struct placed) placed;
-	struct known_site known[KNOWN_SITES];
-	size_t lookups;
+	struct site_cache sites;
+	size_t descriptors, first_count;
 	uint64_t placings, late_count;
 	pid_t last_late_pid;
-	unsigned int warnings;
+	struct pid_list warned;
 };
 
 /* A touch changes a file's identity, but not where its breakpoints are. */
-static bool is_same_place(const struct site *a, const struct site *b)
+static bool is_placed(const struct uprobe_placer *placer, pid_t pid,
+		      const struct file_identity *file)
 {
-	return a->target == b->target && a->file.device == b->file.device &&
-	       a->file.inode == b->file.inode;
-}
-
-static const struct known_site *look_up(struct uprobe_placer *placer, const struct site *site,
-					struct foreign_file *file)
-{
-	for (size_t i = 0; i < KNOWN_SITES; i++) {
-		if (memcmp(&placer->known[i].site, site, sizeof(*site)) == 0)
-			return &placer->known[i];
+	vector_for_each(other, &placer->placed) {
+		if (other->pid == pid && other->file.device == file->device &&
+		    other->file.inode == file->inode &&
+		    !breakpoints_have_lapsed(&other->breakpoints))
+			return true;
 	}
-
-	struct known_site *known = &placer->known[placer->lookups++ % KNOWN_SITES];
-	known->rc = function_find(file, site->target->function, &known->starts, &known->err);
-	/* Any other failure may pass. */
-	known->site = !known->rc || known->err.class == ERROR_USAGE ? *site : (struct site){ 0 };
-	return known;
+	return false;
 }
 
-static int place_in_file(struct uprobe_placer *placer, pid_t pid,
-			 const struct uprobe_target *target, const struct found_file *file,
+static int place_in_file(struct uprobe_placer *placer, pid_t pid, const struct found_file *file,
 			 struct error *err)
 {
-	struct placed placed = { .pid = pid,
-				 .site = { target, *foreign_file_identity(file->contents) },
-				 .is_watched = true };
+	const struct uprobe_placer_options *options = &placer->options;
+	struct placed placed = { pid, *foreign_file_identity(file->contents), .is_watched = true };
+	const struct site_list *sites;
 
-	vector_for_each(other, &placer->placed) {
-		if (other->pid == pid && is_same_place(&other->site, &placed.site) &&
-		    !breakpoint_has_lapsed(&other->breakpoint))
-			return 0;
-	}
+	if (is_placed(placer, pid, &placed.file))
+		return 0;
 
-	const struct known_site *known = look_up(placer, &placed.site, file->contents);
-	if (known->rc < 0) {
-		*err = known->err;
-		return known->rc;
-	}
-	if (placer->placed.count + known->starts.count > UPROBE_MAX_BREAKPOINTS)
+	int rc = site_cache_find(&placer->sites, &options->subject, file->contents, &sites, err);
+	if (rc < 0 || !sites->count)
+		return rc;
+	if (placer->descriptors + (options->programs.are_for_links ? 1 : sites->count) >
+	    options->subject.max_descriptors)
 		return error_set(err, -ENOSPC,
-				 "%d breakpoints are the limit; choose fewer processes",
-				 UPROBE_MAX_BREAKPOINTS);
-	for (size_t i = 0; i < known->starts.count; i++) {
-		int rc = breakpoint_place(&placed.breakpoint, pid, file->fd,
-					  known->starts.file_offsets[i], target->program_fd);
-		if (rc < 0)
-			return error_sys(err, rc, "place a breakpoint at %s", target->function);
-		vector_push(&placer->placed, placed);
-		placer->placings++;
-	}
+				 "%zu breakpoints are the limit; choose fewer processes",
+				 options->subject.max_descriptors);
+	rc = breakpoints_place(&placed.breakpoints, pid, file->fd, sites, options->programs);
+	if (rc == -EOWNERDEAD)
+		return error_set(err, rc, "it cannot be probed, since its main thread has ended");
+	if (rc < 0)
+		return error_sys(err, rc, "place a breakpoint");
+	vector_push(&placer->placed, placed);
+	placer->descriptors += placed.breakpoints.fds.count;
+	placer->placings++;
 	return 0;
 }
 
-static int place_target(struct uprobe_placer *placer, pid_t pid, const struct uprobe_target *target,
-			struct error *err)
+static int place_in_files(struct uprobe_placer *placer, pid_t pid, struct error *err)
 {
+	const struct uprobe_subject *subject = &placer->options.subject;
 	struct found_files found = { 0 };
-	int rc = file_search(pid, target->file, placer->options.first_folder, &found);
+	int rc = subject->find_files(subject->context, pid, &found, err);
+	bool has_subject = false;
 
+	vector_for_each(file, &found) {
+		int its_rc = place_in_file(placer, pid, file, err);
+
+		has_subject |= its_rc != -ENODATA;
+		rc = its_rc < 0 && its_rc != -ENODATA ? its_rc : rc;
+	}
+	found_files_done(&found);
+	if (rc == 0 && !has_subject)
+		rc = error_set(err, -ENODATA, "%s", subject->lack);
 	if (rc < 0 && procfs_live_thread(pid) < 0)
 		rc = error_set(err, -ESRCH, "the process has ended");
-	else if (rc == -ENOENT)
-		rc = error_usage(err, -ENODATA, "it sees no such ELF file%s",
-				 target->file[0] == '/' ? "" : "; give the path");
-	else if (rc < 0)
-		error_sys(err, rc, "look for it");
-	for (size_t i = 0; i < found.count; i++)
-		rc = place_in_file(placer, pid, target, &found.files[i], err) ?: rc;
-	found_files_done(&found);
-	return rc < 0 ? error_wrap(err, rc, "uprobe in %s of process %d", target->file, pid) : 0;
+	return rc < 0 ? error_wrap(err, rc, "%s of process %d", subject->name, pid) : 0;
 }
 
 static void remove_at(struct uprobe_placer *placer, size_t index)
 {
-	breakpoint_remove(&placer->placed.items[index].breakpoint);
+	placer->descriptors -= placer->placed.items[index].breakpoints.fds.count;
+	breakpoints_remove(&placer->placed.items[index].breakpoints);
 	placer->placed.items[index] = placer->placed.items[--placer->placed.count];
 }
 
@@ -154,14 +127,13 @@ static bool shares_probed_memory(const struct uprobe_placer *placer, pid_t pid)
 static int place_in_process(struct uprobe_placer *placer, pid_t pid, struct error *err)
 {
 	uint64_t placings = placer->placings;
-	int rc = 0;
 
 	if (procfs_live_thread(pid) < 0)
 		return error_set(err, -ESRCH, "process %d has ended, or is the kernel's", pid);
 	if (shares_probed_memory(placer, pid))
 		return 0;
-	for (size_t i = 0; i < placer->options.target_count; i++)
-		rc = place_target(placer, pid, &placer->options.targets[i], err) ?: rc;
+
+	int rc = place_in_files(placer, pid, err);
 	/* Last, since removing is slow. With no successor, one shows that it was probed in time. */
 	for (size_t i = placer->placed.count; placer->placings != placings && i-- > 0;) {
 		const struct placed *placed = &placer->placed.items[i];
@@ -176,7 +148,7 @@ static bool is_probed(const struct uprobe_placer *placer, pid_t pid, bool counts
 {
 	vector_for_each(placed, &placer->placed) {
 		if (placed->pid == pid &&
-		    (counts_lapsed || !breakpoint_has_lapsed(&placed->breakpoint)))
+		    (counts_lapsed || !breakpoints_have_lapsed(&placed->breakpoints)))
 			return true;
 	}
 	return false;
@@ -186,6 +158,25 @@ static void count_late(struct uprobe_placer *placer, pid_t pid)
 {
 	placer->late_count += pid != placer->last_late_pid;
 	placer->last_late_pid = pid;
+}
+
+static bool holds(const struct pid_list *pids, pid_t wanted)
+{
+	vector_for_each(pid, pids) {
+		if (*pid == wanted)
+			return true;
+	}
+	return false;
+}
+
+static void warn(struct uprobe_placer *placer, pid_t pid, int rc, const struct error *err)
+{
+	if (rc == 0 || rc == -ESRCH ||
+	    (rc == -ENODATA && !placer->options.subject.is_expected_everywhere) ||
+	    placer->warned.count >= MAX_WARNINGS || holds(&placer->warned, pid))
+		return;
+	vector_push(&placer->warned, pid);
+	log_warning("%s", err->text);
 }
 
 static void place_late(struct uprobe_placer *placer, pid_t pid, bool is_news)
@@ -198,10 +189,9 @@ static void place_late(struct uprobe_placer *placer, pid_t pid, bool is_news)
 	if (placer->placings != placings ||
 	    (is_news && has_failed && !is_probed(placer, pid, true)))
 		count_late(placer, pid);
-	if (has_failed && rc != -ESRCH && placer->warnings < MAX_WARNINGS) {
-		placer->warnings++;
-		log_warning("%s", err.text);
-	}
+	/* Just after an exec, the libraries are yet to come. */
+	if (has_failed || !is_news)
+		warn(placer, pid, rc, &err);
 }
 
 static void keep_chosen(const struct uprobe_placer *placer, struct pid_list *pids)
@@ -224,15 +214,6 @@ static struct pid_list list_chosen(const struct uprobe_placer *placer)
 	procfs_list_pids(&pids);
 	keep_chosen(placer, &pids);
 	return pids;
-}
-
-static bool holds(const struct pid_list *pids, pid_t wanted)
-{
-	vector_for_each(pid, pids) {
-		if (*pid == wanted)
-			return true;
-	}
-	return false;
 }
 
 static struct pid_list take_news(struct uprobe_placer *placer)
@@ -264,7 +245,7 @@ static void follow_lapses(struct uprobe_placer *placer)
 	struct pid_list pids = { 0 };
 
 	vector_for_each(placed, &placer->placed) {
-		if (!placed->is_watched || !breakpoint_has_lapsed(&placed->breakpoint))
+		if (!placed->is_watched || !breakpoints_have_lapsed(&placed->breakpoints))
 			continue;
 		placed->is_watched = false;
 		if (!holds(&pids, placed->pid) && procfs_live_thread(placed->pid) > 0)
@@ -281,12 +262,13 @@ static void follow_lapses(struct uprobe_placer *placer)
 static void wait_for_work(const struct uprobe_placer *placer, uint64_t until_ns)
 {
 	struct timespec timeout = clock_timespec(until_ns - MIN(until_ns, clock_now_ns()));
-	struct pollfd fds[1 + UPROBE_MAX_BREAKPOINTS] = { { placer->news_fd, POLLIN, 0 } };
+	AUTO(free) struct pollfd *fds = xcalloc(1 + placer->placed.count, sizeof(*fds));
 	nfds_t count = 1;
 
+	fds[0] = (struct pollfd){ placer->news_fd, POLLIN, 0 };
 	vector_for_each(placed, &placer->placed) {
 		if (placed->is_watched)
-			fds[count++].fd = placed->breakpoint.fd;
+			fds[count++].fd = placed->breakpoints.watch_fd;
 	}
 	ppoll(fds, count, &timeout, NULL);
 	eventfd_read(placer->news_fd, &(eventfd_t){ 0 });
@@ -336,29 +318,27 @@ static void *run(void *context)
 static int place_at_start(struct uprobe_placer *placer, struct error *err)
 {
 	struct pid_list chosen = list_chosen(placer);
-	size_t probed = 0;
+	bool has_served_any = false;
+	pid_t failed_pid = 0;
 	int rc = 0;
 
 	vector_for_each(pid, &chosen) {
 		struct error fault;
 		int its_rc = place_in_process(placer, *pid, &fault);
 
-		probed += is_probed(placer, *pid, true);
+		placer->first_count += is_probed(placer, *pid, true);
+		has_served_any |= its_rc == 0;
 		/* That one of them lacks the file says least. */
 		if (its_rc < 0 && its_rc != -ESRCH && (!rc || rc == -ENODATA)) {
 			rc = its_rc;
 			*err = fault;
+			failed_pid = *pid;
 		}
 	}
 	vector_done(&chosen);
-	if (rc < 0 && !probed)
+	if (!has_served_any && !placer->first_count)
 		return rc;
-	if (rc < 0 && rc != -ENODATA)
-		log_warning("%s", err->text);
-	for (size_t i = 0; i < placer->options.target_count; i++)
-		log_info(
-			"placed a breakpoint at %s in %zu process%s, and will in chosen ones that start later; it goes when hostprof ends",
-			placer->options.targets[i].function, probed, probed == 1 ? "" : "es");
+	warn(placer, failed_pid, rc, err);
 	return 0;
 }
 
@@ -368,6 +348,7 @@ int uprobe_placer_new(const struct uprobe_placer_options *options, struct uprobe
 	AUTO(uprobe_placer_free) struct uprobe_placer *placer = xzalloc(sizeof(*placer));
 
 	placer->options = *options;
+	placer->sites = site_cache_make();
 	pthread_mutex_init(&placer->lock, NULL);
 	placer->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (placer->news_fd < 0)
@@ -384,6 +365,11 @@ int uprobe_placer_new(const struct uprobe_placer_options *options, struct uprobe
 	return 0;
 }
 
+size_t uprobe_placer_first_count(const struct uprobe_placer *placer)
+{
+	return placer->first_count;
+}
+
 void uprobe_placer_free(struct uprobe_placer *placer)
 {
 	uprobe_placer_stop(placer);
@@ -391,6 +377,8 @@ void uprobe_placer_free(struct uprobe_placer *placer)
 		remove_at(placer, 0);
 	vector_done(&placer->placed);
 	vector_done(&placer->news);
+	vector_done(&placer->warned);
+	site_cache_done(&placer->sites);
 	auto_close(&placer->news_fd);
 	pthread_mutex_destroy(&placer->lock);
 	free(placer);
@@ -398,13 +386,12 @@ void uprobe_placer_free(struct uprobe_placer *placer)
 
 static bool is_news(const struct uprobe_placer *placer, const struct event *event, bool selected)
 {
+	const struct uprobe_subject *subject = &placer->options.subject;
+
 	if (event->type == EVENT_FORK || event->type == EVENT_EXEC_END)
 		return event->lifecycle.selected;
-	for (size_t i = 0; event->type == EVENT_MAPPING && i < placer->options.target_count; i++) {
-		if (file_search_matches(placer->options.targets[i].file, event->mapping.path))
-			return selected;
-	}
-	return false;
+	return event->type == EVENT_MAPPING && selected &&
+	       subject->wants_file(subject->context, event->mapping.path);
 }
 
 void uprobe_placer_see(struct uprobe_placer *placer, const struct event *event, bool selected)

@@ -10,20 +10,12 @@
 #include "base/cleanup.h"
 #include "event/event.h"
 #include "proc/procfs.h"
-
-#define UPROBE_MAX_BREAKPOINTS 512
-
-struct uprobe_target {
-	const char *file; /* as in uprobe/file_search.h */
-	const char *function; /* as in uprobe/function.h */
-	int program_fd; /* runs at its first instruction */
-};
+#include "uprobe/subject.h"
 
 /* All is borrowed, for as long as the placer lives. */
 struct uprobe_placer_options {
-	const struct uprobe_target *targets;
-	size_t target_count;
-	const char *first_folder; /* to seek a bare name in, or NULL */
+	struct uprobe_subject subject;
+	struct probe_programs programs;
 
 	/* Removes the processes that must have no breakpoint. Called by one thread at a time. */
 	void (*keep_chosen)(void *context, struct pid_list *pids);
@@ -32,11 +24,14 @@ struct uprobe_placer_options {
 
 struct uprobe_placer;
 
-/* Probes the processes that are there, and logs that. Fails if there are some, and none can be. */
+/* Probes the processes that are there. Fails if there are some, and none can be. */
 int uprobe_placer_new(const struct uprobe_placer_options *options, struct uprobe_placer **out,
 		      struct error *err);
 
-/* Takes the breakpoints out, for each of which the kernel needs tens of milliseconds. */
+/* How many got breakpoints then. */
+size_t uprobe_placer_first_count(const struct uprobe_placer *placer);
+
+/* Takes the breakpoints out, which is slow. */
 void uprobe_placer_free(struct uprobe_placer *placer);
 DEFINE_AUTO(struct uprobe_placer *, uprobe_placer_free)
 

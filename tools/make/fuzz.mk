@@ -5,7 +5,7 @@
 FUZZ_SOURCES ?= $(filter-out src/capture/% src/cli/% src/pipeline/% src/recorder/%,$(SOURCES)) \
 	$(addprefix src/capture/,decode.c oom_decode.c script_decode.c registers.c waits/wait_ledger.c \
 		outside/copy.c bpf/map_plan.c bpf/comm_glob.c host/cgroup.c host/cpus.c \
-		probes/probe_event.c perf/event_kind.c probes/syscalls.c)
+		probes/probe_event.c perf/event_kind.c probes/syscalls.c heap/change_decode.c)
 FUZZ_FLAGS := $(SANITIZE) -gline-tables-only
 FUZZ_NAMES := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*/*_fuzz.c))
 FUZZ_SEEDS := $(patsubst tests/%,$(BUILD)/%,$(wildcard tests/fuzz/*/*.seeds))

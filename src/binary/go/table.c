@@ -1,5 +1,7 @@
 #include "binary/go/table.h"
 
+#include <string.h>
+
 #include "base/log.h"
 #include "binary/go/module.h"
 
@@ -9,6 +11,7 @@
 #define PC_TABLE_WINDOW_BYTES 512
 #define MAX_PC_PAIR_BYTES 10
 #define MAX_STEPS_PER_QUERY 1000000
+#define MAX_FUNCTIONS_SEARCHED 8192
 /* For finding the inline trees. The runtime comes first, and a third of its functions have one. */
 #define CHECKED_FUNCTIONS 128
 #define CONVINCING_TREES 8
@@ -178,6 +181,27 @@ bool go_table_function_at(struct go_table *table, uint64_t elf_vaddr, struct bin
 	out->start_vaddr = function.start_vaddr;
 	out->name = read_string(table, table->module.names, function.name);
 	return out->name != NULL;
+}
+
+bool go_table_find(const struct go_table *table, const char *name, uint64_t *start_vaddr,
+		   uint64_t *size)
+{
+	const struct go_module *module = &table->module;
+
+	for (uint64_t i = 0; i < MIN(module->function_count, MAX_FUNCTIONS_SEARCHED); i++) {
+		uint64_t entry = i * INDEX_ENTRY_BYTES;
+		struct function function;
+
+		if (!read_function(table, read_u32(table, module->functions, entry + 4), &function))
+			return false;
+		if (strcmp(read_string(table, module->names, function.name) ?: "", name) != 0)
+			continue;
+		*start_vaddr = function.start_vaddr;
+		*size = module->text_vaddr +
+			read_u32(table, module->functions, entry + INDEX_ENTRY_BYTES) - *start_vaddr;
+		return true;
+	}
+	return false;
 }
 
 bool go_table_frame_at(const struct go_table *shared, uint64_t elf_vaddr, struct go_frame *out)

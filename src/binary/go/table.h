@@ -17,6 +17,10 @@ bool go_table_has_start_lines(const struct go_table *table);
 /* False outside Go's code. */
 bool go_table_function_at(struct go_table *table, uint64_t elf_vaddr, struct binary_function *out);
 
+/* The code of the function with that name, which is the runtime's: it looks no further. */
+bool go_table_find(const struct go_table *table, const char *name, uint64_t *start_vaddr,
+		   uint64_t *size);
+
 /* As binary_source_at(). */
 size_t go_table_source_at(struct go_table *table, uint64_t elf_vaddr,
 			  struct source_frame frames[SOURCE_MAX_FRAMES]);

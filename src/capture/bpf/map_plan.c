@@ -34,6 +34,8 @@
 #define WAIT_SECTION_BYTES                                               \
 	(2 * sizeof(struct section) + sizeof(struct wait_start_record) + \
 	 sizeof(struct sleeper_record) + sizeof(struct section) + sizeof(struct user_registers))
+#define HEAP_THREADS 4096 /* that are in an allocator, or have lately been */
+#define HEAP_SECTION_BYTES (sizeof(struct section) + sizeof(struct heap_change_record))
 #define MEMORY_SECTION_HEADER_BYTES (sizeof(struct section) + sizeof(__u64))
 
 static int plan_filters(const struct capture_filter *filter, struct settings *settings,
@@ -116,7 +118,7 @@ static void plan_waits(const struct capture_options *options, struct map_plan *p
 	plan->samples_cpu = options->mode != MODE_OFF_CPU;
 	plan->builder_count = plan->cpu_count;
 	plan->wait_cpu_entries = plan->wait_thread_entries = 1;
-	if (options->mode == MODE_CPU)
+	if (!capture_mode_has_waits(options->mode))
 		return;
 
 	settings->times_waits = true;
@@ -145,6 +147,15 @@ static void plan_probe(const struct capture_options *options, struct map_plan *p
 	settings->syscall_number = plan->probe.syscall_number;
 }
 
+static void plan_heap(const struct capture_options *options, struct map_plan *plan)
+{
+	struct settings *settings = &plan->settings;
+
+	settings->probe_period = 1;
+	settings->heap_distance = options->period;
+	plan->heap_call_entries = HEAP_THREADS + LRU_ENTRIES_PER_CPU * plan->cpu_count;
+}
+
 int map_plan_make(const struct capture_options *options, int cpu_count, struct map_plan *plan,
 		  struct error *err)
 {
@@ -155,7 +166,7 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 	memset(plan, 0, sizeof(*plan));
 	int rc = plan_filters(&options->filter, settings, err);
 	if (rc == 0)
-		rc = probe_event_parse(probe_event_in(options), &plan->probe, err);
+		rc = probe_event_of(options, &plan->probe, err);
 	if (rc < 0)
 		return rc;
 
@@ -174,6 +185,8 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 	settings->record_capacity = map_plan_native_record_bytes(settings);
 	if (!settings->frame_pointers && !settings->kernel_only)
 		settings->record_capacity += SCRIPT_RECORD_BYTES;
+	if (options->mode == MODE_HEAP)
+		settings->record_capacity += HEAP_SECTION_BYTES;
 
 	plan->cpu_count = (uint32_t)cpu_count;
 	plan_waits(options, plan);
@@ -187,6 +200,8 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 							MIN(cpu_count, CPUS_PER_RING));
 	if (plan->probe.kind)
 		plan_probe(options, plan);
+	if (options->mode == MODE_HEAP)
+		plan_heap(options, plan);
 	settings->wake_bytes = plan->ring_bytes / 4;
 	settings->deep_ring_bytes = options->copies_deep_stacks ? plan->ring_bytes / 4 * 3 : 0;
 	plan->lifecycle_ring_bytes = ring_bytes_for(cpu_count * LIFECYCLE_BYTES_PER_CPU);
@@ -198,9 +213,15 @@ int map_plan_make(const struct capture_options *options, int cpu_count, struct m
 	return 0;
 }
 
+static size_t heap_bytes(const struct map_plan *plan)
+{
+	return plan->heap_call_entries * (REPEAT_ENTRY_BYTES + sizeof(struct heap_call)) +
+	       (plan->heap_call_entries ? HEAP_MAX_LIVE_BLOCKS * REPEAT_ENTRY_BYTES : 0);
+}
+
 size_t map_plan_bytes(const struct map_plan *plan)
 {
-	return (size_t)plan->builder_count * plan->builder_bytes +
+	return heap_bytes(plan) + (size_t)plan->builder_count * plan->builder_bytes +
 	       plan->cpu_count * sizeof(struct cpu_counters) +
 	       plan->wait_cpu_entries * sizeof(struct wait_cpu) +
 	       plan->wait_thread_entries * WAIT_THREAD_BYTES +

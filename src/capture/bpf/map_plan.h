@@ -19,6 +19,7 @@ struct map_plan {
 	uint32_t lifecycle_ring_bytes;
 	uint32_t repeat_entries, thread_entries, script_file_entries;
 	uint32_t wait_cpu_entries, wait_thread_entries;
+	uint32_t heap_call_entries; /* 0 in other modes */
 };
 
 /* The frequency, or a guess at what a period gives. */

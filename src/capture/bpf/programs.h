@@ -42,7 +42,8 @@ int programs_map_waits(struct programs *programs, struct wait_maps *maps, struct
 /* What the programs that count calls share with us. Borrowed. */
 struct probe_maps {
 	const struct hook *hook;
-	int program_fd; /* of its entry, which is not attached yet */
+	int program_fds[HEAP_SITE_COUNT]; /* not attached yet; all alike but for HOOK_HEAP */
+	int live_blocks_fd; /* in heap mode */
 	volatile struct probe_cpu *cpus;
 	uint32_t cpu_count;
 	volatile struct probe_budget *budget;

@@ -24,6 +24,7 @@ static int configure(struct hostprof_bpf *skeleton, const struct map_plan *plan)
 	} sizes[] = {
 		{ skeleton->maps.counters, plan->cpu_count },
 		{ skeleton->maps.probe_cpus, plan->cpu_count },
+		{ skeleton->maps.heap_calls, MAX(1, plan->heap_call_entries) },
 		{ skeleton->maps.record_builders, plan->builder_count },
 		{ skeleton->maps.wait_cpus, plan->wait_cpu_entries },
 		{ skeleton->maps.wait_threads, plan->wait_thread_entries },
@@ -65,28 +66,45 @@ static void choose_programs(struct hostprof_bpf *skeleton, const struct map_plan
 	bpf_program__set_autoload(skeleton->progs.sweep, times_waits && can_sweep());
 }
 
-static struct bpf_program *probe_entry(const struct hostprof_bpf *skeleton, enum hook_kind kind)
+/* Only HOOK_HEAP has one for each site. NULL for HOOK_NONE. */
+static struct bpf_program *probe_entry(const struct hostprof_bpf *skeleton, enum hook_kind kind,
+				       enum heap_site site)
 {
-	struct bpf_program *const entries[] = { [HOOK_TRACEPOINT] = skeleton->progs.on_tracepoint,
-						[HOOK_ANY_SYSCALL] = skeleton->progs.on_any_syscall,
-						[HOOK_KPROBE] = skeleton->progs.on_breakpoint,
-						[HOOK_UPROBE] = skeleton->progs.on_breakpoint };
+	char name[32];
+
+	snprintf(name, sizeof(name), "on_heap_site_%d", site);
+
+	struct bpf_program *const entries[] = {
+		[HOOK_TRACEPOINT] = skeleton->progs.on_tracepoint,
+		[HOOK_ANY_SYSCALL] = skeleton->progs.on_any_syscall,
+		[HOOK_KPROBE] = skeleton->progs.on_breakpoint,
+		[HOOK_UPROBE] = skeleton->progs.on_breakpoint,
+		[HOOK_HEAP] = bpf_object__find_program_by_name(skeleton->obj, name),
+		[HOOK_HEAP_LINKS] = skeleton->progs.on_heap_sites,
+	};
 
 	return entries[kind];
 }
 
-static void choose_probe_entry(struct hostprof_bpf *skeleton, const struct hook *hook)
+static void choose_probe_entries(struct hostprof_bpf *skeleton, enum hook_kind chosen)
 {
-	struct bpf_program *chosen = probe_entry(skeleton, hook->kind);
+	bool follows_heap = chosen == HOOK_HEAP || chosen == HOOK_HEAP_LINKS;
 
-	for (enum hook_kind kind = HOOK_TRACEPOINT; kind <= HOOK_UPROBE; kind++) {
-		struct bpf_program *entry = probe_entry(skeleton, kind);
+	for (enum heap_site site = 0; site < HEAP_SITE_COUNT; site++) {
+		for (enum hook_kind kind = HOOK_TRACEPOINT; kind <= HOOK_HEAP_LINKS; kind++) {
+			struct bpf_program *entry = probe_entry(skeleton, kind, site);
 
-		bpf_program__set_autoload(entry, entry == chosen);
+			bpf_program__set_autoload(entry,
+						  entry == probe_entry(skeleton, chosen, site));
+		}
 	}
+	bpf_program__set_expected_attach_type(skeleton->progs.on_heap_sites,
+					      (enum bpf_attach_type)HOOK_LINK_ATTACH_TYPE);
 	bpf_map__set_autocreate(skeleton->maps.probe_cpus, chosen);
 	bpf_map__set_autocreate(skeleton->maps.probe_budget, chosen);
 	bpf_map__set_autocreate(skeleton->maps.probe_samplers, chosen);
+	bpf_map__set_autocreate(skeleton->maps.heap_calls, follows_heap);
+	bpf_map__set_autocreate(skeleton->maps.live_blocks, follows_heap);
 }
 
 static int create_rings(struct programs *programs)
@@ -173,7 +191,7 @@ static int load(struct programs *programs, const char *btf_path)
 		return -errno;
 
 	choose_programs(skeleton, &programs->plan, btf_path != NULL);
-	choose_probe_entry(skeleton, &programs->hook);
+	choose_probe_entries(skeleton, programs->hook.kind);
 	int rc = configure(skeleton, &programs->plan);
 	if (rc == 0)
 		rc = create_rings(programs);
@@ -298,11 +316,14 @@ int programs_map_probe(struct programs *programs, struct probe_maps *maps, struc
 		return error_sys(err, -errno, "map the counters of calls");
 	*maps = (struct probe_maps){
 		.hook = &programs->hook,
-		.program_fd = bpf_program__fd(probe_entry(skeleton, programs->hook.kind)),
+		.live_blocks_fd = bpf_map__fd(skeleton->maps.live_blocks),
 		.cpus = programs->probe_cpus,
 		.cpu_count = programs->plan.cpu_count,
 		.budget = programs->probe_budget,
 	};
+	for (enum heap_site site = 0; site < HEAP_SITE_COUNT; site++)
+		maps->program_fds[site] =
+			bpf_program__fd(probe_entry(skeleton, programs->hook.kind, site));
 	return 0;
 }
 

@@ -90,6 +90,8 @@ static int load(struct samplers *samplers, unsigned int number, sampler_object *
 		{ main->progs.on_tracepoint, main->maps.probe_samplers, "sample_tracepoint" },
 		{ main->progs.on_any_syscall, main->maps.probe_samplers, "sample_tracepoint" },
 		{ main->progs.on_breakpoint, main->maps.probe_samplers, "sample_breakpoint" },
+		{ main->progs.on_heap_site_0, main->maps.probe_samplers, "sample_heap" },
+		{ main->progs.on_heap_sites, main->maps.probe_samplers, "sample_heap" },
 	};
 	/* The maps of .bss and .rodata are named after their object. */
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = bpf_object__name(main->obj),
@@ -107,10 +109,12 @@ static int load(struct samplers *samplers, unsigned int number, sampler_object *
 	bpf_object__for_each_map(map, object) rc = rc ?: share_map(samplers, map, number);
 	bpf_object__for_each_program(program, object) bpf_program__set_autoload(program, false);
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
-		if (bpf_program__autoload(entries[i].program))
-			bpf_program__set_autoload(
-				bpf_object__find_program_by_name(object, entries[i].sampler_name),
-				true);
+		if (!bpf_program__autoload(entries[i].program))
+			continue;
+		program = bpf_object__find_program_by_name(object, entries[i].sampler_name);
+		bpf_program__set_autoload(program, true);
+		bpf_program__set_expected_attach_type(
+			program, bpf_program__expected_attach_type(entries[i].program));
 	}
 	rc = rc ?: bpf_object__load(object);
 

@@ -23,10 +23,10 @@ int call_counter_new(struct programs *programs, struct call_counter **out, struc
 	call_counter_set_weight(counter, 1);
 
 	const struct hook *hook = counter->maps.hook;
-	if (hook->kind == HOOK_UPROBE)
+	if (hook->kind == HOOK_UPROBE || hook->kind == HOOK_HEAP || hook->kind == HOOK_HEAP_LINKS)
 		rc = hook_check_breakpoints(HOOK_UPROBE, err);
 	else
-		rc = counter->link_fd = hook_attach(hook, counter->maps.program_fd, err);
+		rc = counter->link_fd = hook_attach(hook, counter->maps.program_fds[0], err);
 	if (rc < 0)
 		return rc;
 	log_verbose("calls are caught at %s", hook->name);
@@ -40,9 +40,9 @@ void call_counter_free(struct call_counter *counter)
 	free(counter);
 }
 
-int call_counter_program_fd(const struct call_counter *counter)
+const struct probe_maps *call_counter_maps(const struct call_counter *counter)
 {
-	return counter->maps.program_fd;
+	return &counter->maps;
 }
 
 void call_counter_choose_cpus(struct call_counter *counter, const struct cpu_choice *cpus)
@@ -67,13 +67,22 @@ static uint64_t skipped_by_kernel(int program_fd)
 
 void call_counter_describe(const struct call_counter *counter, struct summary_calls *calls)
 {
-	calls->are_counted = true;
-	calls->thinned_samples = 0;
-	calls->missed = skipped_by_kernel(counter->maps.program_fd);
+	calls->thinned_samples = calls->of_allocators = 0;
+	calls->missed = skipped_by_kernel(counter->maps.program_fds[0]);
 	for (uint32_t cpu = 0; cpu < counter->maps.cpu_count; cpu++) {
 		calls->thinned_samples += counter->maps.cpus[cpu].thinned;
 		calls->missed += counter->maps.cpus[cpu].missed;
+		calls->of_allocators += counter->maps.cpus[cpu].allocator_calls;
 	}
+}
+
+uint64_t call_counter_blocks_without_room(const struct call_counter *counter)
+{
+	uint64_t count = 0;
+
+	for (uint32_t cpu = 0; cpu < counter->maps.cpu_count; cpu++)
+		count += counter->maps.cpus[cpu].blocks_without_room;
+	return count;
 }
 
 void call_counter_check(struct call_counter *counter)

@@ -15,8 +15,7 @@ int call_counter_new(struct programs *programs, struct call_counter **out, struc
 void call_counter_free(struct call_counter *counter);
 DEFINE_AUTO(struct call_counter *, call_counter_free)
 
-/* Borrowed. */
-int call_counter_program_fd(const struct call_counter *counter);
+const struct probe_maps *call_counter_maps(const struct call_counter *counter);
 
 void call_counter_choose_cpus(struct call_counter *counter, const struct cpu_choice *cpus);
 
@@ -28,3 +27,6 @@ void call_counter_check(struct call_counter *counter);
 
 /* Sets what the kernel knows. */
 void call_counter_describe(const struct call_counter *counter, struct summary_calls *calls);
+
+/* Allocations that were drawn while the table of live ones was full. */
+uint64_t call_counter_blocks_without_room(const struct call_counter *counter);

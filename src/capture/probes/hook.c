@@ -66,16 +66,59 @@ static struct hook choose_for_syscall(const char *name)
 	return fd >= 0 ? hook : (struct hook){ HOOK_ANY_SYSCALL, "sys_enter" };
 }
 
+/* The part of union bpf_attr for it, which older headers and libbpf lack. */
+struct uprobe_link_request {
+	uint32_t program_fd, target_fd, attach_type, flags;
+	uint64_t path, offsets, semaphores, cookies;
+	uint32_t count, uprobe_flags, pid, unused;
+};
+
+static int open_link(const char *path, const uint64_t *file_offsets, const uint64_t *cookies,
+		     size_t count, pid_t pid, int program_fd)
+{
+	struct uprobe_link_request request = { .program_fd = (uint32_t)program_fd,
+					       .attach_type = HOOK_LINK_ATTACH_TYPE,
+					       .path = (uintptr_t)path,
+					       .offsets = (uintptr_t)file_offsets,
+					       .cookies = (uintptr_t)cookies,
+					       .count = (uint32_t)count,
+					       .pid = (uint32_t)pid };
+	int fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
+
+	return fd < 0 ? -errno : fd;
+}
+
+/*
+ * The first kernels with such links ran them for one thread only. The change that mended it also
+ * made them refuse a negative pid before they look at the file, which here is a folder.
+ */
+static bool has_uprobe_links(void)
+{
+	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					 { .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, options,
+		    .expected_attach_type = (enum bpf_attach_type)HOOK_LINK_ATTACH_TYPE);
+	AUTO(close)
+	int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, ARRAY_SIZE(code), &options);
+	const uint64_t offset = 0;
+
+	return fd >= 0 && open_link("/", &offset, NULL, 1, 0, fd) == -EBADF &&
+	       open_link("/", &offset, NULL, 1, -1, fd) == -EINVAL;
+}
+
 struct hook hook_choose(const struct probe_event *event)
 {
 	static const enum hook_kind kinds[] = { [PROBE_NONE] = HOOK_NONE,
 						[PROBE_TRACEPOINT] = HOOK_TRACEPOINT,
 						[PROBE_KPROBE] = HOOK_KPROBE,
-						[PROBE_UPROBE] = HOOK_UPROBE };
+						[PROBE_UPROBE] = HOOK_UPROBE,
+[PROBE_HEAP] = HOOK_HEAP };
 	struct hook hook = { .kind = kinds[event->kind] };
 
 	if (event->kind == PROBE_SYSCALL)
 		return choose_for_syscall(event->target);
+	if (event->kind == PROBE_HEAP && has_uprobe_links())
+		hook.kind = HOOK_HEAP_LINKS;
 	snprintf(hook.name, sizeof(hook.name), "%s", event->target ?: "");
 	return hook;
 }
@@ -169,4 +212,13 @@ int hook_open_uprobe(int file_fd, uint64_t file_offset, pid_t tid, int program_f
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file_fd);
 	return open_breakpoint(HOOK_UPROBE, path, file_offset, tid, program_fd);
+}
+
+int hook_open_uprobe_link(int file_fd, const uint64_t *file_offsets, const uint64_t *cookies,
+			  size_t count, pid_t pid, int program_fd)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file_fd);
+	return open_link(path, file_offsets, cookies, count, pid, program_fd);
 }

@@ -54,6 +54,8 @@ enum probe_kind probe_event_kind(const char *name)
 
 const char *probe_event_in(const struct capture_options *options)
 {
+	if (options->mode == MODE_HEAP)
+		return "heap";
 	return options->event_count && probe_event_kind(options->events[0]) ? options->events[0]
 									    : NULL;
 }
@@ -129,5 +131,14 @@ int probe_event_parse(const char *name, struct probe_event *out, struct error *e
 			err, -EINVAL,
 			"'%s' fires within spinlocks, where taking a stack can deadlock the host; --mode off-cpu shows waits for locks",
 			name);
+	return 0;
+}
+
+int probe_event_of(const struct capture_options *options, struct probe_event *out,
+		   struct error *err)
+{
+	if (options->mode != MODE_HEAP)
+		return probe_event_parse(probe_event_in(options), out, err);
+	*out = (struct probe_event){ .kind = PROBE_HEAP, .target = "the allocators" };
 	return 0;
 }

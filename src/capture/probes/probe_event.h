@@ -17,8 +17,10 @@ struct probe_event {
 /* By the form of the name alone. PROBE_NONE for a perf event, and for NULL. */
 enum probe_kind probe_event_kind(const char *name);
 
-/* The options' event, if its calls are counted; or NULL. */
+/* The options' event, if it is made of calls, as the heap's is too; or NULL. */
 const char *probe_event_in(const struct capture_options *options);
+int probe_event_of(const struct capture_options *options, struct probe_event *out,
+		   struct error *err);
 
 /* name may be NULL. */
 int probe_event_parse(const char *name, struct probe_event *out, struct error *err);

@@ -10,6 +10,7 @@
 #include "cli/options/sampling_mode.h"
 #include "cli/options/sampling_probe.h"
 
+#define DEFAULT_HEAP_DISTANCE (512 * KIB)
 #define DEFAULT_FREQUENCY_HZ 99
 #define MAX_FREQUENCY_HZ 1000000
 #define MAX_CPUS 8192 /* the most that a kernel can be built for */
@@ -164,7 +165,12 @@ static int set_frequency(void *settings, const char *value, struct error *err)
 
 static int set_period(void *settings, const char *value, struct error *err)
 {
-	return quantity_parse_number(value, 1, INT64_MAX, &capture_of(settings)->period, err);
+	uint64_t *period = &capture_of(settings)->period;
+
+	/* The heap's is a size. */
+	if (quantity_parse_size(value, period, err) == 0 && *period && *period <= INT64_MAX)
+		return 0;
+	return quantity_parse_number(value, 1, INT64_MAX, period, err);
 }
 
 static int add_event(struct sampling_settings *settings, char *item, struct error *err)
@@ -185,7 +191,8 @@ static int add_events(void *settings, const char *value, struct error *err)
 #define EVENT_OPTIONS(default_hz)                                                                  \
 	{ 'F', "frequency", "HZ", "Samples a second on each CPU (default " default_hz ")",         \
 	  .apply = set_frequency },                                                                \
-	{ 'c', "period", "N", "One sample every N events, in place of -F", .apply = set_period },  \
+	{ 'c', "period", "N", "One sample every N events, in place of -F; or every N bytes of "    \
+	  "the heap", .apply = set_period },                                                       \
 	{ 'e', "event", "NAME[,NAME...]",                                                          \
 	  "The first that delivers samples is used (default " DEFAULT_EVENTS "). "                 \
 	  "Or count the calls of one syscall:NAME, SUBSYSTEM:TRACEPOINT, kprobe:FUNCTION or "      \
@@ -364,7 +371,7 @@ struct recorder_options sampling_settings_resolve(const struct sampling_settings
 	capture->event_count = settings->events.count;
 	if (probe_event_in(capture)) {
 		capture->frequency_hz = 0;
-		capture->period = capture->period ?: 1;
+		capture->period = capture->period ?: capture->mode == MODE_HEAP ? DEFAULT_HEAP_DISTANCE : 1;
 	}
 	capture->filter = (struct capture_filter){
 		.pids = settings->pids.items,

@@ -26,6 +26,7 @@ struct sampling_settings {
 };
 
 extern const struct option_spec sampling_mode_options[];
+extern const struct option_spec sampling_record_mode_options[]; /* the same, with the heap */
 extern const struct option_spec sampling_filter_options[];
 extern const struct option_spec sampling_event_options[];
 /* The same, with the defaults of agent and top in the help. */

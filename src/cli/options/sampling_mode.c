@@ -10,6 +10,7 @@ static const char *const mode_names[] = {
 	[MODE_CPU] = "cpu",
 	[MODE_OFF_CPU] = "off-cpu",
 	[MODE_WALL] = "wall",
+	[MODE_HEAP] = "heap",
 };
 
 const char *sampling_mode_name(enum capture_mode mode)
@@ -26,7 +27,18 @@ static int set_mode(void *settings, const char *value, struct error *err)
 			(enum capture_mode)mode;
 		return 0;
 	}
-	return error_usage(err, -EINVAL, "unknown mode '%s'; use cpu, off-cpu or wall", value);
+	return error_usage(err, -EINVAL, "unknown mode '%s'; use cpu, off-cpu, wall or heap", value);
+}
+
+static int set_mode_of_time(void *settings, const char *value, struct error *err)
+{
+	if (strcmp(value, mode_names[MODE_HEAP]) == 0)
+		return error_usage(
+			err, -EINVAL,
+			"a heap is followed through one whole recording; use hostprof record --mode heap");
+	if (set_mode(settings, value, err) < 0)
+		return error_usage(err, -EINVAL, "unknown mode '%s'; use cpu, off-cpu or wall", value);
+	return 0;
 }
 
 static int set_min_wait(void *settings, const char *value, struct error *err)
@@ -35,13 +47,26 @@ static int set_min_wait(void *settings, const char *value, struct error *err)
 		value, &((struct sampling_settings *)settings)->recorder.capture.min_wait_ns, err);
 }
 
+/* clang-format off */
+#define WAIT_OPTIONS                                                                   \
+	{ 0, "min-wait", "TIME", "Only the waits that are at least this long",         \
+	  .apply = set_min_wait },                                                     \
+	{ 0, "wakers", NULL, "Put the stack of whoever ended each wait on top of it",  \
+	  OPTION_SETS(struct sampling_settings, recorder.capture.wants_wakers) }
+/* clang-format on */
+
 const struct option_spec sampling_mode_options[] = {
 	{ 0, "mode", "cpu|off-cpu|wall", "Time on a CPU (default), time spent waiting, or both",
+	  .apply = set_mode_of_time },
+	WAIT_OPTIONS,
+	{ 0 },
+};
+
+const struct option_spec sampling_record_mode_options[] = {
+	{ 0, "mode", "cpu|off-cpu|wall|heap",
+	  "Time on a CPU (default), time spent waiting, both, or the bytes that are allocated and not freed",
 	  .apply = set_mode },
-	{ 0, "min-wait", "TIME", "Only the waits that are at least this long",
-	  .apply = set_min_wait },
-	{ 0, "wakers", NULL, "Put the stack of whoever ended each wait on top of it",
-	  OPTION_SETS(struct sampling_settings, recorder.capture.wants_wakers) },
+	WAIT_OPTIONS,
 	{ 0 },
 };
 
@@ -49,14 +74,15 @@ int sampling_mode_check(const struct sampling_settings *settings, struct error *
 {
 	const struct capture_options *capture = &settings->recorder.capture;
 	const char *mode = mode_names[capture->mode];
+	bool has_waits = capture_mode_has_waits(capture->mode);
 
-	if (capture->mode == MODE_CPU && capture->min_wait_ns)
+	if (!has_waits && capture->min_wait_ns)
 		return error_usage(err, -EINVAL,
 				   "--min-wait chooses among waits; add --mode off-cpu");
-	if (capture->mode == MODE_CPU && capture->wants_wakers)
+	if (!has_waits && capture->wants_wakers)
 		return error_usage(err, -EINVAL,
 				   "--wakers shows who ended waits; add --mode off-cpu");
-	if (capture->mode == MODE_CPU)
+	if (!has_waits)
 		return 0;
 	if (capture->period)
 		return error_usage(

@@ -6,6 +6,7 @@
 #include "cli/options/sampling_mode.h"
 
 #define MAX_PERIOD 1000000
+#define MAX_HEAP_DISTANCE GIB
 
 int sampling_probe_check_event(const struct sampling_settings *settings, struct error *err)
 {
@@ -24,7 +25,7 @@ int sampling_probe_check_event(const struct sampling_settings *settings, struct 
 	return 0;
 }
 
-static int check_uprobe(const struct sampling_settings *settings, struct error *err)
+static int check_uprobe(const struct sampling_settings *settings, const char *what, struct error *err)
 {
 	const struct recorder_options *options = &settings->recorder;
 
@@ -33,7 +34,7 @@ static int check_uprobe(const struct sampling_settings *settings, struct error *
 	    !selector_has(&options->filter, SELECT_UNIT))
 		return error_usage(
 			err, -EINVAL,
-			"a uprobe places breakpoints, so it is not for the whole host; choose processes with -p, --container, --pod, --cgroup, --unit or a command");
+			"%s places breakpoints, so it is not for the whole host; choose processes with -p, --container, --pod, --cgroup, --unit or a command", what);
 	if (selector_has(&options->filter, SELECT_APP))
 		return error_usage(
 			err, -EINVAL,
@@ -45,6 +46,24 @@ static int check_uprobe(const struct sampling_settings *settings, struct error *
 	return 0;
 }
 
+static int check_heap(const struct sampling_settings *settings, struct error *err)
+{
+	const struct capture_options *capture = &settings->recorder.capture;
+
+	if (settings->events.count)
+		return error_usage(err, -EINVAL, "--mode heap samples no event; leave out -e");
+	if (capture->frequency_hz)
+		return error_usage(
+			err, -EINVAL,
+			"--mode heap goes by bytes, so -F means nothing; -c sets how many lie between two stacks");
+	if (capture->period > MAX_HEAP_DISTANCE)
+		return error_usage(err, -ERANGE, "with --mode heap, -c is at most 1G");
+	if (capture->kernel_only || capture->include_idle)
+		return error_usage(err, -EINVAL, "--mode heap has only user frames; leave out %s",
+				   capture->kernel_only ? "-K" : "--idle");
+	return check_uprobe(settings, "--mode heap", err);
+}
+
 int sampling_probe_check(const struct sampling_settings *settings, struct error *err)
 {
 	const struct capture_options *capture = &settings->recorder.capture;
@@ -52,6 +71,8 @@ int sampling_probe_check(const struct sampling_settings *settings, struct error 
 	enum probe_kind kind = probe_event_kind(name);
 	int rc = sampling_probe_check_event(settings, err);
 
+	if (rc == 0 && capture->mode == MODE_HEAP)
+		return check_heap(settings, err);
 	if (rc < 0 || !kind)
 		return rc;
 	if (capture->mode != MODE_CPU)
@@ -67,5 +88,5 @@ int sampling_probe_check(const struct sampling_settings *settings, struct error 
 		return error_usage(err, -ERANGE, "with -e %s, -c is at most %d", name, MAX_PERIOD);
 	if (capture->kernel_only && (kind == PROBE_SYSCALL || kind == PROBE_UPROBE))
 		return error_usage(err, -EINVAL, "-e %s has only user frames; leave out -K", name);
-	return kind == PROBE_UPROBE ? check_uprobe(settings, err) : 0;
+	return kind == PROBE_UPROBE ? check_uprobe(settings, "a uprobe", err) : 0;
 }

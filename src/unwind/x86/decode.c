@@ -134,6 +134,7 @@ static void read_modrm(struct decoder *decoder)
 	}
 	if (decoder->short_addresses && !decoder->is_64_bit)
 		cursor_fail(&decoder->code); /* 16-bit addressing */
+	out->is_ip_relative = decoder->is_64_bit && mode == 0 && base == X86_BP;
 	if (base == X86_SP) {
 		uint8_t sib = cursor_u8(&decoder->code);
 

@@ -35,7 +35,7 @@ struct x86_instruction {
 	uint8_t base; /* of a memory operand, unless it has an index too */
 	uint8_t vex_register; /* X86_NO_REGISTER unless it has a VEX or EVEX prefix */
 	uint8_t prefix; /* 66, f2, f3 or 0, also where VEX stands for it */
-	bool has_index, has_rex;
+	bool has_index, has_rex, is_ip_relative;
 	int32_t displacement;
 	int64_t immediate; /* also a direct jump's distance from the next instruction */
 };

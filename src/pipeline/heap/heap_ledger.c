@@ -1,0 +1,412 @@
+#include "pipeline/heap/heap_ledger.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory_budget.h"
+#include "base/table.h"
+#include "base/threads/thread.h"
+#include "pipeline/heap/mapped_ranges.h"
+#include "profile/heap.h"
+
+#define MAX_BLOCKS (memory_budget_share(4, 64 * MIB) / (2 * sizeof(struct block)))
+#define MAX_RANGES (memory_budget_share(8, 16 * MIB) / (3 * sizeof(struct mapped_range)))
+/* A command's shell ends just after the program that it ran. */
+#define LAST_MOMENT_NS NS_PER_S
+/* A sample is sent just after its block is entered, unless its thread is held up between. */
+#define SAMPLE_PATIENCE_NS (2 * NS_PER_S)
+/* Longer than a stack can wait for its container's name. */
+#define STACK_PATIENCE_NS (20 * NS_PER_S)
+
+/* One program that a process ran. */
+struct owner {
+	pid_t pid;
+	struct mapped_ranges ranges;
+	uint64_t ended_ns; /* or 0 */
+	size_t block_count;
+	bool is_oom_victim;
+	bool is_tallied; /* so what it maps holds Go's heap, and would count twice */
+	bool is_settled; /* it had ended by the last sweep */
+	bool is_gone; /* and so is its memory */
+};
+
+enum block_kind {
+	BLOCK_ALLOCATED,
+	BLOCK_MAPPED,
+	BLOCK_TALLIED,
+};
+
+struct block {
+	struct owner *owner;
+	enum block_kind kind;
+	bool has_stack, was_swept;
+	uint32_t stack_id;
+	uint64_t since_ns;
+	struct heap_amounts allocated, in_use;
+	uint64_t mapped_bytes; /* that are left of it */
+	double scale;
+};
+
+struct heap_ledger {
+	struct event_source source;
+	VECTOR(struct owner *) owners;
+	struct table latest_owners; /* by pid */
+	size_t range_count;
+	struct heap_amounts allocated, in_use; /* in the profile */
+	uint64_t horizon_ns;
+
+	pthread_mutex_t lock;
+	struct table blocks;
+};
+
+struct heap_ledger *heap_ledger_new(struct event_source source)
+{
+	struct heap_ledger *ledger = xzalloc(sizeof(*ledger));
+
+	ledger->source = source;
+	ledger->latest_owners = TABLE_OF(pid_t, struct owner *);
+	ledger->blocks = TABLE_OF(uint64_t, struct block);
+	pthread_mutex_init(&ledger->lock, NULL);
+	return ledger;
+}
+
+void heap_ledger_free(struct heap_ledger *ledger)
+{
+	vector_for_each(owner, &ledger->owners) {
+		mapped_ranges_done(&(*owner)->ranges);
+		free(*owner);
+	}
+	vector_done(&ledger->owners);
+	table_done(&ledger->latest_owners);
+	table_done(&ledger->blocks);
+	pthread_mutex_destroy(&ledger->lock);
+	free(ledger);
+}
+
+static struct owner *owner_of(struct heap_ledger *ledger, pid_t pid)
+{
+	struct owner **latest = table_insert(&ledger->latest_owners, &pid, NULL);
+
+	if (!*latest) {
+		*latest = xmemdup(&(struct owner){ .pid = pid }, sizeof(**latest));
+		vector_push(&ledger->owners, *latest);
+	}
+	return *latest;
+}
+
+/* Rounds up or down by the block's number, which is random, so that sums have no bias. */
+static uint64_t objects_of(const struct heap_change *change)
+{
+	return (change->weight + (change->block >> 1) % change->size) / change->size;
+}
+
+/* NULL if there is no room. */
+static struct block *add_block(struct heap_ledger *ledger, const struct event *event, uint64_t id,
+			       enum block_kind kind)
+{
+	if (ledger->blocks.count >= MAX_BLOCKS)
+		return NULL;
+
+	struct owner *owner = owner_of(ledger, event->pid);
+	struct block *block = table_insert(&ledger->blocks, &id, NULL);
+	if (block->owner)
+		block->owner->block_count--;
+	*block = (struct block){ .owner = owner, .kind = kind, .since_ns = event->time_ns };
+	owner->block_count++;
+	return block;
+}
+
+static void set_mapped_bytes(struct block *block, uint64_t bytes)
+{
+	block->mapped_bytes = bytes;
+	block->in_use = (struct heap_amounts){ bytes ? block->allocated.objects : 0,
+					       (uint64_t)((double)bytes * block->scale) };
+}
+
+static uint64_t page_end(uint64_t address, uint64_t size)
+{
+	return (address + size + (uint64_t)getpagesize() - 1) & -(uint64_t)getpagesize();
+}
+
+/* Returns whether any of it was writable memory that we know of. */
+static bool unmap(struct heap_ledger *ledger, struct owner *owner, uint64_t address, uint64_t size)
+{
+	struct mapped_range part;
+	bool was_known = false;
+
+	while (mapped_ranges_take(&owner->ranges, address, page_end(address, size), &part)) {
+		struct block *block = table_find(&ledger->blocks, &part.block);
+
+		was_known |= !part.is_reserved;
+		if (block)
+			set_mapped_bytes(block, block->mapped_bytes - (part.end - part.start));
+	}
+	return was_known;
+}
+
+/* Returns how many bytes became writable. */
+static uint64_t commit(struct owner *owner, struct mapped_range range)
+{
+	VECTOR(struct mapped_range) parts = { 0 };
+	struct mapped_range part;
+	uint64_t bytes = 0;
+
+	while (mapped_ranges_take(&owner->ranges, range.start, range.end, &part)) {
+		if (part.is_reserved) {
+			part = (struct mapped_range){ part.start, part.end, range.block, false };
+			bytes += part.end - part.start;
+		}
+		vector_push(&parts, part);
+	}
+	vector_for_each(each, &parts)
+		mapped_ranges_add(&owner->ranges, *each);
+	vector_done(&parts);
+	return bytes;
+}
+
+/* Returns how many bytes the range's block has. */
+static uint64_t change_ranges(struct heap_ledger *ledger, struct owner *owner,
+			      const struct heap_change *change, uint64_t block)
+{
+	struct mapped_range range = { change->address, page_end(change->address, change->size),
+				      block, change->action == HEAP_RESERVE };
+	bool has_room = ledger->range_count < MAX_RANGES;
+
+	if (change->action == HEAP_COMMIT)
+		return has_room ? commit(owner, range) : 0;
+
+	/* What is moved may be a file's, unless we saw it mapped. */
+	bool is_anonymous = change->action == HEAP_MOVE
+				    ? unmap(ledger, owner, change->old_address, change->old_size)
+				    : change->action != HEAP_UNMAP;
+	unmap(ledger, owner, change->address, change->size);
+	if (!is_anonymous || !has_room || range.end < range.start)
+		return 0;
+	mapped_ranges_add(&owner->ranges, range);
+	return range.end - range.start;
+}
+
+static void apply_mapping(struct heap_ledger *ledger, const struct event *event)
+{
+	const struct heap_change *change = &event->heap;
+	struct owner *owner = owner_of(ledger, event->pid);
+	size_t count_before = owner->ranges.count;
+	uint64_t id = change->size && ledger->blocks.count < MAX_BLOCKS ? change->block : 0;
+	uint64_t bytes = change_ranges(ledger, owner, change, id);
+
+	ledger->range_count += owner->ranges.count - count_before;
+	if (!id || !bytes)
+		return;
+
+	struct block *block = add_block(ledger, event, id, BLOCK_MAPPED);
+	block->scale = (double)change->weight / (double)change->size;
+	block->allocated.objects = objects_of(change);
+	set_mapped_bytes(block, bytes);
+	block->allocated.bytes = block->in_use.bytes;
+}
+
+enum heap_verdict heap_ledger_take_sample(struct heap_ledger *ledger, const struct event *event)
+{
+	const struct heap_change *change = &event->sample.heap;
+	bool is_tally = change->action == HEAP_TALLY;
+
+	LOCK_SCOPE(&ledger->lock);
+	/* The change of a mapping has come just before. */
+	if (!is_tally && (change->action != HEAP_ALLOCATE || !change->size)) {
+		if (table_find(&ledger->blocks, &change->block))
+			return HEAP_FOLLOWED;
+		return ledger->blocks.count < MAX_BLOCKS && ledger->range_count < MAX_RANGES
+			       ? HEAP_NOTHING_GAINED
+			       : HEAP_NO_ROOM;
+	}
+
+	struct block *block =
+		add_block(ledger, event, change->block, is_tally ? BLOCK_TALLIED : BLOCK_ALLOCATED);
+	if (!block)
+		return HEAP_NO_ROOM;
+	block->allocated = is_tally ? change->allocated
+				    : (struct heap_amounts){ objects_of(change), change->weight };
+	block->in_use = is_tally ? change->in_use : block->allocated;
+	block->owner->is_tallied |= is_tally;
+	return HEAP_FOLLOWED;
+}
+
+static void end_owner(struct heap_ledger *ledger, struct owner *owner, const struct event *event)
+{
+	if (owner->ended_ns)
+		return;
+	owner->ended_ns = event->time_ns;
+	owner->is_oom_victim = event->type == EVENT_EXIT && event->lifecycle.oom_kill;
+	owner->is_gone = event->type != EVENT_EXIT;
+	ledger->range_count -= owner->ranges.count;
+	mapped_ranges_done(&owner->ranges);
+}
+
+void heap_ledger_apply(struct heap_ledger *ledger, const struct event *event)
+{
+	LOCK_SCOPE(&ledger->lock);
+	struct owner **latest = table_find(&ledger->latest_owners, &event->pid);
+	bool begins_program = event->type == EVENT_FORK || event->type == EVENT_EXEC_END;
+
+	if (event->type == EVENT_HEAP_CHANGE && event->heap.action == HEAP_TALLY) {
+		struct block *block = table_find(&ledger->blocks, &event->heap.block);
+
+		if (block) {
+			block->allocated = event->heap.allocated;
+			block->in_use = event->heap.in_use;
+		}
+	} else if (event->type == EVENT_HEAP_CHANGE) {
+		apply_mapping(ledger, event);
+	} else if (latest && (begins_program || event->type == EVENT_EXIT)) {
+		end_owner(ledger, *latest, event);
+		/* After an exit it stays, for a tally that was read before and comes late. */
+		if (begins_program)
+			table_remove(&ledger->latest_owners, &event->pid);
+	}
+}
+
+void heap_ledger_set_stack(struct heap_ledger *ledger, uint64_t id, uint32_t stack_id)
+{
+	LOCK_SCOPE(&ledger->lock);
+	struct block *block = table_find(&ledger->blocks, &id);
+
+	if (block) {
+		block->stack_id = stack_id;
+		block->has_stack = true;
+	}
+}
+
+static bool note_live_block(void *context, uint64_t id, uint64_t since_ns)
+{
+	struct heap_ledger *ledger = context;
+	struct block *block = table_find(&ledger->blocks, &id);
+
+	if (!block)
+		return since_ns + SAMPLE_PATIENCE_NS > ledger->horizon_ns;
+	block->was_swept = true;
+	return !block->owner->ended_ns;
+}
+
+static void find_freed_blocks(struct heap_ledger *ledger)
+{
+	int rc = ledger->source.sweep_heap(ledger->source.context, note_live_block, ledger);
+
+	table_for_each(struct block, block, &ledger->blocks) {
+		if (rc == 0 && block->kind == BLOCK_ALLOCATED && !block->was_swept &&
+		    !block->owner->is_settled)
+			block->in_use = (struct heap_amounts){ 0 };
+		block->was_swept = false;
+	}
+	vector_for_each(owner, &ledger->owners)
+		(*owner)->is_settled = (*owner)->ended_ns;
+}
+
+static void find_gone_owners(struct heap_ledger *ledger, bool is_last)
+{
+	uint64_t last_end_ns = 0;
+	bool has_living = false;
+
+	vector_for_each(owner, &ledger->owners) {
+		has_living |= !(*owner)->ended_ns && (*owner)->block_count;
+		last_end_ns = MAX(last_end_ns, (*owner)->ended_ns);
+	}
+
+	uint64_t last_life_ns = !has_living ? last_end_ns
+				: is_last   ? UINT64_MAX
+					    : ledger->horizon_ns;
+	vector_for_each(entry, &ledger->owners) {
+		struct owner *owner = *entry;
+
+		owner->is_gone |= owner->ended_ns && !owner->is_oom_victim &&
+				  owner->ended_ns + LAST_MOMENT_NS < last_life_ns;
+	}
+}
+
+static void add_amounts(struct heap_amounts *total, struct heap_amounts more)
+{
+	total->objects += more.objects;
+	total->bytes += more.bytes;
+}
+
+static void write_block(struct heap_ledger *ledger, struct profile *profile, struct block *block)
+{
+	if (!block->has_stack || (block->kind == BLOCK_MAPPED && block->owner->is_tallied))
+		return;
+	if (block->owner->is_gone)
+		block->in_use = (struct heap_amounts){ 0 };
+
+	const int64_t values[HEAP_COLUMN_COUNT] = {
+		[HEAP_COLUMN_ALLOC_OBJECTS] = (int64_t)block->allocated.objects,
+		[HEAP_COLUMN_ALLOC_SPACE] = (int64_t)block->allocated.bytes,
+		[HEAP_COLUMN_INUSE_OBJECTS] = (int64_t)block->in_use.objects,
+		[HEAP_COLUMN_INUSE_SPACE] = (int64_t)block->in_use.bytes,
+	};
+	struct stack stack = profile_stack(profile, block->stack_id);
+
+	stack.count = block->in_use.bytes;
+	stack.values = values;
+	profile_add_stack(profile, stack);
+	add_amounts(&ledger->allocated, block->allocated);
+	add_amounts(&ledger->in_use, block->in_use);
+}
+
+static bool has_ended(const struct heap_ledger *ledger, const struct block *block)
+{
+	return (block->owner->is_gone || (block->kind != BLOCK_TALLIED && !block->in_use.bytes)) &&
+	       (block->has_stack || block->since_ns + STACK_PATIENCE_NS < ledger->horizon_ns);
+}
+
+static void forget_empty_owners(struct heap_ledger *ledger)
+{
+	size_t kept = 0;
+
+	vector_for_each(entry, &ledger->owners) {
+		struct owner *owner = *entry;
+		struct owner **latest = table_find(&ledger->latest_owners, &owner->pid);
+
+		if (!owner->is_gone || owner->block_count) {
+			ledger->owners.items[kept++] = owner;
+			continue;
+		}
+		if (latest && *latest == owner)
+			table_remove(&ledger->latest_owners, &owner->pid);
+		ledger->range_count -= owner->ranges.count;
+		mapped_ranges_done(&owner->ranges);
+		free(owner);
+	}
+	ledger->owners.count = kept;
+}
+
+void heap_ledger_tidy(struct heap_ledger *ledger, struct profile *profile, uint64_t horizon_ns)
+{
+	VECTOR(uint64_t) ended = { 0 };
+
+	LOCK_SCOPE(&ledger->lock);
+	ledger->horizon_ns = horizon_ns;
+	find_freed_blocks(ledger);
+	find_gone_owners(ledger, false);
+	table_for_each(struct block, block, &ledger->blocks) {
+		if (!has_ended(ledger, block))
+			continue;
+		write_block(ledger, profile, block);
+		block->owner->block_count--;
+		vector_push(&ended, *(const uint64_t *)table_key_of(&ledger->blocks, block));
+	}
+	vector_for_each(id, &ended)
+		table_remove(&ledger->blocks, id);
+	vector_done(&ended);
+	forget_empty_owners(ledger);
+}
+
+void heap_ledger_finish(struct heap_ledger *ledger, struct profile *profile,
+			struct summary_heap *totals)
+{
+	LOCK_SCOPE(&ledger->lock);
+	find_freed_blocks(ledger);
+	find_gone_owners(ledger, true);
+	table_for_each(struct block, block, &ledger->blocks)
+		write_block(ledger, profile, block);
+	table_done(&ledger->blocks);
+	totals->allocated = ledger->allocated;
+	totals->in_use = ledger->in_use;
+}
