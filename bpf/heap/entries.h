@@ -115,9 +115,8 @@ static __always_inline enum record_heap_action action_of_mmap(__u64 protection, 
 }
 
 /* Returns whether the change is known already, and the call's result does not matter. */
-static __always_inline bool note_arguments(struct heap_call *call,
-					   const struct user_registers *registers,
-					   enum heap_site site)
+static __always_inline bool
+note_arguments(struct heap_call *call, const struct user_registers *registers, enum heap_site site)
 {
 	struct heap_change_record *change = &call->change;
 	__u64 first = CALL_ARGUMENT_1(registers), second = CALL_ARGUMENT_2(registers);
@@ -202,11 +201,11 @@ int on_heap_sites(struct user_registers *registers)
 }
 
 /* Older kernels have neither such links nor cookies. */
-#define PROGRAM_FOR_SITE(number)                                      \
-	SEC("kprobe")                                                 \
-	int on_heap_site_##number(struct user_registers *registers)   \
-	{                                                             \
-		return at_heap_site(registers, number);               \
+#define PROGRAM_FOR_SITE(number)                                    \
+	SEC("kprobe")                                               \
+	int on_heap_site_##number(struct user_registers *registers) \
+	{                                                           \
+		return at_heap_site(registers, number);             \
 	}
 
 PROGRAM_FOR_SITE(0)

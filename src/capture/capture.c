@@ -591,7 +591,7 @@ struct event_source capture_as_source(struct capture *capture)
 {
 	return (struct event_source){ capture,	      await_observer,  be_prompt,
 				      exclude_cgroup, add_script_file, forget_script_code,
-				      teach_stack, sweep_heap };
+				      teach_stack,    sweep_heap };
 }
 
 void capture_set_weight(struct capture *capture, uint32_t weight)

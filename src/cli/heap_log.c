@@ -20,12 +20,14 @@ void heap_log_doubts(const struct summary *summary, const struct profile *profil
 	if (calls->thinned_samples)
 		log_info("allocations came so fast that %" PRIu64
 			 " stack%s for more than %s, so the amounts are rougher",
-			 calls->thinned_samples, calls->thinned_samples == 1 ? " stands" : "s stand",
+			 calls->thinned_samples,
+			 calls->thinned_samples == 1 ? " stands" : "s stand",
 			 figure_size(summary->period).text);
 	if (calls->missed)
-		log_warning("%" PRIu64
-			    " change%s to the heap went unrecorded, since hostprof was busy; raise -c",
-			    calls->missed, plural(calls->missed));
+		log_warning(
+			"%" PRIu64
+			" change%s to the heap went unrecorded, since hostprof was busy; raise -c",
+			calls->missed, plural(calls->missed));
 	if (calls->late_uprobes)
 		log_info(
 			"%" PRIu64
@@ -46,14 +48,15 @@ void heap_log_nothing(const struct summary *summary)
 	if (summary->calls.of_allocators)
 		log_info("heap: 0 samples in %.1f s; %" PRIu64
 			 " call%s allocated too little for one every %s; lower -c",
-			 seconds, summary->calls.of_allocators, plural(summary->calls.of_allocators),
-			 figure_size(summary->period).text);
+			 seconds, summary->calls.of_allocators,
+			 plural(summary->calls.of_allocators), figure_size(summary->period).text);
 	else
 		log_info("heap: 0 samples in %.1f s; nothing was seen to allocate", seconds);
 }
 
 char *heap_log_total(const struct summary *summary)
 {
-	return xasprintf("%s in use of %s allocated, ", figure_size(summary->heap.in_use.bytes).text,
+	return xasprintf("%s in use of %s allocated, ",
+			 figure_size(summary->heap.in_use.bytes).text,
 			 figure_size(summary->heap.allocated.bytes).text);
 }

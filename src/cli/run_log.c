@@ -87,8 +87,8 @@ void run_log_progress(enum capture_mode mode, const struct account *account, uin
 	if (duration_ns)
 		snprintf(limit, sizeof(limit), " of %g", seconds(duration_ns));
 	log_status("%.1f%s s, %" PRIu64 " %s%s, %" PRIu64 " lost", seconds(elapsed_ns), limit,
-		   account->taken, capture_mode_has_waits(mode) ? "stack" : "sample", plural(account->taken),
-		   total_lost(account));
+		   account->taken, capture_mode_has_waits(mode) ? "stack" : "sample",
+		   plural(account->taken), total_lost(account));
 }
 
 static void advise_on_truncation(const struct summary *summary, enum truncation reason,

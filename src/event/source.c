@@ -37,4 +37,4 @@ const struct event_source event_source_none = { .await = await_nothing,
 						.add_script_file = ignore_file,
 						.forget_script_code = ignore_number,
 						.teach_stack = ignore_lesson,
-.sweep_heap = sweep_nothing };
+						.sweep_heap = sweep_nothing };

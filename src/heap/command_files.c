@@ -15,7 +15,8 @@ static char *find_on_path(const char *command)
 {
 	AUTO(free) char *folders = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
 
-	for (char *rest = folders, *folder; !strchr(command, '/') && (folder = strsep(&rest, ":"));) {
+	for (char *rest = folders, *folder;
+	     !strchr(command, '/') && (folder = strsep(&rest, ":"));) {
 		AUTO(free) char *path = xasprintf("%s/%s", folder[0] ? folder : ".", command);
 
 		if (access(path, X_OK) == 0)

@@ -39,7 +39,8 @@ static bool wants_file(void *context, const char *path)
 	return maps_path_is_file(path);
 }
 
-struct uprobe_subject heap_subject_init(struct heap_subject *heap, const char *command, struct go_watch *go_watch)
+struct uprobe_subject heap_subject_init(struct heap_subject *heap, const char *command,
+					struct go_watch *go_watch)
 {
 	*heap = (struct heap_subject){ command, go_watch };
 	return (struct uprobe_subject){

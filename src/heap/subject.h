@@ -10,4 +10,5 @@ struct heap_subject {
 };
 
 /* The subject borrows `heap`, and that the rest. */
-struct uprobe_subject heap_subject_init(struct heap_subject *heap, const char *command, struct go_watch *go_watch);
+struct uprobe_subject heap_subject_init(struct heap_subject *heap, const char *command,
+					struct go_watch *go_watch);

@@ -81,8 +81,8 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sum
 	pipeline->attribution = attribution_new(
 		&(struct attribution_options){ options->grouping, options->labels, options->times,
 					       options->filter, options->host, source,
-					       summary->culprits,
-					       has_waits ? &summary->time : NULL, pipeline->heap },
+					       summary->culprits, has_waits ? &summary->time : NULL,
+					       pipeline->heap },
 		&summary->samples);
 	pipeline->namer = namer_new(&(struct namer_options){
 		options->detail, options->max_profile_bytes, selector_is_set(&options->filter),
@@ -194,7 +194,8 @@ static void take_sample(struct pipeline *pipeline, struct event_list *batch, siz
 		take_waker(pipeline, batch, index);
 	else if ((*event)->pid == pipeline->unwanted_pid)
 		pipeline->unwanted_samples += sample.count;
-	else if (admits(pipeline, &sample, (*event)->sample.cgroup_name) && needs_stack(pipeline, *event))
+	else if (admits(pipeline, &sample, (*event)->sample.cgroup_name) &&
+		 needs_stack(pipeline, *event))
 		walker_walk(pipeline->walker, index, is_short_of_memory(pipeline));
 }
 
@@ -298,7 +299,8 @@ void pipeline_finish(struct pipeline *pipeline)
 	await_names(pipeline);
 	namer_finish(pipeline->namer);
 	if (pipeline->heap)
-		heap_ledger_finish(pipeline->heap, pipeline_profile(pipeline), &pipeline->summary->heap);
+		heap_ledger_finish(pipeline->heap, pipeline_profile(pipeline),
+				   &pipeline->summary->heap);
 	attribution_advise(pipeline->attribution);
 	walker_finish(pipeline->walker);
 	pipeline->summary->files_over_limits = file_store_files_over_limits(pipeline->files);

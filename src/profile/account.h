@@ -8,7 +8,7 @@
 	X(RING_FULL, "ring_full", "lower -F, or cap the copies with --stack-bytes 16K") \
 	X(BACKLOG, "backlog", "lower -F, or give hostprof more CPU time")               \
 	X(LATE_NAME, "late_name",                                                       \
-	  "their container had no name yet to filter by; choose it by its id") \
+	  "their container had no name yet to filter by; choose it by its id")          \
 	X(HEAP_FULL, "heap_full", "too many allocations were in use to follow them all; raise -c")
 
 #define FOR_EACH_TRUNCATION(X)                                                                                 \

@@ -80,7 +80,7 @@ static enum quantity quantity_of_mode(enum capture_mode mode)
 	static const enum quantity quantities[] = { [MODE_CPU] = QUANTITY_SAMPLES,
 						    [MODE_OFF_CPU] = QUANTITY_OFF_CPU_TIME,
 						    [MODE_WALL] = QUANTITY_WALL_TIME,
-[MODE_HEAP] = QUANTITY_HEAP };
+						    [MODE_HEAP] = QUANTITY_HEAP };
 
 	return quantities[mode];
 }

@@ -83,9 +83,14 @@ static void tell_of_breakpoints(const struct uprobing *uprobing, const struct pr
 		log_info(
 			"placed a breakpoint at %s in %zu process%s, and will in chosen ones that start later; it goes when hostprof ends",
 			event->target, count, ending);
+	else if (!count)
+		log_info(
+			"will place breakpoints in the allocators of chosen processes that start later; until hostprof ends, each malloc and free there takes " HEAP_CALL_COST
+			" longer");
 	else
 		log_info(
-			"placed breakpoints in the allocators of %zu process%s, and will in chosen ones that start later; until hostprof ends, each malloc and free there takes " HEAP_CALL_COST " longer",
+			"placed breakpoints in the allocators of %zu process%s, and will in chosen ones that start later; until hostprof ends, each malloc and free there takes " HEAP_CALL_COST
+			" longer",
 			count, ending);
 }
 

@@ -55,8 +55,10 @@ struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sa
 	unwinder->frames.count = 0;
 
 	READ_SCOPE(reads);
-	enum truncation truncation =
-		sample->user_stack == USER_STACK_WALKED ? chain_walk(&walk) : sample->user_stack == USER_STACK_RECORDED ? chain_walk_recorded(&walk) : stack_walk(&walk);
+	enum truncation truncation = sample->user_stack == USER_STACK_WALKED ? chain_walk(&walk)
+				     : sample->user_stack == USER_STACK_RECORDED
+					     ? chain_walk_recorded(&walk)
+					     : stack_walk(&walk);
 
 	if (truncation == TRUNCATION_FILE_GONE && reads.rc == -ENOMEM)
 		truncation = TRUNCATION_MEMORY_LIMIT;

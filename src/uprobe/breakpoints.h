@@ -12,7 +12,7 @@ struct site_list {
 	struct site {
 		uint64_t file_offset;
 		unsigned int kind; /* which of the programs it runs */
-	} *items; /* as in VECTOR() */
+	} * items; /* as in VECTOR() */
 	size_t count, capacity;
 };
 

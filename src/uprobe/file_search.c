@@ -79,7 +79,9 @@ static bool add_file(struct search *search, int path_fd, const struct mapping_ev
 			return true;
 	}
 	if (found->count < search->max_count)
-		vector_push(found, (struct found_file){ TAKE(contents), TAKE_FD(taken_fd), mapping ? mapping->start : 0, mapping ? mapping->file_offset : 0 });
+		vector_push(found, (struct found_file){ TAKE(contents), TAKE_FD(taken_fd),
+							mapping ? mapping->start : 0,
+							mapping ? mapping->file_offset : 0 });
 	return true;
 }
 

@@ -14,7 +14,7 @@ struct found_files {
 		struct foreign_file *contents;
 		int fd;
 		uint64_t address, file_offset; /* of its first mapping of code; 0 if it has none */
-	} *items; /* as in VECTOR() */
+	} * items; /* as in VECTOR() */
 	size_t count, capacity;
 };
 

@@ -109,9 +109,9 @@ install_test_packages() {
 	is_ubuntu || install_missing linux-perf chromium chromium-driver fonts-dejavu-core || return
 	if [[ $(other_architecture) == arm64 ]]; then
 		# The last two are for 32-bit workloads. gcc-multilib would remove the cross compiler.
-		install_missing gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
+		install_missing {gcc,g++}-aarch64-linux-gnu libc6-dev-arm64-cross \
 			libc6-dev-i386 "lib32gcc-$(gcc -dumpversion)-dev"
 	else
-		install_missing gcc-x86-64-linux-gnu libc6-dev-amd64-cross
+		install_missing {gcc,g++}-x86-64-linux-gnu libc6-dev-amd64-cross
 	fi
 }

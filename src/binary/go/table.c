@@ -198,7 +198,8 @@ bool go_table_find(const struct go_table *table, const char *name, uint64_t *sta
 			continue;
 		*start_vaddr = function.start_vaddr;
 		*size = module->text_vaddr +
-			read_u32(table, module->functions, entry + INDEX_ENTRY_BYTES) - *start_vaddr;
+			read_u32(table, module->functions, entry + INDEX_ENTRY_BYTES) -
+			*start_vaddr;
 		return true;
 	}
 	return false;

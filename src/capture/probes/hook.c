@@ -112,7 +112,7 @@ struct hook hook_choose(const struct probe_event *event)
 						[PROBE_TRACEPOINT] = HOOK_TRACEPOINT,
 						[PROBE_KPROBE] = HOOK_KPROBE,
 						[PROBE_UPROBE] = HOOK_UPROBE,
-[PROBE_HEAP] = HOOK_HEAP };
+						[PROBE_HEAP] = HOOK_HEAP };
 	struct hook hook = { .kind = kinds[event->kind] };
 
 	if (event->kind == PROBE_SYSCALL)

@@ -371,7 +371,9 @@ struct recorder_options sampling_settings_resolve(const struct sampling_settings
 	capture->event_count = settings->events.count;
 	if (probe_event_in(capture)) {
 		capture->frequency_hz = 0;
-		capture->period = capture->period ?: capture->mode == MODE_HEAP ? DEFAULT_HEAP_DISTANCE : 1;
+		capture->period = capture->period
+					  ?: capture->mode == MODE_HEAP ? DEFAULT_HEAP_DISTANCE
+									: 1;
 	}
 	capture->filter = (struct capture_filter){
 		.pids = settings->pids.items,

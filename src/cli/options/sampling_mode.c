@@ -27,7 +27,8 @@ static int set_mode(void *settings, const char *value, struct error *err)
 			(enum capture_mode)mode;
 		return 0;
 	}
-	return error_usage(err, -EINVAL, "unknown mode '%s'; use cpu, off-cpu, wall or heap", value);
+	return error_usage(err, -EINVAL, "unknown mode '%s'; use cpu, off-cpu, wall or heap",
+			   value);
 }
 
 static int set_mode_of_time(void *settings, const char *value, struct error *err)
@@ -37,7 +38,8 @@ static int set_mode_of_time(void *settings, const char *value, struct error *err
 			err, -EINVAL,
 			"a heap is followed through one whole recording; use hostprof record --mode heap");
 	if (set_mode(settings, value, err) < 0)
-		return error_usage(err, -EINVAL, "unknown mode '%s'; use cpu, off-cpu or wall", value);
+		return error_usage(err, -EINVAL, "unknown mode '%s'; use cpu, off-cpu or wall",
+				   value);
 	return 0;
 }
 

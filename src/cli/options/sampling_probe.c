@@ -25,7 +25,8 @@ int sampling_probe_check_event(const struct sampling_settings *settings, struct 
 	return 0;
 }
 
-static int check_uprobe(const struct sampling_settings *settings, const char *what, struct error *err)
+static int check_uprobe(const struct sampling_settings *settings, const char *what,
+			struct error *err)
 {
 	const struct recorder_options *options = &settings->recorder;
 
@@ -34,7 +35,8 @@ static int check_uprobe(const struct sampling_settings *settings, const char *wh
 	    !selector_has(&options->filter, SELECT_UNIT))
 		return error_usage(
 			err, -EINVAL,
-			"%s places breakpoints, so it is not for the whole host; choose processes with -p, --container, --pod, --cgroup, --unit or a command", what);
+			"%s places breakpoints, so it is not for the whole host; choose processes with -p, --container, --pod, --cgroup, --unit or a command",
+			what);
 	if (selector_has(&options->filter, SELECT_APP))
 		return error_usage(
 			err, -EINVAL,

@@ -20,7 +20,8 @@ struct record {
 
 static int read_at(const struct go_buckets *buckets, uint64_t address, void *out, size_t len)
 {
-	return buckets->memory->read(buckets->memory, &(struct remote_span){ address, len }, 1, out);
+	return buckets->memory->read(buckets->memory, &(struct remote_span){ address, len }, 1,
+				     out);
 }
 
 static int read_header(const struct go_buckets *buckets, uint64_t address, struct header *header)

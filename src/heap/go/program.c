@@ -72,8 +72,8 @@ static uint64_t arm64_operand(const struct instruction *before, uint32_t bits)
 	bool is_add = (bits & 0xffc00000) == 0x91000000;
 	bool moves_word = (bits & 0xff800000) == 0xf9000000;
 
-	if ((adrp & 0x9f000000) != 0x90000000 || arm64_field(adrp, 0, 5) != arm64_field(bits, 5, 5) ||
-	    (!is_add && !moves_word))
+	if ((adrp & 0x9f000000) != 0x90000000 ||
+	    arm64_field(adrp, 0, 5) != arm64_field(bits, 5, 5) || (!is_add && !moves_word))
 		return 0;
 
 	int64_t pages = arm64_signed_field(adrp, 5, 19) * 4 + arm64_field(adrp, 29, 2);
@@ -148,7 +148,8 @@ int go_program_open(struct foreign_file *file, uint64_t address, uint64_t file_o
 	const struct elf_image *elf = &program->elf;
 	vector_for_each(segment, &elf->segments) {
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && !program->bias)
-			program->bias = address - file_offset + segment->p_offset - segment->p_vaddr;
+			program->bias =
+				address - file_offset + segment->p_offset - segment->p_vaddr;
 	}
 	program->profiler.rate_address = find_rate(program);
 	program->landmark_vaddr =
@@ -201,7 +202,8 @@ bool go_program_is_outermost(struct go_program *program, uint64_t return_address
 {
 	struct binary_function function;
 
-	return go_table_function_at(program->table, return_address - program->bias - 1, &function) &&
+	return go_table_function_at(program->table, return_address - program->bias - 1,
+				    &function) &&
 	       (strcmp(function.name, "runtime.goexit") == 0 ||
 		strcmp(function.name, "runtime.main") == 0);
 }

@@ -22,7 +22,8 @@ int go_reader_open(pid_t pid, struct go_program *program, struct go_reader **out
 	struct go_reader *reader = xzalloc(sizeof(*reader));
 	char text[MEMBERSHIP_TEXT_BYTES];
 
-	*reader = (struct go_reader){ pid, program, .buckets.profiler = *go_program_profiler(program) };
+	*reader = (struct go_reader){ pid, program,
+				      .buckets.profiler = *go_program_profiler(program) };
 
 	int rc = remote_memory_open(pid, &reader->buckets.memory);
 	if (rc == 0 && !go_program_is_in(program, reader->buckets.memory))
@@ -32,8 +33,9 @@ int go_reader_open(pid_t pid, struct go_program *program, struct go_reader **out
 		return rc;
 	}
 
-	const char *name = procfs_read(pid, "cgroup", text, sizeof(text)) > 0 ? container_cgroup_in(text)
-									 : NULL;
+	const char *name = procfs_read(pid, "cgroup", text, sizeof(text)) > 0
+				   ? container_cgroup_in(text)
+				   : NULL;
 	reader->cgroup_name = xstrdup(name ?: "");
 	*out = reader;
 	return 0;
@@ -59,7 +61,8 @@ static int add_sample(struct go_reader *reader, const struct go_bucket *bucket,
 		return rc;
 
 	size_t count = go_program_drop_inlined(reader->program, addresses, bucket->depth);
-	size_t stack_bytes = count * sizeof(*addresses), name_bytes = strlen(reader->cgroup_name) + 1;
+	size_t stack_bytes = count * sizeof(*addresses),
+	       name_bytes = strlen(reader->cgroup_name) + 1;
 	struct event *event =
 		event_alloc(EVENT_SAMPLE, reader->pid, common->time_ns, stack_bytes + name_bytes);
 	char *extra = (char *)(event + 1);
@@ -89,7 +92,8 @@ static int add_event(struct go_reader *reader, struct go_bucket *bucket, const s
 		return 0;
 	tally.block = bucket->block ?: HEAP_TALLIED_BLOCK | ++*last_block;
 	if (bucket->block) {
-		struct event *event = event_alloc(EVENT_HEAP_CHANGE, reader->pid, common->time_ns, 0);
+		struct event *event =
+			event_alloc(EVENT_HEAP_CHANGE, reader->pid, common->time_ns, 0);
 
 		event->heap = tally;
 		vector_push(out, event);

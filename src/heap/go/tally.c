@@ -34,7 +34,8 @@ static struct heap_amounts amounts_of(double objects, uint64_t object_bytes)
 struct heap_change go_tally(struct go_counts first, struct go_counts now, uint64_t object_bytes,
 			    int64_t rate)
 {
-	double chance = rate == 1 || !object_bytes ? 1 : -expm1(-(double)object_bytes / (double)rate);
+	double chance =
+		rate == 1 || !object_bytes ? 1 : -expm1(-(double)object_bytes / (double)rate);
 	double objects = (double)gain(first.all.allocations, now.all.allocations) / chance;
 
 	return (struct heap_change){

@@ -111,7 +111,8 @@ static int open_reader(struct go_watch *watch, pid_t pid, const struct found_fil
 		if (!file->address || table_find(&watch->other_files, identity))
 			continue;
 
-		int rc = go_program_open(file->contents, file->address, file->file_offset, &program);
+		int rc =
+			go_program_open(file->contents, file->address, file->file_offset, &program);
 		if (rc == 0)
 			return go_reader_open(pid, program, out);
 		if (reads.rc < 0)
@@ -149,7 +150,8 @@ void go_watch_offer(struct go_watch *watch, pid_t pid, const struct found_files 
 	reader->has_baseline = before.origin == ORIGIN_EXEC;
 	vector_push(&watch->newcomers,
 		    (struct watched){ reader, before.serial,
-				      .readings_to_start = reader->has_baseline ? READINGS_TO_START : 0 });
+				      .readings_to_start =
+					      reader->has_baseline ? READINGS_TO_START : 0 });
 	eventfd_write(watch->wake_fd, 1);
 }
 
@@ -260,8 +262,9 @@ int go_watch_start(struct go_watch *watch, struct error *err)
 		return error_sys(err, -EMFILE, "prepare to read Go's heaps");
 	read_all(watch);
 	if (watch->watched.count)
-		log_info("reading the heap of %zu Go process%s from the runtime's own profile, which takes no breakpoint",
-			 watch->watched.count, watch->watched.count == 1 ? "" : "es");
+		log_info(
+			"reading the heap of %zu Go process%s from the runtime's own profile, which takes no breakpoint",
+			watch->watched.count, watch->watched.count == 1 ? "" : "es");
 
 	int rc = thread_start(&watch->thread, "hostprof-go", run, watch);
 	watch->has_thread = rc == 0;

@@ -64,7 +64,10 @@ class Recording(Outcome):
     def check_account(self):
         account = self.account
         assert account["taken"] == account["written"] + sum(account["lost"].values()), account
-        if self.has_weights():
+        if self.summary["mode"] == "heap":
+            assert self.stacks.total() == self.summary["heap"]["inuse_bytes"]
+            assert account["complete"] == account["written"] - sum(account["truncated"].values())
+        elif self.has_weights():
             self.check_weighed_calls()
         elif self.summary["mode"] == "cpu":
             self.check_samples()
@@ -170,7 +173,8 @@ class Hostprof:
         settings = ((EVENT_OPTIONS, "cpu-clock"), (RATE_OPTIONS, self.rate_hz))
         counts_calls = any(option in EVENT_OPTIONS and ":" in str(value)
                            for option, value in zip(own, own[1:]))
-        defaults = [word for names, value in (() if "off-cpu" in own or counts_calls else settings)
+        has_no_timer = counts_calls or {"off-cpu", "heap"} & set(own)
+        defaults = [word for names, value in (() if has_no_timer else settings)
                     if not set(names) & set(own) for word in (names[0], value)]
         return self.launch("--summary", "summary.json", *defaults, *arguments, **options)
 

@@ -22,7 +22,7 @@ ENDLESS_MS = 600_000
 
 
 def source_of(name):
-    [path] = SOURCES.glob(f"*/{name}.c")
+    [path] = [*SOURCES.glob(f"*/{name}.c"), *SOURCES.glob(f"*/{name}.cc")]
     return path
 
 

@@ -28,9 +28,6 @@ def assert_oom_kill(recording, cgroup_name):
 def test_the_limit_of_a_parent_cgroup(hostprof, prepare, cgroups, mode):
     """As a pod's. At one sample a second, the victim may never be sampled."""
     pod = cgroups.with_memory_limit(LIMIT)
-    for name, value in (("memory.swappiness", 0), ("memory.swap.max", 0)):
-        if (pod / name).exists():
-            (pod / name).write_text(str(value))
     workload = prepare(*enter(cgroups.make(pod)), build("hoard"))
 
     run = hostprof.start("--mode", mode, "-F", "1")

@@ -70,6 +70,9 @@ class Cgroups:
         folder = self.with_controller("memory")
         v1_file = folder / "memory.limit_in_bytes"
         (v1_file if v1_file.exists() else folder / "memory.max").write_text(str(limit_bytes))
+        for no_swap in (folder / "memory.swappiness", folder / "memory.swap.max"):
+            if no_swap.exists():
+                no_swap.write_text("0")
         return folder
 
     def with_cpu_quota(self, cpus, name=None):

@@ -19,14 +19,15 @@ var (
 	pace    = flag.Duration("pace", 200*time.Microsecond, "how long a round takes")
 	leaks   = flag.Int("leak", 1, "blocks that leak() keeps in a round")
 	wastes  = flag.Int("garbage", 1, "blocks that garbage() drops in a round")
-	window  = flag.Int("churn", 0, "churn() makes a block a round, and keeps this many")
 	old     = flag.Int("old", 0, "blocks that oldHeap() keeps before it is ready")
 	wait    = flag.Bool("wait", false, "wait for a line before the rounds")
 	stay    = flag.Bool("stay", false, "wait for the end of the input after them")
+	dots    = flag.Bool("dots", false, "print a dot for each round")
+	rate    = flag.Int("rate", 0, "the profiler's distance, if not the usual one")
 	profile = flag.String("profile", "", "where to write Go's own heap profile at the end")
 
-	kept, recent [][]byte
-	dropped      []byte
+	kept    [][]byte
+	dropped []byte
 )
 
 // It is inlined. The pages are touched so that they count against a memory limit.
@@ -45,9 +46,6 @@ func leak() { kept = append(kept, block()) }
 func garbage() { dropped = block() }
 
 //go:noinline
-func churn(round int) { recent[round%len(recent)] = block() }
-
-//go:noinline
 func oldHeap() { kept = append(kept, block()) }
 
 // It is inlined too.
@@ -59,8 +57,10 @@ func repeat(times int, action func()) {
 
 func main() {
 	flag.Parse()
+	if *rate > 0 {
+		runtime.MemProfileRate = *rate
+	}
 	input := bufio.NewReader(os.Stdin)
-	recent = make([][]byte, *window)
 	repeat(*old, oldHeap)
 	fmt.Println("ready")
 	if *wait {
@@ -70,8 +70,8 @@ func main() {
 	for round := 0; round < *rounds || *rounds == 0; round++ {
 		repeat(*leaks, leak)
 		repeat(*wastes, garbage)
-		if *window > 0 {
-			churn(round)
+		if *dots {
+			fmt.Print(".")
 		}
 		time.Sleep(time.Until(start.Add(time.Duration(round) * *pace)))
 	}
