@@ -69,7 +69,8 @@ static __always_inline void forget_block(__u64 address)
 static __always_inline void report_change(void *context, struct heap_change_record *change)
 {
 	__u32 index = bpf_get_smp_processor_id();
-	bool gains = change->action != RECORD_HEAP_RESERVE && change->action != RECORD_HEAP_UNMAP;
+	bool gains = change->action != RECORD_HEAP_RESERVE && change->action != RECORD_HEAP_UNMAP &&
+		     change->action != RECORD_HEAP_DECOMMIT;
 
 	if (gains && wins_share(change->size, settings.heap_distance))
 		change->weight = change->size > settings.heap_distance ? change->size
@@ -97,7 +98,7 @@ static __always_inline bool end_heap_call(struct heap_call *call, __u64 result)
 	if (call->old_block && (result || !change->size) &&
 	    block_at(change->old_address) == call->old_block)
 		forget_block(change->old_address);
-	if (!result || result >= (__u64)-MAX_ERRNO || change->action == RECORD_HEAP_NONE)
+	if (!result || result >= (__u64)-MAX_ERRNO)
 		return false;
 	/* What was there has been freed, whether or not we saw it. */
 	if (change->action == RECORD_HEAP_ALLOCATE)
@@ -111,7 +112,7 @@ static __always_inline enum record_heap_action action_of_mmap(__u64 protection, 
 {
 	if (flags & MAP_ANONYMOUS && !(flags & MAP_STACK))
 		return protection & PROT_WRITE ? RECORD_HEAP_MAP : RECORD_HEAP_RESERVE;
-	return flags & MAP_FIXED ? RECORD_HEAP_UNMAP : RECORD_HEAP_NONE;
+	return RECORD_HEAP_UNMAP;
 }
 
 /* Returns whether the change is known already, and the call's result does not matter. */
@@ -149,11 +150,16 @@ note_arguments(struct heap_call *call, const struct user_registers *registers, e
 						       .old_size = second };
 		return false;
 	case HEAP_SITE_MUNMAP:
-	case HEAP_SITE_MPROTECT:
-		change->action = site == HEAP_SITE_MUNMAP ? RECORD_HEAP_UNMAP : RECORD_HEAP_COMMIT;
+		change->action = RECORD_HEAP_UNMAP;
 		change->address = first;
 		call->sp = 0;
-		return site == HEAP_SITE_MUNMAP || third & PROT_WRITE;
+		return true;
+	case HEAP_SITE_MPROTECT:
+		/* Memory that can still be read is still in use. */
+		change->action = third == PROT_NONE ? RECORD_HEAP_DECOMMIT : RECORD_HEAP_COMMIT;
+		change->address = first;
+		call->sp = 0;
+		return third == PROT_NONE || third & PROT_WRITE;
 	default:
 		return false;
 	}

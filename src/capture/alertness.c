@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "capture/probes/probe_event.h"
 
 #define ALERT_RECORDS 64
 #define MAX_POLL_NS (10 * NS_PER_MS)
@@ -19,7 +20,11 @@ static uint64_t poll_ns(const struct capture_options *options)
 
 struct alertness alertness_make(const struct capture_options *options)
 {
+	enum probe_kind probe = probe_event_kind(probe_event_in(options));
+
 	return (struct alertness){ .is_alert = true,
+				   .is_always_alert =
+					   options->mode == MODE_HEAP || probe == PROBE_UPROBE,
 				   .due_ns = UINT64_MAX,
 				   .poll_ns = poll_ns(options) };
 }
@@ -30,7 +35,7 @@ void alertness_note(struct alertness *alertness, size_t records, bool saw_strang
 	bool polled_in_vain = !was_alert && !records && now_ns >= alertness->due_ns;
 
 	alertness->dull_records += records;
-	if (saw_strange || polled_in_vain)
+	if (saw_strange || polled_in_vain || alertness->is_always_alert)
 		alertness->dull_records = 0;
 	alertness->is_alert = alertness->dull_records < ALERT_RECORDS;
 

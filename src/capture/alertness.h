@@ -3,7 +3,8 @@
  *
  * A wake-up lets a short-lived process's files be opened in time, but costs that process an
  * interrupt for each mapping. Familiar files can wait for a sample, which wakes the reader by
- * itself. Strange files come in groups, so the reader is alert for a while after each.
+ * itself. Strange files come in groups, so the reader is alert for a while after each. It always is
+ * where uprobes are placed, since a library runs without its breakpoints until it has been seen.
  */
 #pragma once
 
@@ -17,6 +18,7 @@ struct alertness {
 	bool is_alert;
 	uint64_t due_ns; /* of the next drain, if nothing wakes the reader before */
 
+	bool is_always_alert;
 	uint64_t poll_ns; /* or 0 */
 	uint64_t dull_records; /* since the last that was strange */
 };

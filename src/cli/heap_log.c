@@ -10,6 +10,7 @@
 
 /* With so many stacks, chance is a fifth of the result. */
 #define FEW_STACKS 25
+#define NOTABLE_PART 5
 
 void heap_log_doubts(const struct summary *summary, const struct profile *profile)
 {
@@ -33,10 +34,14 @@ void heap_log_doubts(const struct summary *summary, const struct profile *profil
 			"%" PRIu64
 			" time%s, a new process or library ran for some milliseconds before it had its breakpoints; what it allocated then is missing",
 			calls->late_uprobes, plural(calls->late_uprobes));
+	if (summary->heap.go_unjudged_bytes > in_use_bytes / NOTABLE_PART)
+		log_info(
+			"%s of what is in use may be garbage, which Go's collector has yet to free; to tell, record for two collections, or 5 minutes",
+			figure_size(summary->heap.go_unjudged_bytes).text);
 	if (emptiness)
 		log_info("%s", emptiness);
 	else if (in_use_bytes && in_use_bytes < FEW_STACKS * summary->period &&
-		 calls->of_allocators)
+		 calls->of_allocators && !summary->heap.go_processes)
 		log_info("a stack is taken every %s, which is rough for so little; lower -c",
 			 figure_size(summary->period).text);
 }

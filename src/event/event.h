@@ -106,3 +106,9 @@ void event_list_prefetch_after(const struct event_list *list, size_t index);
 void event_list_extend_gap(struct event_list *list, const struct event *dropped);
 
 void event_list_done(struct event_list *list);
+
+/* For events that do not come from the kernel. `deliver` takes them, from any thread. */
+struct event_outlet {
+	void (*deliver)(void *context, struct event_list *events);
+	void *context;
+};

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Go's blocks have this bit, so that their numbers need not be agreed on with BPF. */
@@ -17,8 +18,12 @@ enum heap_action {
 	HEAP_MAP,
 	HEAP_RESERVE, /* it is mapped, but not writable */
 	HEAP_COMMIT, /* what is reserved of it becomes writable */
+	HEAP_DECOMMIT, /* what is known of it becomes reserved */
 	HEAP_UNMAP,
 	HEAP_MOVE, /* the range that was at old_address, as by mremap */
+	/* These were there before the breakpoints. They replace nothing that is known. */
+	HEAP_FIND_MAPPED,
+	HEAP_FIND_RESERVED,
 	HEAP_TALLY, /* the block's amounts are now these */
 };
 
@@ -37,6 +42,7 @@ struct heap_change {
 		};
 		struct {
 			struct heap_amounts allocated, in_use;
+			bool is_unjudged; /* what is in use may be garbage */
 		};
 	};
 };

@@ -178,6 +178,7 @@ static void add_heap(json_t *root, const struct summary *summary)
 	set_count(object, "go_processes", summary->heap.go_processes);
 	set_count(object, "go_without_profiler", summary->heap.go_without_profiler);
 	set_count(object, "go_unread", summary->heap.go_unread);
+	set_count(object, "go_unjudged_bytes", summary->heap.go_unjudged_bytes);
 }
 
 static void add_processes(json_t *array, const struct summary *summary)

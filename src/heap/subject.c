@@ -4,11 +4,14 @@
 
 #include "base/log.h"
 #include "heap/command_files.h"
+#include "heap/earlier_mappings.h"
 #include "heap/go/program.h"
 #include "heap/sites.h"
 #include "proc/maps.h"
 
 #define MAX_DESCRIPTORS 2048
+/* With these, a call takes about twice as long as with one. */
+#define MAX_PROCESSES 128
 
 static int find_files(void *context, pid_t pid, struct found_files *out, struct error *err)
 {
@@ -39,17 +42,26 @@ static bool wants_file(void *context, const char *path)
 	return maps_path_is_file(path);
 }
 
-struct uprobe_subject heap_subject_init(struct heap_subject *heap, const char *command,
-					struct go_watch *go_watch)
+static void after_placing(void *context, pid_t pid)
 {
-	*heap = (struct heap_subject){ command, go_watch };
+	const struct heap_subject *heap = context;
+	struct event_list events = earlier_mappings_read(pid);
+
+	heap->outlet.deliver(heap->outlet.context, &events);
+	event_list_done(&events);
+}
+
+struct uprobe_subject heap_subject_of(struct heap_subject *heap)
+{
 	return (struct uprobe_subject){
 		.context = heap,
 		.max_descriptors = MAX_DESCRIPTORS,
+		.max_processes = MAX_PROCESSES,
 		.is_expected_everywhere = true,
 		.find_files = find_files,
 		.find_sites = find_sites,
 		.wants_file = wants_file,
+		.after_placing = after_placing,
 		.name = "the heap",
 		.lack = "found no allocator; a static program needs its symbols, and -e page-faults shows where any program grows",
 	};

@@ -7,8 +7,8 @@
 struct heap_subject {
 	const char *command; /* that the one chosen process is about to run, or NULL */
 	struct go_watch *go_watch; /* is offered each process */
+	struct event_outlet outlet;
 };
 
 /* The subject borrows `heap`, and that the rest. */
-struct uprobe_subject heap_subject_init(struct heap_subject *heap, const char *command,
-					struct go_watch *go_watch);
+struct uprobe_subject heap_subject_of(struct heap_subject *heap);

@@ -141,6 +141,12 @@ void pipeline_stop(struct pipeline *pipeline, uint64_t end_ns)
 	namer_stop_time(pipeline->namer, end_ns);
 }
 
+void pipeline_note_survivors(struct pipeline *pipeline, uint64_t end_ns)
+{
+	if (pipeline->heap)
+		heap_ledger_note_survivors(pipeline->heap, end_ns);
+}
+
 static bool is_short_of_memory(const struct pipeline *pipeline)
 {
 	return namer_is_full(pipeline->namer) || !memory_budget_allows(TYPICAL_SAMPLE_BYTES);

@@ -67,6 +67,9 @@ int pipeline_start(struct pipeline *pipeline, uint64_t start_ns, uint64_t period
 /* No time after end_ns is counted. From any thread. */
 void pipeline_stop(struct pipeline *pipeline, uint64_t end_ns);
 
+/* As heap_ledger_note_survivors(). */
+void pipeline_note_survivors(struct pipeline *pipeline, uint64_t end_ns);
+
 /* Takes the events, and leaves the list empty. No later batch has any from before horizon_ns. */
 void pipeline_take(struct pipeline *pipeline, struct event_list *batch, uint64_t horizon_ns);
 

@@ -58,6 +58,7 @@ struct summary_calls {
 struct summary_heap {
 	struct heap_amounts allocated, in_use; /* in the profile */
 	uint64_t go_processes, go_without_profiler, go_unread;
+	uint64_t go_unjudged_bytes; /* of those in use */
 };
 
 struct summary {

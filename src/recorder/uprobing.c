@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "capture/host/cgroup.h"
 #include "capture/probes/probe_event.h"
@@ -108,12 +109,17 @@ int uprobing_init(struct uprobing *uprobing, const struct recorder_options *opti
 	if (rc < 0 || !is_probed_in_user_mode(event.kind))
 		return rc;
 	*uprobing = (struct uprobing){ options, capture, .pipeline = pipeline };
-	if (event.kind == PROBE_HEAP)
-		uprobing->go_watch = go_watch_new(deliver, capture);
+	if (event.kind == PROBE_HEAP) {
+		struct event_outlet outlet = { deliver, capture };
+
+		uprobing->go_watch = go_watch_new(outlet);
+		uprobing->heap =
+			(struct heap_subject){ options->command, uprobing->go_watch, outlet };
+	}
 
 	struct uprobe_subject subject =
 		event.kind == PROBE_HEAP
-			? heap_subject_init(&uprobing->heap, options->command, uprobing->go_watch)
+			? heap_subject_of(&uprobing->heap)
 			: named_function_init(&uprobing->function, event.file, event.file_len,
 					      event.target, options->command);
 	rc = uprobe_placer_new(&(struct uprobe_placer_options){ subject,
@@ -149,8 +155,13 @@ void uprobing_see(struct uprobing *uprobing, const struct event *event, bool sel
 
 void uprobing_stop(struct uprobing *uprobing, struct summary *summary)
 {
-	if (uprobing->placer)
-		summary->calls.late_uprobes = uprobe_placer_stop(uprobing->placer);
+	uint64_t end_ns = clock_now_ns();
+
+	if (!uprobing->placer)
+		return;
+	summary->calls.late_uprobes = uprobe_placer_stop(uprobing->placer);
+	if (uprobe_placer_has_living(uprobing->placer))
+		pipeline_note_survivors(uprobing->pipeline, end_ns);
 	if (uprobing->go_watch)
 		go_watch_stop(uprobing->go_watch, &summary->heap);
 }

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "base/threads/job.h"
+#include "base/threads/thread.h"
 #include "capture/probes/hook.h"
 #include "proc/procfs.h"
 
@@ -92,11 +93,21 @@ static void run(struct job *job)
 	placing->rc = place(placing);
 }
 
+static void remove_one(struct breakpoints *breakpoints)
+{
+	while (breakpoints->fds.count)
+		close(breakpoints->fds.items[--breakpoints->fds.count]);
+	vector_done(&breakpoints->fds);
+	if (breakpoints->watch_page)
+		munmap(breakpoints->watch_page, (size_t)getpagesize());
+	auto_close(&breakpoints->watch_fd);
+}
+
 static void destroy(struct job *job)
 {
 	struct placing *placing = CONTAINER_OF(job, struct placing, job);
 
-	breakpoints_remove(&placing->placed);
+	remove_one(&placing->placed);
 	auto_close(&placing->file_fd);
 	vector_for_each(fd, &placing->program_fds)
 		auto_close(fd);
@@ -131,14 +142,33 @@ int breakpoints_place(struct breakpoints *out, pid_t pid, int file_fd,
 	return 0;
 }
 
-void breakpoints_remove(struct breakpoints *breakpoints)
+struct removal {
+	struct breakpoints_list *list;
+	atomic_size_t next;
+};
+
+static void *remove_some(void *context)
 {
-	while (breakpoints->fds.count)
-		close(breakpoints->fds.items[--breakpoints->fds.count]);
-	vector_done(&breakpoints->fds);
-	if (breakpoints->watch_page)
-		munmap(breakpoints->watch_page, (size_t)getpagesize());
-	auto_close(&breakpoints->watch_fd);
+	struct removal *removal = context;
+
+	for (size_t i; (i = removal->next++) < removal->list->count;)
+		remove_one(&removal->list->items[i]);
+	return NULL;
+}
+
+void breakpoints_remove_all(struct breakpoints_list *list)
+{
+	struct removal removal = { .list = list };
+	pthread_t threads[BREAKPOINTS_REMOVED_AT_ONCE - 1];
+	size_t count = 0;
+
+	while (count < ARRAY_SIZE(threads) && count + 1 < list->count &&
+	       thread_start(&threads[count], "hostprof-unhook", remove_some, &removal) == 0)
+		count++;
+	remove_some(&removal);
+	while (count)
+		pthread_join(threads[--count], NULL);
+	vector_done(list);
 }
 
 bool breakpoints_have_lapsed(const struct breakpoints *breakpoints)

@@ -28,7 +28,17 @@ struct breakpoints {
  */
 int breakpoints_place(struct breakpoints *out, pid_t pid, int file_fd,
 		      const struct site_list *sites, struct probe_programs programs);
-void breakpoints_remove(struct breakpoints *breakpoints);
+
+struct breakpoints_list {
+	struct breakpoints *items; /* as in VECTOR() */
+	size_t count, capacity;
+};
+
+/* Removing is mostly waiting, so several go side by side. */
+#define BREAKPOINTS_REMOVED_AT_ONCE 16
+
+/* Leaves the list empty. */
+void breakpoints_remove_all(struct breakpoints_list *list);
 
 /* They hang on one thread, which may end before its process does, as at another's exec. */
 bool breakpoints_have_lapsed(const struct breakpoints *breakpoints);

@@ -50,6 +50,7 @@ struct uprobe_subject named_function_init(struct named_function *named, const ch
 	}
 	return (struct uprobe_subject){ .context = named,
 					.max_descriptors = MAX_BREAKPOINTS,
+					.max_processes = MAX_BREAKPOINTS,
 					.find_files = find_files,
 					.find_sites = find_sites,
 					.wants_file = wants_file,

@@ -77,7 +77,8 @@ static int place_in_file(struct uprobe_placer *placer, pid_t pid, const struct f
 				 options->subject.max_descriptors);
 	rc = breakpoints_place(&placed.breakpoints, pid, file->fd, sites, options->programs);
 	if (rc == -EOWNERDEAD)
-		return error_set(err, rc, "it cannot be probed, since its main thread has ended");
+		return error_set(err, rc,
+				 "it can get no new breakpoints, since its main thread has ended");
 	if (rc < 0)
 		return error_sys(err, rc, "place a breakpoint");
 	vector_push(&placer->placed, placed);
@@ -101,17 +102,40 @@ static int place_in_files(struct uprobe_placer *placer, pid_t pid, struct error 
 	}
 	found_files_done(&found);
 	if (rc == 0 && !has_subject)
-		rc = error_set(err, -ENODATA, "%s", subject->lack);
+		rc = error_usage(err, -ENODATA, "%s", subject->lack);
 	if (rc < 0 && procfs_live_thread(pid) < 0)
 		rc = error_set(err, -ESRCH, "the process has ended");
 	return rc < 0 ? error_wrap(err, rc, "%s of process %d", subject->name, pid) : 0;
 }
 
-static void remove_at(struct uprobe_placer *placer, size_t index)
+static void move_out(struct uprobe_placer *placer, size_t index, struct breakpoints_list *out)
 {
 	placer->descriptors -= placer->placed.items[index].breakpoints.fds.count;
-	breakpoints_remove(&placer->placed.items[index].breakpoints);
+	vector_push(out, placer->placed.items[index].breakpoints);
 	placer->placed.items[index] = placer->placed.items[--placer->placed.count];
+}
+
+static bool holds(const struct pid_list *pids, pid_t wanted)
+{
+	vector_for_each(pid, pids) {
+		if (*pid == wanted)
+			return true;
+	}
+	return false;
+}
+
+static bool has_room_for(const struct uprobe_placer *placer, pid_t pid)
+{
+	struct pid_list others = { 0 };
+
+	vector_for_each(placed, &placer->placed) {
+		if (placed->is_watched && placed->pid != pid && !holds(&others, placed->pid))
+			vector_push(&others, placed->pid);
+	}
+
+	bool has_room = others.count < placer->options.subject.max_processes;
+	vector_done(&others);
+	return has_room;
 }
 
 /* As after vfork(). The other's probe covers it, and a second would count each call twice. */
@@ -126,21 +150,31 @@ static bool shares_probed_memory(const struct uprobe_placer *placer, pid_t pid)
 
 static int place_in_process(struct uprobe_placer *placer, pid_t pid, struct error *err)
 {
+	const struct uprobe_subject *subject = &placer->options.subject;
+	struct breakpoints_list lapsed = { 0 };
 	uint64_t placings = placer->placings;
 
 	if (procfs_live_thread(pid) < 0)
 		return error_set(err, -ESRCH, "process %d has ended, or is the kernel's", pid);
+	if (!has_room_for(placer, pid))
+		return error_set(
+			err, -ENOSPC,
+			"process %d is left out: %zu are the limit, since each slows the calls of all; choose fewer processes",
+			pid, subject->max_processes);
 	if (shares_probed_memory(placer, pid))
 		return 0;
 
 	int rc = place_in_files(placer, pid, err);
+	if (placer->placings == placings)
+		return rc;
+	if (subject->after_placing)
+		subject->after_placing(subject->context, pid);
 	/* Last, since removing is slow. With no successor, one shows that it was probed in time. */
-	for (size_t i = placer->placed.count; placer->placings != placings && i-- > 0;) {
-		const struct placed *placed = &placer->placed.items[i];
-
-		if (placed->pid == pid && !placed->is_watched)
-			remove_at(placer, i);
+	for (size_t i = placer->placed.count; i-- > 0;) {
+		if (placer->placed.items[i].pid == pid && !placer->placed.items[i].is_watched)
+			move_out(placer, i, &lapsed);
 	}
+	breakpoints_remove_all(&lapsed);
 	return rc;
 }
 
@@ -158,15 +192,6 @@ static void count_late(struct uprobe_placer *placer, pid_t pid)
 {
 	placer->late_count += pid != placer->last_late_pid;
 	placer->last_late_pid = pid;
-}
-
-static bool holds(const struct pid_list *pids, pid_t wanted)
-{
-	vector_for_each(pid, pids) {
-		if (*pid == wanted)
-			return true;
-	}
-	return false;
 }
 
 static void warn(struct uprobe_placer *placer, pid_t pid, int rc, const struct error *err)
@@ -287,12 +312,19 @@ static void survey(struct uprobe_placer *placer)
 			place_late(placer, *pid, false);
 	}
 	/* Removing is slow, and a new process cannot wait for all of it. */
-	vector_for_each(pid, &unwanted) {
+	while (unwanted.count && !placer->is_stopping) {
+		struct breakpoints_list some = { 0 };
+
 		follow_news(placer);
-		for (size_t i = placer->placed.count; i-- > 0 && !placer->is_stopping;) {
-			if (placer->placed.items[i].pid == *pid)
-				remove_at(placer, i);
+		for (size_t n = 0; unwanted.count && n < BREAKPOINTS_REMOVED_AT_ONCE; n++) {
+			pid_t pid = unwanted.items[--unwanted.count];
+
+			for (size_t i = placer->placed.count; i-- > 0;) {
+				if (placer->placed.items[i].pid == pid)
+					move_out(placer, i, &some);
+			}
 		}
+		breakpoints_remove_all(&some);
 	}
 	vector_done(&unwanted);
 	vector_done(&chosen);
@@ -372,9 +404,12 @@ size_t uprobe_placer_first_count(const struct uprobe_placer *placer)
 
 void uprobe_placer_free(struct uprobe_placer *placer)
 {
+	struct breakpoints_list all = { 0 };
+
 	uprobe_placer_stop(placer);
 	while (placer->placed.count)
-		remove_at(placer, 0);
+		move_out(placer, 0, &all);
+	breakpoints_remove_all(&all);
 	vector_done(&placer->placed);
 	vector_done(&placer->news);
 	vector_done(&placer->warned);
@@ -416,4 +451,15 @@ uint64_t uprobe_placer_stop(struct uprobe_placer *placer)
 		follow_news(placer);
 	}
 	return placer->late_count;
+}
+
+bool uprobe_placer_has_living(const struct uprobe_placer *placer)
+{
+	struct pid_list chosen = list_chosen(placer);
+	bool has_living = false;
+
+	for (size_t i = 0; i < chosen.count && !has_living; i++)
+		has_living = procfs_live_thread(chosen.items[i]) > 0;
+	vector_done(&chosen);
+	return has_living;
 }

@@ -40,3 +40,6 @@ void uprobe_placer_see(struct uprobe_placer *placer, const struct event *event, 
 
 /* Places no more. Returns how often a chosen process ran without a breakpoint that it was due. */
 uint64_t uprobe_placer_stop(struct uprobe_placer *placer);
+
+/* Once it has stopped: whether a chosen process is left. */
+bool uprobe_placer_has_living(const struct uprobe_placer *placer);

@@ -8,6 +8,7 @@
 struct uprobe_subject {
 	void *context;
 	size_t max_descriptors; /* for the breakpoints of all processes */
+	size_t max_processes; /* the kernel goes through all of a file's at each hit */
 	bool is_expected_everywhere; /* so a process that lacks it gets a warning */
 
 	/* The files that may have sites, in the order of placing. -ENODATA if there are none. */
@@ -22,6 +23,9 @@ struct uprobe_subject {
 
 	/* Whether a process is to be looked at again when it maps that. */
 	bool (*wants_file)(void *context, const char *path);
+
+	/* Or NULL. The process has just got breakpoints. */
+	void (*after_placing)(void *context, pid_t pid);
 
 	/* For messages: what it is, and why no file of a process may be of interest. */
 	const char *name, *lack;

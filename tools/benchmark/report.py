@@ -30,6 +30,8 @@ TABLES = {
         "bare": ("A second, bare", ".0f"), "profiled": ("A second, profiled", ".0f")}),
     "calls": ("A loop of getppid, while calls are counted", "Counted", {
         "bare": ("A second, bare", ".0f"), "profiled": ("A second, profiled", ".0f")}),
+    "heap": ("Commands while the heap is followed", "Workload", {
+        "bare": ("A second, bare", ".0f"), "profiled": ("A second, profiled", ".0f")}),
     "crowd": ("Wall time of threads that start later", "Workload", {
         "true": ("With a true stack, %", ".2f"), "nowhere": ("Counted nowhere, %", ".2f"),
         "cpu_s": ("Own CPU, s", ".2f")}),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from benchmark.estimates import LEAST_PAIRS, Estimate, median_and_range, percent_lost, ratio
-from benchmark.measurements import agent, calls, crowd, tracking, waits
+from benchmark.measurements import agent, calls, crowd, heap, tracking, waits
 from benchmark.measurements.sampling import HEADLINE, USUAL_STACK
 from benchmark.profilers import HOSTPROF, OFFCPUTIME, PERF_DWARF, PERF_FP, PY_SPY, WITH_WAKERS
 from benchmark.results import Results
@@ -134,6 +134,9 @@ def judge(results: Results) -> Iterator[Target]:
                      "1", at_least(kept, 1), "1", at_least(kept, 1))
     yield ceiling("Lost by a loop of one system call while another is counted, %",
                   lost_in_pairs(results, "calls", calls.ANOTHER, HOSTPROF), ".1f", 10)
+    kept = against(heap.RIVAL, results, "heap", heap.CASE, "profiled")
+    yield Target("Commands of redis with --mode heap, against bpftrace", kept, ".2f",
+                 "1", at_least(kept, 1), "1", at_least(kept, 1))
     true = spread(results.series("crowd", crowd.BUSY, HOSTPROF, "true"))
     yield Target(f"Time of {crowd.BUSY} with a true stack, %", true, ".2f",
                  "98", at_least(true, 98), "99.9", at_least(true, 99.9))

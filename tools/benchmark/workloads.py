@@ -104,12 +104,12 @@ def shell(stage: Stage) -> None:
     stage.work.start(["sh", "-c", "while :; do :; done"])
 
 
-def redis(stage: Stage) -> Progress:
+def redis(stage: Stage, launcher: Sequence[str] = ()) -> Progress:
     # The binary of redis-tools is the server too, under the server's name.
     server, port = stage.folder / "redis-server", free_port()
     if not server.exists():
         shutil.copy(str(shutil.which("redis-check-rdb")), server)
-    stage.work.start([*stage.prefix, server, "--bind", "127.0.0.1", "--port", str(port),
+    stage.work.start([*stage.prefix, *launcher, server, "--bind", "127.0.0.1", "--port", str(port),
                       "--save", "", "--dir", stage.folder])
     await_listener(stage, port)
     stage.clients.start([*stage.prefix, "redis-benchmark", "-h", "127.0.0.1", "-p", str(port), "-q",

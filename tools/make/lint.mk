@@ -14,7 +14,8 @@ SHELL_FILES := $(shell grep -lE '^.( shellcheck shell=|!/bin/bash)' $(SCRIPTS))
 PYTHON_TOOLS := $(shell grep -lE '^.!/usr/bin/python3' $(SCRIPTS))
 PYTHON_FILES := $(PYTHON_TOOLS) $(shell find tests tools -name '*.py')
 
-LAYOUT_STAMPS := $(C_FILES:%=$(LINT)/%.layout)
+LAID_OUT_FILES := $(C_FILES) $(shell find tests -name '*.cc')
+LAYOUT_STAMPS := $(LAID_OUT_FILES:%=$(LINT)/%.layout)
 CODE_STAMPS := $(patsubst %,$(LINT)/%.ok,$(filter %.c,$(C_FILES)))
 # Code that the preprocessor hides on this architecture.
 PORTED_FILES := $(shell grep -lE '__(x86_64|aarch64)__' $(SOURCES))
@@ -98,6 +99,6 @@ $(LINT)/includes: tools/check-includes $(filter src/%,$(C_FILES))
 	@touch $@
 
 format:
-	$(CLANG_FORMAT) -i $(C_FILES)
+	$(CLANG_FORMAT) -i $(LAID_OUT_FILES)
 
 .PHONY: lint have-linters format

@@ -8,6 +8,7 @@ bool change_decode(struct cursor section, struct heap_change *out)
 		[RECORD_HEAP_ALLOCATE] = HEAP_ALLOCATE, [RECORD_HEAP_MAP] = HEAP_MAP,
 		[RECORD_HEAP_RESERVE] = HEAP_RESERVE,	[RECORD_HEAP_COMMIT] = HEAP_COMMIT,
 		[RECORD_HEAP_UNMAP] = HEAP_UNMAP,	[RECORD_HEAP_MOVE] = HEAP_MOVE,
+		[RECORD_HEAP_DECOMMIT] = HEAP_DECOMMIT,
 	};
 	struct heap_change_record fields;
 

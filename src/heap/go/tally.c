@@ -12,15 +12,16 @@ static uint64_t gain(uint64_t before, uint64_t after)
 	return after - MIN(before, after);
 }
 
-static double surviving_share(struct go_counts first, struct go_counts now)
+static struct go_objects gains(struct go_objects before, struct go_objects after)
 {
-	struct go_objects evidence = { gain(first.judged.allocations, now.judged.allocations),
-				       gain(first.judged.frees, now.judged.frees) };
+	return (struct go_objects){ gain(before.allocations, after.allocations),
+				    gain(before.frees, after.frees) };
+}
 
-	if (!evidence.allocations)
-		evidence = now.judged.allocations ? now.judged : now.all;
-	return (double)gain(evidence.frees, evidence.allocations) /
-	       (double)MAX(evidence.allocations, 1);
+static double surviving_share(struct go_objects objects)
+{
+	return (double)gain(objects.frees, objects.allocations) /
+	       (double)MAX(objects.allocations, 1);
 }
 
 static struct heap_amounts amounts_of(double objects, uint64_t object_bytes)
@@ -36,11 +37,14 @@ struct heap_change go_tally(struct go_counts first, struct go_counts now, uint64
 {
 	double chance =
 		rate == 1 || !object_bytes ? 1 : -expm1(-(double)object_bytes / (double)rate);
-	double objects = (double)gain(first.all.allocations, now.all.allocations) / chance;
+	struct go_objects all = gains(first.all, now.all), judged = gains(first.judged, now.judged);
+	double objects = (double)all.allocations / chance;
+	double share = surviving_share(judged.allocations ? judged : all);
 
 	return (struct heap_change){
 		.action = HEAP_TALLY,
 		.allocated = amounts_of(objects, object_bytes),
-		.in_use = amounts_of(objects * surviving_share(first, now), object_bytes),
+		.in_use = amounts_of(objects * share, object_bytes),
+		.is_unjudged = !judged.allocations,
 	};
 }

@@ -3,8 +3,9 @@
  *
  * An object is known to be garbage only two collections after it was made, and until then the
  * garbage may be as large as the live heap. So newer objects are taken to survive in the same
- * share as those that have been judged. Go does not say which object it has freed, so in a process
- * that ran before we came, what is in use is the growth since then.
+ * share as those that were judged during the run. If none was, all that is not freed is in use: a
+ * function that made only garbage before may be the one that leaks now. Go does not say which
+ * object it has freed, so in a process that ran before we came, what is in use is the growth.
  */
 #pragma once
 

@@ -42,8 +42,7 @@ struct watched {
 };
 
 struct go_watch {
-	void (*deliver)(void *context, struct event_list *events);
-	void *context;
+	struct event_outlet outlet;
 	pthread_t thread;
 	bool has_thread;
 	atomic_bool is_stopping;
@@ -63,13 +62,11 @@ struct go_watch {
 	uint64_t last_block;
 };
 
-struct go_watch *go_watch_new(void (*deliver)(void *context, struct event_list *events),
-			      void *context)
+struct go_watch *go_watch_new(struct event_outlet outlet)
 {
 	struct go_watch *watch = xzalloc(sizeof(*watch));
 
-	watch->deliver = deliver;
-	watch->context = context;
+	watch->outlet = outlet;
 	watch->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	watch->other_files = TABLE_OF(struct file_identity, char);
 	watch->by_pid = TABLE_OF(pid_t, struct process);
@@ -97,7 +94,7 @@ static struct process look_up(struct go_watch *watch, pid_t pid)
 	LOCK_SCOPE(&watch->lock);
 	const struct process *process = table_find(&watch->by_pid, &pid);
 
-	return process ? *process : (struct process){ ORIGIN_UNSEEN };
+	return process ? *process : (struct process){ .origin = ORIGIN_UNSEEN };
 }
 
 static int open_reader(struct go_watch *watch, pid_t pid, const struct found_files *files,
@@ -203,7 +200,7 @@ static bool read_one(struct go_watch *watch, struct watched *one)
 	int rc = go_reader_read(one->reader, max_buckets, &watch->last_block, &events);
 
 	watch->bucket_count = others + one->reader->buckets.list.count;
-	watch->deliver(watch->context, &events);
+	watch->outlet.deliver(watch->outlet.context, &events);
 	event_list_done(&events);
 	if (rc == 0)
 		note_lacks(watch, one, max_buckets);

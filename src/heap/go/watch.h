@@ -11,9 +11,7 @@
 
 struct go_watch;
 
-/* deliver moves the events out of the list. Any thread may call it. */
-struct go_watch *go_watch_new(void (*deliver)(void *context, struct event_list *events),
-			      void *context);
+struct go_watch *go_watch_new(struct event_outlet outlet);
 void go_watch_free(struct go_watch *watch);
 
 /* Watches the process if one of the files that it has mapped is Go's. One thread at a time. */

@@ -1,5 +1,6 @@
 #include "pipeline/heap/heap_ledger.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -17,15 +18,18 @@
 #define SAMPLE_PATIENCE_NS (2 * NS_PER_S)
 /* Longer than a stack can wait for its container's name. */
 #define STACK_PATIENCE_NS (20 * NS_PER_S)
+#define GO_MAPPER "runtime.callCgoMmap"
 
 /* One program that a process ran. */
 struct owner {
 	pid_t pid;
 	struct mapped_ranges ranges;
+	uint64_t began_ns; /* with its first block */
 	uint64_t ended_ns; /* or 0 */
+	uint64_t last_bytes; /* in use; set at the finish */
 	size_t block_count;
 	bool is_oom_victim;
-	bool is_tallied; /* so what it maps holds Go's heap, and would count twice */
+	bool is_tallied;
 	bool is_settled; /* it had ended by the last sweep */
 	bool is_gone; /* and so is its memory */
 };
@@ -39,7 +43,7 @@ enum block_kind {
 struct block {
 	struct owner *owner;
 	enum block_kind kind;
-	bool has_stack, was_swept;
+	bool has_stack, was_swept, is_unjudged;
 	uint32_t stack_id;
 	uint64_t since_ns;
 	struct heap_amounts allocated, in_use;
@@ -53,9 +57,11 @@ struct heap_ledger {
 	struct table latest_owners; /* by pid */
 	size_t range_count;
 	struct heap_amounts allocated, in_use; /* in the profile */
+	uint64_t unjudged_bytes;
 	uint64_t horizon_ns;
 
 	pthread_mutex_t lock;
+	uint64_t outlived_ns; /* the end, if a chosen process was left */
 	struct table blocks;
 };
 
@@ -113,6 +119,7 @@ static struct block *add_block(struct heap_ledger *ledger, const struct event *e
 		block->owner->block_count--;
 	*block = (struct block){ .owner = owner, .kind = kind, .since_ns = event->time_ns };
 	owner->block_count++;
+	owner->began_ns = owner->began_ns ?: event->time_ns;
 	return block;
 }
 
@@ -128,6 +135,14 @@ static uint64_t page_end(uint64_t address, uint64_t size)
 	return (address + size + (uint64_t)getpagesize() - 1) & -(uint64_t)getpagesize();
 }
 
+static void release(struct heap_ledger *ledger, struct mapped_range part)
+{
+	struct block *block = table_find(&ledger->blocks, &part.block);
+
+	if (block)
+		set_mapped_bytes(block, block->mapped_bytes - (part.end - part.start));
+}
+
 /* Returns whether any of it was writable memory that we know of. */
 static bool unmap(struct heap_ledger *ledger, struct owner *owner, uint64_t address, uint64_t size)
 {
@@ -135,25 +150,24 @@ static bool unmap(struct heap_ledger *ledger, struct owner *owner, uint64_t addr
 	bool was_known = false;
 
 	while (mapped_ranges_take(&owner->ranges, address, page_end(address, size), &part)) {
-		struct block *block = table_find(&ledger->blocks, &part.block);
-
 		was_known |= !part.is_reserved;
-		if (block)
-			set_mapped_bytes(block, block->mapped_bytes - (part.end - part.start));
+		release(ledger, part);
 	}
 	return was_known;
 }
 
-/* Returns how many bytes became writable. */
-static uint64_t commit(struct owner *owner, struct mapped_range range)
+/* Gives `range`'s state to the known parts that have the other. Returns how large those are. */
+static uint64_t protect(struct heap_ledger *ledger, struct owner *owner, struct mapped_range range)
 {
 	VECTOR(struct mapped_range) parts = { 0 };
 	struct mapped_range part;
 	uint64_t bytes = 0;
 
 	while (mapped_ranges_take(&owner->ranges, range.start, range.end, &part)) {
-		if (part.is_reserved) {
-			part = (struct mapped_range){ part.start, part.end, range.block, false };
+		if (part.is_reserved != range.is_reserved) {
+			release(ledger, part);
+			part.block = range.block;
+			part.is_reserved = range.is_reserved;
 			bytes += part.end - part.start;
 		}
 		vector_push(&parts, part);
@@ -168,17 +182,27 @@ static uint64_t commit(struct owner *owner, struct mapped_range range)
 static uint64_t change_ranges(struct heap_ledger *ledger, struct owner *owner,
 			      const struct heap_change *change, uint64_t block)
 {
+	enum heap_action action = change->action;
 	struct mapped_range range = { change->address, page_end(change->address, change->size),
-				      block, change->action == HEAP_RESERVE };
+				      block,
+				      action == HEAP_RESERVE || action == HEAP_DECOMMIT ||
+					      action == HEAP_FIND_RESERVED };
 	bool has_room = ledger->range_count < MAX_RANGES;
 
-	if (change->action == HEAP_COMMIT)
-		return has_room ? commit(owner, range) : 0;
+	if (action == HEAP_FIND_MAPPED || action == HEAP_FIND_RESERVED) {
+		if (has_room)
+			mapped_ranges_fill(&owner->ranges, range);
+		return 0;
+	}
+	if (has_room && (action == HEAP_COMMIT || action == HEAP_DECOMMIT))
+		return protect(ledger, owner, range);
+	if (action == HEAP_COMMIT)
+		return 0;
 
-	/* What is moved may be a file's, unless we saw it mapped. */
-	bool is_anonymous = change->action == HEAP_MOVE
+	/* What is moved may be a file's, unless we know it. */
+	bool is_anonymous = action == HEAP_MOVE
 				    ? unmap(ledger, owner, change->old_address, change->old_size)
-				    : change->action != HEAP_UNMAP;
+				    : action != HEAP_UNMAP;
 	unmap(ledger, owner, change->address, change->size);
 	if (!is_anonymous || !has_room || range.end < range.start)
 		return 0;
@@ -205,6 +229,14 @@ static void apply_mapping(struct heap_ledger *ledger, const struct event *event)
 	block->allocated.bytes = block->in_use.bytes;
 }
 
+static void take_tally(struct block *block, const struct heap_change *tally)
+{
+	block->allocated = tally->allocated;
+	block->in_use = tally->in_use;
+	block->is_unjudged = tally->is_unjudged;
+	block->owner->is_tallied = true;
+}
+
 enum heap_verdict heap_ledger_take_sample(struct heap_ledger *ledger, const struct event *event)
 {
 	const struct heap_change *change = &event->sample.heap;
@@ -224,10 +256,11 @@ enum heap_verdict heap_ledger_take_sample(struct heap_ledger *ledger, const stru
 		add_block(ledger, event, change->block, is_tally ? BLOCK_TALLIED : BLOCK_ALLOCATED);
 	if (!block)
 		return HEAP_NO_ROOM;
-	block->allocated = is_tally ? change->allocated
-				    : (struct heap_amounts){ objects_of(change), change->weight };
-	block->in_use = is_tally ? change->in_use : block->allocated;
-	block->owner->is_tallied |= is_tally;
+	if (is_tally)
+		take_tally(block, change);
+	else
+		block->in_use = block->allocated =
+			(struct heap_amounts){ objects_of(change), change->weight };
 	return HEAP_FOLLOWED;
 }
 
@@ -251,10 +284,8 @@ void heap_ledger_apply(struct heap_ledger *ledger, const struct event *event)
 	if (event->type == EVENT_HEAP_CHANGE && event->heap.action == HEAP_TALLY) {
 		struct block *block = table_find(&ledger->blocks, &event->heap.block);
 
-		if (block) {
-			block->allocated = event->heap.allocated;
-			block->in_use = event->heap.in_use;
-		}
+		if (block)
+			take_tally(block, &event->heap);
 	} else if (event->type == EVENT_HEAP_CHANGE) {
 		apply_mapping(ledger, event);
 	} else if (latest && (begins_program || event->type == EVENT_EXIT)) {
@@ -301,25 +332,74 @@ static void find_freed_blocks(struct heap_ledger *ledger)
 		(*owner)->is_settled = (*owner)->ended_ns;
 }
 
-static void find_gone_owners(struct heap_ledger *ledger, bool is_last)
+static void find_gone_owners(struct heap_ledger *ledger)
 {
-	uint64_t last_end_ns = 0;
-	bool has_living = false;
+	uint64_t last_life_ns = ledger->outlived_ns;
 
-	vector_for_each(owner, &ledger->owners) {
-		has_living |= !(*owner)->ended_ns && (*owner)->block_count;
-		last_end_ns = MAX(last_end_ns, (*owner)->ended_ns);
+	vector_for_each(entry, &ledger->owners) {
+		const struct owner *owner = *entry;
+		uint64_t living_ns = owner->block_count ? ledger->horizon_ns : 0;
+
+		last_life_ns = MAX(last_life_ns, owner->ended_ns ?: living_ns);
 	}
-
-	uint64_t last_life_ns = !has_living ? last_end_ns
-				: is_last   ? UINT64_MAX
-					    : ledger->horizon_ns;
 	vector_for_each(entry, &ledger->owners) {
 		struct owner *owner = *entry;
 
 		owner->is_gone |= owner->ended_ns && !owner->is_oom_victim &&
 				  owner->ended_ns + LAST_MOMENT_NS < last_life_ns;
 	}
+}
+
+static bool lives_at(const struct owner *owner, uint64_t time_ns)
+{
+	return !owner->is_gone && owner->began_ns <= time_ns &&
+	       (!owner->ended_ns || owner->ended_ns >= time_ns);
+}
+
+/* Of those that ended last, some came after others. Leaves those that had the most together. */
+static void keep_fullest_moment(struct heap_ledger *ledger)
+{
+	VECTOR(struct owner *) ended = { 0 };
+	uint64_t fullest_ns = 0, most_bytes = 0;
+
+	table_for_each(struct block, block, &ledger->blocks)
+		block->owner->last_bytes += block->in_use.bytes;
+	vector_for_each(entry, &ledger->owners) {
+		struct owner *owner = *entry;
+
+		if (owner->ended_ns && !owner->is_gone && !owner->is_oom_victim &&
+		    owner->last_bytes)
+			vector_push(&ended, owner);
+	}
+	vector_for_each(one, &ended) {
+		uint64_t bytes = 0;
+
+		vector_for_each(other, &ended)
+			bytes += lives_at(*other, (*one)->ended_ns) ? (*other)->last_bytes : 0;
+		if (bytes >= most_bytes) {
+			most_bytes = bytes;
+			fullest_ns = (*one)->ended_ns;
+		}
+	}
+	vector_for_each(owner, &ended)
+		(*owner)->is_gone = !lives_at(*owner, fullest_ns);
+	vector_done(&ended);
+}
+
+/* With cgo, Go's runtime maps its heap through the C library, and the tallies have that. */
+static bool holds_tallied_heap(const struct profile *profile, const struct block *block)
+{
+	if (block->kind != BLOCK_MAPPED || !block->owner->is_tallied)
+		return false;
+
+	struct stack stack = profile_stack(profile, block->stack_id);
+	for (size_t i = 0; i < stack.depth; i++) {
+		const char *name = profile_frame(profile, frame_path_at(stack.frames, i)).name;
+
+		if (strncmp(name, GO_MAPPER, strlen(GO_MAPPER)) == 0)
+			return true;
+	}
+	return false;
 }
 
 static void add_amounts(struct heap_amounts *total, struct heap_amounts more)
@@ -330,7 +410,7 @@ static void add_amounts(struct heap_amounts *total, struct heap_amounts more)
 
 static void write_block(struct heap_ledger *ledger, struct profile *profile, struct block *block)
 {
-	if (!block->has_stack || (block->kind == BLOCK_MAPPED && block->owner->is_tallied))
+	if (!block->has_stack || holds_tallied_heap(profile, block))
 		return;
 	if (block->owner->is_gone)
 		block->in_use = (struct heap_amounts){ 0 };
@@ -348,6 +428,7 @@ static void write_block(struct heap_ledger *ledger, struct profile *profile, str
 	profile_add_stack(profile, stack);
 	add_amounts(&ledger->allocated, block->allocated);
 	add_amounts(&ledger->in_use, block->in_use);
+	ledger->unjudged_bytes += block->is_unjudged ? block->in_use.bytes : 0;
 }
 
 static bool has_ended(const struct heap_ledger *ledger, const struct block *block)
@@ -384,7 +465,7 @@ void heap_ledger_tidy(struct heap_ledger *ledger, struct profile *profile, uint6
 	LOCK_SCOPE(&ledger->lock);
 	ledger->horizon_ns = horizon_ns;
 	find_freed_blocks(ledger);
-	find_gone_owners(ledger, false);
+	find_gone_owners(ledger);
 	table_for_each(struct block, block, &ledger->blocks) {
 		if (!has_ended(ledger, block))
 			continue;
@@ -398,15 +479,23 @@ void heap_ledger_tidy(struct heap_ledger *ledger, struct profile *profile, uint6
 	forget_empty_owners(ledger);
 }
 
+void heap_ledger_note_survivors(struct heap_ledger *ledger, uint64_t end_ns)
+{
+	LOCK_SCOPE(&ledger->lock);
+	ledger->outlived_ns = end_ns;
+}
+
 void heap_ledger_finish(struct heap_ledger *ledger, struct profile *profile,
 			struct summary_heap *totals)
 {
 	LOCK_SCOPE(&ledger->lock);
 	find_freed_blocks(ledger);
-	find_gone_owners(ledger, true);
+	find_gone_owners(ledger);
+	keep_fullest_moment(ledger);
 	table_for_each(struct block, block, &ledger->blocks)
 		write_block(ledger, profile, block);
 	table_done(&ledger->blocks);
 	totals->allocated = ledger->allocated;
 	totals->in_use = ledger->in_use;
+	totals->go_unjudged_bytes = ledger->unjudged_bytes;
 }

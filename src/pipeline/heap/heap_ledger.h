@@ -4,7 +4,7 @@
  *
  * The memory of a process that ends counts as freed, since it is. But the profile is of the last
  * moment at which there was something to see: a victim of the OOM killer keeps what it had, and so
- * do the processes that were the last to end, once all have.
+ * do processes that ended in the last second in which any lived, if they lived side by side.
  *
  * It belongs to the thread that takes the events in their order, but where a function says so.
  */
@@ -37,6 +37,9 @@ void heap_ledger_set_stack(struct heap_ledger *ledger, uint64_t block, uint32_t 
 
 /* No other thread may be using the profile. All samples from before horizon_ns have been taken. */
 void heap_ledger_tidy(struct heap_ledger *ledger, struct profile *profile, uint64_t horizon_ns);
+
+/* From any thread: a chosen process outlives the run. */
+void heap_ledger_note_survivors(struct heap_ledger *ledger, uint64_t end_ns);
 
 /* Adds all that is left, and sets the totals. */
 void heap_ledger_finish(struct heap_ledger *ledger, struct profile *profile,

@@ -3,7 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/vector.h"
 
 /* Ranges that overlap count as equal. */
 static int compare(const void *left, const void *right)
@@ -23,6 +23,29 @@ void mapped_ranges_add(struct mapped_ranges *ranges, struct mapped_range range)
 		ranges->count++;
 	else
 		free(copy);
+}
+
+void mapped_ranges_fill(struct mapped_ranges *ranges, struct mapped_range range)
+{
+	VECTOR(struct mapped_range) rest = { 0 };
+
+	vector_push(&rest, range);
+	while (rest.count) {
+		struct mapped_range before = rest.items[--rest.count], after = before;
+		struct mapped_range **there = tfind(&before, &ranges->tree, compare);
+
+		if (!there) {
+			mapped_ranges_add(ranges, before);
+			continue;
+		}
+		before.end = (*there)->start;
+		after.start = (*there)->end;
+		if (before.start < before.end)
+			vector_push(&rest, before);
+		if (after.start < after.end)
+			vector_push(&rest, after);
+	}
+	vector_done(&rest);
 }
 
 bool mapped_ranges_take(struct mapped_ranges *ranges, uint64_t start, uint64_t end,

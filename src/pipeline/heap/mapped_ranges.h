@@ -1,4 +1,4 @@
-/* The anonymous memory that one process has mapped during the run, as ranges that never overlap. */
+/* The anonymous memory that one process has mapped, as ranges that never overlap. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,6 +19,9 @@ struct mapped_ranges {
 
 /* Nothing may be there. */
 void mapped_ranges_add(struct mapped_ranges *ranges, struct mapped_range range);
+
+/* Adds the parts of it at which there is nothing. */
+void mapped_ranges_fill(struct mapped_ranges *ranges, struct mapped_range range);
 
 /* Takes out some part that lies between start and end. False once there is none. */
 bool mapped_ranges_take(struct mapped_ranges *ranges, uint64_t start, uint64_t end,

@@ -11,13 +11,15 @@ from heap.test_harmless import patched_bytes
 from heap.test_leaks import HEAP, MIB
 
 COUNT = 40
+JOB_COUNT = 3
+MAX_PROCESSES = 128
 EVERY_BLOCK = (*HEAP, "-c", "64K")
 
 
 def mib_by_caller(stacks):
     """Of those that have a block of their own."""
     names = ("kept", "passed_on", "in_child", "first_size", "grown", "shrunk", "refused", "mapped",
-             "halved", "reserved", "remapped")
+             "halved", "reserved", "remapped", "committed")
     return {name: stacks.holding(name).total() / MIB for name in names if stacks.holding(name)}
 
 
@@ -27,7 +29,9 @@ def mib_by_caller(stacks):
     ("thread", {"kept": COUNT}),
     ("realloc", {"grown": 3 * COUNT, "shrunk": COUNT / 2, "kept": COUNT}),
     ("map", {"kept": COUNT, "mapped": COUNT, "remapped": 2 * COUNT, "halved": COUNT / 2}),
-], ids=["thread", "realloc", "map"])
+    ("protect", {"committed": COUNT, "halved": COUNT / 2, "mapped": COUNT}),
+    ("earlier", {"committed": COUNT, "remapped": 2 * COUNT}),
+], ids=["thread", "realloc", "map", "protect", "earlier"])
 def test_exact_amounts(hostprof, prepare, way, mib, flags):
     recording = hostprof.follow(prepare(build("blocks", *flags), way), *EVERY_BLOCK)
 
@@ -35,18 +39,43 @@ def test_exact_amounts(hostprof, prepare, way, mib, flags):
     assert recording.stacks.total() / MIB < sum(mib.values()) + 1
 
 
-def test_forked_child(hostprof, prepare):
-    parent = prepare(build("blocks"), "fork")
-    run = hostprof.start(*EVERY_BLOCK, "-p", parent.pid, "--group-by", "pid")
-    child = int(parent.release().process.stdout.readline())
+def start_child(parent):
+    child = int(parent.process.stdout.readline())
 
     # The breakpoints that it has inherited go at its first call.
     wait_until(lambda: patched_bytes(child) == patched_bytes(parent.pid), "it has its own")
     os.kill(child, signal.SIGUSR1)
+    return child
+
+
+def test_forked_child(hostprof, prepare):
+    parent = prepare(build("blocks"), "fork")
+    run = hostprof.start(*EVERY_BLOCK, "-p", parent.pid, "--group-by", "pid")
+    child = start_child(parent.release())
     stacks = run.finish().stacks
 
     assert mib_by_caller(stacks.under(f"pid={parent.pid}")) == {"kept": COUNT}
     assert mib_by_caller(stacks.under(f"pid={child}")) == {"in_child": COUNT / 2}
+
+
+def test_processes_that_came_one_after_another_do_not_add_up(hostprof, prepare):
+    parent = prepare(build("blocks"), "jobs")
+    run = hostprof.start(*EVERY_BLOCK, "-p", parent.pid)
+    parent.release()
+    for _ in range(JOB_COUNT):
+        start_child(parent)
+    recording = run.finish()
+
+    assert mib_by_caller(recording.stacks) == {"in_child": COUNT}
+    assert recording.summary["heap"]["alloc_bytes"] >= JOB_COUNT * COUNT * MIB
+
+
+def test_processes_past_the_limit_get_no_breakpoint(hostprof, prepare):
+    pids = [prepare(build("blocks"), "map").pid for _ in range(MAX_PROCESSES + 1)]
+    run = hostprof.start(*HEAP, "-p", ",".join(map(str, pids)))
+
+    assert patched_bytes(pids[-2]) and not patched_bytes(pids[-1])
+    assert f"process {pids[-1]} is left out" in run.stop().warnings[0]
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ import pytest
 
 from harness.languages.go import DEBIAN_GO, STRIPPED, build_go
 from harness.paths import CACHE
-from heap.test_leaks import HEAP
+from heap.test_leaks import HEAP, MIB
 
 BLOCK_BYTES = 32768
 QUICKLY = ("-pace=20us", "-rounds=12000")
@@ -43,8 +43,28 @@ def test_garbage_and_the_earlier_heap_are_left_out(hostprof, prepare, program):
     recording = record(hostprof, workload)
 
     assert recording.stacks.share(recording.stacks.holding("main.leak")) > 0.95
+    assert not recording.lines("may be garbage")
     assert recording.summary["heap"]["alloc_bytes"] == pytest.approx(5 * 12000 * BLOCK_BYTES,
                                                                      rel=0.1)
+
+
+def test_what_no_collection_has_judged_is_said_to_be_doubtful(hostprof, prepare, program):
+    recording = record(hostprof, prepare("env", "GOGC=off", program, "-wait", "-stay",
+                                         "-rounds=1000"))
+    heap = recording.summary["heap"]
+
+    assert heap["go_unjudged_bytes"] == heap["inuse_bytes"] > 1000 * BLOCK_BYTES
+    assert recording.lines("may be garbage")
+
+
+def test_with_cgo_the_heap_counts_once_and_mappings_of_c_count_too(hostprof, prepare, tmp_path):
+    program = build_go(tmp_path, "heap", "-tags=mapping", STRIPPED, cgo=True)
+    stacks = record(hostprof, prepare(program, "-wait", "-stay", "-rounds=300", "-leak=40",
+                                      "-garbage=0")).stacks
+    in_go = stacks.holding("main.leak").total()
+
+    assert in_go == pytest.approx(12000 * BLOCK_BYTES, rel=0.15)
+    assert stacks.total() - in_go == pytest.approx(300 * MIB, rel=0.02)
 
 
 def test_inlined_calls_stand_once(hostprof, prepare, program):

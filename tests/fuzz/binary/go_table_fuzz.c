@@ -1,5 +1,6 @@
 /* An ELF file with Go's tables, and every query about them. */
 #include "binary/go/table.h"
+#include "heap/go/program.h"
 
 #include "../fuzz.h"
 
@@ -36,5 +37,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		query(table, elf.header.e_entry + 2 * i - 2);
 	go_table_free(table);
 	elf_image_done(&elf);
+
+	AUTO(go_program_free) struct go_program *program = NULL;
+	if (go_program_open(file, 0, 0, &program) == 0)
+		FUZZ_CHECK(go_program_profiler(program)->heads.count <= GO_MAX_VARIABLES);
 	return 0;
 }

@@ -31,6 +31,16 @@ static void familiar_files_wake_nobody_at_any_rate_or_in_any_mode(void **state)
 	}
 }
 
+static void any_file_wakes_where_uprobes_are_placed(void **state)
+{
+	const char *const events[] = { "uprobe:libc:open" };
+
+	assert_true(after_familiar_files((struct capture_options){ .mode = MODE_HEAP }).is_alert);
+	assert_true(
+		after_familiar_files((struct capture_options){ .events = events, .event_count = 1 })
+			.is_alert);
+}
+
 static void a_strange_file_alerts_with_one_more_drain(void **state)
 {
 	struct alertness alertness =
@@ -61,6 +71,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(familiar_files_wake_nobody_at_any_rate_or_in_any_mode),
+		cmocka_unit_test(any_file_wakes_where_uprobes_are_placed),
 		cmocka_unit_test(a_strange_file_alerts_with_one_more_drain),
 		cmocka_unit_test(frame_pointers_poll_each_period_until_it_is_quiet),
 	};

@@ -10,9 +10,11 @@
 
 #define MIB ((size_t)1 << 20)
 #define COUNT 40
+#define JOB_COUNT 3
 #define SMALL_COUNT 80000 /* more than hostprof's table holds */
 
 static void *blocks[COUNT];
+static void *earlier_mapped[COUNT], *earlier_reserved[COUNT];
 static void *volatile last;
 
 #define ALLOCATOR(name, expression)  \
@@ -35,6 +37,7 @@ ALLOCATOR(mapped, MAP(PROT_READ | PROT_WRITE))
 ALLOCATOR(halved, MAP(PROT_READ | PROT_WRITE))
 ALLOCATOR(reserved, MAP(PROT_NONE))
 ALLOCATOR(remapped, mremap(old, MIB, 2 * MIB, MREMAP_MAYMOVE))
+ALLOCATOR(committed, mprotect(old, MIB, PROT_READ | PROT_WRITE) ? NULL : old)
 ALLOCATOR(small, malloc(16))
 
 static void *free_blocks(void *unused)
@@ -65,24 +68,36 @@ static void reallocate(void)
 	}
 }
 
-/* The child frees its copies of the parent's blocks, and allocates, once it has SIGUSR1. */
-static void fork_child(void)
+static sigset_t block_usr1(void)
 {
 	sigset_t signals;
 
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signals;
+}
+
+static void await_usr1(const sigset_t *signals)
+{
+	free(small(NULL));
+	printf("%d\n", getpid());
+	fflush(stdout);
+	sigwaitinfo(signals, NULL);
+}
+
+/* The child frees its copies of the parent's blocks, and allocates, once it has SIGUSR1. */
+static void fork_child(void)
+{
+	sigset_t signals = block_usr1();
+
 	for (int i = 0; i < COUNT; i++)
 		blocks[i] = kept(NULL);
 	if (fork()) {
 		wait(NULL);
 		return;
 	}
-	free(small(NULL));
-	printf("%d\n", getpid());
-	fflush(stdout);
-	sigwaitinfo(&signals, NULL);
+	await_usr1(&signals);
 	free_blocks(NULL);
 	for (int i = 0; i < COUNT / 2; i++)
 		in_child(NULL);
@@ -100,6 +115,41 @@ static void map(void)
 	}
 }
 
+static void protect(void)
+{
+	for (int i = 0; i < COUNT; i++) {
+		committed(committed(reserved(NULL)));
+		mprotect(committed(reserved(NULL)), MIB, PROT_NONE);
+		mprotect(halved(NULL), MIB / 2, PROT_NONE);
+		mprotect(mapped(NULL), MIB, PROT_READ);
+	}
+}
+
+static void grow_earlier_mappings(void)
+{
+	for (int i = 0; i < COUNT; i++) {
+		committed(earlier_mapped[i]);
+		remapped(earlier_mapped[i]);
+		committed(earlier_reserved[i]);
+	}
+}
+
+/* Each child waits for SIGUSR1, allocates and ends. */
+static void run_jobs(void)
+{
+	sigset_t signals = block_usr1();
+
+	for (int job = 0; job < JOB_COUNT; job++) {
+		if (fork() == 0) {
+			await_usr1(&signals);
+			for (int i = 0; i < COUNT; i++)
+				in_child(NULL);
+			_exit(0);
+		}
+		wait(NULL);
+	}
+}
+
 static void fill_table(void)
 {
 	for (int i = 0; i < SMALL_COUNT; i++) {
@@ -113,12 +163,15 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} ways[] = { { "thread", free_in_thread },
-		     { "realloc", reallocate },
-		     { "fork", fork_child },
-		     { "map", map },
-		     { "fill", fill_table } };
+	} ways[] = { { "thread", free_in_thread }, { "realloc", reallocate },
+		     { "fork", fork_child },	   { "map", map },
+		     { "protect", protect },	   { "earlier", grow_earlier_mappings },
+		     { "jobs", run_jobs },	   { "fill", fill_table } };
 
+	for (int i = 0; i < COUNT; i++) {
+		earlier_mapped[i] = MAP(PROT_READ | PROT_WRITE);
+		earlier_reserved[i] = MAP(PROT_NONE);
+	}
 	wait_for_start();
 	for (size_t i = 0; i < sizeof(ways) / sizeof(*ways); i++) {
 		if (argc == 2 && strcmp(argv[1], ways[i].name) == 0) {

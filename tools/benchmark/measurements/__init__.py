@@ -1,9 +1,9 @@
 """In each measurement the profilers take turns, round after round."""
 
-from benchmark.measurements import (agent, calls, crowd, interrupts, sampling, throughput, tracking,
-                                    waits)
+from benchmark.measurements import (agent, calls, crowd, heap, interrupts, sampling, throughput,
+                                    tracking, waits)
 
 ALL = {"cost": sampling.cost, "gaps": sampling.gaps, "interrupts": interrupts.measure,
        "start": sampling.start, "warm": sampling.warm, "throughput": throughput.measure,
        "tracking": tracking.measure, "waits": waits.measure, "crowd": crowd.measure,
-       "calls": calls.measure, "agent": agent.measure}
+       "calls": calls.measure, "heap": heap.measure, "agent": agent.measure}

@@ -26,8 +26,9 @@ var (
 	rate    = flag.Int("rate", 0, "the profiler's distance, if not the usual one")
 	profile = flag.String("profile", "", "where to write Go's own heap profile at the end")
 
-	kept    [][]byte
-	dropped []byte
+	kept      [][]byte
+	dropped   []byte
+	eachRound = func() {}
 )
 
 // It is inlined. The pages are touched so that they count against a memory limit.
@@ -70,6 +71,7 @@ func main() {
 	for round := 0; round < *rounds || *rounds == 0; round++ {
 		repeat(*leaks, leak)
 		repeat(*wastes, garbage)
+		eachRound()
 		if *dots {
 			fmt.Print(".")
 		}
