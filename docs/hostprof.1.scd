@@ -81,6 +81,12 @@ Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
 	off-cpu takes no *-e*; wall takes events that keep time, and tries cpu-clock
 	first.
 
+*--mode* heap
+	Measure the bytes that are allocated during the run and not freed. It places
+	breakpoints in allocators, which slows each call by microseconds, so it needs
+	*-p*, *--container*, *--pod*, *--cgroup*, *--unit* or a command. Go's heap is
+	read without them.
+
 *--min-wait* _TIME_
 	Only the waits that are at least this long. *report* and *diff* take it too.
 
@@ -91,7 +97,8 @@ Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
 	Samples a second on each CPU. The default is 99.
 
 *-c*, *--period* _N_
-	One sample every _N_ events, in place of *-F*.
+	One sample every _N_ events, in place of *-F*. With *--mode* heap, every
+	_N_ bytes; the default is 512K.
 
 *-e*, *--event* _NAME_[,_NAME_...]
 	Hardware and software events, by perf's names. The first that delivers
@@ -460,6 +467,10 @@ A flame graph of the whole host:
 One process, for pprof and as a table:
 
 	sudo hostprof -p 1234 -d 30 -o app.pb.gz -o - --format table
+
+What a process has leaked in a minute:
+
+	sudo hostprof --mode heap -p 1234 -d 60 -o leaks.html
 
 What one service did a while ago, from the agent's folder:
 

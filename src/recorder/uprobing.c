@@ -11,7 +11,8 @@
 #include "proc/procfs.h"
 
 /* As docs/reference/performance.md has it. */
-#define HEAP_CALL_COST "1 to 5 microseconds"
+#define HEAP_CALL_COST \
+	"until hostprof ends, each malloc there takes about 10 microseconds longer and each free 2, which can make a busy server 30 times slower"
 
 static bool has_wanted_comm(const struct capture_filter *filter, pid_t pid)
 {
@@ -86,12 +87,10 @@ static void tell_of_breakpoints(const struct uprobing *uprobing, const struct pr
 			event->target, count, ending);
 	else if (!count)
 		log_info(
-			"will place breakpoints in the allocators of chosen processes that start later; until hostprof ends, each malloc and free there takes " HEAP_CALL_COST
-			" longer");
+			"will place breakpoints in the allocators of chosen processes that start later; " HEAP_CALL_COST);
 	else
 		log_info(
-			"placed breakpoints in the allocators of %zu process%s, and will in chosen ones that start later; until hostprof ends, each malloc and free there takes " HEAP_CALL_COST
-			" longer",
+			"placed breakpoints in the allocators of %zu process%s, and will in chosen ones that start later; " HEAP_CALL_COST,
 			count, ending);
 }
 

@@ -273,7 +273,7 @@ def test_a_short_run_of_every_measurement(hostprof, tmp_path):
     written = json.loads((tmp_path / "out.json").read_text())
     assert not written["failures"]
     assert list(written["rounds"]) == ["cost", "gaps", "interrupts", "start", "warm", "throughput",
-                                       "share", "tracking", "waits", "crowd", "agent"]
+                                       "share", "tracking", "waits", "crowd", "calls", "agent"]
     python = {name: rounds["0"] for name, rounds in written["rounds"]["cost"]["python"].items()}
     assert python["hostprof"]["complete"] > 95 and python["perf-dwarf"]["complete"] > 95
     assert all(figures["cpu_s"] > 0 and figures["peak_mb"] > 1 for figures in python.values())

@@ -36,8 +36,8 @@ static int set_up(void **state)
 	profile_set_info(rig->profile, &info);
 
 	uint32_t frame = profile_intern_frame(rig->profile, (struct frame){ .name = "leak" });
-	rig->stack_id =
-		profile_add_stack(rig->profile, (struct stack){ frame_path_over(&frame), .depth = 1 });
+	rig->stack_id = profile_add_stack(rig->profile,
+					  (struct stack){ frame_path_over(&frame), .depth = 1 });
 	return 0;
 }
 
