@@ -13,12 +13,12 @@ static void what_is_in_use_follows_what_the_run_has_judged(void **state)
 		bool is_unjudged;
 	} cases[] = {
 		/* A leak, garbage, and half of each, whose newer objects are taken to be alike. */
-		{ .now = { { 50, 0 }, { 100, 0 } }, 100, 100 },
-		{ .now = { { 50, 50 }, { 100, 50 } }, 100, 0 },
-		{ .now = { { 50, 25 }, { 100, 25 } }, 100, 50 },
+		{ .now = { { 50, 0 }, { 100, 0 } }, 100, 100, false },
+		{ .now = { { 50, 50 }, { 100, 50 } }, 100, 0, false },
+		{ .now = { { 50, 25 }, { 100, 25 } }, 100, 50, false },
 		/* The earlier heap does not count, nor does it make the growth negative. */
-		{ { { 500, 0 }, { 500, 0 } }, { { 550, 0 }, { 600, 0 } }, 100, 100 },
-		{ { { 500, 0 }, { 500, 0 } }, { { 550, 400 }, { 600, 400 } }, 100, 0 },
+		{ { { 500, 0 }, { 500, 0 } }, { { 550, 0 }, { 600, 0 } }, 100, 100, false },
+		{ { { 500, 0 }, { 500, 0 } }, { { 550, 400 }, { 600, 400 } }, 100, 0, false },
 		/* It made only garbage before, and nothing has been judged since. */
 		{ { { 900, 900 }, { 900, 900 } }, { { 900, 900 }, { 1000, 900 } }, 100, 100, true },
 		{ .now = { { 0, 0 }, { 100, 30 } }, 100, 70, true },
