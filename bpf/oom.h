@@ -56,7 +56,7 @@ static __always_inline struct cgroup_subsys_state *memory_cgroup_of(struct task_
 		struct cgroup_subsys_state *state;
 		__u64 name = 0;
 
-		bpf_probe_read_kernel(&state, sizeof(state), states + i);
+		bpf_probe_read_kernel(&state, sizeof(void *), states + i);
 		bpf_probe_read_kernel_str(&name, sizeof(name), BPF_CORE_READ(state, ss, name));
 		if (name == 0x79726f6d656d) /* "memory" */
 			return state;

@@ -140,7 +140,7 @@ void go_watch_offer(struct go_watch *watch, pid_t pid, const struct found_files 
 	/* After an exec meanwhile, it will be offered again. */
 	process->is_taken = process->serial == before.serial;
 	watch->processes += process->is_taken;
-	if (rc < 0) {
+	if (!reader) {
 		give_up(watch, pid, rc);
 		return;
 	}

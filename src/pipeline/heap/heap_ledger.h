@@ -33,7 +33,7 @@ enum heap_verdict heap_ledger_take_sample(struct heap_ledger *ledger, const stru
 void heap_ledger_apply(struct heap_ledger *ledger, const struct event *event);
 
 /* From any thread. A block that never gets a stack adds nothing. */
-void heap_ledger_set_stack(struct heap_ledger *ledger, uint64_t block, uint32_t stack_id);
+void heap_ledger_set_stack(struct heap_ledger *ledger, uint64_t id, uint32_t stack_id);
 
 /* No other thread may be using the profile. All samples from before horizon_ns have been taken. */
 void heap_ledger_tidy(struct heap_ledger *ledger, struct profile *profile, uint64_t horizon_ns);

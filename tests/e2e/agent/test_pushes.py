@@ -248,6 +248,7 @@ def test_services_that_are_always_refused_block_no_other(hostprof, prepare, serv
     wait_until(lambda: store.parts, "the last service arrives")
 
 
+@pytest.mark.slow
 def test_1000_services_get_through_pyroscope_within_their_minute(hostprof, prepare, serve):
     store, crowd = serve(Store("pyroscope")), prepare(build("many_names"), 1200)
     run = hostprof.launch("agent", "-p", crowd.pid, "-p", os.getpid(), "-F", 1999, "--max-cpu", 100,

@@ -26,7 +26,7 @@ INSTALLS = {
 
 @pytest.mark.parametrize("language", INSTALLS, ids=lambda language: language.runtime)
 @pytest.mark.parametrize("kernel", [
-    pytest.param(kernel, marks=[] if kernel.startswith("5.10") else [pytest.mark.slow])
+    pytest.param(kernel, marks=[] if kernel == "5.10-arm64" else [pytest.mark.slow])
     for kernel in MATRIX])
 def test_known_chain(shared_guest, kernel, language):
     guest, scripts = shared_guest(kernel), [Build(language).script(name)

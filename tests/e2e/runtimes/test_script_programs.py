@@ -16,6 +16,7 @@ from harness.stacks import TRUNCATED, UNKNOWN
 from harness.workloads import SOURCES
 from runtimes.test_php import start_fpm
 
+EXCIMER_MS = 4000  # of CPU time, which it sees only at the kernel's ticks
 WORK_MS = 3000
 
 
@@ -102,6 +103,13 @@ def test_rubocop(hostprof, prepare, tmp_path):
     assert_same_top_functions(ours, theirs)
 
 
+def read_collapsed(path):
+    stacks = Counter()
+    for stack, count in re.findall(r"(.*) (\d+)\n", path.read_text()):
+        stacks[tuple(stack.split(";"))] += int(count)
+    return stacks
+
+
 def test_mediawiki(hostprof, children, tmp_path):
     unpacked = debian.unpacked(*wiki.PACKAGES)
     environment = [wiki.install(unpacked, tmp_path), f"PROFILE={tmp_path}/theirs"]
@@ -124,15 +132,16 @@ def test_mediawiki(hostprof, children, tmp_path):
     # Excimer's timer is a thread. If that had to wait its turn, its samples would gather at the
     # system calls that let it run.
     worker = int(subprocess.check_output(["pgrep", "-P", str(server.pid)]))
-    os.sched_setscheduler(worker, os.SCHED_IDLE, os.sched_param(0))
+    for thread in os.listdir(f"/proc/{worker}/task"):
+        os.sched_setaffinity(int(thread), [min(os.sched_getaffinity(0))])
+    os.setpriority(os.PRIO_PROCESS, worker, 5)
     (tmp_path / "theirs").unlink()
-    serve(WORK_MS)
+    theirs = Counter()
+    while theirs.total() < EXCIMER_MS:
+        serve(500)
+        theirs = read_collapsed(tmp_path / "theirs")
 
     assert_complete_and_named(stacks)
-    theirs = Counter()
-    for line in (tmp_path / "theirs").read_text().splitlines():
-        stack, _, count = line.rpartition(" ")
-        theirs[tuple(stack.split(";"))] += int(count)
     # It calls the code outside functions by its file.
     ours = Functions(stacks, lambda frame: with_file(re.sub(r"^{main} \((.*)\)", r"\1 ()", frame)))
     assert_same_top_functions(ours, Functions(theirs, os.path.basename))

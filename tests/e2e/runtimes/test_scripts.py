@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from harness.languages.scripts import (NODE, PHP, RUBY, USUAL, Build, every_build, function_of,
-                                       functions, is_script, is_whole, running, script_frames,
-                                       usual_builds)
+from harness.languages.scripts import (DEBIANS, INSTALLED, NODE, PHP, RUBY, USUAL, Build, builds_of,
+                                       every_build, function_of, functions, is_script, is_whole,
+                                       running, script_frames, usual_builds)
 from harness.processes import let_work
 from harness.sandboxes.containers import HOST_PROGRAMS
 from harness.stacks import has_run, is_kernel
@@ -44,7 +44,7 @@ def main_thread(hostprof, workload, *options, cpu_s=1.0):
     return recording, recording.stacks.under(f"tid={workload.pid}")
 
 
-@every_build
+@builds_of(NODE, RUBY, PHP, quick=(INSTALLED, DEBIANS))
 def test_known_chain(hostprof, prepare, build):
     language, workload = build.language, prepare(*build.command("chain", ENDLESS_MS))
 

@@ -17,12 +17,14 @@ static void *blocks[COUNT];
 static void *earlier_mapped[COUNT], *earlier_reserved[COUNT];
 static void *volatile last;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it defines a function */
 #define ALLOCATOR(name, expression)  \
 	FRAME void *name(void *old)  \
 	{                            \
 		last = (expression); \
 		return last;         \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define MAP(protection) mmap(NULL, MIB, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
 

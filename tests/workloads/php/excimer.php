@@ -2,7 +2,7 @@
 // As auto_prepend_file: Excimer adds each request's collapsed stacks to the file in $PROFILE.
 $profiler = new ExcimerProfiler();
 $profiler->setPeriod(0.001);
-$profiler->setEventType(EXCIMER_REAL);
+$profiler->setEventType(EXCIMER_CPU);
 $profiler->start();
 register_shutdown_function(function () use ($profiler) {
     $profiler->stop();

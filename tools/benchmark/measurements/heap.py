@@ -53,7 +53,7 @@ def pair(plan: Plan, rival: Profiler, number: int) -> Figures:
     library = own_allocator(plan.folder)
     profiler = replace(rival, record=lambda subject, hz: (
         [RIVAL, "-e", SCRIPT.replace("LIB", str(library))] if rival.name == RIVAL
-        else [rival.program, "--mode", "heap", "-p", subject.pid_list()]))
+        else [str(rival.program), "--mode", "heap", "-p", subject.pid_list()]))
 
     with new_stage(plan.folder) as stage:
         commands = redis(stage, ["env", f"LD_LIBRARY_PATH={library.parent}"])

@@ -110,10 +110,10 @@ BUILDS = [
     *(Build(PHP, version) for version in ("7.4", "8.0", "8.1", "8.5")), jit("8.5", "tracing")]
 
 
-def builds_of(*languages):
+def builds_of(*languages, quick=(INSTALLED,)):
     return pytest.mark.parametrize("build", [
         pytest.param(build, id=str(build),
-                     marks=[] if build.source in (INSTALLED, DEBIANS) else [pytest.mark.slow])
+                     marks=[] if build.source in quick else [pytest.mark.slow])
         for build in BUILDS if build.language in languages])
 
 
