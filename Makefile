@@ -2,9 +2,12 @@
 #
 #   make             the binary
 #   make ARCH=arm64  for another architecture, as build/arm64/hostprof; see tools/sysroot
-#   make install     into $(DESTDIR)$(PREFIX), with the man page and bash completion
+#   make install     into $(DESTDIR)$(PREFIX), with the man page, completion and the systemd unit
 #   make uninstall   removes those again
 #   make dist        the last commit, as build/hostprof-VERSION.tar.gz
+#   make deb         a Debian package, in build/packages
+#   make tarball     the same files as a tarball, for any distribution
+#   make packages    both, for both architectures, with checksums
 #   make image       a container image, with podman or docker; IMAGE=NAME:TAG names it
 #   make lint        all the linters, on what has changed
 #   make test        all the tests, as root; TESTS='...' takes the arguments of tools/run-tests
@@ -132,7 +135,7 @@ $(SCHEMA_USERS:%=$(BUILD)/lint/%.ok): $(SCHEMAS)
 clean:
 	rm -rf $(BUILD)
 
-include tools/make/install.mk
+include tools/make/install.mk tools/make/packages.mk
 include tools/make/image.mk tools/make/test.mk tools/make/fuzz.mk tools/make/lint.mk
 include tools/make/sanitizers.mk tools/make/bench.mk
 include tools/make/scale.mk

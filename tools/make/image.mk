@@ -13,7 +13,7 @@ image: $(BUILD)/hostprof
 		{ echo "make: no CA bundle; install ca-certificates, or set CA_BUNDLE" >&2; exit 1; }
 	install -D -m 755 $< $(IMAGE_CONTEXT)/hostprof
 	install -m 644 $(CA_BUNDLE) $(IMAGE_CONTEXT)/ca-certificates.crt
-	install -m 644 LICENSE deploy/Containerfile $(IMAGE_CONTEXT)
+	install -m 644 LICENSE deploy/NOTICE deploy/Containerfile $(IMAGE_CONTEXT)
 	$(ENGINE) build --platform linux/$(ARCH:x86_64=amd64) --build-arg VERSION=$(VERSION) \
 		--tag $(IMAGE) --file $(IMAGE_CONTEXT)/Containerfile $(IMAGE_CONTEXT)
 

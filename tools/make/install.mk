@@ -1,14 +1,20 @@
-# Installing, and the release's tarball.
+# Installing, and the tarball of the source.
 
 SCDOC ?= scdoc
+# Debian's zsh looks in another folder for those of packages.
+ZSH_COMPLETIONS ?= share/zsh/site-functions
 
 INSTALLED_BINARY = $(DESTDIR)$(PREFIX)/bin/hostprof
-INSTALLED_COMPLETION = $(DESTDIR)$(PREFIX)/share/bash-completion/completions/hostprof
+INSTALLED_FOR_BASH = $(DESTDIR)$(PREFIX)/share/bash-completion/completions/hostprof
+INSTALLED_FOR_ZSH = $(DESTDIR)$(PREFIX)/$(ZSH_COMPLETIONS)/_hostprof
 INSTALLED_MAN_PAGE = $(DESTDIR)$(PREFIX)/share/man/man1/hostprof.1
+INSTALLED_UNIT = $(DESTDIR)$(PREFIX)/lib/systemd/system/hostprof.service
 
 install: $(BUILD)/hostprof
 	install -D -m 755 $< "$(INSTALLED_BINARY)"
-	install -D -m 644 completion/hostprof.bash "$(INSTALLED_COMPLETION)"
+	install -D -m 644 completion/hostprof.bash "$(INSTALLED_FOR_BASH)"
+	install -D -m 644 completion/hostprof.zsh "$(INSTALLED_FOR_ZSH)"
+	install -D -m 644 deploy/systemd/hostprof.service "$(INSTALLED_UNIT)"
 ifneq ($(shell command -v $(SCDOC)),)
 	install -D -m 644 /dev/null "$(INSTALLED_MAN_PAGE)"
 	$(SCDOC) <docs/hostprof.1.scd >"$(INSTALLED_MAN_PAGE)"
@@ -17,7 +23,8 @@ else
 endif
 
 uninstall:
-	rm -f "$(INSTALLED_BINARY)" "$(INSTALLED_COMPLETION)" "$(INSTALLED_MAN_PAGE)"
+	rm -f "$(INSTALLED_BINARY)" "$(INSTALLED_FOR_BASH)" "$(INSTALLED_FOR_ZSH)" \
+		"$(INSTALLED_MAN_PAGE)" "$(INSTALLED_UNIT)"
 
 RELEASE := hostprof-$(VERSION)
 

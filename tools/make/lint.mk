@@ -9,8 +9,8 @@ PYTHON ?= /usr/bin/python3
 
 LINT := $(BUILD)/lint
 C_FILES := $(shell find src bpf vmlinux tests -name '*.[ch]')
-SCRIPTS := $(shell find tools .ci completion -type f -not -name '*.pyc') $(wildcard tests/fuzz/*/*.seeds)
-SHELL_FILES := $(shell grep -lE '^.( shellcheck shell=|!/bin/bash)' $(SCRIPTS))
+SCRIPTS := $(shell find tools .ci completion deploy/debian -type f -not -name '*.pyc') $(wildcard tests/fuzz/*/*.seeds)
+SHELL_FILES := $(shell grep -lE '^.( shellcheck shell=|!/bin/(ba)?sh)' $(SCRIPTS))
 PYTHON_TOOLS := $(shell grep -lE '^.!/usr/bin/python3' $(SCRIPTS))
 PYTHON_FILES := $(PYTHON_TOOLS) $(shell find tests tools -name '*.py')
 

@@ -14,12 +14,12 @@ SCRIPT_PACKAGES=(nodejs node-typescript ruby rubocop php-cli php-intl php-mbstri
 TEST_PACKAGES=(clang-format clang-tidy shellcheck flake8 mypy eslint
 	libclang-rt-dev libcmocka-dev libfuse3-dev libpcre2-dev python3 python3-dev python3-pytest
 	binutils dwz g++ golang-go lld llvm mold musl-tools redis-tools runc rustc
-	libxml2-utils openssl protobuf-compiler procps strace time tmux util-linux wrk xz-utils
+	libxml2-utils openssl protobuf-compiler procps strace time tmux util-linux wrk xz-utils zsh
 	gdc ocaml-nox perl
 	libjemalloc-dev libmimalloc-dev libtcmalloc-minimal4
 	ca-certificates e2fsprogs git python3-yaml
 	"${SCRIPT_PACKAGES[@]}" php-excimer ruby-stackprof
-	debian-archive-keyring device-tree-compiler qemu-system-arm qemu-system-x86 qemu-user)
+	debian-archive-keyring debootstrap device-tree-compiler qemu-system-arm qemu-system-x86 qemu-user)
 
 # libc6-dbg names the outermost frames, by which the benchmark knows a complete stack.
 BENCH_PACKAGES=(bpftrace libapparmor1 libbpf-tools libc6-dbg linux-perf procps python3 redis-tools

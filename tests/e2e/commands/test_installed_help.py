@@ -1,5 +1,7 @@
-"""The man page and bash completion, as make install leaves them, against --help."""
+"""The man page and completion, as make install leaves them, against --help."""
 
+import os
+import pty
 import re
 import shlex
 import subprocess
@@ -91,3 +93,52 @@ def test_completion_of_values(prefix, tmp_path, words, offered):
     (tmp_path / "archive").mkdir()
 
     assert complete(prefix, *words, cwd=tmp_path) == offered
+
+
+def complete_in_zsh(prefix, typed, cwd):
+    """Types the line and Tab at a real prompt, and gives what the line has become."""
+    (cwd / ".zshrc").write_text(f"""
+        fpath=({prefix}/share/zsh/site-functions $fpath) path=({prefix}/bin $path)
+        autoload compinit; compinit -u -D
+        finish() {{ print -r -- $BUFFER >line; exit }}
+        zle -N finish; bindkey '^B' finish; PS1=prompt""")
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(["timeout", "--foreground", "120", "setsid", "--ctty", "zsh", "-d"],
+                          cwd=cwd, env={"PATH": os.environ["PATH"], "HOME": cwd, "TERM": "dumb"},
+                          stdin=theirs, stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        shown = b""
+        while b"prompt" not in shown:
+            shown += os.read(ours, 4096)
+        os.write(ours, f"hostprof {typed}\t\x02".encode())
+    os.close(ours)
+    return (cwd / "line").read_text().removeprefix("hostprof ").strip()
+
+
+@pytest.mark.parametrize("typed, completed", [
+    ("rep", "report"),
+    ("--dur", "--duration="),
+    ("agent --spool-s", "agent --spool-size="),
+    ("--mode he", "--mode heap"),
+    ("--format=fi", "--format=firefox"),
+    ("--group-by comm,th", "--group-by comm,thread,"),
+    ("-e page", "-e page-faults,"),
+    ("-d a", "-d a"),
+    ("--debug-dir a", "--debug-dir archive/"),
+    ("report a\\ ", "report a\\ b.folded"),
+    ("-d 1 -- hostpr", "-d 1 -- hostprof"),
+])
+def test_completion_in_zsh(prefix, tmp_path, typed, completed):
+    (tmp_path / "a b.folded").touch()
+    (tmp_path / "archive").mkdir()
+
+    assert complete_in_zsh(prefix, typed, tmp_path) == completed
+
+
+def test_both_shells_offer_the_same_words():
+    bash, zsh = ((TREE / f"completion/hostprof.{shell}").read_text() for shell in ("bash", "zsh"))
+    lists = re.findall(r'(?:-W|_item) "([a-z][^"$]+)"', bash)
+
+    assert len(lists) == 3
+    assert {word.rstrip(":") for words in lists for word in words.split()} <= set(
+        re.findall(r"[\w-]+", zsh))

@@ -14,6 +14,7 @@ from harness.sandboxes.containers import fill_image
 from harness.waiting import comes_true
 
 VARIANTS = ("privileged", "capabilities")
+CHART = TREE / "deploy/helm/hostprof"
 NODE_NAME = "node-1"
 NODE_PATIENCE_S = 900
 
@@ -62,12 +63,24 @@ def manifests(variant):
         [program("kubectl"), "kustomize", TREE / "deploy/kubernetes" / variant], text=True)
 
 
-def pod_of_daemon_set(variant):
+def helm():
+    return conda.environment("kubernetes-helm") / "bin/helm"
+
+
+def render_chart(values):
+    return subprocess.run([helm(), "template", "hostprof", CHART, "--namespace=hostprof",
+                           "--values=-"], input=json.dumps(values), capture_output=True, text=True)
+
+
+def object_in(text, kind):
+    found, = (document for document in yaml.safe_load_all(text) if document["kind"] == kind)
+    return found
+
+
+def pod_of_daemon_set(name, text):
     """What the DaemonSet's controller would make of it."""
-    daemon_set, = (document for document in yaml.safe_load_all(manifests(variant))
-                   if document["kind"] == "DaemonSet")
-    template = daemon_set["spec"]["template"]
-    return pod(daemon_set["metadata"]["namespace"], variant, template["spec"])
+    daemon_set = object_in(text, "DaemonSet")
+    return pod(daemon_set["metadata"]["namespace"], name, daemon_set["spec"]["template"]["spec"])
 
 
 def pod(namespace, name, spec):

@@ -7,8 +7,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from guests.programs import NATIVE, hostprof_for
+
 from harness import debian
-from harness.paths import BUILD, HOSTPROF, TREE
+from harness.paths import BUILD, TREE
 
 SETTINGS = """
 [containers]
@@ -67,9 +69,10 @@ class Podman:
     def run(self, *arguments):
         return self("run", "--cgroup-parent", self.cgroup, *arguments)
 
-    def make_image(self):
+    def make_image(self, architecture=NATIVE):
         """Runs `make image` on the binary as it is, and gives the image's name."""
-        subprocess.run(["make", "-C", TREE, "--old-file", HOSTPROF, "image", f"BUILD={BUILD}",
+        subprocess.run(["make", "-C", TREE, "--old-file", hostprof_for(architecture, BUILD),
+                        "image", f"BUILD={BUILD}", f"ARCH={architecture}",
                         f"ENGINE={shlex.join(self.command)}",
                         f"IMAGE_CONTEXT={self.folder}/context"],
                        env={**os.environ, "MAKEFLAGS": ""}, check=True)
