@@ -393,17 +393,6 @@ struct cursor binary_code_from(struct binary *binary, uint64_t elf_vaddr, size_t
 	return binary_bytes_from(binary, elf_vaddr, max_len);
 }
 
-struct cursor binary_code_before(struct binary *binary, uint64_t elf_vaddr, size_t max_len)
-{
-	const GElf_Phdr *segment = elf_image_code_segment(&binary->elf, elf_vaddr - 1);
-
-	if (!segment)
-		return (struct cursor){ .failed = true };
-
-	size_t len = MIN(max_len, elf_vaddr - segment->p_vaddr);
-	return binary_code_from(binary, elf_vaddr - len, len);
-}
-
 uint64_t binary_entry_vaddr(const struct binary *binary)
 {
 	return binary->entry_vaddr;

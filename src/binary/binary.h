@@ -111,9 +111,8 @@ bool binary_may_be_split(struct binary *binary);
 /* Takes finder. Call it once, before any query. */
 void binary_set_split_finder(struct binary *binary, struct split_finder *finder);
 
-/* Up to max_len bytes of code from elf_vaddr on, or up to it: fewer at the edge of the segment. */
+/* Up to max_len bytes of code from elf_vaddr on: fewer at the edge of the segment. */
 struct cursor binary_code_from(struct binary *binary, uint64_t elf_vaddr, size_t max_len);
-struct cursor binary_code_before(struct binary *binary, uint64_t elf_vaddr, size_t max_len);
 
 bool binary_is_code(const struct binary *binary, uint64_t elf_vaddr);
 

@@ -151,7 +151,7 @@ static int read_pprof(struct source *source, const char *sample_index, struct pr
 		if (rc < 0)
 			return rc;
 	}
-	return pprof_read_type(bytes, len, source->bytes_in, sample_index, profile, err);
+	return pprof_read(bytes, len, source->bytes_in, sample_index, profile, err);
 }
 
 static void decode_chunk(struct text_source *from)

@@ -317,12 +317,6 @@ int job_wait(struct job *job)
 	return job_wait_until(job, UINT64_MAX);
 }
 
-bool job_was_started(const struct job *job)
-{
-	LOCK_SCOPE(&pool.lock);
-	return job->state != JOB_NEW;
-}
-
 bool job_has_run(const struct job *job)
 {
 	LOCK_SCOPE(&pool.lock);

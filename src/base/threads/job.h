@@ -55,8 +55,6 @@ void job_start(struct job *job);
 int job_wait(struct job *job);
 int job_wait_until(struct job *job, uint64_t limit_ns); /* or that time, if it is earlier */
 
-bool job_was_started(const struct job *job);
-
 /* Whether job_wait() would return 0 at once. */
 bool job_has_run(const struct job *job);
 

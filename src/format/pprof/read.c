@@ -634,8 +634,8 @@ struct time_range pprof_peek_range(const uint8_t *bytes, size_t len)
 	return profile_range(profile);
 }
 
-int pprof_read_type(const uint8_t *bytes, size_t len, uint64_t file_bytes, const char *sample_index,
-		    struct profile *into, struct error *err)
+int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, const char *sample_index,
+	       struct profile *into, struct error *err)
 {
 	struct reader reader = { .input = cursor_over(bytes, len),
 				 .file_bytes = file_bytes,
@@ -670,10 +670,4 @@ int pprof_read_type(const uint8_t *bytes, size_t len, uint64_t file_bytes, const
 	vector_done(&reader.stack_of_sample);
 	vector_done(&reader.labels);
 	return rc;
-}
-
-int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct profile *into,
-	       struct error *err)
-{
-	return pprof_read_type(bytes, len, file_bytes, NULL, into, err);
 }

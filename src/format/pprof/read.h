@@ -12,14 +12,10 @@ bool pprof_is_likely(const uint8_t *bytes, size_t len);
  * that the file names as its default, or else the last, as in `go tool pprof`; but CPU time that
  * is just samples times the period is read as samples. Negative values make it a diff.
  * file_bytes, the size before decompression, bounds the memory and the work that it may take.
+ * sample_index, unless it is NULL, chooses other counts, by their type's name or its place from 0.
  */
-int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, struct profile *into,
-	       struct error *err);
-
-/* The same, with the counts of the type that has this name or this place, from 0. It may be NULL.
- */
-int pprof_read_type(const uint8_t *bytes, size_t len, uint64_t file_bytes, const char *sample_index,
-		    struct profile *into, struct error *err);
+int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, const char *sample_index,
+	       struct profile *into, struct error *err);
 
 /* From the start of a file, where hostprof writes it. Empty if it is not there. */
 struct time_range pprof_peek_range(const uint8_t *bytes, size_t len);

@@ -3,12 +3,7 @@
 
 #include <linux/types.h>
 
-/* In zend_execute_data. */
-#define PHP_FRAME_OPLINE 0
-#define PHP_FRAME_FUNCTION 24
-#define PHP_FRAME_THIS 32
-#define PHP_FRAME_CALL_INFO 40 /* the type of This, and flags above that */
-#define PHP_FRAME_PREVIOUS 48
+/* In a frame's call_info. */
 #define PHP_CALL_TOP (1 << 17)
 #define PHP_IS_OBJECT 8
 

@@ -52,6 +52,7 @@ def made_packages(tmp_path_factory):
     return packages.make(tmp_path_factory.mktemp("packages"), "packages", umask=0o077)
 
 
+@pytest.mark.slow
 def test_packages_have_checksums(made_packages):
     checked = run("sha256sum", "--check", "SHA256SUMS", cwd=made_packages)
 
@@ -60,6 +61,7 @@ def test_packages_have_checksums(made_packages):
     assert checked.count(": OK") == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("debians, ours, emulated", [("amd64", "x86_64", "x86_64"),
                                                      ("arm64", "arm64", "aarch64")])
 def test_each_architecture_has_a_package_and_a_tarball(made_packages, tmp_path, debians, ours,
@@ -82,6 +84,7 @@ def test_each_architecture_has_a_package_and_a_tarball(made_packages, tmp_path, 
             f"hostprof {run('dpkg-deb', '--field', deb, 'Version')}")
 
 
+@pytest.mark.slow
 @needs_clone
 def test_packages_are_the_same_each_time(made_packages, tmp_path):
     again = packages.make(tmp_path, "deb", "tarball")

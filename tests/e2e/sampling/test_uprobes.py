@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -54,13 +53,17 @@ def test_later_threads(hostprof, prepare):
     assert_exact(recording)
 
 
+def perf_events_of(pid):
+    return {link.name for link in Path(f"/proc/{pid}/fd").iterdir()
+            if os.path.realpath(link).endswith("[perf_event]")}
+
+
 def test_main_thread_leaves(hostprof, prepare):
     workload = prepare(build("calls"), "orphan")
     run = hostprof.start(*ASK, "-p", workload.pid)
+    first_events = perf_events_of(run.pid)
     workload.release()
-    wait_until(lambda: "zombie" in Path(f"/proc/{workload.pid}/status").read_text(), "it has left")
-    # Too short for the survey of each second to make up for it.
-    time.sleep(0.4)
+    wait_until(lambda: first_events - perf_events_of(run.pid), "the breakpoint has been replaced")
     os.kill(workload.pid, signal.SIGUSR1)
     recording = run.finish()
 

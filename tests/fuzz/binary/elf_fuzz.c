@@ -33,7 +33,6 @@ static void query(struct binary *binary, uint64_t elf_vaddr)
 	}
 	binary_is_code(binary, elf_vaddr);
 	touch_code(binary_code_from(binary, elf_vaddr, 16));
-	touch_code(binary_code_before(binary, elf_vaddr, 16));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

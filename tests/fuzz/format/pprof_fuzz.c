@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t len;
 
 	pprof_is_likely(data, size);
-	if (pprof_read(data, size, size, profile, NULL) < 0)
+	if (pprof_read(data, size, size, NULL, profile, NULL) < 0)
 		return 0;
 
 	AUTO(fclose) FILE *out = open_memstream(&bytes, &len);
@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	pprof_write_plain(profile, out);
 	fflush(out);
 	FUZZ_CHECK(pprof_is_likely((uint8_t *)bytes, len));
-	FUZZ_CHECK(pprof_read((uint8_t *)bytes, len, len, copy, NULL) == 0);
+	FUZZ_CHECK(pprof_read((uint8_t *)bytes, len, len, NULL, copy, NULL) == 0);
 	FUZZ_CHECK(totals(copy).count == totals(profile).count);
 	FUZZ_CHECK(totals(copy).count_before == totals(profile).count_before);
 	otlp_write(profile, out);

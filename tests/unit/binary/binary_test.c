@@ -201,7 +201,7 @@ static size_t query_damaged_copy(struct cursor original, uint64_t text_vaddr, ui
 		return 0;
 	binary_entry_vaddr(binary);
 	for (uint64_t elf_vaddr = text_vaddr; elf_vaddr < text_vaddr + 128; elf_vaddr += 7) {
-		struct cursor code = binary_code_before(binary, elf_vaddr, 8);
+		struct cursor code = binary_code_from(binary, elf_vaddr, 8);
 		struct cfi_row row;
 
 		cursor_u64(&code);

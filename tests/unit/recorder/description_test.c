@@ -40,7 +40,7 @@ static struct profile *stored_heap(const char *sample_index)
 	description_set(recorded, &summary, 0);
 	pprof_write_plain(recorded, out);
 	fclose(out);
-	assert_int_equal(pprof_read_type((uint8_t *)bytes, len, len, sample_index, read, NULL), 0);
+	assert_int_equal(pprof_read((uint8_t *)bytes, len, len, sample_index, read, NULL), 0);
 	return read;
 }
 

@@ -31,7 +31,7 @@ static struct profile *unpack(const void *bytes, size_t len)
 	struct error err;
 
 	assert_true(pprof_is_likely(bytes, len));
-	if (pprof_read(bytes, len, len, profile, &err) < 0)
+	if (pprof_read(bytes, len, len, NULL, profile, &err) < 0)
 		fail_msg("%s", err.text);
 	return profile;
 }
@@ -185,7 +185,8 @@ static void other_tools_files(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		AUTO(profile_free) struct profile *profile = profile_new(PROFILE_DEFAULT_MAX_BYTES);
 		struct error err = { 0 };
-		int rc = pprof_read(cases[i].bytes, cases[i].len, cases[i].len, profile, &err);
+		int rc =
+			pprof_read(cases[i].bytes, cases[i].len, cases[i].len, NULL, profile, &err);
 
 		assert_true(pprof_is_likely(cases[i].bytes, cases[i].len));
 		if (cases[i].fault ? !strstr(err.text, cases[i].fault) : rc < 0)
