@@ -3,7 +3,7 @@
 
 #include <linux/types.h>
 
-/* In a frame's call_info. */
+/* In the call_info of a zend_execute_data: the type of This, and flags above that. */
 #define PHP_CALL_TOP (1 << 17)
 #define PHP_IS_OBJECT 8
 

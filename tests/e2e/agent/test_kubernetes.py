@@ -9,6 +9,7 @@ import pytest
 from guests.kernels import busybox
 from guests.programs import NATIVE
 
+from harness import debian
 from harness.paths import TREE
 from harness.sandboxes import kubernetes
 from harness.sandboxes.kubernetes import (CHART, NODE_NAME, VARIANTS, helm, manifests, object_in,
@@ -178,9 +179,15 @@ def check_daemon_set(node, name, text):
     return seen[-1]
 
 
-def test_pod_profiles_another_pod_by_name(boot, podman, tmp_path):
+@pytest.fixture(scope="module")
+def containerd():
+    """It comes before the podman fixture, which hides apt's lists."""
+    return debian.unpacked("containerd") / "usr/bin"
+
+
+def test_pod_profiles_another_pod_by_name(boot, containerd, podman, tmp_path):
     shop = podman.image_of("shop", twin("carts", "-static"), HOUR_MS)
-    disk = kubernetes.make_disk(tmp_path, podman, [podman.make_image(), shop])
+    disk = kubernetes.make_disk(tmp_path, podman, containerd, [podman.make_image(), shop])
     node = kubernetes.Node(boot, disk)
     node.start(kubernetes.pod("shop", "checkout", {"containers": [
         {"name": "till", "image": shop, "securityContext": {"runAsUser": 1234},

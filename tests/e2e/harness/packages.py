@@ -13,6 +13,6 @@ def make(folder, *targets, **options):
     # Unlike its flags, the name of make reaches the makes that it starts.
     command = " ".join(["make", *(f"--old-file={binary}"
                                   for binary in [HOSTPROF, *BUILD.glob("*/hostprof")])])
-    subprocess.run([*command.split(), "-C", TREE, f"MAKE={command}", f"BUILD={BUILD}",
+    subprocess.run([*command.split(), "-sC", TREE, f"MAKE={command}", f"BUILD={BUILD}",
                     f"PACKAGES={folder}", *targets], env=ENVIRONMENT, check=True, **options)
     return folder

@@ -8,7 +8,7 @@ import yaml
 from guests.kernels import busybox
 from guests.programs import NATIVE
 
-from harness import conda, debian
+from harness import conda
 from harness.paths import TREE
 from harness.sandboxes.containers import fill_image
 from harness.waiting import comes_true
@@ -89,11 +89,10 @@ def pod(namespace, name, spec):
             "spec": {**spec, "hostNetwork": True}}
 
 
-def make_disk(folder, podman, images):
+def make_disk(folder, podman, containerd, images):
     files = folder / "disk"
     for inside in ("bin", "var/log"):
         (files / inside).mkdir(parents=True)
-    containerd = debian.unpacked("containerd") / "usr/bin"
     programs = [program("kubelet"), shutil.which("runc"),
                 *(containerd / name for name in ("containerd", "containerd-shim-runc-v2", "ctr"))]
     fill_image(files / "root", {f"/bin/{str(path).rpartition('/')[2]}": path for path in programs})
