@@ -88,6 +88,18 @@ static void write_own_types(struct writer *writer)
 	}
 }
 
+/* A name means the first column that has it, and no name the last. */
+static const char *default_type(const struct profile_info *info)
+{
+	const char *type = info->columns[info->counted_column].type;
+
+	for (size_t i = 0; i < info->counted_column; i++) {
+		if (strcmp(info->columns[i].type, type) == 0)
+			return "";
+	}
+	return type;
+}
+
 static void write_header(struct writer *writer)
 {
 	const struct profile_info *info = profile_info(writer->profile);
@@ -99,8 +111,8 @@ static void write_header(struct writer *writer)
 	} else {
 		for (size_t i = 0; i < info->column_count; i++)
 			write_type(writer, info->columns[i].type, info->columns[i].unit);
-		header.default_sample_type = proto_tables_string(
-			&writer->tables, info->columns[info->counted_column].type);
+		header.default_sample_type =
+			proto_tables_string(&writer->tables, default_type(info));
 	}
 	if (info->spaced.type && !writer->period && !quantity_has_waits(info->counted.quantity))
 		write_period(writer, info->spaced.type, info->spaced.unit, info->spacing);

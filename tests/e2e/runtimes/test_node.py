@@ -6,7 +6,7 @@ import pytest
 
 from harness.languages.scripts import NODE, Build, builds_of, functions, is_whole, running
 from harness.stacks import UNKNOWN, has_run
-from harness.workloads import ENDLESS_MS
+from harness.workloads import ENDLESS_MS, SOURCES
 from runtimes.test_scripts import assert_chain, main_thread
 
 
@@ -64,7 +64,10 @@ def test_inlined_functions(hostprof, prepare, build):
 
 
 def test_perf_map_names_only_what_is_left(hostprof, prepare):
-    own_tmp = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmp /tmp; cd /tmp; exec "$@"', "-"]
+    # The workloads may lie in /tmp themselves.
+    own_tmp = ["unshare", "--mount", "sh", "-ec", """
+        cd "$0"; mount -t tmpfs tmp /tmp; mkdir -p "$0"; mount --no-canonicalize --bind . "$0"
+        cd /tmp; exec "$@" """, SOURCES]
     command = Build(NODE).command("rarities", 150, flags=["--perf-basic-prof"])
 
     stacks = hostprof.follow(prepare(*own_tmp, *command)).stacks

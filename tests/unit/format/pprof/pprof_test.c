@@ -196,6 +196,19 @@ static void other_tools_files(void **state)
 	}
 }
 
+static void the_last_of_two_columns_of_one_name_stays_the_default(void **state)
+{
+	/* Two types "a", and one sample of 1 and 2 in the function "a". */
+	AUTO(profile_free)
+	struct profile *profile = unpack(BYTES(
+		"\x0a\x02\x08\x01\x0a\x02\x08\x01\x12\x07\x0a\x01\x01\x12\x02\x01\x02"
+		"\x22\x06\x08\x01\x22\x02\x08\x01\x2a\x04\x08\x01\x10\x01\x32\x00\x32\x01\x61"));
+	AUTO(profile_free) struct profile *copy = through_pprof(profile);
+
+	assert_stacks(profile, "a 2\n");
+	assert_stacks(copy, "a 2\n");
+}
+
 static void a_start_of_nothing_but_strings_is_recognized(void **state)
 {
 #define NAMES "2\14main.handler2\14main.compute2\14main.decoder2\14main.encoder"
@@ -208,6 +221,7 @@ int main(void)
 		cmocka_unit_test(collapsed_survives),
 		cmocka_unit_test(diffs_and_the_largest_count_survive),
 		cmocka_unit_test(other_tools_files),
+		cmocka_unit_test(the_last_of_two_columns_of_one_name_stays_the_default),
 		cmocka_unit_test(a_start_of_nothing_but_strings_is_recognized),
 	};
 
