@@ -33,6 +33,7 @@ class Evidence:
     failures: list[str]
     status: int
     log: str
+    kinds: tuple[str, ...] = KINDS  # of load
 
 
 def check_flatness(readings: list[Reading], max_growth_mb: float) -> Iterator[Verdict]:
@@ -80,14 +81,14 @@ def check_account(evidence: Evidence) -> Iterator[Verdict]:
         f"the longest interval took {longest_s:.1f} s; the widest seam is {seam_ns / 1e6:.1f} ms")
 
 
-def check_names(intervals: list[Interval]) -> Iterator[Verdict]:
+def check_names(intervals: list[Interval], kinds: tuple[str, ...]) -> Iterator[Verdict]:
     """An agent that has worn out would still show the load of its first minutes."""
     def count(kind: str, part: list[Interval]) -> int:
         return len({number for interval in part for number in interval.named[kind]})
 
     late = intervals[len(intervals) // 2:]
-    yield "names", all(count(kind, late) for kind in KINDS), ", ".join(
-        f"{kind} {count(kind, intervals)} ({count(kind, late)} late)" for kind in KINDS)
+    yield "names", all(count(kind, late) for kind in kinds), ", ".join(
+        f"{kind} {count(kind, intervals)} ({count(kind, late)} late)" for kind in kinds)
     misnamed = [text for interval in intervals for text in interval.misnamed]
     yield "wrong names", not misnamed, "; ".join([str(len(misnamed)), *misnamed[:3]])
 
@@ -105,7 +106,7 @@ def check_deliveries(evidence: Evidence) -> Iterator[Verdict]:
 def check_all(evidence: Evidence, max_growth_mb: float) -> Iterator[Verdict]:
     yield from check_flatness(evidence.readings, max_growth_mb)
     yield from check_account(evidence)
-    yield from check_names(evidence.intervals)
+    yield from check_names(evidence.intervals, evidence.kinds)
     yield from check_deliveries(evidence)
     failures = evidence.failures
     yield "load and requests", not failures, "; ".join([f"{len(failures)} failed", *failures[:3]])

@@ -9,12 +9,13 @@ import json
 import os
 import shutil
 import subprocess
-import sys
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from soak_test.chores import Chores
+from soak_test.runtimes import PROGRAMS, RUNTIMES
 
-PROGRAMS = Path(__file__).resolve().parent / "programs"
 BUNDLES = Path("/run/containerd/io.containerd.runtime.v2.task/k8s.io")
 BUILD_ID = bytes(range(20))
 # So that the agent's cache of closed files fills within minutes.
@@ -56,19 +57,14 @@ def runtime_spec(container_id: str, number: str) -> object:
 class Churn:
     """It covers /run, so it needs a mount namespace of its own."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, programs: Mapping[str, Path]) -> None:
         self.folder = folder
         self.numbers = itertools.count(1)
         folder.mkdir()
         self.template = build_native(folder)
-        run("javac", "-J-XX:TieredStopAtLevel=1", "-J-XX:-UsePerfData", "-d", folder,
-            PROGRAMS / "Loader.java")
+        self.commands = {name: RUNTIMES[name].prepare(program, folder)
+                         for name, program in programs.items()}
         run("mount", "-t", "tmpfs", "tmpfs", "/run")
-        self.commands = {
-            "python": [sys.executable, "-IS", str(PROGRAMS / "compiler.py")],
-            "java": [str(Path(shutil.which("javac") or "").resolve().with_name("java")), "-Xmx32m",
-                     "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", str(folder), "Loader"],
-        }
         self.residents = {
             name: subprocess.Popen([self.link(name, f"lasting-{name}"), *command[1:]],
                                    stdin=subprocess.PIPE, text=True)
@@ -77,10 +73,11 @@ class Churn:
     def start(self, chores: Chores) -> None:
         chores.repeat("binaries", 0.25, self.run_binary)
         chores.repeat("containers", 4, self.run_container)
-        chores.repeat("Pythons", 3, lambda _: self.run_briefly("python", 25))
-        chores.repeat("JVMs", 10, lambda _: self.run_briefly("java", 150))
-        chores.repeat("modules in one Python", 1, lambda _: self.feed("python", 15))
-        chores.repeat("classes in one JVM", 2, lambda _: self.feed("java", 20))
+        for name in self.commands:
+            chores.repeat(f"brief {name}", RUNTIMES[name].brief_period_s,
+                          partial(self.run_briefly, name))
+            chores.repeat(f"loads in lasting {name}", RUNTIMES[name].fed_period_s,
+                          partial(self.feed, name))
 
     def next_number(self) -> str:
         return f"{next(self.numbers):08}"
@@ -116,11 +113,12 @@ class Churn:
         run("umount", "--lazy", bundle / "root")
         shutil.rmtree(bundle)
 
-    def run_briefly(self, runtime: str, ms: int) -> None:
+    def run_briefly(self, runtime: str, turn: int) -> None:
         number = self.next_number()
         program = self.link(runtime, f"{runtime}-{number}")
-        run(program, *self.commands[runtime][1:], stdin=f"{number} {ms}\n")
+        run(program, *self.commands[runtime][1:], stdin=f"{number} {RUNTIMES[runtime].brief_ms}\n")
         program.unlink()
 
-    def feed(self, runtime: str, ms: int) -> None:
-        print(self.next_number(), ms, file=self.residents[runtime].stdin, flush=True)
+    def feed(self, runtime: str, turn: int) -> None:
+        print(self.next_number(), RUNTIMES[runtime].fed_ms, file=self.residents[runtime].stdin,
+              flush=True)

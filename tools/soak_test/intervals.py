@@ -2,14 +2,25 @@
 
 import re
 from collections import Counter, deque
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from soak_test.pprof import Profile, Sample
+from soak_test.runtimes import RUNTIMES
 
-PROCESS = re.compile(r"(native|boxed|python|java)-(\d{8})|lasting-(?:python|java)")
+PROCESS = re.compile(r"([a-z]+)-(\d{8})|lasting-[a-z]+")
 FUNCTION = re.compile(r"soak_[a-z]+_(\d{8})")
-KINDS = ("native", "boxed", "python", "java", "lasting-python", "lasting-java")
+# Its launcher execs it, so it has its own name, and its brief processes count as the lasting one.
+BEAM = {"beam.smp": "lasting-erlang"}
+
+
+def kinds_of(runtimes: Collection[str]) -> tuple[str, ...]:
+    return ("native", "boxed", *(name for name in runtimes if name != "erlang"),
+            *(f"lasting-{name}" for name in runtimes))
+
+
+KINDS = kinds_of(RUNTIMES)
 
 
 @dataclass
@@ -23,8 +34,9 @@ class Interval:
     misnamed: list[str] = field(default_factory=list)
 
     def note(self, sample: Sample) -> None:
-        process = PROCESS.fullmatch(sample.labels.get("process.executable.name", ""))
-        if not process:
+        name = sample.labels.get("process.executable.name", "")
+        process = PROCESS.fullmatch(BEAM.get(name, name))
+        if not process or (process[1] or process[0]) not in KINDS:
             return
         kind, own = process[1] or process[0], process[2]
         numbers = set(FUNCTION.findall(" ".join(sample.functions)))

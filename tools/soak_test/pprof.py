@@ -50,7 +50,7 @@ class Message:
 
 @dataclass
 class Sample:
-    functions: list[str]
+    functions: list[str]  # with their files
     labels: dict[str, str]
 
 
@@ -71,7 +71,8 @@ class Profile:
         return sum(value[0] for value in values)
 
     def samples(self) -> list[Sample]:
-        names = {function.number(1): self.strings[function.number(2)]
+        names = {function.number(1):
+                 f"{self.strings[function.number(2)]} {self.strings[function.number(4)]}"
                  for function in self.message.messages(5)}
         places = {location.number(1): [names[line.number(1)] for line in location.messages(4)]
                   for location in self.message.messages(4)}

@@ -11,6 +11,8 @@ from soak_test.agent import KEEP_BYTES, Reading
 from soak_test.checks import Evidence, check_all
 from soak_test.intervals import KINDS, Interval
 from soak_test.pprof import Sample
+from harness import debian
+from harness.languages import dotnet
 from harness.paths import BUILD, HOSTPROF, TREE
 
 SECOND_NS = 10**9
@@ -18,6 +20,7 @@ SECOND_NS = 10**9
 
 def failed_in_soak(program, *options):
     """The caches are still filling in so short a run, so memory may grow."""
+    debian.unpacked("luajit"), debian.unpacked("erlang-base"), dotnet.root(dotnet.SDK)
     result = subprocess.run([TREE / "tools/soak", program, "--seconds", "40", "--interval", "5",
                              "--max-growth", "100", *options], stdout=subprocess.PIPE, text=True)
     print(result.stdout)
