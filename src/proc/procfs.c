@@ -7,14 +7,20 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/io/small_file.h"
+#include "base/macros.h"
 
 #define FIELDS_FROM_NAME_TO_CODE 24
 #define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
 #define PF_SIGNALED 0x400
+#define FIELDS_FROM_NAME_TO_PARENT 2
 #define FIELDS_FROM_NAME_TO_FLAGS 7
+#define FIELDS_FROM_NAME_TO_START 20
 #define FIELDS_FROM_NAME_TO_PENDING 29
 #define FIELDS_FROM_NAME_TO_CPU 37
+#define MAX_GENERATIONS 64
 #define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU
 
 DEFINE_AUTO(DIR *, closedir)
@@ -130,6 +136,35 @@ struct code_extent procfs_code_extent(pid_t pid, pid_t tid)
 
 	return start < 0 || end < start ? (struct code_extent){ 0 }
 					: (struct code_extent){ (uint64_t)start, (uint64_t)end };
+}
+
+static bool stat_program(pid_t pid, struct stat *st)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return stat(path, st) == 0;
+}
+
+uint64_t procfs_inherited_age_ns(pid_t pid)
+{
+	int64_t own_start = stat_field(pid, pid, FIELDS_FROM_NAME_TO_START), start = own_start;
+	struct stat own, theirs;
+
+	if (own_start < 0 || !stat_program(pid, &own))
+		return 0;
+	for (int i = 0; i < MAX_GENERATIONS; i++) {
+		int64_t flags = stat_field(pid, pid, FIELDS_FROM_NAME_TO_FLAGS);
+
+		pid = (pid_t)stat_field(pid, pid, FIELDS_FROM_NAME_TO_PARENT);
+		if (flags < 0 || !(flags & PF_FORKNOEXEC) || !stat_program(pid, &theirs) ||
+		    own.st_dev != theirs.st_dev || own.st_ino != theirs.st_ino)
+			break;
+
+		int64_t their_start = stat_field(pid, pid, FIELDS_FROM_NAME_TO_START);
+		start = their_start < 0 ? start : MIN(start, their_start);
+	}
+	return (uint64_t)(own_start - start) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 pid_t procfs_owner_of(pid_t tid)

@@ -51,6 +51,12 @@ struct code_extent {
 /* Where the exec put the program's executable segments. Empty if that cannot be read. */
 struct code_extent procfs_code_extent(pid_t pid, pid_t tid);
 
+/*
+ * How much older than the process its memory may be: it was forked, with no exec, from a parent
+ * that runs the same program, and that from its own. It may wait for the program's filesystem.
+ */
+uint64_t procfs_inherited_age_ns(pid_t pid);
+
 /* The process that the thread belongs to. */
 pid_t procfs_owner_of(pid_t tid);
 

@@ -191,8 +191,8 @@ static int add_events(void *settings, const char *value, struct error *err)
 #define EVENT_OPTIONS(default_hz)                                                                  \
 	{ 'F', "frequency", "HZ", "Samples a second on each CPU (default " default_hz ")",         \
 	  .apply = set_frequency },                                                                \
-	{ 'c', "period", "N", "One sample every N events, in place of -F; or every N bytes of "    \
-	  "the heap", .apply = set_period },                                                       \
+	{ 'c', "period", "N", "One sample every N events, in place of -F; with record's "          \
+	  "--mode heap, every N bytes", .apply = set_period },                                                       \
 	{ 'e', "event", "NAME[,NAME...]",                                                          \
 	  "The first that delivers samples is used (default " DEFAULT_EVENTS "). "                 \
 	  "Or count the calls of one syscall:NAME, SUBSYSTEM:TRACEPOINT, kprobe:FUNCTION or "      \

@@ -147,6 +147,13 @@ static bool describe(const struct script_code *code, struct script_names *out)
 	return kind != LUAJIT_CODE_IN_C;
 }
 
+static void foresee(void *state, const struct event *sample)
+{
+	struct lua_sources *sources = &((struct program *)state)->sources;
+
+	sources->newest_sample_ns = MAX(sources->newest_sample_ns, sample->time_ns);
+}
+
 static void refine(void *state, const struct sample *sample, struct script_source *source)
 {
 	struct program *program = state;
@@ -186,6 +193,7 @@ const struct runtime luajit_runtime = {
 	.see_target = see_target,
 	.attach = attach,
 	.detach = detach,
+	.foresee = foresee,
 	.evict_state = evict_state,
 	.begin = begin,
 	.step = step,

@@ -50,6 +50,16 @@ static bool predates(const struct stat *st, uint64_t time_ns)
 		(uint64_t)st->st_ctim.tv_sec * NS_PER_S + (uint64_t)st->st_ctim.tv_nsec, time_ns);
 }
 
+/* A rename changes both what is renamed and the folder that it comes into. */
+static bool may_have_moved(const struct stat *st, int folder_fd, uint64_t since_ns)
+{
+	struct stat folder;
+
+	return !predates(st, since_ns) &&
+	       (fstat(folder_fd, &folder) < 0 ||
+		(folder.st_dev == st->st_dev && !predates(&folder, since_ns)));
+}
+
 static bool is_same_file(int fd, int other_fd)
 {
 	struct stat st, other;
@@ -66,8 +76,8 @@ static void replace_fd(int *held, int fd)
 
 /*
  * Follows the path as the process would, by descriptors, so that what is checked is what is used.
- * Returns where it leads, or -1. A link that was swapped, as in a rollback, may lead to an old
- * file.
+ * Returns where it leads, or -1. A link or a folder that was swapped, as in a rollback, may lead to
+ * an old file.
  */
 static int follow(const struct lua_source_file *file, int root_fd, const struct rights *rights)
 {
@@ -87,12 +97,14 @@ static int follow(const struct lua_source_file *file, int root_fd, const struct 
 		if (next_fd < 0 || fstat(next_fd, &st) < 0)
 			return -1;
 		if (!S_ISLNK(st.st_mode)) {
+			if (may_have_moved(&st, fd, file->program_start_ns))
+				return -1;
 			replace_fd(&fd, TAKE_FD(next_fd));
 			continue;
 		}
 
 		char target[PATH_MAX] = "";
-		if (!predates(&st, file->start_time_ns) ||
+		if (!predates(&st, file->program_start_ns) ||
 		    readlinkat(next_fd, "", target, sizeof(target) - 1) <= 0)
 			return -1;
 		if (target[0] == '/')
@@ -135,11 +147,14 @@ static int open_source(struct lua_source_file *file)
 
 char *lua_source_file_read(struct lua_source_file *file)
 {
+	file->program_start_ns =
+		file->start_time_ns - MIN(file->start_time_ns, procfs_inherited_age_ns(file->pid));
+
 	AUTO(close) int fd = open_source(file);
 	struct stat st;
 
 	if (fd < 0 || fstat(fd, &st) < 0 || (uint64_t)st.st_size > MAX_FILE_BYTES ||
-	    !predates(&st, file->start_time_ns))
+	    !predates(&st, file->program_start_ns))
 		return NULL;
 
 	AUTO(free) char *text = xmalloc((size_t)st.st_size + 1);
@@ -148,7 +163,7 @@ char *lua_source_file_read(struct lua_source_file *file)
 	return read(fd, text, (size_t)st.st_size) == st.st_size &&
 			       fstat(fd, &file->identity) == 0 &&
 			       file->identity.st_size == st.st_size &&
-			       predates(&file->identity, file->start_time_ns)
+			       predates(&file->identity, file->program_start_ns)
 		       ? TAKE(text)
 		       : NULL;
 }

@@ -1,6 +1,6 @@
 /*
  * Opens a file that a process says it has loaded. A chunk can be given any name, so the file counts
- * only if the process could read it too, and if it is as it was when the process started.
+ * only if the process could read it too, and if it is as it was when the program started.
  * These may block: call them from a job.
  */
 #pragma once
@@ -13,6 +13,7 @@
 struct lua_source_file {
 	pid_t pid;
 	uint64_t start_time_ns; /* of the process */
+	uint64_t program_start_ns; /* once it has been read; earlier, for a forked worker */
 	char *path; /* from malloc(); opening makes it absolute */
 	struct stat identity; /* once it has been read */
 };

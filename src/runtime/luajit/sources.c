@@ -12,8 +12,6 @@
 #define MAX_FILES 4096
 #define MAX_BYTES MIB
 #define MAX_BYTES_READ (32 * MIB)
-/* A file that is changed may be loaded again, with another function in the lines of one. */
-#define CHECK_INTERVAL_NS NS_PER_S
 
 struct source {
 	struct lua_source_file file;
@@ -87,19 +85,21 @@ static struct source *read_source(struct lua_sources *sources, const struct samp
 	sources->bytes += bytes;
 
 	struct source *source = xmalloc(sizeof(*source));
-	*source = (struct source){ visit->file, TAKE(visit->outline), clock_now_ns(), false };
+	*source = (struct source){ visit->file, TAKE(visit->outline), sources->newest_sample_ns,
+				   false };
 	visit->file.path = NULL;
 	return source;
 }
 
-static bool is_current(struct source *source)
+/* A file that is changed may be loaded again, with another function in the lines of one. */
+static bool is_current(struct source *source, uint64_t time_ns)
 {
-	if (!source->has_changed && clock_now_ns() - source->checked_ns >= CHECK_INTERVAL_NS) {
+	if (!source->has_changed && source->checked_ns < time_ns) {
 		struct visit *visit = new_visit(source->file, source->file.path, run_check);
 		AUTO(job_release) struct job *job = &visit->job;
 
-		source->has_changed = job_wait(job) < 0 || visit->has_changed;
 		source->checked_ns = clock_now_ns();
+		source->has_changed = job_wait(job) < 0 || visit->has_changed;
 	}
 	return !source->has_changed;
 }
@@ -121,7 +121,8 @@ size_t lua_sources_clear(struct lua_sources *sources)
 		free(*source);
 	}
 	table_done(&sources->by_path);
-	lua_sources_init(sources, sources->pid);
+	sources->by_path = TABLE_OF(uint64_t, struct source *);
+	sources->bytes = sources->bytes_read = 0;
 	return bytes;
 }
 
@@ -136,7 +137,7 @@ const char *lua_sources_name(struct lua_sources *sources, const struct sample *s
 		source = table_insert(&sources->by_path, &key, NULL);
 		*source = read_source(sources, sample, path);
 	}
-	return source && *source && is_current(*source)
+	return source && *source && is_current(*source, sources->newest_sample_ns)
 		       ? lua_outline_find((*source)->outline, signature)
 		       : NULL;
 }

@@ -13,6 +13,7 @@ struct lua_sources {
 	pid_t pid;
 	struct table by_path; /* its hash, to a struct source * or NULL */
 	size_t bytes, bytes_read;
+	uint64_t newest_sample_ns; /* of the batch, set by the owner; a file is checked after it */
 };
 
 void lua_sources_init(struct lua_sources *sources, pid_t pid);

@@ -175,6 +175,23 @@ def test_a_file_that_is_changed_and_loaded_again_loses_its_names(hostprof, prepa
         lambda stack: "{function:1} (job.lua)_[lua]" in stack, at_least=20)
 
 
+@pytest.mark.parametrize("change, name", [
+    ("true", "first"), ("cp next/job.lua app/", "{function:1}"),
+    ("mv app old; mv next app", "{function:1}")], ids=["none", "file", "folder"])
+def test_a_worker_runs_what_its_parent_loaded(hostprof, prepare, tmp_path, change, name):
+    for folder, function in (("app", "first"), ("next", "second")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "job.lua").write_text(ONE_FUNCTION.format(function))
+    prepare(workloads.build("spin"), 100).release().wait()  # the files' clock is coarse
+    parent = prepare(*COMPILED.command("worker", tmp_path / "app"))
+    subprocess.run(["sh", "-ec", change], cwd=tmp_path, check=True)
+
+    stacks = hostprof.follow(parent).stacks
+
+    assert {frame for stack in stacks for frame in stack if "(job.lua)" in frame} == {
+        f"{name} (job.lua)_[lua]"}
+
+
 def test_only_files_that_the_process_could_read_give_names(hostprof, prepare):
     """The program claims each as the name of a chunk."""
     user, group = 8888, 8889

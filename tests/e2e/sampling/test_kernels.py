@@ -146,12 +146,7 @@ def idle_time(stacks):
 
 
 def test_whole_host_without_a_warning(scene):
-    """But for a full ring: a busy machine may stop one emulated CPU while the other goes on."""
-    recording = scene.recording
-
-    assert not [line for line in recording.lines("warning:") if "(ring_full)" not in line]
-    assert not recording.errors
-    assert recording.account["lost"]["ring_full"] < 0.1 * recording.account["taken"]
+    assert not scene.recording.lines("warning:") and not scene.recording.errors
 
 
 def test_process_that_starts_during_the_run(stacks):

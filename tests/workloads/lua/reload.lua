@@ -13,6 +13,4 @@ end
 workload.wait_for_start()
 before()
 assert(os.rename(arg[1] .. "/next.lua", path))
-require("ffi").cdef("int usleep(unsigned);")
-require("ffi").C.usleep(1000000)
 after()
