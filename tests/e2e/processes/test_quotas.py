@@ -124,10 +124,12 @@ def test_the_agent_keeps_the_figure_of_a_cgroup_that_came_and_went(hostprof, pre
                           agent.get("/metrics")[1].decode(), re.M)
         return float(found[1]) if found else 0
 
+    promtool = debian.program(debian.unpacked("prometheus"), "promtool")
     agent = Agent(hostprof, "--summary", "summary.json")
     folder = cgroups.with_cpu_quota(QUOTA, 'a"b\\')
     workload = spinner(prepare, folder, ENDLESS_MS).release()
-    wait_until(seconds, "the cgroup has a metric")
+    # The closing advice is given from 1% of the run.
+    wait_until(lambda: seconds() > 0.5, "the cgroup has been held back for a while")
     workload.process.kill()
     workload.wait()
     wait_until(lambda: seconds() == pytest.approx(held_back(folder)), "the metric is the kernel's")
@@ -136,7 +138,6 @@ def test_the_agent_keeps_the_figure_of_a_cgroup_that_came_and_went(hostprof, pre
 
     assert seconds() >= last
     assert 0 <= agent.metric("host_steal_seconds_total") < agent.metric("host_cpu_seconds_total")
-    promtool = debian.program(debian.unpacked("prometheus"), "promtool")
     subprocess.run([*promtool, "check", "metrics"], input=agent.get("/metrics")[1], check=True)
     agent.run.process.terminate()
     assert "was held back" in agent.run.outcome().log
