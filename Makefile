@@ -18,7 +18,7 @@
 #   make format      lays out the C code
 #   make clean
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g

@@ -1,5 +1,5 @@
 apiVersion: v2
 name: hostprof
 description: A continuous eBPF profiler on every node
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0

@@ -31,7 +31,7 @@ spec:
       containers:
         - name: hostprof
           # What `make image` builds. Give your own name under `images:` in an overlay.
-          image: localhost/hostprof:0.1.0
+          image: localhost/hostprof:0.2.0
           args: [agent]
           # Options are variables, since a patch can add to these, but only replace args.
           env:
