@@ -27,7 +27,7 @@ include tools/make/arch.mk
 
 CLANG ?= clang
 PKG_CONFIG ?= pkg-config
-PROTOC_C ?= protoc-c
+PROTOC ?= protoc
 # Ubuntu's bpftool is a wrapper that wants the running kernel's package, but any real one will do.
 # Debian's is in sbin, which is not in a user's PATH.
 ifndef BPFTOOL
@@ -74,7 +74,8 @@ have-build-tools:
 	@$(call need,the C compiler $(CC),$(CC) --version,$(COMPILER_INSTALLER))
 	@$(call need,clang,$(CLANG) --version)
 	@$(call need,bpftool,$(BPFTOOL) version)
-	@$(call need,protoc-c,command -v $(PROTOC_C))
+	@$(call need,protoc,$(PROTOC) --version)
+	@$(call need,protoc-gen-c,command -v protoc-gen-c)
 	@$(call need,pkg-config,$(PKG_CONFIG) --version)
 	@$(foreach name,$(LIBRARIES),$(call need,the development package of $(name) for $(ARCH),\
 		$(PKG_CONFIG) --exists $(name),$(LIBRARY_INSTALLER));)
@@ -124,7 +125,7 @@ vpath %.proto $(dir $(PROTO_FILES))
 
 $(BUILD)/generated/%.pb-c.h: %.proto | have-build-tools
 	@mkdir -p $(@D)
-	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+	$(PROTOC) --proto_path=$(<D) --c_out=$(@D) $<
 
 SCHEMAS := $(patsubst %.proto,$(BUILD)/generated/%.pb-c.h,$(notdir $(PROTO_FILES)))
 SCHEMA_USERS := $(wildcard $(addprefix src/format/,otlp/*.c pprof/*.c proto/*.c)) \

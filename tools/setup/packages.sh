@@ -3,7 +3,8 @@
 
 LIBRARY_PACKAGES=(libbpf-dev libbz2-dev libdw-dev libelf-dev libevent-dev libiberty-dev
 	libjansson-dev liblzma-dev libprotobuf-c-dev libssl-dev libxxhash-dev libzstd-dev zlib1g-dev)
-BUILD_PACKAGES=(make gcc libc6-dev clang pkgconf protobuf-c-compiler scdoc "${LIBRARY_PACKAGES[@]}")
+BUILD_PACKAGES=(make gcc libc6-dev clang pkgconf protobuf-compiler protobuf-c-compiler scdoc
+	"${LIBRARY_PACKAGES[@]}")
 
 # Node, Ruby and PHP, each with what a real program needs.
 SCRIPT_PACKAGES=(nodejs node-typescript ruby rubocop php-cli php-intl php-mbstring php-sqlite3
@@ -14,7 +15,7 @@ SCRIPT_PACKAGES=(nodejs node-typescript ruby rubocop php-cli php-intl php-mbstri
 TEST_PACKAGES=(clang-format clang-tidy shellcheck flake8 mypy eslint
 	libclang-rt-dev libcmocka-dev libfuse3-dev libpcre2-dev python3 python3-dev python3-pytest
 	binutils dwz g++ golang-go lld llvm mold musl-tools redis-tools runc rustc
-	libxml2-utils openssl protobuf-compiler procps strace time tmux util-linux wrk xz-utils zsh
+	libxml2-utils openssl procps strace time tmux util-linux wrk xz-utils zsh
 	gdc ocaml-nox perl
 	libjemalloc-dev libmimalloc-dev libtcmalloc-minimal4
 	ca-certificates e2fsprogs git python3-yaml
