@@ -252,6 +252,8 @@ def plain_name(frame):
     while (shorter := re.sub(r"\[[^][]*\]|`\d+", "", frame)) != frame:
         frame = shorter
     frame = re.sub(r"\+<(.+)>d__\d+::MoveNext", r"::\1", frame)
+    if dynamic := re.search(r"dynamicClass::([^(]+)\(", frame):  # Such a method has no type.
+        return plain_name(dynamic[1] + SUFFIX)
     found = re.search(r"([^.+ ]+)::([^(]+)\(", frame)
     return found and f"{found[1]}.{found[2]}"
 
