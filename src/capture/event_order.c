@@ -1,5 +1,37 @@
 #include "capture/event_order.h"
 
+/*
+ * A coarse clock can give one time to several. Then they go as they must have happened. It is a
+ * switch, so that the compiler tells of a type that has no rank.
+ */
+static int rank_of(enum event_type type)
+{
+	switch (type) {
+	case EVENT_GAP:
+	case EVENT_KERNEL_SYMBOL:
+	case EVENT_CODE_IN_USE:
+		return 0;
+	case EVENT_DISCOVERY:
+		return 1;
+	case EVENT_FORK:
+		return 2;
+	case EVENT_EXEC_BEGIN:
+		return 3;
+	case EVENT_MAPPING:
+		return 4;
+	case EVENT_EXEC_END:
+		return 5;
+	case EVENT_HEAP_CHANGE:
+		return 6;
+	case EVENT_SAMPLE:
+	case EVENT_WAIT_REPORT:
+		return 7;
+	case EVENT_EXIT:
+		break;
+	}
+	return 8;
+}
+
 /* A wait's start comes before its end, and that before the next one's start. */
 static uint64_t place_among_waits(const struct event *event)
 {
@@ -12,19 +44,11 @@ static uint64_t place_among_waits(const struct event *event)
 static int compare_events(const void *a, const void *b)
 {
 	const struct event *first = *(struct event *const *)a, *second = *(struct event *const *)b;
-	/* A coarse clock can give one time to several. Then they go as they must have happened. */
-	static const int rank[] = {
-		[EVENT_GAP] = 0,	[EVENT_KERNEL_SYMBOL] = 0, [EVENT_DISCOVERY] = 1,
-		[EVENT_FORK] = 2,	[EVENT_EXEC_BEGIN] = 3,	   [EVENT_MAPPING] = 4,
-		[EVENT_EXEC_END] = 5,	[EVENT_SAMPLE] = 6,	   [EVENT_EXIT] = 7,
-		[EVENT_WAIT_REPORT] = 6
-	};
 
 	if (first->time_ns != second->time_ns)
 		return COMPARE(first->time_ns, second->time_ns);
-	if (rank[first->type] != rank[second->type])
-		return rank[first->type] - rank[second->type];
-	return COMPARE(place_among_waits(first), place_among_waits(second));
+	return COMPARE(rank_of(first->type), rank_of(second->type))
+		       ?: COMPARE(place_among_waits(first), place_among_waits(second));
 }
 
 void event_order_release(struct event_list *pending, uint64_t horizon_ns, struct event_list *batch)

@@ -28,10 +28,32 @@ static void a_coarse_clock_keeps_a_threads_waits_in_order(void **state)
 	vector_done(&batch);
 }
 
+static void a_change_of_the_heap_comes_before_its_sample(void **state)
+{
+	struct event events[] = {
+		{ .type = EVENT_EXEC_END, .time_ns = 5 },
+		{ .type = EVENT_HEAP_CHANGE, .time_ns = 5 },
+		{ .type = EVENT_SAMPLE, .time_ns = 5 },
+		{ .type = EVENT_EXIT, .time_ns = 5 },
+	};
+	struct event_list pending = { 0 }, batch = { 0 };
+
+	for (size_t i = ARRAY_SIZE(events); i-- > 0;)
+		vector_push(&pending, &events[i]);
+	event_order_release(&pending, 5, &batch);
+
+	assert_int_equal(batch.count, ARRAY_SIZE(events));
+	for (size_t i = 0; i < batch.count; i++)
+		assert_ptr_equal(batch.items[i], &events[i]);
+	vector_done(&pending);
+	vector_done(&batch);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_coarse_clock_keeps_a_threads_waits_in_order),
+		cmocka_unit_test(a_change_of_the_heap_comes_before_its_sample),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
