@@ -1,10 +1,10 @@
 #include "recorder/uprobing.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/bpf/comm_glob.h"
 #include "capture/host/cgroup.h"
 #include "capture/probes/probe_event.h"
 #include "proc/membership.h"
@@ -14,17 +14,16 @@
 #define HEAP_CALL_COST \
 	"until hostprof ends, each malloc there takes about 10 microseconds longer and each free 2, which can make a busy server 30 times slower"
 
+/* By the sampler's own globs, with which a name that the kernel has cut short still matches. */
 static bool has_wanted_comm(const struct capture_filter *filter, pid_t pid)
 {
 	char comm[2 * COMM_SIZE];
+	struct glob_set globs;
 
-	if (!filter->comm_glob_count || procfs_read(pid, "comm", comm, sizeof(comm)) <= 0)
-		return !filter->comm_glob_count;
-	for (size_t i = 0; i < filter->comm_glob_count; i++) {
-		if (fnmatch(filter->comm_globs[i], comm, 0) == 0)
-			return true;
-	}
-	return false;
+	if (!filter->comm_glob_count)
+		return true;
+	return comm_glob_compile(filter->comm_globs, filter->comm_glob_count, &globs, NULL) == 0 &&
+	       procfs_read(pid, "comm", comm, sizeof(comm)) > 0 && glob_set_matches(&globs, comm);
 }
 
 static bool is_in_wanted_unit(const struct selector *filter, pid_t pid)

@@ -1,6 +1,7 @@
 """Uprobes count calls, and their breakpoints are only where they were asked for."""
 
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -116,6 +117,19 @@ def test_cgroup_and_unit(hostprof, prepare, cgroups, option):
     for workload in (inside, outside):
         workload.release().wait()
     assert by_caller(run.stop().stacks) == [900, 300]
+
+
+def test_comm_longer_than_the_kernel_keeps(hostprof, prepare, tmp_path):
+    program = shutil.copy(build("calls"), tmp_path / "calls-under-a-long-name")
+    chosen, other = prepare(program), prepare(build("calls"))
+    run = hostprof.start("-e", "uprobe:libc:getppid", "-p", f"{chosen.pid},{other.pid}",
+                         "--comm", program.name)
+    for workload in (chosen, other):
+        workload.release().wait()
+    recording = run.finish()
+
+    assert recording.lines("placed a breakpoint at getppid in 1 process")
+    assert by_caller(recording.stacks) == [900, 300]
 
 
 @pytest.mark.slow
