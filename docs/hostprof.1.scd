@@ -22,7 +22,7 @@ hostprof samples the CPUs with eBPF, and unwinds and names each stack. Programs
 need neither frame pointers nor a restart. Data goes to stdout, and the log to
 stderr. Files are written whole or not at all.
 
-Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
+Times are written 10 (seconds), 500ms, 1.5s, 2m, 1h or 1d, and sizes 65536, 64K,
 128M or 1G.
 
 # COMMANDS
@@ -45,18 +45,18 @@ Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
 
 *diff*
 	Compare two profiles: changes in self and total time, and stacks that are
-	new or gone. It reads what *report* reads. With one _FOLDER_, it compares a
-	window with the equally long one before it.
+	new or gone. It reads what *report* reads. With one _FOLDER_ or one pprof
+	file, it compares a window with the equally long one before it.
 
 *top*
 	Show the hottest processes or containers and their functions, refreshed
 	each second. Press ? for the keys. Without a terminal, it prints a table
 	each second. It takes the options of *record* for sampling, filters and
-	stacks, with cpu-clock as the default event, and runs no command.
+	stacks, and runs no command.
 
 *agent*
 	Profile continuously, one profile an interval. It takes the options of
-	*record*, with 19 Hz and cpu-clock as defaults, and runs no command. SIGTERM
+	*record*, with 19 Hz as the default rate, and runs no command. SIGTERM
 	writes and sends the last interval.
 
 *jmaps*
@@ -78,20 +78,21 @@ Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
 *--mode* cpu|off-cpu|wall
 	Measure time on a CPU (the default), time that threads spend waiting, or
 	both. The last two count microseconds, and refuse *-c* and *--idle*.
-	off-cpu takes no *-e*; wall takes events that keep time, and tries cpu-clock
-	first.
+	off-cpu takes no *-e*; wall takes events that keep time.
 
 *--mode* heap
 	Measure the bytes that are allocated during the run and not freed. It places
 	breakpoints in allocators, which slows each call by microseconds, so it needs
-	*-p*, *--container*, *--pod*, *--cgroup*, *--unit* or a command. Go's heap is
-	read without them.
+	*-p*, *-t*, *--container*, *--pod*, *--cgroup*, *--unit* or a command. Go's
+	heap is read without breakpoints. Only *record* has this mode.
 
 *--min-wait* _TIME_
-	Only the waits that are at least this long. *report* and *diff* take it too.
+	With off-cpu or wall, keep only the waits that are at least this long.
+	*report* and *diff* take it too.
 
 *--wakers*
-	Put the stack of whoever ended each wait on top of it, such as the holder of a lock.
+	With off-cpu or wall, put the stack of whoever ended each wait on top of it,
+	such as the holder of a lock.
 
 *-F*, *--frequency* _HZ_
 	Samples a second on each CPU. The default is 99.
@@ -107,7 +108,7 @@ Times are written 10 (seconds), 500ms, 1.5s, 2m or 1h, and sizes 65536, 64K,
 *-e* syscall:_NAME_|_SUBSYSTEM_:_NAME_|kprobe:_FUNCTION_|uprobe:_FILE_:_FUNCTION_
 	Count the calls of a system call, a tracepoint or a function, by stack. Up
 	to 5000 a second are all taken, and beyond that the counts are estimates. A
-	uprobe places a breakpoint, so it needs *-p*, *--container*, *--pod*,
+	uprobe places a breakpoint, so it needs *-p*, *-t*, *--container*, *--pod*,
 	*--cgroup*, *--unit* or a command.
 
 *--no-verify*
@@ -200,8 +201,8 @@ kind. All are repeatable.
 	format. Repeatable.
 
 *--format* _NAME_
-	One of those under *FORMATS*. It rules a single output; among several, it
-	is for stdout and for files whose ending names none.
+	One of those under *FORMATS*. With one output, it overrides the file's
+	ending. With several, it applies to stdout and to endings that name no format.
 
 *--hostname* _NAME_
 	The name of the host in profiles and pushes, in place of its UTS name.
@@ -325,7 +326,7 @@ They also take *--pid*, *--comm*, *--app*, *--unit*, *--cgroup*, *--container*,
 	sampling noise.
 
 *--function* _REGEX_
-	With it, judge only these functions. Repeatable.
+	With *--fail-if-grown*, judge only these functions. Repeatable.
 
 ## For jmaps
 
@@ -423,26 +424,28 @@ file+0x4a10
 	over a CPU quota.
 
 \[woken by]
-	After that: the thread that ended the wait, or [interrupt], and its stack.
+	With *--wakers*, the thread that ended the wait follows, or [interrupt], and
+	then its stack.
 
 # EXIT STATUS
 
 0 if done, 1 if something failed, 2 for wrong usage, 3 if this host cannot
-profile, and 4 if *--fail-if-grown* found growth. With a _COMMAND_, a written profile yields the command's status.
+profile, and 4 if *--fail-if-grown* found growth. With a _COMMAND_, a written
+profile yields the command's status.
 
 # ENVIRONMENT
 
 *DEBUGINFOD_URLS*
-	Servers from which *record*, *top* and *agent* fetch missing debug files.
-	Without it, none are fetched.
+	Servers from which missing debug files are fetched, while recording or by
+	*report* and *diff*. Without it, none are fetched.
 
 *DEBUGINFOD_CACHE_PATH*, *DEBUGINFOD_MAXSIZE*
 	Where those files are kept, and the most bytes of one; by default
 	~/.cache/debuginfod_client and 1 GiB.
 
 *DEBUGINFOD_TIMEOUT*, *DEBUGINFOD_MAXTIME*
-	The most seconds for each 100 KiB of one, and for all of it; by default 90 s
-	and a day.
+	The most seconds for each 100 KiB of a download, and for all of it; by
+	default 90 s and a day.
 
 *HOSTPROF\_OPTION\_NAME*
 	For *agent*: a long option that the command line does not give, as in
@@ -456,7 +459,7 @@ profile, and 4 if *--fail-if-grown* found growth. With a _COMMAND_, a written pr
 	The certificates to trust, in place of the system's.
 
 *SUDO_UID*, *SUDO_GID*
-	Files that are written belong to this user and group.
+	Profiles belong to this user and group. New folders get the group.
 
 # EXAMPLES
 
@@ -474,7 +477,7 @@ What a process has leaked in a minute:
 
 What one service did a while ago, from the agent's folder:
 
-	hostprof report /var/lib/hostprof/profiles --since 15m --app cart.py
+	sudo hostprof report /var/lib/hostprof/profiles --since 15m --app cart.py
 
 What changed between two releases:
 
