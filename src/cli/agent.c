@@ -159,6 +159,11 @@ static int check_destinations(const struct run *run, struct error *err)
 {
 	if (run->dir.keep_bytes && !run->dir.path)
 		return error_usage(err, -EINVAL, "--keep bounds --output-dir; give that too");
+	if (run->dir.path && run->outputs.format && !run->outputs.format->endings[0])
+		return error_usage(
+			err, -EINVAL,
+			"--format %s is for a screen, and not for --output-dir; use table",
+			run->outputs.format->name);
 	if (!run->dir.path && !run->outputs.list.count && !uses_network(run))
 		return error_usage(
 			err, -EINVAL,

@@ -134,6 +134,7 @@ def test_options_come_from_the_environment_unless_they_are_given(hostprof, tmp_p
 @pytest.mark.parametrize("arguments, env, status, pattern", [
     ([], {}, 2, "nowhere to go; give --output-dir"),
     (["--keep", "1G", "-o", "-"], {}, 2, "--keep bounds --output-dir"),
+    (["--output-dir", "out", "--format", "overview"], {}, 2, "overview is for a screen"),
     (["--interval", "1ms"], {}, 2, "--interval: '1ms' is too short"),
     (["--max-cpu", "0"], {}, 2, "--max-cpu: '0' is not a percentage"),
     (["--", "true"], {}, 2, "runs no command"),
