@@ -28,5 +28,8 @@ struct push_dialect {
 
 extern const struct push_dialect pyroscope_dialect, parca_dialect, otlp_dialect;
 
+/* By the first len bytes of name; or NULL. */
+const struct push_dialect *push_dialect_named(const char *name, size_t len);
+
 /* Gzips plain onto out. */
 void push_compress(const struct bytes *plain, struct bytes *out);

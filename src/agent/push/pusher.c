@@ -71,12 +71,13 @@ static int check_files(const struct push_options *options, struct error *err)
 
 static bool is_abandoned(const struct pusher *pusher, const char *folder)
 {
+	size_t len = strcspn(folder, "-");
+
 	for (size_t i = 0; i < pusher->sender_count; i++) {
 		if (strcmp(folder, push_sender_folder(pusher->senders[i])) == 0)
 			return false;
 	}
-	return fnmatch("pyroscope-????????", folder, 0) == 0 ||
-	       fnmatch("otlp-????????", folder, 0) == 0;
+	return push_dialect_named(folder, len) && fnmatch("-????????", folder + len, 0) == 0;
 }
 
 static void mention_abandoned_folders(const struct pusher *pusher)

@@ -9,9 +9,6 @@
 
 #define MIN_SPOOL_BYTES (64 * KIB)
 
-static const struct push_dialect *const dialects[] = { &pyroscope_dialect, &parca_dialect,
-						       &otlp_dialect };
-
 /* No error here quotes the value, which may hold a password. */
 static int add_target(void *settings, const char *value, struct error *err)
 {
@@ -19,12 +16,8 @@ static int add_target(void *settings, const char *value, struct error *err)
 	AUTO(url_free) struct url *url = NULL;
 	struct push_target target = { .url = strchr(value, '=') };
 
-	for (size_t i = 0; target.url && i < ARRAY_SIZE(dialects); i++) {
-		size_t len = strlen(dialects[i]->name);
-
-		if (value + len == target.url && strncmp(value, dialects[i]->name, len) == 0)
-			target.dialect = dialects[i];
-	}
+	if (target.url)
+		target.dialect = push_dialect_named(value, (size_t)(target.url - value));
 	if (!target.dialect)
 		return error_usage(err, -EINVAL, "give pyroscope=URL, parca=URL or otlp=URL");
 	target.url++;

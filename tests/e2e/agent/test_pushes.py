@@ -312,6 +312,16 @@ def test_by_default_parts_wait_on_the_disk(agent, serve, tmp_path):
     assert spooled(state / "hostprof/spool")
 
 
+def test_the_spools_of_other_servers_are_mentioned(agent, serve, tmp_path):
+    left = [tmp_path / "spool" / f"{kind}-0123abcd" for kind in (*KINDS, "parca")]
+    for folder in (*left, tmp_path / "spool" / "backup-0123abcd"):
+        folder.mkdir(parents=True)
+    log = stop(agent(serve(Store("otlp")).option(), "--spool-dir", tmp_path / "spool")).log
+
+    assert log.count("no --push names") == len(left)
+    assert all(f"{folder} is the spool of" in log for folder in left)
+
+
 def test_a_removed_spool_is_made_again(agent, serve, tmp_path):
     store, spool = serve(Store("otlp")), tmp_path / "spool"
     store.lasting_fault = (503,)
