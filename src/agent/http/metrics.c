@@ -167,7 +167,7 @@ void metrics_write(const struct agent_status *status, struct pusher *pusher, str
 
 	write_status(&writer, status);
 	write_account(&writer, &status->samples);
-	if (pusher && pusher_target_count(pusher))
+	if (pusher)
 		write_pushes(&writer, pusher);
 }
 

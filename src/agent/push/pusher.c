@@ -95,7 +95,7 @@ static void mention_abandoned_folders(const struct pusher *pusher)
 int pusher_new(const struct push_options *options, struct pusher **out, struct error *err)
 {
 	AUTO(pusher_free) struct pusher *pusher = xzalloc(sizeof(*pusher));
-	int rc = options->target_count ? check_files(options, err) : 0;
+	int rc = check_files(options, err);
 
 	pusher->options = *options;
 	for (size_t i = 0; i < options->label_count; i++)
@@ -107,7 +107,7 @@ int pusher_new(const struct push_options *options, struct pusher **out, struct e
 	}
 	if (rc < 0)
 		return rc;
-	if (pusher->sender_count && push_sender_has_folder(pusher->senders[0]))
+	if (push_sender_has_folder(pusher->senders[0]))
 		mention_abandoned_folders(pusher);
 	*out = TAKE(pusher);
 	return 0;
@@ -167,9 +167,6 @@ static void submit_service(struct pusher *pusher, const struct push_service *ser
 
 void pusher_submit(struct pusher *pusher, const struct profile *profile)
 {
-	if (!pusher->sender_count)
-		return;
-
 	uint64_t deadline_ns = clock_now_ns() + DISK_PATIENCE_NS;
 	struct push_services services =
 		push_services_of(profile, pusher->labels, pusher->options.label_count);

@@ -68,7 +68,7 @@ struct push_stats {
 
 struct pusher;
 
-/* Checks the options' files, and starts on what an earlier run left. There may be no targets. */
+/* Checks the options' files, and starts on what an earlier run left. It needs a target. */
 int pusher_new(const struct push_options *options, struct pusher **out, struct error *err);
 
 /* Encodes and spools the profile. It never waits for the network, and keeps no pointer. */
