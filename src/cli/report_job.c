@@ -36,7 +36,7 @@ static int set_callers(void *settings, const char *text, struct error *err)
 static int set_sample_index(void *settings, const char *name, struct error *err)
 {
 	((struct report_job *)settings)->sample_index = name;
-	return name[0] ? 0 : error_usage(err, -EINVAL, "the name is empty");
+	return 0;
 }
 
 const struct option_spec report_job_options[] = {

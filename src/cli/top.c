@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -53,12 +52,8 @@ static int set_order(void *settings, const char *value, struct error *err)
 
 static int set_folder(void *settings, const char *value, struct error *err)
 {
-	struct stat st;
-
-	if (stat(value, &st) < 0 || !S_ISDIR(st.st_mode))
-		return error_usage(err, -ENOTDIR, "'%s' is not a directory", value);
 	((struct run *)settings)->options.folder = value;
-	return 0;
+	return option_check_folder(value, err);
 }
 
 static const struct option_spec screen_options[] = {

@@ -1,25 +1,13 @@
 #include "cli/options/naming.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-
 #include "files/debuginfod.h"
 #include "store/query.h"
 #include "symbol/late_namer.h"
 
-int naming_check_folder(const char *path, struct error *err)
-{
-	struct stat st;
-
-	if (stat(path, &st) < 0 || !S_ISDIR(st.st_mode))
-		return error_usage(err, -ENOTDIR, "'%s' is not a directory", path);
-	return 0;
-}
-
 static int add_debug_folder(void *settings, const char *value, struct error *err)
 {
 	vector_push(&((struct naming_settings *)settings)->debug_folders, value);
-	return naming_check_folder(value, err);
+	return option_check_folder(value, err);
 }
 
 const struct option_spec naming_options[] = {

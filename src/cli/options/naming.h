@@ -15,9 +15,6 @@ struct naming_settings {
 
 extern const struct option_spec naming_options[];
 
-/* For a value of --debug-dir. */
-int naming_check_folder(const char *path, struct error *err);
-
 /* Has the query name frames, if an option or DEBUGINFOD_URLS asks for that. */
 void naming_start(struct naming_settings *settings, struct stored_query *query);
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/vector.h"
 
@@ -207,6 +208,15 @@ int option_parse_with_environment(const struct option_group *groups, char *const
 	}
 	vector_done(&parser.given);
 	return rc;
+}
+
+int option_check_folder(const char *path, struct error *err)
+{
+	struct stat st;
+
+	if (stat(path, &st) < 0 || !S_ISDIR(st.st_mode))
+		return error_usage(err, -ENOTDIR, "'%s' is not a directory", path);
+	return 0;
 }
 
 /* Writes text from HELP_COLUMN on, folded at spaces. The line so far reaches column. */

@@ -16,7 +16,10 @@ struct option_spec {
 	const char *name; /* NULL ends a list */
 	const char *value_name; /* NULL if it takes no value */
 	const char *help;
-	/* Gets its group's settings. Without it, the option sets the bool at flag_offset there. */
+	/*
+	 * Gets its group's settings, and a value that is not empty and lasts as long as the
+	 * program. Without it, the option sets the bool at flag_offset there.
+	 */
 	int (*apply)(void *settings, const char *value, struct error *err);
 	size_t flag_offset;
 };
@@ -45,5 +48,8 @@ int option_parse(const struct option_group *groups, char *const *words, void *se
  */
 int option_parse_with_environment(const struct option_group *groups, char *const *words,
 				  void *settings, struct operands *rest, struct error *err);
+
+/* For a value that must be a folder. */
+int option_check_folder(const char *path, struct error *err);
 
 void option_write_help(const struct option_group *groups, FILE *out);

@@ -82,7 +82,7 @@ static int set_ca_file(void *settings, const char *value, struct error *err)
 static int set_spool_dir(void *settings, const char *value, struct error *err)
 {
 	((struct push_options *)settings)->spool_dir = value;
-	return *value ? 0 : error_usage(err, -EINVAL, "the name is empty");
+	return 0;
 }
 
 static int set_spool_size(void *settings, const char *value, struct error *err)

@@ -6,7 +6,6 @@
 #include "base/list.h"
 #include "base/quantity.h"
 #include "capture/probes/probe_event.h"
-#include "cli/options/naming.h"
 #include "cli/options/sampling_mode.h"
 #include "cli/options/sampling_probe.h"
 
@@ -105,13 +104,13 @@ static int add_cpus(void *settings, const char *value, struct error *err)
 
 static int add_comm(void *settings, const char *value, struct error *err)
 {
-	vector_push(&((struct sampling_settings *)settings)->comm_globs, xstrdup(value));
+	vector_push(&((struct sampling_settings *)settings)->comm_globs, value);
 	return 0;
 }
 
 static int add_cgroup(void *settings, const char *value, struct error *err)
 {
-	vector_push(&((struct sampling_settings *)settings)->cgroup_paths, xstrdup(value));
+	vector_push(&((struct sampling_settings *)settings)->cgroup_paths, value);
 	return 0;
 }
 
@@ -221,10 +220,7 @@ const struct option_spec sampling_check_options[] = {
 
 static int set_btf(void *settings, const char *value, struct error *err)
 {
-	char **path = &((struct sampling_settings *)settings)->btf_path;
-
-	free(*path);
-	*path = xstrdup(value);
+	capture_of(settings)->btf_path = value;
 	return 0;
 }
 
@@ -266,11 +262,8 @@ static int set_grouping(void *settings, const char *value, struct error *err)
 
 static int add_debug_folder(void *settings, const char *value, struct error *err)
 {
-	int rc = naming_check_folder(value, err);
-
-	if (rc == 0)
-		vector_push(&((struct sampling_settings *)settings)->debug_folders, xstrdup(value));
-	return rc;
+	vector_push(&((struct sampling_settings *)settings)->debug_folders, value);
+	return option_check_folder(value, err);
 }
 
 static int set_max_memory(void *settings, const char *value, struct error *err)
@@ -301,12 +294,7 @@ static int set_max_cpu(void *settings, const char *value, struct error *err)
 
 static int set_hostname(void *settings, const char *value, struct error *err)
 {
-	char **hostname = &((struct sampling_settings *)settings)->hostname;
-
-	if (!value[0])
-		return error_usage(err, -EINVAL, "the name is empty");
-	free(*hostname);
-	*hostname = xstrdup(value);
+	((struct sampling_settings *)settings)->recorder.hostname = value;
 	return 0;
 }
 
@@ -363,11 +351,8 @@ struct recorder_options sampling_settings_resolve(const struct sampling_settings
 	if (!capture->stack_bytes)
 		capture->stack_bytes = CAPTURE_DEFAULT_STACK_BYTES;
 	capture->events = (const char *const *)settings->events.items;
-	options.debug_folders =
-		(struct debug_folders){ (const char *const *)settings->debug_folders.items,
-					settings->debug_folders.count };
-	options.hostname = settings->hostname;
-	capture->btf_path = settings->btf_path;
+	options.debug_folders = (struct debug_folders){ settings->debug_folders.items,
+							settings->debug_folders.count };
 	capture->event_count = settings->events.count;
 	if (probe_event_in(capture)) {
 		capture->frequency_hz = 0;
@@ -382,9 +367,9 @@ struct recorder_options sampling_settings_resolve(const struct sampling_settings
 		.tid_count = settings->tids.count,
 		.cpus = settings->cpus.items,
 		.cpu_count = settings->cpus.count,
-		.comm_globs = (const char *const *)settings->comm_globs.items,
+		.comm_globs = settings->comm_globs.items,
 		.comm_glob_count = settings->comm_globs.count,
-		.cgroup_paths = (const char *const *)settings->cgroup_paths.items,
+		.cgroup_paths = settings->cgroup_paths.items,
 		.cgroup_path_count = settings->cgroup_paths.count,
 		.containers_only = selector_has_containers(&options.filter),
 	};
@@ -392,22 +377,15 @@ struct recorder_options sampling_settings_resolve(const struct sampling_settings
 	return options;
 }
 
-static void word_list_done(struct word_list *list)
-{
-	vector_for_each(word, list)
-		free(*word);
-	vector_done(list);
-}
-
 void sampling_settings_done(struct sampling_settings *settings)
 {
-	word_list_done(&settings->events);
-	word_list_done(&settings->comm_globs);
-	word_list_done(&settings->cgroup_paths);
+	vector_for_each(event, &settings->events)
+		free(*event);
+	vector_done(&settings->events);
+	vector_done(&settings->comm_globs);
+	vector_done(&settings->cgroup_paths);
 	selector_done(&settings->recorder.filter);
-	word_list_done(&settings->debug_folders);
-	free(settings->btf_path);
-	free(settings->hostname);
+	vector_done(&settings->debug_folders);
 	vector_done(&settings->pids);
 	vector_done(&settings->tids);
 	vector_done(&settings->cpus);

@@ -5,11 +5,6 @@
 #include "cli/options/option.h"
 #include "recorder/recorder.h"
 
-struct word_list {
-	char **items; /* as in VECTOR(); owned */
-	size_t count, capacity;
-};
-
 struct task_list {
 	pid_t *items; /* as in VECTOR() */
 	size_t count, capacity;
@@ -19,10 +14,10 @@ struct task_list {
 struct sampling_settings {
 	struct recorder_options
 		recorder; /* without the lists below, and 0 where nothing was given */
-	struct word_list events, comm_globs, cgroup_paths, debug_folders;
+	VECTOR(char *) events; /* owned */
+	VECTOR(const char *) comm_globs, cgroup_paths, debug_folders;
 	struct task_list pids, tids;
 	VECTOR(uint32_t) cpus;
-	char *btf_path, *hostname;
 };
 
 extern const struct option_spec sampling_mode_options[];
