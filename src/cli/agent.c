@@ -10,6 +10,7 @@
 #include "base/plural.h"
 #include "base/quantity.h"
 #include "cli/calls_log.h"
+#include "cli/failure.h"
 #include "cli/options/general.h"
 #include "cli/options/outputs.h"
 #include "cli/options/push.h"
@@ -320,12 +321,6 @@ static bool has_work(struct run *run, uint64_t end_ns)
 	       !(only_pipes && outputs_are_abandoned(&run->outputs));
 }
 
-static int report(const struct error *err)
-{
-	log_error("%s", err->text);
-	return (int)err->class;
-}
-
 /* Without a signal, a slow reader gets all the time that it needs. */
 static bool await_writes(struct agent *agent)
 {
@@ -351,7 +346,7 @@ static int finish(struct run *run)
 	withheld_advice_give(recorder_summary(run->recording.recorder));
 	log_end(run);
 	if (rc < 0)
-		report(&err);
+		failure_report(&err);
 	signals_end_within(SUMMARY_S);
 	written &= outputs_write(&run->summary_output, NULL,
 				 recorder_summary(run->recording.recorder));
@@ -364,11 +359,12 @@ static int run_agent(struct run *run, char *const *words)
 	struct error err;
 
 	if (parse(run, words, &err) < 0)
-		return report(&err);
+		return failure_report(&err);
 	if (run->general.wants_help || run->general.wants_version)
-		return general_options_answer(&run->general, &help, &err) < 0 ? report(&err) : 0;
+		return general_options_answer(&run->general, &help, &err) < 0 ? failure_report(&err)
+									      : 0;
 	if (prepare(run, &err) < 0 || agent_start(run->agent, &err) < 0)
-		return report(&err);
+		return failure_report(&err);
 	log_start(run);
 
 	uint64_t end_ns = recording_end_ns(&run->recording);

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "base/log.h"
+#include "cli/failure.h"
 #include "cli/options/general.h"
 #include "cli/options/sampling.h"
 #include "cli/options/sampling_probe.h"
@@ -78,8 +78,5 @@ int check_main(char *const *words)
 	int rc = run(&check, words, &err);
 
 	sampling_settings_done(&check.sampling);
-	if (rc == 0)
-		return EXIT_SUCCESS;
-	log_error("%s", err.text);
-	return (int)err.class;
+	return rc == 0 ? EXIT_SUCCESS : failure_report(&err);
 }

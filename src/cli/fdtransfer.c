@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "cli/failure.h"
 #include "cli/options/general.h"
 #include "cli/signals.h"
 #include "fdtransfer/service.h"
@@ -150,8 +151,5 @@ int fdtransfer_main(char *const *words)
 {
 	struct error err;
 
-	if (run(words, &err) == 0)
-		return EXIT_SUCCESS;
-	log_error("%s", err.text);
-	return (int)err.class;
+	return run(words, &err) == 0 ? EXIT_SUCCESS : failure_report(&err);
 }

@@ -6,6 +6,7 @@
 #include "base/io/draft.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "cli/failure.h"
 #include "cli/options/general.h"
 #include "proc/inner_view.h"
 #include "proc/procfs.h"
@@ -176,6 +177,5 @@ int jmaps_main(char *const *words)
 	vector_done(&command.jvms);
 	if (rc == 0)
 		return command.failures ? ERROR_FAILED : EXIT_SUCCESS;
-	log_error("%s", err.text);
-	return (int)err.class;
+	return failure_report(&err);
 }

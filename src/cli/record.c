@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "cli/child.h"
+#include "cli/failure.h"
 #include "cli/jmaps.h"
 #include "cli/options/general.h"
 #include "cli/options/outputs.h"
@@ -215,12 +216,6 @@ static int command_status(struct run *run, enum ending ending)
 	return EXIT_SUCCESS;
 }
 
-static int report(const struct error *err)
-{
-	log_error("%s", err->text);
-	return (int)err->class;
-}
-
 static int finish(struct run *run, enum ending ending)
 {
 	struct error err;
@@ -237,7 +232,7 @@ static int finish(struct run *run, enum ending ending)
 	if (ending != ENDED_UNREAD)
 		run_log_end(summary, recorder_profile(run->recording.recorder));
 	if (rc < 0)
-		report(&err);
+		failure_report(&err);
 	return rc < 0 || !written ? ERROR_FAILED : status;
 }
 
@@ -246,11 +241,12 @@ static int record(struct run *run, char *const *words)
 	struct error err;
 
 	if (parse(run, words, &err) < 0)
-		return report(&err);
+		return failure_report(&err);
 	if (run->general.wants_help || run->general.wants_version)
-		return general_options_answer(&run->general, &help, &err) < 0 ? report(&err) : 0;
+		return general_options_answer(&run->general, &help, &err) < 0 ? failure_report(&err)
+									      : 0;
 	if (prepare(run, &err) < 0 || start(run, &err) < 0)
-		return report(&err);
+		return failure_report(&err);
 	return finish(run, wait_for_end(run));
 }
 

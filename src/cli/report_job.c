@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "cli/failure.h"
 #include "format/view/empty_heap.h"
 #include "format/view/focus.h"
 #include "profile/copy.h"
@@ -226,10 +227,7 @@ static int finish(struct report_job *job)
 		return ERROR_FAILED;
 
 	int rc = gate_judge(&job->gate, job->result.profile, &err);
-	if (rc >= 0)
-		return rc;
-	log_error("%s", err.text);
-	return (int)err.class;
+	return rc >= 0 ? rc : failure_report(&err);
 }
 
 int report_job_main(char *const *words, const struct command_help *help,
@@ -250,12 +248,10 @@ int report_job_main(char *const *words, const struct command_help *help,
 		rc = check_outputs(&job, &err) ?: choose_focus(&job, &err);
 	naming_finish(&job.naming, rc == 0);
 
-	if (rc < 0) {
-		log_error("%s", err.text);
-		status = (int)err.class;
-	} else if (job.result.profile) {
+	if (rc < 0)
+		status = failure_report(&err);
+	else if (job.result.profile)
 		status = finish(&job);
-	}
 	profile_free(job.result.profile);
 	vector_done(&job.paths);
 	query_done(&job.query);

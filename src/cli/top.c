@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "cli/failure.h"
 #include "cli/options/general.h"
 #include "cli/options/sampling_mode.h"
 #include "cli/recording.h"
@@ -194,10 +195,11 @@ int top_main(char *const *words)
 	int rc = run_top(&run, words, &err);
 
 	held_log_end();
-	if (rc < 0)
-		log_error("%s", err.text);
+
+	int status = rc < 0 ? failure_report(&err) : EXIT_SUCCESS;
+
 	if (run.top)
 		top_free(run.top);
 	recording_done(&run.recording);
-	return rc < 0 ? (int)err.class : EXIT_SUCCESS;
+	return status;
 }
