@@ -12,6 +12,7 @@
 #include "cli/naming_advice.h"
 #include "cli/withheld_advice.h"
 #include "format/view/figures.h"
+#include "recorder/slice.h"
 
 #define NOTABLE_PERCENT 1.0
 #define NOTABLE_TRUNCATIONS 5 /* in a short run, one odd sample is more than a percent */
@@ -40,15 +41,6 @@ static double percent(uint64_t part, uint64_t whole)
 
 	double share = 100.0 * (double)part / (double)whole;
 	return MIN(MAX(share, 0.1), 99.9);
-}
-
-static uint64_t total_lost(const struct account *account)
-{
-	uint64_t total = 0;
-
-	for (size_t i = 0; i < LOSS_COUNT; i++)
-		total += account->lost[i];
-	return total;
 }
 
 char *run_log_describe(const struct capture_options *options, const char *event,
@@ -88,7 +80,7 @@ void run_log_progress(enum capture_mode mode, const struct account *account, uin
 		snprintf(limit, sizeof(limit), " of %g", seconds(duration_ns));
 	log_status("%.1f%s s, %" PRIu64 " %s%s, %" PRIu64 " lost", seconds(elapsed_ns), limit,
 		   account->taken, capture_mode_has_waits(mode) ? "stack" : "sample",
-		   plural(account->taken), total_lost(account));
+		   plural(account->taken), account_lost(account));
 }
 
 static void advise_on_truncation(const struct summary *summary, enum truncation reason,
@@ -186,7 +178,7 @@ static void tell_time(const struct summary *summary, const struct profile *profi
 		seconds(time->io_wait_us * NS_PER_US), seconds(time->runnable_us * NS_PER_US),
 		seconds(time->over_quota_us * NS_PER_US), account->written,
 		plural(account->written), percent(account->complete, account->written),
-		percent_of_frames_named(profile), percent(total_lost(account), account->taken));
+		percent_of_frames_named(profile), percent(account_lost(account), account->taken));
 }
 
 void run_log_end(const struct summary *summary, const struct profile *profile)
@@ -245,5 +237,5 @@ void run_log_end(const struct summary *summary, const struct profile *profile)
 		 " sample%s in %.1f s, %.1f%% complete, %.1f%% of frames named, %.1f%% lost",
 		 event, total, account->written, plural(account->written),
 		 seconds(summary->duration_ns), percent(account->complete, account->written),
-		 percent_of_frames_named(profile), percent(total_lost(account), account->taken));
+		 percent_of_frames_named(profile), percent(account_lost(account), account->taken));
 }

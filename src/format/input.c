@@ -4,6 +4,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/memory_stream.h"
 #include "base/utf8.h"
 #include "format/cpuprofile/read.h"
 #include "format/input_foreign.h"
@@ -135,23 +136,20 @@ static int first_chunk(struct source *source, struct error *err)
 static int read_pprof(struct source *source, const char *sample_index, struct profile *profile,
 		      struct error *err)
 {
-	AUTO(free) uint8_t *bytes = NULL;
-	size_t len = 0, capacity = 0;
+	AUTO(bytes_done) struct bytes bytes = { 0 };
 
 	while (source->len) {
-		if (len + source->len > INPUT_MAX_PPROF_BYTES)
+		if (bytes.count + source->len > INPUT_MAX_PPROF_BYTES)
 			return error_set(err, -EFBIG,
 					 "it is larger than the limit of %zu MiB for pprof",
 					 INPUT_MAX_PPROF_BYTES / MIB);
-		bytes = vector_grow(bytes, &capacity, len + source->len, 1);
-		memcpy(bytes + len, source->chunk, source->len);
-		len += source->len;
+		bytes_append(&bytes, source->chunk, source->len);
 
 		int rc = next_chunk(source, err);
 		if (rc < 0)
 			return rc;
 	}
-	return pprof_read(bytes, len, source->bytes_in, sample_index, profile, err);
+	return pprof_read(bytes.items, bytes.count, source->bytes_in, sample_index, profile, err);
 }
 
 static void decode_chunk(struct text_source *from)
@@ -199,23 +197,20 @@ static int read_perf_script(struct text_source *from, const char *sample_index,
 
 static int read_cpuprofile(struct text_source *from, struct profile *profile, struct error *err)
 {
-	AUTO(free) char *text = NULL;
-	size_t len = 0, capacity = 0;
+	AUTO(bytes_done) struct bytes text = { 0 };
 
 	while (from->source->len) {
-		if (len + from->len > CPUPROFILE_MAX_BYTES)
+		if (text.count + from->len > CPUPROFILE_MAX_BYTES)
 			return error_set(err, -EFBIG,
 					 "it is larger than the limit of %zu MiB for JSON",
 					 CPUPROFILE_MAX_BYTES / MIB);
-		text = vector_grow(text, &capacity, len + from->len, 1);
-		memcpy(text + len, from->text, from->len);
-		len += from->len;
+		bytes_append(&text, from->text, from->len);
 
 		int rc = next_text(from, err);
 		if (rc < 0)
 			return rc;
 	}
-	return cpuprofile_read(text, len, profile, err);
+	return cpuprofile_read((const char *)text.items, text.count, profile, err);
 }
 
 /* For the formats that have one value. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/utf8.h"
 
 #define SAMPLE_BYTES 1024
 #define SURROGATE_MASK 0xfc00
@@ -27,17 +28,6 @@ bool input_text_detect(struct input_text *text, const uint8_t *head, size_t len)
 	return controls <= 4 + sample / 16;
 }
 
-static char *put_utf8(char *out, uint32_t code)
-{
-	static const uint8_t leads[] = { 0x00, 0xc0, 0xe0, 0xf0 };
-	unsigned int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-	*out++ = (char)(leads[more] | code >> 6 * more);
-	while (more--)
-		*out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-	return out;
-}
-
 /* glibc's iconv() loads UTF-16 from a shared object, which a static program cannot count on. */
 static size_t decode_utf16(struct input_text *text, const uint8_t *bytes, size_t len, char *out)
 {
@@ -53,10 +43,13 @@ static size_t decode_utf16(struct input_text *text, const uint8_t *bytes, size_t
 		if (is_low != (high != 0))
 			*at++ = '?';
 		if (is_low && high)
-			at = put_utf8(at, 0x10000 + ((high - HIGH_SURROGATE) << 10) +
-						  (unit - LOW_SURROGATE));
+			at += utf8_put(0x10000 + ((high - HIGH_SURROGATE) << 10) +
+					       (unit - LOW_SURROGATE),
+				       at);
+		else if (!unit)
+			*at++ = '\0';
 		else if (!is_low && !text->high_surrogate)
-			at = put_utf8(at, unit);
+			at += utf8_put(unit, at);
 	}
 	return (size_t)(at - out);
 }

@@ -201,20 +201,12 @@ static void add_processes(json_t *array, const struct summary *summary)
 	}
 }
 
-static void set_count_if_known(json_t *object, const char *key, uint64_t count)
-{
-	if (count)
-		set_count(object, key, count);
-	else
-		set_child(object, key, json_null());
-}
-
 static void add_oom_kill(json_t *object, const struct oom_kill *kill)
 {
-	set_count_if_known(object, "resident_bytes", kill->resident_bytes);
+	set_count_or_null(object, "resident_bytes", kill->resident_bytes);
 	set_text(object, "cgroup", kill->cgroup);
-	set_count_if_known(object, "used_bytes", kill->used_bytes);
-	set_count_if_known(object, "limit_bytes", kill->limit_bytes);
+	set_count_or_null(object, "used_bytes", kill->used_bytes);
+	set_count_or_null(object, "limit_bytes", kill->limit_bytes);
 }
 
 static void add_exits(json_t *array, const struct summary *summary)

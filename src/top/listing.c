@@ -49,9 +49,7 @@ static uint64_t id_of(const char *name)
 static const char *label_or(const struct profile *profile, uint32_t labels, const char *key,
 			    const char *fallback)
 {
-	const char *text = labels == PROFILE_NONE ? NULL : profile_label_text(profile, labels, key);
-
-	return text ? text : fallback;
+	return profile_label_text(profile, labels, key) ?: fallback;
 }
 
 /* NULL outside a container. */

@@ -127,15 +127,6 @@ static void write_owners(const struct profile *profile, FILE *out)
 	fputs("],\n", out);
 }
 
-/* Or 0. */
-static uint64_t cpu_ns_of_count(const struct profile_info *info)
-{
-	if (info->counted.unit && strcmp(info->counted.unit, "nanoseconds") == 0)
-		return 1;
-	return info->weighed.unit && strcmp(info->weighed.unit, "nanoseconds") == 0 ? info->period
-										    : 0;
-}
-
 static void write_times(const struct profile *profile, const uint32_t *places, FILE *out)
 {
 	struct time_range range = profile_range(profile);
@@ -147,7 +138,7 @@ static void write_times(const struct profile *profile, const uint32_t *places, F
 	write_number_field("tickUs", packed.tick_us, out);
 	write_number_field("grainUs", profile_timeline(profile)->grain_us, out);
 	write_number_field("lengthUs", range.until_us - range.from_us, out);
-	write_number_field("cpuNs", cpu_ns_of_count(profile_info(profile)), out);
+	write_number_field("cpuNs", figure_ns_of_count(profile_info(profile)), out);
 	fputs("\"columns\":[", out);
 	for (size_t i = 0; i < TIMES_THREADS; i++) {
 		AUTO(free)

@@ -90,13 +90,7 @@ struct screen screen_open(const struct profile *profile, const struct function_t
 /* What one count is in nanoseconds, or 0. */
 static double time_of_count(const struct profile_info *info)
 {
-	double ns = 0;
-
-	if (strcmp(info->counted.unit ?: "", "nanoseconds") == 0)
-		ns = 1;
-	else if (strcmp(info->weighed.unit ?: "", "nanoseconds") == 0)
-		ns = (double)info->period;
-	return ns / (double)counts_power_of_ten(info->decimals);
+	return (double)figure_ns_of_count(info) / (double)counts_power_of_ten(info->decimals);
 }
 
 static bool is_time(const struct profile_info *info)

@@ -11,6 +11,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "profile/counts.h"
 #include "profile/heap.h"
 
 #define MAX_DECIMALS 19 /* more would overflow the scale */
@@ -52,10 +53,8 @@ struct figure figure_size(uint64_t bytes)
 struct figure figure_count(const struct profile_info *info, uint64_t count)
 {
 	int decimals = (int)MIN(info->decimals, MAX_DECIMALS);
-	uint64_t scale = 1;
+	uint64_t scale = counts_power_of_ten((unsigned int)decimals);
 
-	for (int i = 0; i < decimals; i++)
-		scale *= 10;
 	if (quantity_has_waits(info->counted.quantity))
 		return figure_time((double)count / (double)scale);
 	if (column_is_bytes(info->counted))
@@ -87,6 +86,13 @@ struct figure figure_share(uint64_t part, uint64_t whole)
 	if (percent > 0 && percent < 0.05)
 		return figure_of("<0.1%%");
 	return figure_of("%.1f%%", part < whole ? MIN(percent, 99.9) : percent);
+}
+
+uint64_t figure_ns_of_count(const struct profile_info *info)
+{
+	if (strcmp(info->counted.unit ?: "", "nanoseconds") == 0)
+		return 1;
+	return strcmp(info->weighed.unit ?: "", "nanoseconds") == 0 ? info->period : 0;
 }
 
 bool figure_counts_event(const struct profile_info *info)

@@ -15,6 +15,9 @@ struct figure figure_count(const struct profile_info *info, uint64_t count);
 struct figure figure_time(double microseconds);
 struct figure figure_size(uint64_t bytes); /* "512 B", "293 KiB", "1.5 GiB" */
 struct figure figure_share(uint64_t part, uint64_t whole); /* "12.5%" */
+/* The CPU time that one whole count stands for, or 0 if that is not known. */
+uint64_t figure_ns_of_count(const struct profile_info *info);
+
 bool figure_counts_event(const struct profile_info *info); /* and not samples of it */
 
 /* What follows figure_count(): "samples", "of wall time", "in use". */
