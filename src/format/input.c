@@ -9,6 +9,7 @@
 #include "format/cpuprofile/read.h"
 #include "format/input_foreign.h"
 #include "format/input_text.h"
+#include "format/pprof/fields.h"
 #include "format/pprof/read.h"
 
 #define CHUNK_BYTES (256 * KIB)

@@ -4,9 +4,6 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-/* Whether bytes, a decompressed file or a good part of its start, are pprof and not text. */
-bool pprof_is_likely(const uint8_t *bytes, size_t len);
-
 /*
  * Reads decompressed bytes into an empty profile. Of several values a sample, the counts are those
  * that the file names as its default, or else the last, as in `go tool pprof`; but CPU time that
@@ -16,6 +13,3 @@ bool pprof_is_likely(const uint8_t *bytes, size_t len);
  */
 int pprof_read(const uint8_t *bytes, size_t len, uint64_t file_bytes, const char *sample_index,
 	       struct profile *into, struct error *err);
-
-/* From the start of a file, where hostprof writes it. Empty if it is not there. */
-struct time_range pprof_peek_range(const uint8_t *bytes, size_t len);

@@ -1,4 +1,5 @@
 /* A pprof file. What can be read can be written, and read again with the same totals. */
+#include "format/pprof/fields.h"
 #include "format/pprof/read.h"
 
 #include "../fuzz.h"

@@ -7,6 +7,7 @@
 #include "format/collapsed/collapsed.h"
 #include "format/collapsed/read.h"
 #include "format/otlp/otlp.h"
+#include "format/pprof/fields.h"
 #include "format/pprof/read.h"
 #include "unit.h"
 
