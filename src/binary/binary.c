@@ -294,10 +294,8 @@ struct binary_function binary_function_at(struct binary *binary, uint64_t elf_va
 
 	if (binary->go) {
 		LOCK_SCOPE(&binary->names_lock);
-		if (go_table_function_at(binary->go, elf_vaddr, &found)) {
-			found.is_go = true;
+		if (go_table_function_at(binary->go, elf_vaddr, &found))
 			return found;
-		}
 	}
 	found = function_by_symbols(binary, elf_vaddr);
 	found.is_go = binary->is_other_go;

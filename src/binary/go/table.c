@@ -178,8 +178,9 @@ bool go_table_function_at(struct go_table *table, uint64_t elf_vaddr, struct bin
 
 	if (!find_function(table, elf_vaddr, &function))
 		return false;
-	out->start_vaddr = function.start_vaddr;
-	out->name = read_string(table, table->module.names, function.name);
+	*out = (struct binary_function){ function.start_vaddr,
+					 read_string(table, table->module.names, function.name),
+					 .is_go = true };
 	return out->name != NULL;
 }
 

@@ -78,6 +78,17 @@ static void names_and_lines_agree_with_go_addr2line(void **state)
 	assert_true(checked > 2000);
 }
 
+static void a_function_is_no_label_whatever_the_answer_held_before(void **state)
+{
+	AUTO(binary_free) struct binary *binary = open_bare();
+	struct binary_function function = { .is_label = true };
+
+	assert_true(go_table_function_at(binary_go_table(binary), binary_entry_vaddr(binary),
+					 &function));
+	assert_true(function.is_go);
+	assert_false(function.is_label);
+}
+
 /* binutils reads the DWARF. It misnames the innermost of Go's frames, so callers are compared. */
 static void inlined_calls_agree_with_dwarf(void **state)
 {
@@ -179,6 +190,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_and_lines_agree_with_go_addr2line),
+		cmocka_unit_test(a_function_is_no_label_whatever_the_answer_held_before),
 		cmocka_unit_test(inlined_calls_agree_with_dwarf),
 		cmocka_unit_test(inline_trees_are_found_wherever_they_move_and_never_made_up),
 		cmocka_unit_test(frame_sizes_agree_with_the_code),
