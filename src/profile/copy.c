@@ -44,7 +44,7 @@ uint32_t copier_frame(struct copier *copier, uint32_t id)
 	return copier->frames[id] - 1;
 }
 
-uint32_t copier_labels(struct copier *copier, uint32_t id)
+static uint32_t copy_labels(struct copier *copier, uint32_t id)
 {
 	if (copier->label_sets[id])
 		return copier->label_sets[id] - 1;
@@ -81,7 +81,7 @@ void copier_add_onto(struct copier *copier, struct stack stack, size_t first)
 
 		copier->stack.items[copier->stack.count++] = copier_frame(copier, id);
 	}
-	add_frames_in_hand(copier, stack, copier_labels(copier, stack.labels_id));
+	add_frames_in_hand(copier, stack, copy_labels(copier, stack.labels_id));
 }
 
 /* Labels stay as long as they can, since they say whose samples these were. */
@@ -97,7 +97,7 @@ static void add_roots_only(struct copier *copier, struct stack stack)
 	if (wait != MARKER_NONE)
 		vector_push(&copier->stack, profile_marker(copier->to, wait));
 	add_frames_in_hand(copier, stack,
-			   has_reserve ? copier_labels(copier, stack.labels_id) : PROFILE_NONE);
+			   has_reserve ? copy_labels(copier, stack.labels_id) : PROFILE_NONE);
 }
 
 bool copier_add(struct copier *copier, struct stack stack)

@@ -17,9 +17,8 @@ struct copier {
 void copier_init(struct copier *copier, struct profile *to, const struct profile *from);
 void copier_done(struct copier *copier);
 
-/* These take an id of from, and give that in to. */
+/* Takes an id of from, and gives that in to. */
 uint32_t copier_frame(struct copier *copier, uint32_t id);
-uint32_t copier_labels(struct copier *copier, uint32_t id);
 
 /* The ids in stack are those of from. Returns false if the limit has cost it its frames. */
 bool copier_add(struct copier *copier, struct stack stack);

@@ -116,15 +116,16 @@ static const char *name_of(const struct profile *profile, uint32_t name_id)
 	return name_id == NO_TEXT ? NULL : intern_get(&profile->names, name_id).bytes;
 }
 
-const char *profile_keep_text(struct profile *profile, const char *text)
+/* A copy of text that lasts as long as the profile; NULL for NULL. */
+static const char *keep_text(struct profile *profile, const char *text)
 {
 	return name_of(profile, intern_name(profile, text));
 }
 
 static void keep_column(struct profile *profile, struct column *column)
 {
-	column->type = profile_keep_text(profile, column->type);
-	column->unit = profile_keep_text(profile, column->unit);
+	column->type = keep_text(profile, column->type);
+	column->unit = keep_text(profile, column->unit);
 	column->quantity = column_quantity(column->type, column->unit);
 }
 
@@ -149,7 +150,7 @@ void profile_set_info(struct profile *profile, const struct profile_info *info)
 		profile_drop_columns(profile);
 	*kept = *info;
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		*texts[i] = profile_keep_text(profile, *texts[i]);
+		*texts[i] = keep_text(profile, *texts[i]);
 	keep_column(profile, &kept->counted);
 	keep_column(profile, &kept->weighed);
 	keep_column(profile, &kept->spaced);

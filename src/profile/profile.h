@@ -150,8 +150,6 @@ bool profile_has_times(const struct profile *profile);
 /* What the info says that it covers; empty if that is not known. */
 struct time_range profile_range(const struct profile *profile);
 
-/* A copy of text that lasts as long as the profile; NULL for NULL. */
-const char *profile_keep_text(struct profile *profile, const char *text);
 void profile_set_info(struct profile *profile, const struct profile_info *info); /* copies texts */
 const struct profile_info *profile_info(const struct profile *profile);
 

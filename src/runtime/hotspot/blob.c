@@ -89,7 +89,6 @@ static void read_nmethod(struct hotspot_vm *vm, uint64_t address, struct hotspot
 	code->deopt_handler = if_within(code, place(vm, address, HS_NM_DEOPT, address));
 	code->deopt_mh_handler = if_within(code, place(vm, address, HS_NM_DEOPT_MH, address));
 	code->orig_pc_offset = (int32_t)hotspot_field(vm, address, HS_NM_ORIG_PC);
-	code->tier = (uint8_t)hotspot_field(vm, address, HS_NM_TIER);
 	locate_tables(vm, address, blob);
 }
 

@@ -29,7 +29,6 @@ struct hotspot_code {
 	uint64_t stubs; /* where the method's body ends and its out-of-line stubs begin */
 	uint64_t deopt_handler, deopt_mh_handler; /* a deoptimized frame's return address */
 	int32_t orig_pc_offset; /* from such a frame's sp to its true pc */
-	int tier; /* 1 to 3 for C1, 4 for C2; else 0 */
 };
 
 /* NULL if pc is in no blob's instructions. Costs nothing for a pc outside the code cache. */

@@ -42,7 +42,8 @@ struct examination {
 	const struct place *found;
 };
 
-char *hotspot_crash_expand(const char *pattern, pid_t ns_pid)
+/* What HotSpot makes of the value of -XX:ErrorFile. To free. */
+static char *expand_pattern(const char *pattern, pid_t ns_pid)
 {
 	char number[sizeof("-2147483648")];
 	char *path = xmalloc(strlen(pattern) * sizeof(number) + 1), *end = path;
@@ -114,7 +115,7 @@ static void read_container_id(pid_t pid, char id[CONTAINER_ID_SIZE])
 static void add_place(struct hotspot_crash_site *site, const struct inner_view *view,
 		      const char *base, const char *pattern)
 {
-	AUTO(free) char *name = hotspot_crash_expand(pattern, view->ns_pid);
+	AUTO(free) char *name = expand_pattern(pattern, view->ns_pid);
 	const char *plain = strncmp(name, "./", 2) == 0 ? name + 2 : name;
 	AUTO(free) char *path = name[0] == '/' ? xstrdup(name) : xasprintf("%s/%s", base, plain);
 	AUTO(free) char *folder = xstrndup(path, (size_t)(basename(path) - path));

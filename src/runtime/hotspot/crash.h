@@ -18,6 +18,3 @@ void hotspot_crash_site_free(struct hotspot_crash_site *site);
 
 /* Once, when the process has ended. Waits up to a job's deadline. */
 void hotspot_crash_site_examine(struct hotspot_crash_site *site, struct runtime_remains *remains);
-
-/* What HotSpot makes of the value of -XX:ErrorFile. To free. */
-char *hotspot_crash_expand(const char *pattern, pid_t ns_pid);

@@ -52,7 +52,6 @@
 	X(BLOB_RELOCATION_BYTES, false, "CodeBlob::_relocation_size")                         \
 	X(NM_METHOD, true, "nmethod::_method CompiledMethod::_method")                        \
 	X(NM_COMPILE_ID, true, "nmethod::_compile_id")                                        \
-	X(NM_TIER, false, "nmethod::_comp_level")                                             \
 	X(NM_ENTRY, true, "nmethod::_entry_point nmethod::_entry_offset")                     \
 	X(NM_VERIFIED_ENTRY, true,                                                            \
 	  "nmethod::_verified_entry_point nmethod::_verified_entry_offset")                   \

@@ -172,12 +172,6 @@ void perf_map_note_gaps(struct perf_map *map, uint64_t until_ns)
 	map->gaps_until_ns = MAX(map->gaps_until_ns, until_ns);
 }
 
-void perf_map_shrink(struct perf_map *map, size_t max_bytes)
-{
-	while (map->ranges.count && perf_map_memory_bytes(map) > max_bytes)
-		drop_older_lines(map);
-}
-
 static int hex_digit(char letter)
 {
 	if (letter >= '0' && letter <= '9')
@@ -284,7 +278,8 @@ void perf_map_add(struct perf_map *map, const char *text, size_t len, struct tim
 	if (lines.count)
 		map->ranges = overlay(map, map->ranges, flatten(map, lines.items, lines.count));
 	vector_done(&lines);
-	perf_map_shrink(map, map->max_bytes);
+	while (map->ranges.count && perf_map_memory_bytes(map) > map->max_bytes)
+		drop_older_lines(map);
 }
 
 void perf_map_withdraw(struct perf_map *map, struct time_span when)

@@ -45,9 +45,6 @@ bool perf_map_was_refused(const struct perf_map *map);
  */
 void perf_map_note_gaps(struct perf_map *map, uint64_t until_ns);
 
-/* Drops the oldest lines, until it takes no more than that. */
-void perf_map_shrink(struct perf_map *map, size_t max_bytes);
-
 /* The lines so far ceased to hold, at some time within the span. */
 void perf_map_withdraw(struct perf_map *map, struct time_span when);
 

@@ -38,7 +38,8 @@ uint16_t v8_type_of(struct v8_heap *heap, uint64_t object)
 		       : UINT16_MAX;
 }
 
-uint32_t v8_array_length(struct v8_heap *heap, uint64_t array)
+/* Of items, or of bytes. */
+static uint32_t array_length(struct v8_heap *heap, uint64_t array)
 {
 	uint64_t word = v8_is_pointer(array) ? v8_field(heap, array, V8_ARRAY_LENGTH) : 0;
 
@@ -48,7 +49,7 @@ uint32_t v8_array_length(struct v8_heap *heap, uint64_t array)
 
 uint64_t v8_array_item(struct v8_heap *heap, uint64_t array, uint32_t index)
 {
-	if (index >= v8_array_length(heap, array))
+	if (index >= array_length(heap, array))
 		return 0;
 
 	uint64_t item = v8_field(heap, array, V8_ARRAY_ITEMS + 8ULL * index);
@@ -67,7 +68,7 @@ static bool copy(struct v8_heap *heap, uint64_t address, void *out, size_t size)
 
 uint8_t *v8_array_bytes(struct v8_heap *heap, uint64_t array, size_t *size)
 {
-	*size = v8_array_length(heap, array);
+	*size = array_length(heap, array);
 	if (*size > MAX_ARRAY_BYTES)
 		return NULL;
 

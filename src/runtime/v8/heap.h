@@ -26,8 +26,6 @@ static inline int32_t v8_small_integer(uint64_t word)
 /* UINT16_MAX for what is no object. */
 uint16_t v8_type_of(struct v8_heap *heap, uint64_t object);
 
-/* Of items, or of bytes. */
-uint32_t v8_array_length(struct v8_heap *heap, uint64_t array);
 /* A weak reference comes as a strong one. 0 past the end. */
 uint64_t v8_array_item(struct v8_heap *heap, uint64_t array, uint32_t index);
 /* To free. NULL if it cannot be read, or is very long. */
