@@ -39,7 +39,7 @@ static void write_count(const struct profile_info *info, uint64_t count, FILE *o
 static void write_row(const struct profile_info *info, const struct function_total *function,
 		      bool has_waits, FILE *out)
 {
-	const struct tally *tally = &function->tally;
+	const struct frame_tally *tally = &function->tally;
 
 	write_text(function->name, out);
 	fprintf(out, ",%s,", frame_styles[function->kind].label);

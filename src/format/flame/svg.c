@@ -23,7 +23,7 @@ struct graph {
 	const struct profile_info *info;
 	struct call_tree tree;
 	struct svg_layout layout;
-	struct tally all;
+	struct frame_tally all;
 	const char *emptiness; /* why there is nothing to draw, or NULL */
 	FILE *out;
 };
@@ -97,7 +97,7 @@ static void write_amount(const struct graph *graph, const char *which, uint64_t 
 	fputc(')', graph->out);
 }
 
-static void write_own_amounts(const struct graph *graph, const struct tally *tally)
+static void write_own_amounts(const struct graph *graph, const struct frame_tally *tally)
 {
 	write_amount(graph, "total", tally->total_before, tally->total);
 	write_amount(graph, "self", tally->self_before, tally->self);
@@ -115,7 +115,7 @@ static void write_box(double x, size_t y, double width, size_t height, uint32_t 
 
 /* A frame that both ran and waited fills from below with its share of waiting. */
 static void write_boxes(const struct graph *graph, struct caption caption,
-			const struct tally *tally, double x, size_t y, double width)
+			const struct frame_tally *tally, double x, size_t y, double width)
 {
 	const size_t height = ROW_HEIGHT - 1;
 	double share = (double)tally->off_cpu / (double)MAX(tally->total, 1);
@@ -137,7 +137,7 @@ static void write_frame(void *context, struct svg_place place)
 {
 	const struct graph *graph = context;
 	struct caption caption = call_tree_caption(&graph->tree, place.node);
-	struct tally tally = call_tree_tally(&graph->tree, place.node);
+	struct frame_tally tally = call_tree_tally(&graph->tree, place.node);
 	bool is_of_waker = call_tree_is_of_waker(&graph->tree, place.node);
 	double x = MARGIN + place.x, width = place.width;
 	size_t y = HEADER_HEIGHT + (graph->layout.rows - 1 - place.node.depth) * ROW_HEIGHT;
@@ -149,7 +149,7 @@ static void write_frame(void *context, struct svg_place place)
 		tally.self = place.node.depth == 1 ? tally.total : 0;
 		tally.self_before = place.node.depth == 1 ? tally.total_before : 0;
 	}
-	tally_ignore_rounding(&tally, graph->info);
+	frame_tally_ignore_rounding(&tally, graph->info);
 	fputs("<g><title>", out);
 	write_text(caption.text, out);
 	fputs(frame_styles[caption.kind].suffix, out);
@@ -195,7 +195,7 @@ static void write_legend(const struct graph *graph)
 static void write_header(const struct graph *graph)
 {
 	const struct profile_info *info = graph->info;
-	const struct tally *all = &graph->all;
+	const struct frame_tally *all = &graph->all;
 	const char *usual_title = info->is_diff ? "Differential flame graph" : "Flame graph";
 	AUTO(free) char *title = figures_title(info, usual_title);
 	AUTO(free) char *facts = figures_describe(info, all->total_before, all->total);

@@ -80,7 +80,7 @@ static uint32_t of_change(uint64_t before, uint64_t after)
 			88 - 52 * size / (1 + size));
 }
 
-uint32_t svg_colour_of_change(const struct tally *tally)
+uint32_t svg_colour_of_change(const struct frame_tally *tally)
 {
 	return of_change(tally->total_before, tally->total);
 }

@@ -7,7 +7,7 @@
 uint32_t svg_colour_of_caption(struct caption caption);
 uint32_t svg_colour_of_wait(struct caption caption);
 uint32_t svg_colour_of_waker(struct caption caption);
-uint32_t svg_colour_of_change(const struct tally *tally);
+uint32_t svg_colour_of_change(const struct frame_tally *tally);
 
 struct legend_entry {
 	const char *text;

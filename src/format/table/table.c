@@ -48,7 +48,7 @@ static struct figure marked_growth(const struct profile_info *info, uint64_t bef
 static struct row make_row(const struct profile_info *info, const struct function_total *function,
 			   uint64_t sum)
 {
-	const struct tally *tally = &function->tally;
+	const struct frame_tally *tally = &function->tally;
 	struct row row = { .name = function->name };
 	struct figure *cell = row.cells;
 

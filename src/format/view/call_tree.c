@@ -143,11 +143,11 @@ bool call_tree_next_child(const struct call_tree *tree, struct call_node node,
 	return true;
 }
 
-struct tally call_tree_tally(const struct call_tree *tree, struct call_node node)
+struct frame_tally call_tree_tally(const struct call_tree *tree, struct call_node node)
 {
 	const struct call_path *own = own_path(tree, node);
-	struct tally tally = { .self = own ? own->count : 0,
-			       .self_before = own ? own->count_before : 0 };
+	struct frame_tally tally = { .self = own ? own->count : 0,
+				     .self_before = own ? own->count_before : 0 };
 
 	for (size_t i = node.first; i < node.end; i++) {
 		tally.total += tree->paths.items[i].count;

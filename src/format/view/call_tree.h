@@ -40,7 +40,7 @@ struct call_node call_tree_root(const struct call_tree *tree);
 bool call_tree_next_child(const struct call_tree *tree, struct call_node node,
 			  struct call_node *child);
 
-struct tally call_tree_tally(const struct call_tree *tree, struct call_node node);
+struct frame_tally call_tree_tally(const struct call_tree *tree, struct call_node node);
 struct caption call_tree_caption(const struct call_tree *tree, struct call_node node);
 /* Then its tally is that of the waits that it ended. */
 bool call_tree_is_of_waker(const struct call_tree *tree, struct call_node node);

@@ -72,7 +72,7 @@ static uint64_t settled(uint64_t before, uint64_t after)
 	return MAX(before, after) - MIN(before, after) <= after / ROUNDING_ONE_IN ? after : before;
 }
 
-void tally_ignore_rounding(struct tally *tally, const struct profile_info *info)
+void frame_tally_ignore_rounding(struct frame_tally *tally, const struct profile_info *info)
 {
 	if (!info->is_diff || !info->decimals)
 		return;
@@ -132,7 +132,7 @@ void function_totals_init(struct function_totals *totals, const struct profile *
 		totals->sum_before += stack.count_before;
 		for (size_t i = 0; i < stack.depth; i++) {
 			uint32_t function = totals->of_frame[frame_path_at(stack.frames, i)];
-			struct tally *tally = &totals->functions.items[function].tally;
+			struct frame_tally *tally = &totals->functions.items[function].tally;
 
 			is_charged[frame_path_at(stack.frames, i)] = true;
 			if (counted_at[function] != id + 1) {
@@ -151,7 +151,7 @@ void function_totals_init(struct function_totals *totals, const struct profile *
 	}
 	settle_kinds(totals, profile, is_charged);
 	vector_for_each(function, &totals->functions)
-		tally_ignore_rounding(&function->tally, profile_info(profile));
+		frame_tally_ignore_rounding(&function->tally, profile_info(profile));
 }
 
 void function_totals_done(struct function_totals *totals)
@@ -163,7 +163,7 @@ void function_totals_done(struct function_totals *totals)
 
 uint64_t function_weight(const struct function_total *function, enum function_order order)
 {
-	const struct tally *tally = &function->tally;
+	const struct frame_tally *tally = &function->tally;
 	uint64_t after = order == BY_SELF ? tally->self : tally->total;
 	uint64_t before = order == BY_SELF ? tally->self_before : tally->total_before;
 

@@ -9,14 +9,14 @@
 #include "profile/profile.h"
 
 /* Time at some place, and in all that it calls. Only a diff has a before. */
-struct tally {
+struct frame_tally {
 	uint64_t self, total;
 	uint64_t self_before, total_before;
 	uint64_t off_cpu; /* of total */
 };
 
 /* In a scaled diff, a change that may be due to rounding alone becomes none. */
-void tally_ignore_rounding(struct tally *tally, const struct profile_info *info);
+void frame_tally_ignore_rounding(struct frame_tally *tally, const struct profile_info *info);
 
 /* Both are 0 in a profile without times. */
 struct wait_tally {
@@ -30,7 +30,7 @@ struct function_total {
 	const char *name; /* printable, and with the suffix of its kind: "vfs_read_[k]" */
 	enum frame_kind kind;
 	bool unnamed;
-	struct tally tally; /* a stack counts once, however often it has the function */
+	struct frame_tally tally; /* a stack counts once, however often it has the function */
 	struct wait_tally waits; /* within its total */
 };
 

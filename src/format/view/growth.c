@@ -12,7 +12,7 @@
  * The functions share the chance of a false alarm. Most have few samples, and could show only a
  * growth so large that it needs no share to speak of.
  */
-static double stake_of(const struct profile_info *info, const struct tally *tally)
+static double stake_of(const struct profile_info *info, const struct frame_tally *tally)
 {
 	return pow(fmin(noise_samples(info, tally->total_before, tally->total), AMPLE_SAMPLES), 2);
 }
@@ -20,11 +20,11 @@ static double stake_of(const struct profile_info *info, const struct tally *tall
 /* A chain of callers with the same totals is one test, and sorting has brought it together. */
 static double sum_of_stakes(const struct profile_info *info, const struct function_totals *totals)
 {
-	const struct tally *last = NULL;
+	const struct frame_tally *last = NULL;
 	double sum = 0;
 
 	vector_for_each(function, &totals->functions) {
-		const struct tally *tally = &function->tally;
+		const struct frame_tally *tally = &function->tally;
 
 		if (!last || tally->total != last->total ||
 		    tally->total_before != last->total_before)
@@ -64,8 +64,8 @@ static void keep_chosen(struct function_totals *totals, const struct filter *cho
 
 static int compare_growth(const void *left, const void *right)
 {
-	const struct tally *a = &((const struct function_total *)left)->tally,
-			   *b = &((const struct function_total *)right)->tally;
+	const struct frame_tally *a = &((const struct function_total *)left)->tally,
+				 *b = &((const struct function_total *)right)->tally;
 	double of_a = ((double)a->total - (double)a->total_before) / sqrt((double)a->total + 1),
 	       of_b = ((double)b->total - (double)b->total_before) / sqrt((double)b->total + 1);
 

@@ -58,7 +58,7 @@ struct perf_map_file {
 	uint64_t allowance_bytes, allowance_ns;
 };
 
-struct early_job {
+struct file_job {
 	struct job job;
 	struct perf_map_file *file;
 	bool looks, from_start;
@@ -294,11 +294,11 @@ static void pass_mark(struct perf_map_file *file)
 }
 
 /* Whole lines, from no further than the next mark. */
-static void read_chunk(struct perf_map_file *file, struct early_job *early_job)
+static void read_chunk(struct perf_map_file *file, struct file_job *file_job)
 {
 	struct mark mark = file->marks.items[0];
 	size_t want = MIN(mark.size - MIN(file->offset, mark.size), CHUNK_BYTES);
-	char *text = early_job->text = xmalloc(want + 1);
+	char *text = file_job->text = xmalloc(want + 1);
 
 	if (pread(file->fd, text, want, (off_t)file->offset) != (ssize_t)want) {
 		file->marks.count = 0;
@@ -313,8 +313,8 @@ static void read_chunk(struct perf_map_file *file, struct early_job *early_job)
 		if (file->mid_line)
 			text[0] = text[0] == '\n' ? '\n' : '#'; /* the rest of a line is no line */
 		file->mid_line = false;
-		early_job->len = used;
-		early_job->written = mark.written;
+		file_job->len = used;
+		file_job->written = mark.written;
 	} else if (want == CHUNK_BYTES) {
 		file->mid_line = true;
 		used = want;
@@ -325,28 +325,28 @@ static void read_chunk(struct perf_map_file *file, struct early_job *early_job)
 
 static void run_read(struct job *job)
 {
-	struct early_job *early_job = CONTAINER_OF(job, struct early_job, job);
-	struct perf_map_file *file = early_job->file;
+	struct file_job *file_job = CONTAINER_OF(job, struct file_job, job);
+	struct perf_map_file *file = file_job->file;
 
 	LOCK_SCOPE(&file->lock);
-	if (early_job->from_start && file->offset != file->first_offset)
+	if (file_job->from_start && file->offset != file->first_offset)
 		rewind_file(file);
-	if (early_job->looks) {
+	if (file_job->looks) {
 		look(file);
 		skip_beyond_allowance(file);
 	}
 	if (file->marks.count)
-		read_chunk(file, early_job);
-	early_job->withdraws = file->withdraws;
-	early_job->withdrawn = file->withdrawn;
-	early_job->gaps_until_ns = file->gaps_until_ns;
-	early_job->has_more = file->marks.count;
+		read_chunk(file, file_job);
+	file_job->withdraws = file->withdraws;
+	file_job->withdrawn = file->withdrawn;
+	file_job->gaps_until_ns = file->gaps_until_ns;
+	file_job->has_more = file->marks.count;
 	file->withdraws = false;
 }
 
 static void run_look(struct job *job)
 {
-	struct perf_map_file *file = CONTAINER_OF(job, struct early_job, job)->file;
+	struct perf_map_file *file = CONTAINER_OF(job, struct file_job, job)->file;
 
 	LOCK_SCOPE(&file->lock);
 	look(file);
@@ -354,23 +354,23 @@ static void run_look(struct job *job)
 
 static void destroy_file_job(struct job *job)
 {
-	struct early_job *early_job = CONTAINER_OF(job, struct early_job, job);
+	struct file_job *file_job = CONTAINER_OF(job, struct file_job, job);
 
 	if (job->run == run_look)
-		early_job->file->looking = false;
-	perf_map_file_release(early_job->file);
-	free(early_job->text);
-	free(early_job);
+		file_job->file->looking = false;
+	perf_map_file_release(file_job->file);
+	free(file_job->text);
+	free(file_job);
 }
 
-static struct early_job *file_job_new(struct perf_map_file *file, void (*run)(struct job *))
+static struct file_job *file_job_new(struct perf_map_file *file, void (*run)(struct job *))
 {
-	struct early_job *early_job = xzalloc(sizeof(*early_job));
+	struct file_job *file_job = xzalloc(sizeof(*file_job));
 
-	job_init(&early_job->job, DOMAIN_OF(file->writer.pid), run, destroy_file_job);
-	early_job->file = file;
+	job_init(&file_job->job, DOMAIN_OF(file->writer.pid), run, destroy_file_job);
+	file_job->file = file;
 	file->references++;
-	return early_job;
+	return file_job;
 }
 
 static void run_closing(struct job *job)
@@ -463,19 +463,19 @@ int perf_map_file_read(struct perf_map_file *file, struct perf_map *map, bool fr
 	uint64_t deadline_ns = clock_now_ns() + JOB_DEADLINE_NS;
 
 	for (size_t chunks = 0;; chunks++) {
-		struct early_job *early_job = file_job_new(file, run_read);
-		AUTO(job_release) struct job *job = &early_job->job;
+		struct file_job *file_job = file_job_new(file, run_read);
+		AUTO(job_release) struct job *job = &file_job->job;
 
-		early_job->looks = chunks == 0;
-		early_job->from_start = chunks == 0 && from_start;
+		file_job->looks = chunks == 0;
+		file_job->from_start = chunks == 0 && from_start;
 		if (job_wait(job) < 0)
 			return -ETIMEDOUT;
-		perf_map_note_gaps(map, early_job->gaps_until_ns);
-		if (early_job->withdraws)
-			perf_map_withdraw(map, early_job->withdrawn);
-		if (early_job->len)
-			perf_map_add(map, early_job->text, early_job->len, early_job->written);
-		if (!early_job->has_more)
+		perf_map_note_gaps(map, file_job->gaps_until_ns);
+		if (file_job->withdraws)
+			perf_map_withdraw(map, file_job->withdrawn);
+		if (file_job->len)
+			perf_map_add(map, file_job->text, file_job->len, file_job->written);
+		if (!file_job->has_more)
 			return 0;
 		if (clock_now_ns() > deadline_ns)
 			return -ETIMEDOUT;
