@@ -20,12 +20,6 @@
 	X(QUEUE_END, true, "StubQueue::_queue_end")                                           \
 	X(CODELET_BYTES, false, "InterpreterCodelet::_size")                                  \
 	X(CODELET_DESCRIPTION, false, "InterpreterCodelet::_description")                     \
-	X(ENTRY_CALL_WRAPPER, false, "frame::entry_frame_call_wrapper_offset")                \
-	X(WRAPPER_ANCHOR, false, "JavaCallWrapper::_anchor")                                  \
-	X(THREAD_ANCHOR, false, "JavaThread::_anchor")                                        \
-	X(ANCHOR_SP, false, "JavaFrameAnchor::_last_Java_sp")                                 \
-	X(ANCHOR_PC, false, "JavaFrameAnchor::_last_Java_pc")                                 \
-	X(ANCHOR_FP, false, "JavaFrameAnchor::_last_Java_fp")                                 \
 	X(PERF_PROLOGUE, false, "PerfMemory::_prologue")                                      \
 	X(JAVA_HEAP, false, "Universe::_collectedHeap")                                       \
 	X(COLLECTIONS, false, "CollectedHeap::_total_collections")                            \

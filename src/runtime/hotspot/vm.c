@@ -9,18 +9,6 @@
 #define MAX_HEAP_BYTES (4 * GIB)
 #define WORD 8
 
-/* Frame slots, from fp, that the tables do not give in every release. */
-#ifdef __aarch64__
-#define CALL_WRAPPER_SLOT (-8)
-#define BCP_SLOT (-9)
-#else
-#define CALL_WRAPPER_SLOT (-6)
-#define BCP_SLOT (-8)
-#endif
-#define JDK8_BCP_SLOT (-7)
-#define SENDER_SP_SLOT (-1)
-#define METHOD_SLOT (-3)
-
 /* Until JDK 9 the VM had numbers of its own, and only its description names the JDK's. */
 static void read_version(struct hotspot_vm *vm)
 {
@@ -86,29 +74,6 @@ static bool read_interpreter(struct hotspot_vm *vm)
 	return used && (vm->facts.major < 10 || limit == used);
 }
 
-static int offset_of(const struct hotspot_vm *vm, enum hotspot_item item)
-{
-	return hotspot_has(vm, item) ? (uint16_t)vm->layout.value[item] : -1;
-}
-
-static void set_frame_facts(struct hotspot_vm *vm)
-{
-	struct hotspot_facts *facts = &vm->facts;
-	int wrapper_slot = hotspot_has(vm, HS_ENTRY_CALL_WRAPPER)
-				   ? (int16_t)vm->layout.value[HS_ENTRY_CALL_WRAPPER]
-				   : CALL_WRAPPER_SLOT;
-
-	facts->entry_frame_call_wrapper = wrapper_slot * WORD;
-	facts->call_wrapper_anchor = offset_of(vm, HS_WRAPPER_ANCHOR);
-	facts->anchor_sp = offset_of(vm, HS_ANCHOR_SP);
-	facts->anchor_pc = offset_of(vm, HS_ANCHOR_PC);
-	facts->anchor_fp = offset_of(vm, HS_ANCHOR_FP);
-	facts->thread_anchor = offset_of(vm, HS_THREAD_ANCHOR);
-	facts->interpreter_sender_sp = SENDER_SP_SLOT * WORD;
-	facts->interpreter_method = METHOD_SLOT * WORD;
-	facts->interpreter_bcp = (facts->major == 8 ? JDK8_BCP_SLOT : BCP_SLOT) * WORD;
-}
-
 static int read_facts(struct hotspot_vm *vm)
 {
 	read_version(vm);
@@ -119,7 +84,6 @@ static int read_facts(struct hotspot_vm *vm)
 		return -ENOTSUP;
 	if (!read_interpreter(vm))
 		return -EAGAIN;
-	set_frame_facts(vm);
 	return read_heaps(vm) && !vm->reader.failed ? 0 : -ENOTSUP;
 }
 

@@ -49,7 +49,7 @@ int hotspot_vm_open_memory(struct remote_memory *memory, struct hotspot_exports 
 void hotspot_vm_free(struct hotspot_vm *vm);
 DEFINE_AUTO(struct hotspot_vm *, hotspot_vm_free)
 
-/* What a walker needs. Offsets are in bytes, and -1 where the JVM does not tell. */
+/* What a walker needs. */
 struct hotspot_facts {
 	int major; /* 8, 11, 17... */
 	char version[64]; /* "17.0.9+9-Debian-1", in printable ASCII */
@@ -57,11 +57,6 @@ struct hotspot_facts {
 	uint64_t code_low, code_high; /* all generated code lies within */
 	uint64_t interpreter_low, interpreter_high;
 	uint64_t call_stub_return; /* the return address of a Java method that the VM called */
-	int entry_frame_call_wrapper; /* from an entry frame's fp to its JavaCallWrapper pointer */
-	int call_wrapper_anchor; /* JavaCallWrapper::_anchor */
-	int anchor_sp, anchor_pc, anchor_fp; /* within a JavaFrameAnchor */
-	int thread_anchor; /* JavaThread::_anchor */
-	int interpreter_sender_sp, interpreter_method, interpreter_bcp; /* from fp */
 };
 
 const struct hotspot_facts *hotspot_vm_facts(const struct hotspot_vm *vm);
