@@ -29,7 +29,7 @@ $(BUILD)/fuzz/%.seeds: tests/fuzz/%.seeds
 	mv $@.new $@
 
 have-libfuzzer: have-build-tools
-	@$(call need,libFuzzer,ls "$$($(CLANG) -print-runtime-dir)"/libclang_rt.fuzzer*,tools/test)
+	@$(call need,libFuzzer,ls "$$($(CLANG) -print-resource-dir)"/lib/*/*fuzzer*,tools/test)
 
 test-programs: $(FUZZ_NAMES:%=$(BUILD)/fuzz/%_fuzz) $(FUZZ_SEEDS)
 
