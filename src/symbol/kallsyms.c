@@ -54,7 +54,8 @@ size_t kallsyms_padding_prefix_len(const char *name)
 static bool is_label(const char *name)
 {
 	if (name[0] != '_')
-		return name[0] == '$' || starts_with(name, ".L");
+		return name[0] == '$' || starts_with(name, ".L") ||
+		       strcmp(name, "efi_header_end") == 0;
 	if (kallsyms_padding_prefix_len(name))
 		return true;
 	return strcmp(name, "_text") == 0 || strcmp(name, "_stext") == 0 ||

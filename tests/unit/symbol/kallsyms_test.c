@@ -7,6 +7,7 @@
 
 static const char listing[] = "0000000000000000 A fixed_percpu_data\n"
 			      "ffffffff81000000 T _stext\n"
+			      "ffffffff81000000 t efi_header_end\n"
 			      "ffffffff81000000 t startup\n"
 			      "ffffffff810000f0 T __pfx_memcpy\n"
 			      "ffffffff81000100 T __memcpy\n"
