@@ -18,7 +18,7 @@
 #   make format      lays out the C code
 #   make clean
 
-VERSION := 0.2.0
+VERSION := $(shell sed -n 's/.*HOSTPROF_VERSION "\(.*\)"/\1/p' src/base/version.h)
 BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
@@ -38,7 +38,7 @@ endif
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter
-BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOSTPROF_VERSION='"$(VERSION)"' -Isrc -I. \
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -I. \
 	-isystem $(BUILD)/generated $(SYSROOT_FLAGS) -pthread $(WARNINGS)
 # The time that the verifier takes goes with the number of instructions, so loops stay rolled.
 BPF_FLAGS := -target bpf -mcpu=v2 -O2 -fno-unroll-loops -g -Wall -Werror -I. -Isrc \

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory_stream.h"
+#include "base/version.h"
 #include "net/http_answer.h"
 #include "net/proxy.h"
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "base/version.h"
 
 static int be_quiet(void *settings, const char *value, struct error *err)
 {

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "base/version.h"
 #include "format/pprof/extras.h"
 #include "format/proto/tables.h"
 
