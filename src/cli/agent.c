@@ -99,7 +99,7 @@ static const struct option_spec interval_options[] = {
 	{ 'o', "output", "FILE", "Replace FILE with each profile; repeatable; - is stdout",
 	  .apply = add_output },
 	{ 0, "format", "NAME",
-	  "pprof (default in DIR), collapsed, html, svg, firefox, otlp or table",
+	  "pprof (default in DIR), collapsed, html, svg, firefox, otlp, table or csv",
 	  .apply = set_format },
 	{ 0 },
 };

@@ -31,10 +31,10 @@ static const struct command_help help = {
 		"Usage: hostprof diff [OPTIONS] BEFORE AFTER\n"
 		"       hostprof diff [OPTIONS] FOLDER --since TIME [--until TIME]\n"
 		"\n"
-		"Compares two profiles: collapsed stacks or pprof, from any tool, gzipped or\n"
-		"not; - is stdin. It prints an overview on a terminal, and otherwise lines of\n"
-		"STACK BEFORE AFTER. With one folder of the agent, or one file, it compares that\n"
-		"window with the equally long one before it. It needs no privilege.\n",
+		"Compares two profiles, in any format that report reads; - is stdin. It prints an\n"
+		"overview on a terminal, and otherwise lines of STACK BEFORE AFTER. With one\n"
+		"folder of the agent, or one file, it compares that window with the equally long\n"
+		"one before it. It needs no privilege.\n",
 	.groups = groups,
 	.closing = "Examples:\n"
 		   "  hostprof diff --fail-if-grown 10 main.pb.gz branch.pb.gz\n"
