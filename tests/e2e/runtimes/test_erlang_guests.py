@@ -82,7 +82,9 @@ def test_known_chain(shared_guest, kernel):
         with_waits = record(guest, workload, "--mode", "wall", cpu_s=0.3)
     guest.sh(f"rm -r {root}")
 
-    stacks.assert_most(has_chain, 0.9, at_least=100)
+    # Emulation makes the scheduler, which runs between Erlang's functions, a tenth of the work.
+    stacks.where(lambda stack: "erts_schedule" not in stack).assert_most(has_chain, 0.95,
+                                                                         at_least=100)
     assert any("shop:heavy/2 (shop.erl:" in stack[-1] for stack in stacks)
     assert running(with_waits, "shop:heavy/2")
     with_waits.assert_most(is_whole, 0.9, at_least=1)
