@@ -16,15 +16,15 @@ TEST_PACKAGES=(clang-format clang-tidy shellcheck flake8 mypy eslint
 	libclang-rt-dev libcmocka-dev libfuse3-dev libpcre2-dev python3 python3-dev python3-pytest
 	binutils dwz g++ golang-go lld llvm mold musl-tools redis-tools runc rustc
 	libxml2-utils openssl procps strace time tmux util-linux wrk xz-utils zsh
-	gdc ocaml-nox perl
+	default-jdk-headless gdc ocaml-nox perl
 	libjemalloc-dev libmimalloc-dev libtcmalloc-minimal4
 	ca-certificates e2fsprogs git python3-yaml
 	"${SCRIPT_PACKAGES[@]}" php-excimer ruby-stackprof
 	debian-archive-keyring debootstrap device-tree-compiler qemu-system-arm qemu-system-x86 qemu-user)
 
 # libc6-dbg names the outermost frames, by which the benchmark knows a complete stack.
-BENCH_PACKAGES=(bpftrace libapparmor1 libbpf-tools libc6-dbg linux-perf procps python3 redis-tools
-	time util-linux wrk "${SCRIPT_PACKAGES[@]}")
+BENCH_PACKAGES=(bpftrace default-jdk-headless libapparmor1 libbpf-tools libc6-dbg linux-perf procps
+	python3 redis-tools time util-linux wrk "${SCRIPT_PACKAGES[@]}")
 
 is_installed() {
 	dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
@@ -81,11 +81,6 @@ install_build_packages() {
 	install_missing "${BUILD_PACKAGES[@]}" "$(bpftool_package)"
 }
 
-# Debian 13 has no JDK 17.
-install_jdk() {
-	install_missing openjdk-17-jdk-headless || install_missing default-jdk-headless
-}
-
 # For packages that would start a service. They go where the tests have them.
 unpack_missing() {
 	local folder
@@ -97,14 +92,13 @@ unpack_missing() {
 }
 
 install_bench_packages() {
-	install_missing "${BENCH_PACKAGES[@]}" && install_jdk && unpack_missing nginx &&
+	install_missing "${BENCH_PACKAGES[@]}" && unpack_missing nginx &&
 		unpack_missing mediawiki mediawiki-classes &&
 		unpack_missing "php$(php -r 'echo PHP_MAJOR_VERSION, ".", PHP_MINOR_VERSION;')-fpm"
 }
 
 install_test_packages() {
 	install_missing "${BUILD_PACKAGES[@]}" "$(bpftool_package)" "${TEST_PACKAGES[@]}" || return
-	install_jdk || return
 	# Ubuntu has Chromium only as a snap, which needs a service.
 	# Its perf is tied to the running kernel.
 	is_ubuntu || install_missing linux-perf chromium chromium-driver fonts-dejavu-core || return

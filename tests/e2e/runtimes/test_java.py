@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.languages.java import (JAVA_SOURCES, NEWER_JDKS, OTHER_JDKS, USUAL_JDK, every_jdk,
+from harness.languages.java import (JAVA_SOURCES, JDKS, NEWER_JDKS, every_jdk,
                                     is_java, java_command, java_container, methods, on_jdks)
 from harness.stacks import TRUNCATED, UNKNOWN, has_run
 
@@ -96,7 +96,7 @@ def test_known_chain_on_a_newer_jdk(hostprof, prepare, jdk, mode):
     assert not recording.warnings
 
 
-@on_jdks(USUAL_JDK, *OTHER_JDKS, *NEWER_JDKS)
+@on_jdks(*JDKS, *NEWER_JDKS)
 def test_inlined_loops_get_their_own_time(hostprof, prepare, jdk):
     flags = [*C2, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,shop.Loops::pass"]
 
@@ -108,7 +108,7 @@ def test_inlined_loops_get_their_own_time(hostprof, prepare, jdk):
     assert 0.62 <= outer.share(first) <= 0.88, outer
 
 
-@on_jdks(USUAL_JDK, *OTHER_JDKS, *NEWER_JDKS)
+@on_jdks(*JDKS, *NEWER_JDKS)
 @pytest.mark.parametrize("mode", ["interpreter", "c2"])
 def test_lines(hostprof, prepare, jdk, mode):
     source = (JAVA_SOURCES / "shop/Chain.java").read_text().splitlines()
@@ -123,7 +123,7 @@ def test_lines(hostprof, prepare, jdk, mode):
         .assert_most(lambda stack: list(methods(stack)[1:]) == want, share=0.9, at_least=20)
 
 
-@on_jdks(USUAL_JDK, *OTHER_JDKS, *NEWER_JDKS)
+@on_jdks(*JDKS, *NEWER_JDKS)
 def test_javac(hostprof, prepare, jdk):
     workload = prepare(*java_command("Compile", 5000, jdk=jdk))
 

@@ -21,7 +21,7 @@ STUBS = {
     "classify": (r".*slow_subtype_check", r"$^"),
 }
 
-with_modern_jdks = on_jdks(USUAL_JDK, 21, 25, *NEWER_JDKS)
+with_modern_jdks = on_jdks(17, 21, 25, *NEWER_JDKS)
 
 
 def own_methods(stack, program):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.languages.java import NEWER_JDKS, OTHER_JDKS, USUAL_JDK, java_command, methods, on_jdks
+from harness.languages.java import JDKS, NEWER_JDKS, java_command, methods, on_jdks
 from harness.processes import let_work
 from harness.stacks import TRUNCATED, UNKNOWN
 
@@ -20,7 +20,7 @@ def thread_of(stack):
     return next(match[1] for frame in stack if (match := re.match(r"leg(\d+)", frame)))
 
 
-@on_jdks(USUAL_JDK, *OTHER_JDKS, *NEWER_JDKS)
+@on_jdks(*JDKS, *NEWER_JDKS)
 @pytest.mark.parametrize("flag", [NO_PERF_DATA, "-XX:+UsePerfData"])
 def test_unloaded_class_never_gets_its_successors_name(hostprof, prepare, jdk, flag):
     workload = prepare(*java_command("Relay", 2000, jdk=jdk, flags=["-Xmx64m", flag]))
@@ -32,7 +32,7 @@ def test_unloaded_class_never_gets_its_successors_name(hostprof, prepare, jdk, f
     legs.where(legs_of).assert_all(lambda stack: legs_of(stack) == {thread_of(stack)}, at_least=10)
 
 
-@on_jdks(USUAL_JDK, *OTHER_JDKS, *NEWER_JDKS)
+@on_jdks(*JDKS, *NEWER_JDKS)
 def test_jvm_without_perf_data_keeps_its_names(hostprof, prepare, jdk):
     """javac collects garbage and runs new code all the time, so many frames are seen only once."""
     workload = prepare(*java_command("Compile", 2500, jdk=jdk, flags=[NO_PERF_DATA]))

@@ -18,20 +18,21 @@ from harness.sandboxes.containers import HOST_PROGRAMS
 from harness.workloads import FLAGS, SOURCES
 
 JAVA_SOURCES = SOURCES / "java"
-USUAL_JDK = 17
-OTHER_JDKS = (8, 11, 21, 25)
+USUAL_JDK = 21 if "-21-" in Path("/usr/lib/jvm/default-java").resolve().name else 17
+JDKS = (8, 11, 17, 21, 25)
 NEWER_JDKS = (26, 27)  # from Debian's unstable suite, for as long as it has them
 UID = 8888
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
 
 
-def on_jdks(usual, *others):
+def on_jdks(*jdks):
+    """All but the distribution's own are slow."""
     return pytest.mark.parametrize(
-        "jdk", [usual, *(pytest.param(jdk, marks=pytest.mark.slow) for jdk in others)],
-        ids="jdk{}".format)
+        "jdk", [pytest.param(jdk, marks=() if jdk == USUAL_JDK else pytest.mark.slow)
+                for jdk in jdks], ids="jdk{}".format)
 
 
-every_jdk = on_jdks(USUAL_JDK, *OTHER_JDKS)
+every_jdk = on_jdks(*JDKS)
 
 
 def java_home(jdk=USUAL_JDK):
