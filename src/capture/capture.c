@@ -1,6 +1,5 @@
 #include "capture/capture.h"
 
-#include <errno.h>
 #include <malloc.h>
 #include <sys/utsname.h>
 
@@ -8,23 +7,14 @@
 #include "base/log.h"
 #include "base/own_memory.h"
 #include "base/threads/thread.h"
-#include "base/threads/watermark.h"
-#include "capture/alertness.h"
-#include "capture/bpf/fp_counts.h"
 #include "capture/bpf/programs.h"
-#include "capture/bpf/rings.h"
-#include "capture/bpf/stack_pages.h"
-#include "capture/decode.h"
-#include "capture/heap/change_decode.h"
 #include "capture/heap/live_blocks.h"
 #include "capture/host/capabilities.h"
 #include "capture/host/unsafe_kernel.h"
-#include "capture/inbox.h"
+#include "capture/intake.h"
 #include "capture/perf/sampling.h"
-#include "capture/perf/side_band.h"
 #include "capture/perf/supervisor.h"
 #include "capture/probes/call_counter.h"
-#include "capture/waits/wait_ledger.h"
 #include "capture/waits/wait_timer.h"
 
 static const uint64_t prompt_batch_ns[PROMPTNESS_COUNT] = {
@@ -41,108 +31,20 @@ struct rate_mark {
 struct capture {
 	struct capture_options options;
 	struct cpu_choice cpus;
-	struct capture_observer observer;
 	struct programs *programs;
 	struct sampling *sampling;
-	struct rings *rings;
-	struct side_band *side_band;
-	struct alertness alertness;
-	bool saw_strange; /* a file or a program, since the last drain */
 	struct call_counter *call_counter; /* NULL unless the event is a call */
-	struct wait_timer *wait_timer; /* NULL in cpu mode */
-	struct wait_ledger wait_ledger;
-	_Atomic(uint64_t) swept_count;
+	struct wait_timer *wait_timer; /* NULL unless the mode has waits */
+	struct intake intake;
+	_Atomic(uint64_t) prompt_until_ns[PROMPTNESS_COUNT];
+	size_t loading_peak_bytes;
 
 	pthread_mutex_t lock; /* keeps the supervisor from starting events that are being stopped */
 	struct supervisor *supervisor;
 	bool is_sampling;
 	uint64_t next_check_ns;
-	uint32_t weight, earlier_weight;
-	uint64_t weight_since_ns;
 	struct rate_mark last_slice;
-
-	struct event_list arrivals; /* not samples, and not shown to the observer yet */
-	struct event_list lifecycle_arrivals;
-	struct inbox inbox;
-	struct pending pending;
-	struct fp_counts fp_counts;
-	struct stack_pages stack_pages;
-	bool is_crowded;
-	_Atomic(uint64_t) prompt_until_ns[PROMPTNESS_COUNT];
-	struct watermark observed; /* the observer has seen all events up to this time */
-	uint64_t lifecycle_losses, last_drain_ns, gaps;
-	size_t loading_peak_bytes;
 };
-
-static int take_lifecycle_record(void *context, struct cursor record)
-{
-	struct capture *capture = context;
-	struct event *event = decode_lifecycle(record);
-
-	if (!event)
-		return -EBADMSG;
-	vector_push(&capture->lifecycle_arrivals, event);
-	return 0;
-}
-
-static void take_sample(struct capture *capture, struct event *event, struct stack_key key)
-{
-	if (event->sample.wait.is_swept)
-		capture->swept_count++;
-	if (!pending_add(&capture->pending, event))
-		return;
-	if (capture->options.wants_services || event->sample.cgroup_name ||
-	    event->sample.wait.is_swept)
-		capture->observer.see(capture->observer.context, event, true);
-	if (event->sample.wait.id)
-		return;
-	if (!capture->call_counter)
-		event->sample.weight = event->time_ns >= capture->weight_since_ns
-					       ? capture->weight
-					       : capture->earlier_weight;
-	if (key.low)
-		fp_counts_await(&capture->fp_counts, key, event);
-}
-
-static void take_event(struct capture *capture, struct event *event, struct stack_key key)
-{
-	if (event->type == EVENT_SAMPLE)
-		take_sample(capture, event, key);
-	else
-		pending_add(&capture->pending, event);
-}
-
-static int take_record(void *context, struct cursor record)
-{
-	struct capture *capture = context;
-	size_t max_frames = programs_max_chain_frames(capture->programs);
-	struct stack_key key = { 0 };
-	struct event *event;
-
-	if (stack_pages_is_page(record))
-		return stack_pages_add(&capture->stack_pages, record) ? 0 : -EBADMSG;
-	if (wait_ledger_is_report(record))
-		event = wait_ledger_decode(record);
-	else if (change_decode_is_notice(record))
-		event = change_decode_notice(record);
-	else
-		event = decode_sample(
-			stack_pages_join(&capture->stack_pages, record, !capture->is_crowded),
-			max_frames, &key);
-	if (!event)
-		return -EBADMSG;
-	take_event(capture, event, key);
-	return 0;
-}
-
-static int open_rings(struct capture *capture, struct error *err)
-{
-	struct ring_reader reader = { take_lifecycle_record, take_record, capture };
-	int rc = rings_open(capture->programs, reader, &capture->rings, err);
-
-	return rc < 0 ? rc
-		      : side_band_open(rings_epoll_fd(capture->rings), &capture->side_band, err);
-}
 
 static void avoid_unsafe_reads(struct capture_options *options)
 {
@@ -171,8 +73,6 @@ static int prepare_for_waits(struct capture *capture, struct error *err)
 		wait_timer_choose_cpus(capture->wait_timer, &capture->cpus);
 	if (rc == 0 && wait_timer_check_sweeps(capture->wait_timer, &lack) < 0)
 		log_warning("%s", lack.text);
-	capture->wait_ledger = wait_ledger_make(programs_max_wait_threads(capture->programs),
-						capture->options.min_wait_ns);
 	return rc;
 }
 
@@ -181,12 +81,9 @@ int capture_new(const struct capture_options *options, struct capture **out, str
 	AUTO(capture_free) struct capture *capture = xzalloc(sizeof(*capture));
 
 	pthread_mutex_init(&capture->lock, NULL);
-	watermark_init(&capture->observed);
-	inbox_init(&capture->inbox);
 	capture->options = *options;
 	avoid_unsafe_reads(&capture->options);
-	capture->alertness = alertness_make(&capture->options);
-	capture->last_drain_ns = clock_now_ns();
+	intake_init(&capture->intake, &capture->options);
 	cpu_choice_init(&capture->cpus, &options->filter);
 	cpu_choice_keep_off_isolated(&capture->cpus);
 
@@ -197,7 +94,7 @@ int capture_new(const struct capture_options *options, struct capture **out, str
 	if (rc == 0)
 		rc = sampling_choose_event(capture->sampling, capture->programs, err);
 	if (rc == 0)
-		rc = open_rings(capture, err);
+		rc = intake_open(&capture->intake, capture->programs, err);
 	if (rc == 0)
 		rc = programs_attach_lifecycle(capture->programs, err);
 	if (rc == 0 && capture_mode_has_waits(options->mode))
@@ -210,7 +107,7 @@ int capture_new(const struct capture_options *options, struct capture **out, str
 		call_counter_choose_cpus(capture->call_counter, &capture->cpus);
 	capabilities_warn_of_common_lacks();
 	capture->supervisor = supervisor_new(capture->programs, capture->sampling,
-					     capture->side_band, &capture->cpus);
+					     capture->intake.side_band, &capture->cpus);
 	*out = TAKE(capture);
 	return 0;
 }
@@ -223,22 +120,11 @@ void capture_free(struct capture *capture)
 		wait_timer_free(capture->wait_timer);
 	if (capture->call_counter)
 		call_counter_free(capture->call_counter);
-	wait_ledger_done(&capture->wait_ledger);
 	if (capture->sampling)
 		sampling_free(capture->sampling);
-	if (capture->side_band)
-		side_band_free(capture->side_band);
-	if (capture->rings)
-		rings_free(capture->rings);
+	intake_done(&capture->intake);
 	if (capture->programs)
 		programs_free(capture->programs);
-	fp_counts_done(&capture->fp_counts);
-	stack_pages_done(&capture->stack_pages);
-	event_list_done(&capture->arrivals);
-	event_list_done(&capture->lifecycle_arrivals);
-	event_list_done(&capture->pending.events);
-	watermark_done(&capture->observed);
-	inbox_done(&capture->inbox);
 	cpu_choice_done(&capture->cpus);
 	pthread_mutex_destroy(&capture->lock);
 	free(capture);
@@ -286,12 +172,12 @@ struct probe_programs capture_probe_programs(const struct capture *capture)
 
 void capture_add_events(struct capture *capture, struct event_list *events)
 {
-	inbox_put(&capture->inbox, events);
+	inbox_put(&capture->intake.inbox, events);
 }
 
 void capture_set_observer(struct capture *capture, struct capture_observer observer)
 {
-	capture->observer = observer;
+	capture->intake.observer = observer;
 }
 
 void capture_want_sampler(struct capture *capture, unsigned int number, sampler_object *object)
@@ -314,11 +200,10 @@ int capture_start(struct capture *capture, struct error *err)
 	capture->is_sampling = true;
 	if (capture->wait_timer) {
 		wait_timer_start(capture->wait_timer);
-		/* The drain may be asleep already, and a wait that ends before the sweep is missed.
-		 */
+		/* The drain may be asleep, and a wait that ends before the sweep is missed. */
 		capture_interrupt(capture);
 	}
-	return sampling_enable(capture->sampling, capture->side_band, err);
+	return sampling_enable(capture->sampling, capture->intake.side_band, err);
 }
 
 void capture_stop(struct capture *capture)
@@ -331,98 +216,9 @@ void capture_stop(struct capture *capture)
 	programs_await_runs(capture->programs);
 }
 
-static void show(struct capture *capture, struct event *event)
-{
-	const struct capture_filter *filter = &capture->options.filter;
-	bool all_selected = !filter->comm_glob_count && !filter->cgroup_path_count;
-
-	if (event->type == EVENT_MAPPING)
-		programs_note_new_mapping(capture->programs, event->pid);
-	if (event->type == EVENT_GAP) {
-		programs_unfollow_all(capture->programs);
-		capture->gaps++;
-	}
-
-	bool selected = all_selected || programs_is_followed(capture->programs, event->pid);
-	if (!capture->observer.see(capture->observer.context, event, selected))
-		return;
-	capture->saw_strange = true;
-	if (event->type == EVENT_MAPPING)
-		programs_note_strange_file(capture->programs, event->pid);
-}
-
-/* Drops the arrivals that concern other processes. The rest become pending, and are shown. */
-static void observe(struct capture *capture)
-{
-	struct event_list *events = &capture->pending.events;
-	struct event *gap = NULL; /* in place of those that found no room */
-
-	vector_for_each(entry, &capture->arrivals) {
-		struct event *event = *entry;
-		bool from_side_band =
-			event->type == EVENT_MAPPING || event->type == EVENT_EXEC_BEGIN;
-
-		if (from_side_band && !programs_is_candidate(capture->programs, event->pid)) {
-			event_release(event);
-			continue;
-		}
-		if (event->type == EVENT_CODE_IN_USE && !event->lifecycle.root.inode) {
-			show(capture, event);
-			event_release(event);
-		} else if (pending_add(&capture->pending, event)) {
-			show(capture, event);
-		} else {
-			gap = events->items[events->count - 1];
-		}
-	}
-	capture->arrivals.count = 0;
-	if (gap)
-		show(capture, gap);
-}
-
-static int drain(struct capture *capture, struct error *err)
-{
-	uint64_t start_ns = clock_now_ns();
-	/* Read first and shown last, so that the mappings before each of them have been shown. */
-	int rc = rings_read_lifecycle(capture->rings);
-	size_t side_band_records = side_band_drain(capture->side_band, &capture->arrivals);
-
-	vector_for_each(event, &capture->lifecycle_arrivals)
-		vector_push(&capture->arrivals, *event);
-	capture->lifecycle_arrivals.count = 0;
-
-	uint64_t losses = programs_lifecycle_losses(capture->programs);
-	if (losses != capture->lifecycle_losses)
-		vector_push(&capture->arrivals,
-			    event_new_gap(capture->last_drain_ns, clock_now_ns()));
-	capture->lifecycle_losses = losses;
-	capture->last_drain_ns = start_ns;
-	observe(capture);
-	watermark_raise(&capture->observed, start_ns);
-	alertness_note(&capture->alertness, side_band_records, capture->saw_strange, start_ns);
-	side_band_set_muted(capture->side_band, !capture->alertness.is_alert);
-	capture->saw_strange = false;
-
-	struct event_list others = inbox_take(&capture->inbox);
-	vector_for_each(event, &others)
-		take_event(capture, *event, (struct stack_key){ 0 });
-	vector_done(&others);
-	if (rc == 0)
-		rc = rings_read_samples(capture->rings);
-	return rc < 0 ? error_sys(err, rc, "read the BPF rings") : 0;
-}
-
-/* A sweep discovers processes, perhaps more than the ring holds. */
-static int drain_during_sweep(void *capture)
-{
-	struct error err;
-
-	return drain(capture, &err);
-}
-
 static int sweep_if_needed(struct capture *capture, bool is_last, struct error *err)
 {
-	struct sweep_reader reader = { take_record, drain_during_sweep, capture };
+	struct sweep_reader reader = intake_sweep_reader(&capture->intake);
 	int rc = is_last ? wait_timer_finish(capture->wait_timer, reader)
 			 : wait_timer_tick(capture->wait_timer, reader);
 
@@ -434,41 +230,17 @@ static uint64_t sweep_due_ns(const struct capture *capture)
 	return capture->wait_timer ? wait_timer_due_ns(capture->wait_timer) : UINT64_MAX;
 }
 
-static int cut_batch(struct capture *capture, uint64_t horizon_ns, struct event_list *batch,
-		     struct error *err)
-{
-	bool counted = capture->options.unwind == UNWIND_FRAME_POINTERS;
-	uint64_t switch_ns = clock_now_ns();
-	int repeat_map_fd = counted ? programs_switch_repeat_map(capture->programs) : -1;
-	int rc = drain(capture, err);
-
-	if (counted) {
-		int collect_rc = fp_counts_collect(&capture->fp_counts, repeat_map_fd, switch_ns);
-		if (collect_rc < 0)
-			rc = error_sys(err, collect_rc, "read the counts of stacks");
-	}
-
-	pending_cut(&capture->pending, horizon_ns, batch);
-	vector_for_each(event, batch)
-		wait_ledger_enter(&capture->wait_ledger, *event);
-	return rc;
-}
-
 static int supervise(struct capture *capture, struct error *err)
 {
-	uint64_t gaps = capture->gaps;
-
 	capture->next_check_ns = clock_now_ns() + SUPERVISOR_INTERVAL_NS;
-	stack_pages_tidy(&capture->stack_pages);
+	stack_pages_tidy(&capture->intake.stack_pages);
 	if (capture->call_counter && capture->options.mode == MODE_CPU)
 		call_counter_check(capture->call_counter);
 	LOCK_SCOPE(&capture->lock);
 	int rc = capture->is_sampling
-			 ? supervisor_check(capture->supervisor, &capture->arrivals, err)
+			 ? supervisor_check(capture->supervisor, &capture->intake.arrivals, err)
 			 : 0;
-	observe(capture);
-	/* A new CPU's gap is no overflow. */
-	capture->gaps = gaps;
+	intake_observe_supervisor(&capture->intake);
 	return rc;
 }
 
@@ -487,7 +259,7 @@ static uint64_t chore_due_ns(const struct capture *capture)
 {
 	uint64_t due_ns = MIN(capture->next_check_ns, sweep_due_ns(capture));
 
-	return MIN(due_ns, capture->alertness.due_ns);
+	return MIN(due_ns, capture->intake.alertness.due_ns);
 }
 
 int capture_next_batch(struct capture *capture, uint64_t latest_ns, struct event_list *batch,
@@ -495,17 +267,17 @@ int capture_next_batch(struct capture *capture, uint64_t latest_ns, struct event
 {
 	uint64_t start_ns = clock_now_ns(), now_ns = start_ns;
 
-	while (capture->pending.new_bytes < CAPTURE_BATCH_BYTES) {
+	while (capture->intake.pending.new_bytes < CAPTURE_BATCH_BYTES) {
 		uint64_t due_ns = MIN(batch_due_ns(capture, start_ns), latest_ns);
 		if (now_ns >= due_ns)
 			break;
 
 		uint64_t until_ns = MIN(due_ns, MAX(now_ns, chore_due_ns(capture)));
-		int rc = rings_wait(capture->rings, until_ns - now_ns, err);
+		int rc = rings_wait(capture->intake.rings, until_ns - now_ns, err);
 		if (rc > 0)
 			break;
 		if (rc == 0)
-			rc = drain(capture, err);
+			rc = intake_drain(&capture->intake, err);
 		if (rc == 0 && clock_now_ns() >= capture->next_check_ns)
 			rc = supervise(capture, err);
 		if (rc == 0 && clock_now_ns() >= sweep_due_ns(capture))
@@ -515,27 +287,27 @@ int capture_next_batch(struct capture *capture, uint64_t latest_ns, struct event
 		now_ns = clock_now_ns();
 	}
 	*horizon_ns = clock_now_ns() - CAPTURE_SETTLING_NS;
-	return cut_batch(capture, *horizon_ns, batch, err);
+	return intake_cut(&capture->intake, *horizon_ns, batch, err);
 }
 
 void capture_set_crowded(struct capture *capture, bool is_crowded)
 {
-	capture->is_crowded = is_crowded;
+	capture->intake.is_crowded = is_crowded;
 }
 
 void capture_interrupt(struct capture *capture)
 {
-	rings_interrupt(capture->rings);
+	rings_interrupt(capture->intake.rings);
 }
 
 static bool await_observer(void *context, uint64_t time_ns)
 {
 	struct capture *capture = context;
 
-	if (watermark_await(&capture->observed, time_ns, 0))
+	if (watermark_await(&capture->intake.observed, time_ns, 0))
 		return true;
 	capture_interrupt(capture);
-	return watermark_await(&capture->observed, time_ns, NS_PER_S);
+	return watermark_await(&capture->intake.observed, time_ns, NS_PER_S);
 }
 
 static void be_prompt(void *context, enum promptness promptness, uint64_t until_ns)
@@ -589,9 +361,14 @@ static int sweep_heap(void *context, live_block_visitor *keep, void *keep_contex
 
 struct event_source capture_as_source(struct capture *capture)
 {
-	return (struct event_source){ capture,	      await_observer,  be_prompt,
-				      exclude_cgroup, add_script_file, forget_script_code,
-				      teach_stack,    sweep_heap };
+	return (struct event_source){ .context = capture,
+				      .await = await_observer,
+				      .be_prompt = be_prompt,
+				      .exclude_cgroup = exclude_cgroup,
+				      .add_script_file = add_script_file,
+				      .forget_script_code = forget_script_code,
+				      .teach_stack = teach_stack,
+				      .sweep_heap = sweep_heap };
 }
 
 void capture_set_weight(struct capture *capture, uint32_t weight)
@@ -602,17 +379,15 @@ void capture_set_weight(struct capture *capture, uint32_t weight)
 		wait_timer_set_weight(capture->wait_timer, weight);
 	if (capture->call_counter)
 		call_counter_set_weight(capture->call_counter, weight);
-	capture->earlier_weight = capture->weight;
-	capture->weight = weight;
-	capture->weight_since_ns = clock_now_ns();
+	intake_set_weight(&capture->intake, weight);
 }
 
 int capture_last_batch(struct capture *capture, struct event_list *batch, struct error *err)
 {
 	int rc = capture->wait_timer ? sweep_if_needed(capture, true, err) : 0;
-	int cut_rc = cut_batch(capture, UINT64_MAX, batch, err);
+	int cut_rc = intake_cut(&capture->intake, UINT64_MAX, batch, err);
 
-	watermark_raise(&capture->observed, UINT64_MAX);
+	watermark_raise(&capture->intake.observed, UINT64_MAX);
 	return cut_rc < 0 ? cut_rc : rc;
 }
 
@@ -622,14 +397,16 @@ void capture_count(const struct capture *capture, struct account *account)
 
 	account->lost[LOSS_HEAP_FULL] =
 		capture->call_counter ? call_counter_blocks_without_room(capture->call_counter) : 0;
-	account->taken = total.taken + capture->inbox.samples + account->lost[LOSS_HEAP_FULL];
+	account->taken =
+		total.taken + capture->intake.inbox.samples + account->lost[LOSS_HEAP_FULL];
 	account->lost[LOSS_RING_FULL] = total.ring_full;
-	account->lost[LOSS_BACKLOG] = capture->pending.dropped_samples + capture->fp_counts.orphans;
+	account->lost[LOSS_BACKLOG] =
+		capture->intake.pending.dropped_samples + capture->intake.fp_counts.orphans;
 	if (!capture->wait_timer)
 		return;
 
 	struct wait_cpu waits = wait_timer_totals(capture->wait_timer);
-	account->taken += waits.taken + capture->swept_count;
+	account->taken += waits.taken + capture->intake.swept_count;
 	account->lost[LOSS_RING_FULL] += waits.ring_full;
 }
 
@@ -683,7 +460,7 @@ void capture_describe(struct capture *capture, struct summary *summary)
 	if (capture->call_counter)
 		call_counter_describe(capture->call_counter, &summary->calls);
 	summary->calls.are_counted = capture->call_counter && capture->options.mode == MODE_CPU;
-	summary->tracking_gaps = capture->gaps;
+	summary->tracking_gaps = capture->intake.gaps;
 	summary->unwind = xstrdup(capture->options.unwind == UNWIND_FULL ? "full" : "fp");
 }
 
