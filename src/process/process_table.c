@@ -3,11 +3,11 @@
 #include "base/memory_budget.h"
 #include "base/table.h"
 #include "proc/vdso.h"
+#include "process/mapping_tracker.h"
 #include "process/unmap_watch.h"
 
 /* The exit is announced before the work of it, which is sampled too. */
 #define AFTERLIFE_NS (50 * NS_PER_MS)
-#define SNAPSHOT_INTERVAL_NS NS_PER_S
 #define MAX_URGENT_UNMAP_LOOKS 8
 #define READ_AHEAD_EVENTS 512
 #define INIT_PID 1 /* its children are services, and have nothing in common */
@@ -22,9 +22,7 @@ struct process_table {
 	struct process_listener listener;
 	struct binary *vdso;
 	struct table by_pid;
-	uint64_t gap_end_ns;
-	pthread_mutex_t refresh_lock;
-	size_t grown_bytes; /* of address spaces, since their sum was looked at */
+	struct mapping_tracker mappings;
 };
 
 struct process_table *process_table_new(struct file_store *store, struct lookahead *lookahead,
@@ -35,7 +33,7 @@ struct process_table *process_table_new(struct file_store *store, struct lookahe
 	table->store = store;
 	table->lookahead = lookahead;
 	table->listener = listener;
-	pthread_mutex_init(&table->refresh_lock, NULL);
+	mapping_tracker_init(&table->mappings, store, lookahead);
 	table->vdso = vdso_open_own();
 	table->by_pid = TABLE_OF(pid_t, struct process *);
 	return table;
@@ -45,41 +43,10 @@ void process_table_free(struct process_table *table)
 {
 	process_table_retire_all(table);
 	table_done(&table->by_pid);
-	pthread_mutex_destroy(&table->refresh_lock);
+	mapping_tracker_done(&table->mappings);
 	if (table->vdso)
 		binary_free(table->vdso);
 	free(table);
-}
-
-static void drop_early_snapshot(struct process *process)
-{
-	if (process->early_snapshot)
-		job_release(&TAKE(process->early_snapshot)->job);
-}
-
-static void add_region(struct process_table *table, struct process *process, struct region region)
-{
-	table->grown_bytes += address_space_map(&process->space, region);
-	process->mappings_added++;
-	process->files_added += region.claim != NULL;
-	process->has_put_off_files |= region.claim && region.claim->is_put_off;
-	process->unmap_urgency = UNMAP_URGENCY_UNKNOWN;
-}
-
-static void forget_mappings(struct process *process)
-{
-	drop_early_snapshot(process);
-	address_space_clear(&process->space);
-	process->knows_moved_text = false;
-	job_release(TAKE(process->unmap_look));
-	process->knows_all_mappings = false;
-	process->has_inherited_files = false;
-	process->awaits_executable = false;
-}
-
-static void end_flood(struct process *process)
-{
-	process->blurred_until_ns = process->hidden_start = process->hidden_end = 0;
 }
 
 static void end_program(struct process_table *table, struct process *process)
@@ -88,12 +55,8 @@ static void end_program(struct process_table *table, struct process *process)
 		table->listener.retired(table->listener.context, process);
 	process->samples = 0;
 	process->knows_exec_count = false;
-	process->next_snapshot_ns = 0;
-	process->text_watch = (struct text_watch){ 0 };
 	root_leave(TAKE(process->first_root));
-	end_flood(process);
-	file_claim_release(TAKE(process->executable));
-	forget_mappings(process);
+	mapping_tracker_end_program(process);
 }
 
 static void retire(struct process_table *table, struct process *process)
@@ -118,7 +81,7 @@ static void retire_older(struct process_table *table, uint64_t time_ns, bool onl
 	vector_done(&old);
 }
 
-struct process *process_table_find(const struct process_table *table, pid_t pid)
+static struct process *find(const struct process_table *table, pid_t pid)
 {
 	struct process **process = table_find(&table->by_pid, &pid);
 
@@ -129,7 +92,7 @@ struct process *process_table_find(const struct process_table *table, pid_t pid)
 static struct process *identify(struct process_table *table, const struct event *event,
 				uint64_t start_time_ns)
 {
-	struct process *process = process_table_find(table, event->pid);
+	struct process *process = find(table, event->pid);
 
 	if (process && start_time_ns && process->start_time_ns &&
 	    process->start_time_ns != start_time_ns)
@@ -182,78 +145,6 @@ static struct process *identify_by_lifecycle(struct process_table *table, const 
 	return process;
 }
 
-static bool wait_for_snapshot(struct snapshot *snapshot)
-{
-	return job_wait(&snapshot->job) >= 0 && snapshot->rc >= 0;
-}
-
-static bool is_copy(const struct region *region)
-{
-	return region->is_copy;
-}
-
-static bool may_be_copy(const struct region *region)
-{
-	return region->may_be_copy;
-}
-
-/* What is known of moved text stays, unless the snapshot has compared it again. */
-static void adopt_region(struct process_table *table, struct process *process,
-			 const struct snapshot *snapshot, struct region region)
-{
-	bool was_compared = snapshot->seeks_moved_text && !snapshot->is_undecided;
-
-	if (region.may_be_copy && !was_compared &&
-	    address_space_has_within(process->space, region.start, region.end, is_copy))
-		return;
-	if (region.may_be_copy && !snapshot->seeks_moved_text)
-		region.may_be_copy = address_space_has_within(process->space, region.start,
-							      region.end, may_be_copy);
-	add_region(table, process, region);
-}
-
-static void adopt_snapshot(struct process_table *table, struct process *process,
-			   const struct snapshot *snapshot)
-{
-	if (address_space_is_full(process->space)) {
-		address_space_clear(&process->space);
-		process->text_watch.is_wanted = true;
-	}
-	vector_for_each(region, &snapshot->regions)
-		adopt_region(table, process, snapshot, *region);
-	process->knows_moved_text |= snapshot->seeks_moved_text;
-	if (snapshot->seeks_moved_text)
-		text_watch_note_look(&process->text_watch, snapshot->is_undecided,
-				     snapshot->finished_ns);
-	if (!process->executable)
-		process->executable = file_claim_hold(snapshot->executable);
-	process->knows_all_mappings = true;
-	process->has_inherited_files = false;
-}
-
-/* Returns 0, or the time of the first sample for which another try could succeed. */
-static uint64_t take_snapshot(struct process_table *table, struct process *process,
-			      struct snapshot *snapshot, uint64_t time_ns)
-{
-	if (!wait_for_snapshot(snapshot))
-		return clock_now_ns();
-
-	uint64_t retry_ns = lookahead_rewind(table->lookahead, snapshot, time_ns);
-
-	LOCK_SCOPE(&table->refresh_lock);
-	if (!retry_ns)
-		adopt_snapshot(table, process, snapshot);
-	return retry_ns;
-}
-
-static bool may_refresh(const struct process_table *table, const struct process *process,
-			uint64_t time_ns)
-{
-	uint64_t due_ns = MIN(process->next_snapshot_ns, process->blurred_until_ns ?: UINT64_MAX);
-
-	return time_ns >= MAX(due_ns, table->gap_end_ns) && !process->has_exited;
-}
-
 static bool has_user_stack(const struct event *event)
 {
 	return event->type == EVENT_SAMPLE && sample_has_user_stack(&event->sample);
@@ -262,14 +153,9 @@ static bool has_user_stack(const struct event *event)
 /* Returns whether it started one. */
 static bool start_early_snapshot(struct process_table *table, const struct event *event)
 {
-	struct process *process =
-		has_user_stack(event) ? process_table_find(table, event->pid) : NULL;
+	struct process *process = has_user_stack(event) ? find(table, event->pid) : NULL;
 
-	if (!process || process->knows_all_mappings || process->early_snapshot ||
-	    !may_refresh(table, process, event->time_ns))
-		return false;
-	process->early_snapshot = snapshot_start(table->store, process->pid);
-	return true;
+	return process && mapping_tracker_read_early(&table->mappings, process, event->time_ns);
 }
 
 void process_table_read_ahead(struct process_table *table, struct event *const *events,
@@ -281,51 +167,9 @@ void process_table_read_ahead(struct process_table *table, struct event *const *
 		start_early_snapshot(table, events[i]);
 }
 
-static bool refresh(struct process_table *table, struct process *process, uint64_t time_ns,
-		    bool seeks_moved_text)
-{
-	/* One that is older than the sample would bring back mappings that are gone. */
-	if (process->early_snapshot && process->early_snapshot->started_ns < time_ns)
-		drop_early_snapshot(process);
-	if (!may_refresh(table, process, time_ns))
-		return false;
-
-	struct snapshot *snapshot = TAKE(process->early_snapshot);
-
-	if (!snapshot)
-		snapshot = (seeks_moved_text ? snapshot_start : snapshot_start_plain)(table->store,
-										      process->pid);
-
-	AUTO(job_release) struct job *job = &snapshot->job;
-	uint64_t retry_ns = take_snapshot(table, process, snapshot, time_ns);
-
-	process->next_snapshot_ns = retry_ns ?: clock_now_ns() + SNAPSHOT_INTERVAL_NS;
-	if (time_ns >= process->blurred_until_ns)
-		end_flood(process);
-	else
-		process->knows_all_mappings = false;
-	return !retry_ns;
-}
-
 bool process_table_refresh(struct process_table *table, struct process *process, uint64_t time_ns)
 {
-	return refresh(table, process, time_ns, !process->knows_moved_text);
-}
-
-static bool may_seek_moved_text(const struct process_table *table, const struct process *process,
-				const struct event *sample)
-{
-	return text_watch_has_doubt(&process->text_watch, process->space, &sample->sample) &&
-	       sample->time_ns >= MAX(table->gap_end_ns, process->text_watch.next_look_ns) &&
-	       !process->has_exited;
-}
-
-static void seek_moved_text(struct process_table *table, struct process *process, uint64_t time_ns)
-{
-	process->text_watch.awaits_move = false;
-	process->next_snapshot_ns = 0;
-	if (!refresh(table, process, time_ns, true))
-		text_watch_note_look(&process->text_watch, true, clock_now_ns());
+	return mapping_tracker_refresh(&table->mappings, process, time_ns);
 }
 
 static bool wait_for_file(const void *context, const struct region *region)
@@ -342,17 +186,10 @@ void process_table_wait_for_files(const struct process *process)
 
 void process_table_preload(struct process_table *table, pid_t pid)
 {
-	const struct event now = { .pid = pid, .time_ns = clock_now_ns() };
-	struct process *process = identify(table, &now, 0);
-	struct snapshot *snapshot = snapshot_start(table->store, pid);
-	AUTO(job_release) struct job *job = &snapshot->job;
+	struct event seen = { EVENT_CODE_IN_USE, pid, clock_now_ns(), .lifecycle.tid = pid };
+	struct process *process = identify(table, &seen, 0);
 
-	/* No events reach the lookahead yet, so waiting for them would only delay the start. */
-	if (wait_for_snapshot(snapshot)) {
-		struct event seen = { EVENT_CODE_IN_USE, pid, now.time_ns,
-				      .lifecycle = { .root = snapshot->root, .tid = pid } };
-
-		adopt_snapshot(table, process, snapshot);
+	if (mapping_tracker_preload(&table->mappings, process, &seen.lifecycle.root)) {
 		/* It may leave this root before its first sample. */
 		lookahead_see(table->lookahead, &seen, true);
 		note_root(table, process, &seen);
@@ -363,80 +200,15 @@ void process_table_preload(struct process_table *table, pid_t pid)
 	process_table_wait_for_files(process);
 }
 
-static bool is_file_within(const void *context, const struct region *region)
-{
-	const struct mapping_event *blur = context;
-
-	return region->claim && region->start < blur->end && blur->start < region->end;
-}
-
-static bool is_region_of(const void *blur, const struct region *region)
-{
-	return region->start == ((const struct mapping_event *)blur)->start;
-}
-
-/* A blur is taken for generated code, unless a file may lie in it. Then nothing is known there. */
-static void apply_blur(struct process_table *table, struct process *process,
-		       const struct mapping_event *blur)
-{
-	if (blur->inode || address_space_has(process->space, is_file_within, blur)) {
-		process->hidden_start = MIN(process->hidden_start ?: blur->start, blur->start);
-		process->hidden_end = MAX(process->hidden_end, blur->end);
-	}
-	add_region(table, process, region_of_mapping(blur, NULL));
-	if (blur->start < process->hidden_end && process->hidden_start < blur->end)
-		address_space_remove(&process->space, is_region_of, blur);
-	process->knows_all_mappings = false;
-	process->blurred_until_ns = MAX(process->blurred_until_ns, blur->blurred_until_ns);
-}
-
-static void apply_region(struct process_table *table, struct process *process,
-			 const struct event *event, struct file_claim *claim)
-{
-	struct region region = region_of_mapping(&event->mapping, claim);
-
-	region.may_be_copy = text_watch_see(&process->text_watch, process->space, &event->mapping);
-	add_region(table, process, region);
-	if (!moved_text_is_likely(&event->mapping) || !text_watch_is_eager(&process->text_watch))
-		return;
-
-	struct snapshot *snapshot = lookahead_take_text_look(table->lookahead, event);
-	if (snapshot) {
-		take_snapshot(table, process, snapshot, event->time_ns);
-		job_release(&snapshot->job);
-	}
-}
-
-static void apply_mapping(struct process_table *table, const struct event *event)
-{
-	struct process *process = identify(table, event, 0);
-	struct file_claim *claim =
-		event->early_job ? CONTAINER_OF(event->early_job, struct file_claim, job) : NULL;
-
-	/* What was lost may have replaced it, and a later snapshot will have it if not. */
-	if (event->time_ns < table->gap_end_ns)
-		return;
-	if (address_space_is_full(process->space))
-		forget_mappings(process);
-	if (event->mapping.blurred_until_ns)
-		apply_blur(table, process, &event->mapping);
-	else
-		apply_region(table, process, event, claim);
-	if (claim && process->awaits_executable) {
-		process->executable = file_claim_hold(claim);
-		process->awaits_executable = false;
-	}
-}
-
 static void apply_fork(struct process_table *table, const struct event *event)
 {
-	struct process *previous = process_table_find(table, event->pid);
+	struct process *previous = find(table, event->pid);
 
 	if (previous)
 		retire(table, previous);
 
 	struct process *child = identify_by_lifecycle(table, event);
-	const struct process *parent = process_table_find(table, event->lifecycle.parent_pid);
+	const struct process *parent = find(table, event->lifecycle.parent_pid);
 
 	if (event->lifecycle.parent_pid != INIT_PID)
 		child->family = parent ? parent->family : event->lifecycle.parent_pid;
@@ -458,7 +230,7 @@ static void apply_exec_begin(struct process_table *table, const struct event *ev
 	struct process *process = identify(table, event, 0);
 
 	end_program(table, process);
-	process->knows_all_mappings = event->time_ns >= table->gap_end_ns;
+	process->knows_all_mappings = event->time_ns >= table->mappings.gap_end_ns;
 	process->awaits_executable = process->knows_moved_text = process->knows_all_mappings;
 }
 
@@ -474,9 +246,9 @@ static void apply_exit(struct process_table *table, const struct event *event)
 /* Nobody knows who was affected, so every process is read again when it is next sampled. */
 static void apply_gap(struct process_table *table, const struct event *event)
 {
-	table->gap_end_ns = MAX(table->gap_end_ns, event->gap_end_ns);
+	table->mappings.gap_end_ns = MAX(table->mappings.gap_end_ns, event->gap_end_ns);
 	table_for_each(struct process *, process, &table->by_pid) {
-		forget_mappings(*process);
+		mapping_tracker_forget(*process);
 		(*process)->next_snapshot_ns = 0;
 	}
 }
@@ -505,7 +277,7 @@ bool process_table_evict(struct process_table *table, size_t bytes)
 	for (size_t i = 0; i < mapped.count && freed < bytes; i++) {
 		if (address_space_sharers(mapped.items[i]->space) == 1)
 			freed += own_bytes(mapped.items[i]);
-		forget_mappings(mapped.items[i]);
+		mapping_tracker_forget(mapped.items[i]);
 	}
 	vector_done(&mapped);
 	return freed;
@@ -516,7 +288,7 @@ static void bound_spaces(struct process_table *table)
 {
 	size_t large_bytes = 0;
 
-	if (table->grown_bytes < GROWTH_BETWEEN_LOOKS)
+	if (table->mappings.grown_bytes < GROWTH_BETWEEN_LOOKS)
 		return;
 	table_for_each(struct process *, entry, &table->by_pid) {
 		struct process *process = *entry;
@@ -524,16 +296,16 @@ static void bound_spaces(struct process_table *table)
 		if (address_space_memory_bytes(process->space) < LARGE_SPACE_BYTES)
 			continue;
 		if (process->has_exited)
-			forget_mappings(process);
+			mapping_tracker_forget(process);
 		large_bytes += own_bytes(process);
 	}
 
 	size_t excess = large_bytes - MIN(large_bytes, MAX_LARGE_SPACES_BYTES);
 	if (!memory_budget_measure_room())
-		excess = MAX(excess, table->grown_bytes);
+		excess = MAX(excess, table->mappings.grown_bytes);
 	if (excess)
 		process_table_evict(table, excess);
-	table->grown_bytes = 0;
+	table->mappings.grown_bytes = 0;
 }
 
 void process_table_apply(struct process_table *table, const struct event *event)
@@ -541,7 +313,7 @@ void process_table_apply(struct process_table *table, const struct event *event)
 	bound_spaces(table);
 	switch (event->type) {
 	case EVENT_MAPPING:
-		apply_mapping(table, event);
+		mapping_tracker_apply(&table->mappings, identify(table, event, 0), event);
 		break;
 	case EVENT_FORK:
 		apply_fork(table, event);
@@ -557,8 +329,8 @@ void process_table_apply(struct process_table *table, const struct event *event)
 		apply_exit(table, event);
 		break;
 	case EVENT_DISCOVERY:
-		take_snapshot(table, identify_by_lifecycle(table, event),
-			      CONTAINER_OF(event->early_job, struct snapshot, job), event->time_ns);
+		mapping_tracker_discover(&table->mappings, identify_by_lifecycle(table, event),
+					 event);
 		break;
 	case EVENT_GAP:
 		apply_gap(table, event);
@@ -571,25 +343,19 @@ void process_table_apply(struct process_table *table, const struct event *event)
 	}
 }
 
-static bool needs_reading(const struct process_table *table, const struct process *process,
-			  const struct event *sample)
-{
-	return (!process->knows_all_mappings && may_refresh(table, process, sample->time_ns)) ||
-	       may_seek_moved_text(table, process, sample);
-}
-
 enum event_reach process_table_reach(const struct process_table *table, const struct event *event)
 {
-	if (event->type == EVENT_GAP || table->grown_bytes >= GROWTH_BETWEEN_LOOKS)
+	if (event->type == EVENT_GAP || table->mappings.grown_bytes >= GROWTH_BETWEEN_LOOKS)
 		return REACH_ALL_PROCESSES;
 	if (event->type != EVENT_SAMPLE)
 		return REACH_OWN_PROCESS;
 
-	const struct process *process = process_table_find(table, event->pid);
+	const struct process *process = find(table, event->pid);
 	bool is_changed =
 		process && (process->start_time_ns != event->sample.start_time_ns ||
 			    process->exec_count != event->sample.exec_count ||
-			    (has_user_stack(event) && needs_reading(table, process, event)));
+			    (has_user_stack(event) &&
+			     mapping_tracker_needs_reading(&table->mappings, process, event)));
 
 	return is_changed ? REACH_OWN_PROCESS : REACH_NONE;
 }
@@ -599,16 +365,13 @@ struct process *process_table_sample(struct process_table *table, const struct e
 	bound_spaces(table);
 
 	const struct sample *sample = &event->sample;
-	bool is_new = !process_table_find(table, event->pid);
+	bool is_new = !find(table, event->pid);
 	struct process *process = identify(table, event, sample->start_time_ns);
 
 	if (has_user_stack(event)) {
 		if (sample->user_stack != USER_STACK_RECORDED)
 			note_exec_count(table, process, sample->exec_count);
-		if (!process->knows_all_mappings)
-			process_table_refresh(table, process, event->time_ns);
-		if (may_seek_moved_text(table, process, event))
-			seek_moved_text(table, process, event->time_ns);
+		mapping_tracker_read_for(&table->mappings, process, event);
 	}
 	/* An exit can take so long that its process has been retired. */
 	if (is_new && sample->user_stack == USER_STACK_IN_EXIT)
@@ -639,7 +402,7 @@ static void watch_for_unmapping(struct process_table *table, uint64_t horizon_ns
 	table_for_each(struct process *, entry, &table->by_pid) {
 		struct process *process = *entry;
 
-		drop_early_snapshot(process); /* unused, it would keep its files open */
+		mapping_tracker_drop_early_read(process); /* unused, it would keep its files open */
 		unmap_watch_finish(process, horizon_ns);
 		if (!process->space || process->has_exited ||
 		    process->last_unmap_look_ns + NS_PER_S / 2 >= horizon_ns)

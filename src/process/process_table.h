@@ -40,9 +40,6 @@ void process_table_preload(struct process_table *table, pid_t pid);
 void process_table_read_ahead(struct process_table *table, struct event *const *events,
 			      size_t count);
 
-/* As of the last event, or NULL. */
-struct process *process_table_find(const struct process_table *table, pid_t pid);
-
 enum event_reach {
 	REACH_NONE,
 	REACH_OWN_PROCESS,
