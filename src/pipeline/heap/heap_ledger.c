@@ -7,32 +7,16 @@
 #include "base/memory_budget.h"
 #include "base/table.h"
 #include "base/threads/thread.h"
-#include "pipeline/heap/mapped_ranges.h"
+#include "pipeline/heap/heap_owners.h"
 #include "profile/heap.h"
 
 #define MAX_BLOCKS (memory_budget_share(4, 64 * MIB) / (2 * sizeof(struct block)))
 #define MAX_RANGES (memory_budget_share(8, 16 * MIB) / (3 * sizeof(struct mapped_range)))
-/* A command's shell ends just after the program that it ran. */
-#define LAST_MOMENT_NS NS_PER_S
 /* A sample is sent just after its block is entered, unless its thread is held up between. */
 #define SAMPLE_PATIENCE_NS (2 * NS_PER_S)
 /* Longer than a stack can wait for its container's name. */
 #define STACK_PATIENCE_NS (20 * NS_PER_S)
 #define GO_MAPPER "runtime.callCgoMmap"
-
-/* One program that a process ran. */
-struct owner {
-	pid_t pid;
-	struct mapped_ranges ranges;
-	uint64_t began_ns; /* with its first block */
-	uint64_t ended_ns; /* or 0 */
-	uint64_t last_bytes; /* in use; set at the finish */
-	size_t block_count;
-	bool is_oom_victim;
-	bool is_tallied;
-	bool is_settled; /* it had ended by the last sweep */
-	bool is_gone; /* and so is its memory */
-};
 
 enum block_kind {
 	BLOCK_ALLOCATED,
@@ -41,7 +25,7 @@ enum block_kind {
 };
 
 struct block {
-	struct owner *owner;
+	struct heap_owner *owner;
 	enum block_kind kind;
 	bool has_stack, was_swept, is_unjudged;
 	uint32_t stack_id;
@@ -53,15 +37,12 @@ struct block {
 
 struct heap_ledger {
 	struct event_source source;
-	VECTOR(struct owner *) owners;
-	struct table latest_owners; /* by pid */
-	size_t range_count;
+	struct heap_owners owners;
 	struct heap_amounts allocated, in_use; /* in the profile */
 	uint64_t unjudged_bytes;
 	uint64_t horizon_ns;
 
 	pthread_mutex_t lock;
-	uint64_t outlived_ns; /* the end, if a chosen process was left */
 	struct table blocks;
 };
 
@@ -70,7 +51,7 @@ struct heap_ledger *heap_ledger_new(struct event_source source)
 	struct heap_ledger *ledger = xzalloc(sizeof(*ledger));
 
 	ledger->source = source;
-	ledger->latest_owners = TABLE_OF(pid_t, struct owner *);
+	heap_owners_init(&ledger->owners);
 	ledger->blocks = TABLE_OF(uint64_t, struct block);
 	pthread_mutex_init(&ledger->lock, NULL);
 	return ledger;
@@ -78,26 +59,10 @@ struct heap_ledger *heap_ledger_new(struct event_source source)
 
 void heap_ledger_free(struct heap_ledger *ledger)
 {
-	vector_for_each(owner, &ledger->owners) {
-		mapped_ranges_done(&(*owner)->ranges);
-		free(*owner);
-	}
-	vector_done(&ledger->owners);
-	table_done(&ledger->latest_owners);
+	heap_owners_done(&ledger->owners);
 	table_done(&ledger->blocks);
 	pthread_mutex_destroy(&ledger->lock);
 	free(ledger);
-}
-
-static struct owner *owner_of(struct heap_ledger *ledger, pid_t pid)
-{
-	struct owner **latest = table_insert(&ledger->latest_owners, &pid, NULL);
-
-	if (!*latest) {
-		*latest = xmemdup(&(struct owner){ .pid = pid }, sizeof(**latest));
-		vector_push(&ledger->owners, *latest);
-	}
-	return *latest;
 }
 
 /* Rounds up or down by the block's number, which is random, so that sums have no bias. */
@@ -113,7 +78,7 @@ static struct block *add_block(struct heap_ledger *ledger, const struct event *e
 	if (ledger->blocks.count >= MAX_BLOCKS)
 		return NULL;
 
-	struct owner *owner = owner_of(ledger, event->pid);
+	struct heap_owner *owner = heap_owners_get(&ledger->owners, event->pid);
 	struct block *block = table_insert(&ledger->blocks, &id, NULL);
 	if (block->owner)
 		block->owner->block_count--;
@@ -144,7 +109,8 @@ static void release(struct heap_ledger *ledger, struct mapped_range part)
 }
 
 /* Returns whether any of it was writable memory that we know of. */
-static bool unmap(struct heap_ledger *ledger, struct owner *owner, uint64_t address, uint64_t size)
+static bool unmap(struct heap_ledger *ledger, struct heap_owner *owner, uint64_t address,
+		  uint64_t size)
 {
 	struct mapped_range part;
 	bool was_known = false;
@@ -157,7 +123,8 @@ static bool unmap(struct heap_ledger *ledger, struct owner *owner, uint64_t addr
 }
 
 /* Gives `range`'s state to the known parts that have the other. Returns how large those are. */
-static uint64_t protect(struct heap_ledger *ledger, struct owner *owner, struct mapped_range range)
+static uint64_t protect(struct heap_ledger *ledger, struct heap_owner *owner,
+			struct mapped_range range)
 {
 	VECTOR(struct mapped_range) parts = { 0 };
 	struct mapped_range part;
@@ -179,7 +146,7 @@ static uint64_t protect(struct heap_ledger *ledger, struct owner *owner, struct 
 }
 
 /* Returns how many bytes the range's block has. */
-static uint64_t change_ranges(struct heap_ledger *ledger, struct owner *owner,
+static uint64_t change_ranges(struct heap_ledger *ledger, struct heap_owner *owner,
 			      const struct heap_change *change, uint64_t block)
 {
 	enum heap_action action = change->action;
@@ -187,7 +154,7 @@ static uint64_t change_ranges(struct heap_ledger *ledger, struct owner *owner,
 				      block,
 				      action == HEAP_RESERVE || action == HEAP_DECOMMIT ||
 					      action == HEAP_FIND_RESERVED };
-	bool has_room = ledger->range_count < MAX_RANGES;
+	bool has_room = ledger->owners.range_count < MAX_RANGES;
 
 	if (action == HEAP_FIND_MAPPED || action == HEAP_FIND_RESERVED) {
 		if (has_room)
@@ -213,12 +180,12 @@ static uint64_t change_ranges(struct heap_ledger *ledger, struct owner *owner,
 static void apply_mapping(struct heap_ledger *ledger, const struct event *event)
 {
 	const struct heap_change *change = &event->heap;
-	struct owner *owner = owner_of(ledger, event->pid);
+	struct heap_owner *owner = heap_owners_get(&ledger->owners, event->pid);
 	size_t count_before = owner->ranges.count;
 	uint64_t id = change->size && ledger->blocks.count < MAX_BLOCKS ? change->block : 0;
 	uint64_t bytes = change_ranges(ledger, owner, change, id);
 
-	ledger->range_count += owner->ranges.count - count_before;
+	ledger->owners.range_count += owner->ranges.count - count_before;
 	if (!id || !bytes)
 		return;
 
@@ -247,7 +214,7 @@ enum heap_verdict heap_ledger_take_sample(struct heap_ledger *ledger, const stru
 	if (!is_tally && (change->action != HEAP_ALLOCATE || !change->size)) {
 		if (table_find(&ledger->blocks, &change->block))
 			return HEAP_FOLLOWED;
-		return ledger->blocks.count < MAX_BLOCKS && ledger->range_count < MAX_RANGES
+		return ledger->blocks.count < MAX_BLOCKS && ledger->owners.range_count < MAX_RANGES
 			       ? HEAP_NOTHING_GAINED
 			       : HEAP_NO_ROOM;
 	}
@@ -264,23 +231,9 @@ enum heap_verdict heap_ledger_take_sample(struct heap_ledger *ledger, const stru
 	return HEAP_FOLLOWED;
 }
 
-static void end_owner(struct heap_ledger *ledger, struct owner *owner, const struct event *event)
-{
-	if (owner->ended_ns)
-		return;
-	owner->ended_ns = event->time_ns;
-	owner->is_oom_victim = event->type == EVENT_EXIT && event->lifecycle.oom_kill;
-	owner->is_gone = event->type != EVENT_EXIT;
-	ledger->range_count -= owner->ranges.count;
-	mapped_ranges_done(&owner->ranges);
-}
-
 void heap_ledger_apply(struct heap_ledger *ledger, const struct event *event)
 {
 	LOCK_SCOPE(&ledger->lock);
-	struct owner **latest = table_find(&ledger->latest_owners, &event->pid);
-	bool begins_program = event->type == EVENT_FORK || event->type == EVENT_EXEC_END;
-
 	if (event->type == EVENT_HEAP_CHANGE && event->heap.action == HEAP_TALLY) {
 		struct block *block = table_find(&ledger->blocks, &event->heap.block);
 
@@ -288,11 +241,8 @@ void heap_ledger_apply(struct heap_ledger *ledger, const struct event *event)
 			take_tally(block, &event->heap);
 	} else if (event->type == EVENT_HEAP_CHANGE) {
 		apply_mapping(ledger, event);
-	} else if (latest && (begins_program || event->type == EVENT_EXIT)) {
-		end_owner(ledger, *latest, event);
-		/* After an exit it stays, for a tally that was read before and comes late. */
-		if (begins_program)
-			table_remove(&ledger->latest_owners, &event->pid);
+	} else {
+		heap_owners_apply(&ledger->owners, event);
 	}
 }
 
@@ -328,62 +278,8 @@ static void find_freed_blocks(struct heap_ledger *ledger)
 			block->in_use = (struct heap_amounts){ 0 };
 		block->was_swept = false;
 	}
-	vector_for_each(owner, &ledger->owners)
+	vector_for_each(owner, &ledger->owners.all)
 		(*owner)->is_settled = (*owner)->ended_ns;
-}
-
-static void find_gone_owners(struct heap_ledger *ledger)
-{
-	uint64_t last_life_ns = ledger->outlived_ns;
-
-	vector_for_each(entry, &ledger->owners) {
-		const struct owner *owner = *entry;
-		uint64_t living_ns = owner->block_count ? ledger->horizon_ns : 0;
-
-		last_life_ns = MAX(last_life_ns, owner->ended_ns ?: living_ns);
-	}
-	vector_for_each(entry, &ledger->owners) {
-		struct owner *owner = *entry;
-
-		owner->is_gone |= owner->ended_ns && !owner->is_oom_victim &&
-				  owner->ended_ns + LAST_MOMENT_NS < last_life_ns;
-	}
-}
-
-static bool lives_at(const struct owner *owner, uint64_t time_ns)
-{
-	return !owner->is_gone && owner->began_ns <= time_ns &&
-	       (!owner->ended_ns || owner->ended_ns >= time_ns);
-}
-
-/* Of those that ended last, some came after others. Leaves those that had the most together. */
-static void keep_fullest_moment(struct heap_ledger *ledger)
-{
-	VECTOR(struct owner *) ended = { 0 };
-	uint64_t fullest_ns = 0, most_bytes = 0;
-
-	table_for_each(struct block, block, &ledger->blocks)
-		block->owner->last_bytes += block->in_use.bytes;
-	vector_for_each(entry, &ledger->owners) {
-		struct owner *owner = *entry;
-
-		if (owner->ended_ns && !owner->is_gone && !owner->is_oom_victim &&
-		    owner->last_bytes)
-			vector_push(&ended, owner);
-	}
-	vector_for_each(one, &ended) {
-		uint64_t bytes = 0;
-
-		vector_for_each(other, &ended)
-			bytes += lives_at(*other, (*one)->ended_ns) ? (*other)->last_bytes : 0;
-		if (bytes >= most_bytes) {
-			most_bytes = bytes;
-			fullest_ns = (*one)->ended_ns;
-		}
-	}
-	vector_for_each(owner, &ended)
-		(*owner)->is_gone = !lives_at(*owner, fullest_ns);
-	vector_done(&ended);
 }
 
 /* With cgo, Go's runtime maps its heap through the C library, and the tallies have that. */
@@ -437,27 +333,6 @@ static bool has_ended(const struct heap_ledger *ledger, const struct block *bloc
 	       (block->has_stack || block->since_ns + STACK_PATIENCE_NS < ledger->horizon_ns);
 }
 
-static void forget_empty_owners(struct heap_ledger *ledger)
-{
-	size_t kept = 0;
-
-	vector_for_each(entry, &ledger->owners) {
-		struct owner *owner = *entry;
-		struct owner **latest = table_find(&ledger->latest_owners, &owner->pid);
-
-		if (!owner->is_gone || owner->block_count) {
-			ledger->owners.items[kept++] = owner;
-			continue;
-		}
-		if (latest && *latest == owner)
-			table_remove(&ledger->latest_owners, &owner->pid);
-		ledger->range_count -= owner->ranges.count;
-		mapped_ranges_done(&owner->ranges);
-		free(owner);
-	}
-	ledger->owners.count = kept;
-}
-
 void heap_ledger_tidy(struct heap_ledger *ledger, struct profile *profile, uint64_t horizon_ns)
 {
 	VECTOR(uint64_t) ended = { 0 };
@@ -465,7 +340,7 @@ void heap_ledger_tidy(struct heap_ledger *ledger, struct profile *profile, uint6
 	LOCK_SCOPE(&ledger->lock);
 	ledger->horizon_ns = horizon_ns;
 	find_freed_blocks(ledger);
-	find_gone_owners(ledger);
+	heap_owners_find_gone(&ledger->owners, ledger->horizon_ns);
 	table_for_each(struct block, block, &ledger->blocks) {
 		if (!has_ended(ledger, block))
 			continue;
@@ -476,13 +351,13 @@ void heap_ledger_tidy(struct heap_ledger *ledger, struct profile *profile, uint6
 	vector_for_each(id, &ended)
 		table_remove(&ledger->blocks, id);
 	vector_done(&ended);
-	forget_empty_owners(ledger);
+	heap_owners_forget_empty(&ledger->owners);
 }
 
 void heap_ledger_note_survivors(struct heap_ledger *ledger, uint64_t end_ns)
 {
 	LOCK_SCOPE(&ledger->lock);
-	ledger->outlived_ns = end_ns;
+	ledger->owners.outlived_ns = end_ns;
 }
 
 void heap_ledger_finish(struct heap_ledger *ledger, struct profile *profile,
@@ -490,8 +365,10 @@ void heap_ledger_finish(struct heap_ledger *ledger, struct profile *profile,
 {
 	LOCK_SCOPE(&ledger->lock);
 	find_freed_blocks(ledger);
-	find_gone_owners(ledger);
-	keep_fullest_moment(ledger);
+	heap_owners_find_gone(&ledger->owners, ledger->horizon_ns);
+	table_for_each(struct block, block, &ledger->blocks)
+		block->owner->last_bytes += block->in_use.bytes;
+	heap_owners_keep_fullest_moment(&ledger->owners);
 	table_for_each(struct block, block, &ledger->blocks)
 		write_block(ledger, profile, block);
 	table_done(&ledger->blocks);
