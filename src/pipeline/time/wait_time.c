@@ -1,11 +1,9 @@
 #include "pipeline/time/wait_time.h"
 
 #include "base/clock.h"
-#include "pipeline/time/report_part.h"
-#include "pipeline/time/waiter.h"
+#include "pipeline/time/shared_time.h"
 #include "proc/procfs.h"
 
-#define MAX_SUM_NS (100 * NS_PER_MS) /* if times are kept */
 #define THREAD_BYTES 1024 /* with its place in the table, which is never full */
 
 void wait_time_init(struct wait_time *waits, struct untimed_stacks *stacks)
@@ -52,125 +50,12 @@ static struct waiter *waiter_of(struct wait_time *waits, uint64_t thread, pid_t 
 	return waiter;
 }
 
-static struct wait *find_wait(const struct waiter *waiter, uint64_t id)
-{
-	struct wait *wait = waiter ? waiter->waits : NULL;
-
-	while (wait && wait->id != id)
-		wait = wait->next;
-	return wait;
-}
-
 static struct wait *add_wait(struct waiter *waiter, uint64_t id, struct traced_sample stack)
 {
 	struct wait *wait = xmalloc(sizeof(*wait));
 
 	*wait = (struct wait){ .next = waiter->waits, .id = id, .stack = stack };
 	return waiter->waits = wait;
-}
-
-static void add_sum(struct wait_sum *sum, const struct wait_sum *more)
-{
-	for (size_t i = 0; i < WAIT_STATE_COUNT; i++) {
-		sum->ns[i] += more->ns[i];
-		sum->count[i] += more->count[i];
-		sum->longest_ns[i] = MAX(sum->longest_ns[i], more->longest_ns[i]);
-	}
-	sum->from_ns = MIN(sum->from_ns ?: more->from_ns, more->from_ns ?: sum->from_ns);
-	sum->until_ns = MAX(sum->until_ns, more->until_ns);
-}
-
-static uint64_t total_ns(const struct wait_sum *sum)
-{
-	uint64_t ns = 0;
-
-	for (size_t i = 0; i < WAIT_STATE_COUNT; i++)
-		ns += sum->ns[i];
-	return ns;
-}
-
-/* What is less than a microsecond stays for the next time. */
-static void write_shared(struct wait_time *waits, struct wait *wait)
-{
-	struct wait_sum *sum = &wait->shared, rest = { 0 };
-
-	/* If its own time has not been written by now, it was too short. */
-	if (waits->min_wait_ns) {
-		attribution_leave_out(waits->stacks->attribution, wait->stack.count);
-		wait->stack.count = 0;
-	}
-	for (enum wait_state i = 0; i < WAIT_STATE_COUNT; i++) {
-		waiter_write(waits, wait, i,
-			     (struct spent_time){ .us = sum->ns[i] / NS_PER_US,
-						  .from_ns = sum->from_ns,
-						  .until_ns = sum->until_ns,
-						  .waits = sum->count[i],
-						  .longest_ns = sum->longest_ns[i] });
-		rest.ns[i] = sum->ns[i] % NS_PER_US;
-	}
-	*sum = rest;
-}
-
-static struct debt *debt_at(struct waiter *waiter, uint32_t site)
-{
-	struct debt *unused = NULL;
-
-	for (struct debt *debt = waiter->debts + 1; site && debt < waiter->debts + MAX_DEBTS;
-	     debt++) {
-		if (debt->site == site)
-			return debt;
-		if (!debt->site)
-			unused = debt;
-	}
-	if (!unused)
-		return waiter->debts;
-	unused->site = site;
-	return unused;
-}
-
-/* wait may be NULL. */
-static void pay(struct wait_time *waits, struct debt *debt, struct wait *wait)
-{
-	if (wait)
-		add_sum(&wait->shared, &debt->sum);
-	else
-		waits->ownerless_ns += total_ns(&debt->sum);
-	*debt = (struct debt){ 0 };
-}
-
-static void hand_over_stackless(struct wait_time *waits, struct waiter *waiter)
-{
-	for (size_t i = 0; i < MAX_DEBTS; i++)
-		pay(waits, &waiter->debts[i], find_wait(waiter, 0));
-}
-
-/* Not if its sample was dropped, or its thread ran before the stack was copied. */
-static bool can_stand_in(const struct wait *wait)
-{
-	return !wait->is_lost && wait->stack.quality.truncation != TRUNCATION_STACK_UNREADABLE;
-}
-
-static void pay_debt_of_site(struct wait_time *waits, struct waiter *waiter, struct wait *wait)
-{
-	for (size_t i = 1; can_stand_in(wait) && i < MAX_DEBTS; i++) {
-		if (waiter->debts[i].site == wait->site)
-			pay(waits, &waiter->debts[i], wait);
-	}
-}
-
-/* Where a share's time is to be added. wait is its stand-in, or NULL. */
-static struct wait_sum *sum_for(struct waiter *waiter, const struct wait_share *share,
-				struct wait *wait)
-{
-	if (wait && (can_stand_in(wait) || !wait->site))
-		return &wait->shared;
-
-	uint32_t site = wait ? wait->site : share->site;
-	for (struct wait *other = waiter->waits; site && other; other = other->next) {
-		if (other->site == site && can_stand_in(other))
-			return &other->shared;
-	}
-	return &debt_at(waiter, site)->sum;
 }
 
 /* After an exec or a change of name, later time belongs under the new one. */
@@ -183,8 +68,8 @@ static void drop_misnamed_stackless(struct wait_time *waits, struct waiter *wait
 		link = &(*link)->next;
 	if (!*link || untimed_stack_has_names_of(&(*link)->stack, sample))
 		return;
-	hand_over_stackless(waits, waiter);
-	write_shared(waits, *link);
+	shared_time_pay_all(waits, waiter);
+	shared_time_write(waits, *link);
 	drop_wait(waits, link);
 }
 
@@ -214,7 +99,7 @@ void wait_time_open(struct wait_time *waits, const struct traced_sample *sample)
 	}
 	if (sample->count) {
 		drop_misnamed_stackless(waits, waiter, sample);
-		if (!find_wait(waiter, 0))
+		if (!waiter_find(waiter, 0))
 			add_wait(waiter, 0, untimed_stack_of_thread(waits->stacks, sample));
 	}
 
@@ -226,12 +111,7 @@ void wait_time_open(struct wait_time *waits, const struct traced_sample *sample)
 	waiter->since_ns = waiter->counted_ns = start->since_ns;
 	if (sample->count)
 		waker_join_add_wait(&waits->wakers, &waiter->open->stack);
-	pay_debt_of_site(waits, waiter, waiter->open);
-}
-
-static bool is_due(const struct wait_time *waits, const struct wait_sum *sum)
-{
-	return waits->keeps_times && sum->until_ns - sum->from_ns >= MAX_SUM_NS;
+	shared_time_pay_site(waits, waiter, waiter->open);
 }
 
 /* Writes and drops the waits that will get no more time, and the thread if that was all. */
@@ -240,19 +120,17 @@ static void release(struct wait_time *waits, uint64_t thread, struct waiter *wai
 	if (waiter->is_gone) {
 		waiter->open = NULL;
 		waiter_accept_timeout(waits, waiter);
-		hand_over_stackless(waits, waiter);
+		shared_time_pay_all(waits, waiter);
 	}
-	if (is_due(waits, &waiter->debts[0].sum) && find_wait(waiter, 0))
-		pay(waits, &waiter->debts[0], find_wait(waiter, 0));
+	shared_time_pay_if_due(waits, waiter);
 	for (struct wait **link = &waiter->waits; *link;) {
 		if (waiter_holds_back(waiter, *link)) {
 			link = &(*link)->next;
 		} else if ((*link)->is_forgotten || waiter->is_gone) {
-			write_shared(waits, *link);
+			shared_time_write(waits, *link);
 			drop_wait(waits, link);
 		} else {
-			if (is_due(waits, &(*link)->shared))
-				write_shared(waits, *link);
+			shared_time_write_if_due(waits, *link);
 			link = &(*link)->next;
 		}
 	}
@@ -266,7 +144,7 @@ void wait_time_add_waker(struct wait_time *waits, const struct traced_sample *wa
 {
 	uint64_t thread = waker->wake_up.thread;
 	struct waiter *waiter = table_find(&waits->threads, &thread);
-	struct wait *wait = find_wait(waiter, waker->wake_up.id);
+	struct wait *wait = waiter_find(waiter, waker->wake_up.id);
 
 	waker_join_add_waker(&waits->wakers, waker, wait && !wait->is_lost ? &wait->stack : NULL);
 	if (!wait || !wait->awaits_waker)
@@ -354,21 +232,6 @@ static void end_open(struct wait_time *waits, struct waiter *waiter,
 		waiter->open = NULL;
 }
 
-static struct wait_sum sum_of_share(const struct event *event, const struct wait_share *share,
-				    uint64_t limit_ns)
-{
-	const struct wait_report *report = &event->wait_report;
-	struct wait_sum sum = { .from_ns = MIN(report->from_ns, limit_ns),
-				.until_ns = MIN(report->until_ns ?: event->time_ns, limit_ns) };
-
-	for (size_t i = 0; i < WAIT_STATE_COUNT; i++) {
-		sum.ns[i] = report_part_before(event, share->ns[i], limit_ns);
-		sum.count[i] = (uint32_t)report_part_before(event, share->count[i], limit_ns);
-		sum.longest_ns[i] = share->longest_ns[i];
-	}
-	return sum;
-}
-
 void wait_time_report(struct wait_time *waits, const struct event *event, uint64_t limit_ns)
 {
 	const struct wait_report *report = &event->wait_report;
@@ -382,15 +245,11 @@ void wait_time_report(struct wait_time *waits, const struct event *event, uint64
 
 	for (size_t i = 0; i < report->share_count; i++) {
 		const struct wait_share *share = &report->shares[i];
-		struct wait *wait = share->id ? find_wait(waiter, share->id) : NULL;
-		struct wait_sum sum = sum_of_share(event, share, limit_ns);
+		struct wait *wait = share->id ? waiter_find(waiter, share->id) : NULL;
 
 		if (wait)
 			wait->is_forgotten = false;
-		if (!waiter)
-			waits->lost_ns += total_ns(&sum);
-		else if (total_ns(&sum))
-			add_sum(sum_for(waiter, share, wait), &sum);
+		shared_time_add(waits, waiter, wait, event, share, limit_ns);
 	}
 	if (!waiter)
 		return;
@@ -406,9 +265,9 @@ void wait_time_settle(struct wait_time *waits, uint64_t end_ns)
 		waiter_accept_timeout(waits, waiter);
 		if (waiter->open && is_long_enough(waits, waiter, end_ns))
 			count_open(waits, waiter, waiter->open->state, waiter->since_ns, end_ns);
-		hand_over_stackless(waits, waiter);
+		shared_time_pay_all(waits, waiter);
 		for (struct wait *wait = waiter->waits; wait; wait = wait->next)
-			write_shared(waits, wait);
+			shared_time_write(waits, wait);
 	}
 }
 

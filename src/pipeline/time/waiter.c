@@ -6,6 +6,15 @@
 /* Enough to look at a lock again, and too little for any work. */
 #define MAX_RECHECK_NS (250 * NS_PER_US)
 
+struct wait *waiter_find(const struct waiter *waiter, uint64_t id)
+{
+	struct wait *wait = waiter ? waiter->waits : NULL;
+
+	while (wait && wait->id != id)
+		wait = wait->next;
+	return wait;
+}
+
 void waiter_write(struct wait_time *waits, struct wait *wait, enum wait_state state,
 		  struct spent_time spent)
 {

@@ -45,6 +45,9 @@ struct waiter {
 	bool is_missing, is_gone;
 };
 
+/* waiter may be NULL, and so may the result. */
+struct wait *waiter_find(const struct waiter *waiter, uint64_t id);
+
 void waiter_write(struct wait_time *waits, struct wait *wait, enum wait_state state,
 		  struct spent_time spent);
 
