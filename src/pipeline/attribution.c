@@ -8,9 +8,9 @@
 #include "base/memory_budget.h"
 #include "base/threads/thread.h"
 #include "container/table.h"
+#include "pipeline/sample_writer.h"
 #include "pipeline/services.h"
 #include "profile/copy.h"
-#include "profile/waits.h"
 
 #define NAME_PATIENCE_NS (10 * NS_PER_S)
 #define MAX_HELD_BYTES memory_budget_share(16, 16 * MIB)
@@ -22,10 +22,9 @@ struct attribution {
 	atomic_uint_fast64_t filtered_samples;
 
 	pthread_mutex_t lock; /* for the rest, and for the use of containers */
-	struct account *account;
+	struct sample_writer writer;
 	VECTOR(struct traced_sample) held;
 	size_t held_bytes;
-	struct frame_ids stack; /* of the sample in hand */
 	bool has_passed_any;
 };
 
@@ -42,7 +41,14 @@ struct attribution *attribution_new(const struct attribution_options *options,
 	struct attribution *attribution = xzalloc(sizeof(*attribution));
 
 	attribution->options = *options;
-	attribution->account = account;
+	attribution->writer = (struct sample_writer){ .account = account,
+						      .grouping = options->grouping,
+						      .labels = options->labels,
+						      .times = options->times,
+						      .host = options->host,
+						      .culprits = options->culprits,
+						      .time = options->time,
+						      .heap = options->heap };
 	pthread_mutex_init(&attribution->lock, NULL);
 	attribution->containers = container_table_new();
 	if (attribution_needs_services(&options->grouping, &options->filter, options->labels))
@@ -55,7 +61,7 @@ void attribution_free(struct attribution *attribution)
 	vector_for_each(held, &attribution->held)
 		traced_sample_done(held);
 	vector_done(&attribution->held);
-	vector_done(&attribution->stack);
+	sample_writer_done(&attribution->writer);
 	container_table_free(attribution->containers);
 	if (attribution->services)
 		services_free(attribution->services);
@@ -172,7 +178,7 @@ static bool is_unjudged(const struct attribution *attribution, const struct cont
 static void count_unjudged_as_lost(struct attribution *attribution, struct container *container)
 {
 	attribution->filtered_samples -= container->unjudged_samples;
-	attribution->account->lost[LOSS_LATE_NAME] += container->unjudged_samples;
+	attribution->writer.account->lost[LOSS_LATE_NAME] += container->unjudged_samples;
 	container->unjudged_samples = 0;
 }
 
@@ -212,110 +218,11 @@ bool attribution_passes_now(struct attribution *attribution, const struct traced
 	       attribution_wants(attribution, sample->origin.container_id);
 }
 
-static void count_written(struct account *account, uint64_t count, struct stack_quality quality)
-{
-	account->written += count;
-	account->guessed += quality.guessed ? count : 0;
-	account->named += quality.named ? count : 0;
-	if (quality.truncation == TRUNCATION_NONE)
-		account->complete += count;
-	else
-		account->truncated[quality.truncation] += count;
-}
-
-/* That after the marker. */
-static const char *outermost_frame(const struct profile *profile,
-				   const struct traced_sample *sample)
-{
-	size_t index = sample->wake_up.id ? WAKER_HEAD_FRAMES + 1 : 1;
-
-	return index + sample->waker_depth < sample->frames.count
-		       ? profile_frame(profile, sample->frames.items[index]).name
-		       : "";
-}
-
-static void enter_account(struct attribution *attribution, const struct profile *profile,
-			  const struct traced_sample *sample)
-{
-	struct culprits *culprits = attribution->options.culprits;
-	enum truncation truncation = sample->quality.truncation;
-
-	count_written(attribution->account, sample->count, sample->quality);
-	if (culprits && sample->count && truncation != TRUNCATION_NONE)
-		culprits_add(&culprits[truncation], sample->origin.comm, sample->origin.pid,
-			     outermost_frame(profile, sample), sample->count);
-}
-
 void attribution_count_waker(struct attribution *attribution, const struct profile *profile,
 			     const struct traced_sample *waker)
 {
 	LOCK_SCOPE(&attribution->lock);
-	enter_account(attribution, profile, waker);
-}
-
-static void count_time(struct summary_time *time, const struct traced_sample *sample)
-{
-	uint64_t *const totals[] = { [ACTIVITY_RUNNING] = &time->on_cpu_us,
-				     [ACTIVITY_SLEEP] = &time->sleep_us,
-				     [ACTIVITY_IO_WAIT] = &time->io_wait_us,
-				     [ACTIVITY_RUNNABLE] = &time->runnable_us,
-				     [ACTIVITY_THROTTLED] = &time->over_quota_us };
-
-	*totals[sample->activity] += sample->value;
-}
-
-static void append_frames(struct profile *profile, const struct traced_sample *sample,
-			  struct frame_ids *stack)
-{
-	static const enum marker markers[] = { [ACTIVITY_SLEEP] = MARKER_SLEEP,
-					       [ACTIVITY_IO_WAIT] = MARKER_IO_WAIT,
-					       [ACTIVITY_RUNNABLE] = MARKER_RUNNABLE,
-					       [ACTIVITY_THROTTLED] = MARKER_THROTTLED };
-	size_t own_depth = sample->frames.count - sample->waker_depth;
-	bool is_blocked =
-		sample->activity == ACTIVITY_SLEEP || sample->activity == ACTIVITY_IO_WAIT;
-
-	for (size_t i = 0; i < own_depth; i++)
-		vector_push(stack, sample->frames.items[i]);
-	if (sample->activity != ACTIVITY_RUNNING)
-		vector_push(stack, profile_marker(profile, markers[sample->activity]));
-	for (size_t i = own_depth; is_blocked && i < sample->frames.count; i++)
-		vector_push(stack, sample->frames.items[i]);
-}
-
-static void add_stack(struct attribution *attribution, struct profile *profile,
-		      const struct traced_sample *sample, const struct container *container)
-{
-	const struct attribution_options *options = &attribution->options;
-	struct frame_ids *stack = &attribution->stack;
-	struct identity identity = identity_of(&sample->origin, container);
-	bool is_running = sample->activity == ACTIVITY_RUNNING;
-	int64_t values[PROFILE_MAX_COLUMNS] = { [WALL_COLUMN_ALL] = (int64_t)sample->value };
-
-	values[is_running ? WALL_COLUMN_CPU : WALL_COLUMN_OFF_CPU] = (int64_t)sample->value;
-	identity.host = options->host;
-	stack->count = 0;
-	grouping_append_roots(&options->grouping, &identity, profile, stack);
-	append_frames(profile, sample, stack);
-
-	bool has_labels = options->labels && !profile_is_full(profile);
-	uint32_t labels_id = has_labels ? identity_intern(profile, &identity) : PROFILE_NONE;
-	uint32_t id = profile_add_stack(profile, (struct stack){ frame_path_over(stack->items),
-								 stack->count, labels_id,
-								 sample->value, .values = values });
-
-	if (sample->heap_block)
-		heap_ledger_set_stack(options->heap, sample->heap_block, id);
-	if (options->times)
-		profile_add_moment(
-			profile, (struct moment){ .start_us = sample->time_ns / NS_PER_US,
-						  .span_us = sample->span_ns / NS_PER_US,
-						  .value = sample->value,
-						  .longest_us = MAX(sample->longest_ns / NS_PER_US,
-								    !is_running),
-						  .waits = sample->waits,
-						  .stack_id = id,
-						  .tid = (uint32_t)sample->origin.tid });
+	sample_writer_count(&attribution->writer, profile, waker);
 }
 
 static void write_if_wanted(struct attribution *attribution, struct profile *profile,
@@ -324,7 +231,7 @@ static void write_if_wanted(struct attribution *attribution, struct profile *pro
 	const struct attribution_options *options = &attribution->options;
 
 	if (is_unjudged(attribution, container)) {
-		attribution->account->lost[LOSS_LATE_NAME] += sample->count;
+		attribution->writer.account->lost[LOSS_LATE_NAME] += sample->count;
 		if (options->time)
 			options->time->lost_us += sample->value;
 		return;
@@ -334,12 +241,9 @@ static void write_if_wanted(struct attribution *attribution, struct profile *pro
 		return;
 	}
 
-	enter_account(attribution, profile, sample);
+	const struct identity identity = identity_of(&sample->origin, container);
+	sample_writer_write(&attribution->writer, profile, sample, &identity);
 	attribution->has_passed_any = true;
-	if (options->time)
-		count_time(options->time, sample);
-	if (sample->value || sample->heap_block)
-		add_stack(attribution, profile, sample, container);
 }
 
 void attribution_add(struct attribution *attribution, struct profile *profile,
@@ -430,7 +334,7 @@ void attribution_flush(struct attribution *attribution, struct profile *profile,
 struct account attribution_account(struct attribution *attribution)
 {
 	LOCK_SCOPE(&attribution->lock);
-	return *attribution->account;
+	return *attribution->writer.account;
 }
 
 uint64_t attribution_filtered_samples(const struct attribution *attribution)
