@@ -26,7 +26,7 @@ static uint64_t take_number(const char **text, int base, char separator)
 	return number;
 }
 
-static bool parse_line(const char *line, struct mapping_event *out, bool *is_code)
+bool maps_parse_line(const char *line, struct mapping_event *out, bool *is_code)
 {
 	*out = (struct mapping_event){ 0 };
 	out->start = take_number(&line, 16, '-');
@@ -46,13 +46,6 @@ static bool parse_line(const char *line, struct mapping_event *out, bool *is_cod
 		return false;
 	out->path = line + strspn(line, " ");
 	return out->start < out->end;
-}
-
-bool maps_parse_line(const char *line, struct mapping_event *out)
-{
-	bool is_code;
-
-	return parse_line(line, out, &is_code) && is_code;
 }
 
 int maps_read_all(pid_t pid,
@@ -79,7 +72,7 @@ int maps_read_all(pid_t pid,
 
 		rc = 0;
 		line[len - 1] = '\0';
-		if (!parse_line(line, &mapping, &is_code))
+		if (!maps_parse_line(line, &mapping, &is_code))
 			continue;
 		mapping.tid = tid;
 		if (!visit(context, &mapping, is_code))

@@ -3,8 +3,8 @@
 
 #include "event/event.h"
 
-/* Parses a line without its newline. out->path points into it. False unless it is executable. */
-bool maps_parse_line(const char *line, struct mapping_event *out);
+/* Parses a line without its newline. out->path points into it. False if it is malformed. */
+bool maps_parse_line(const char *line, struct mapping_event *out, bool *is_code);
 
 /*
  * Calls visit for each executable mapping, until it returns false. Waits for the process's memory

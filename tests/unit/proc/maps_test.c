@@ -21,8 +21,10 @@ static void parses_executable_lines(void **state)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct mapping_event mapping;
+		bool is_code;
+		bool is_executable = maps_parse_line(cases[i].line, &mapping, &is_code) && is_code;
 
-		if (maps_parse_line(cases[i].line, &mapping) != (cases[i].path != NULL))
+		if (is_executable != (cases[i].path != NULL))
 			fail_msg("%s", cases[i].name);
 		if (!cases[i].path)
 			continue;
