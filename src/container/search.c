@@ -69,16 +69,10 @@ static bool try_file(const struct search *search, container_parser *parser, char
 static bool try_entries(const struct search *search, const char *folder,
 			bool (*try)(const struct search *, const char *folder, const char *entry))
 {
-	AUTO(close) int path_fd = in_root_find(search->root_fd, folder);
-	AUTO(close) int fd = openat(path_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	AUTO(closedir) DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-
-	if (!listing)
-		return false;
-	fd = -1;
-
+	AUTO(closedir) DIR *listing = in_root_list(search->root_fd, folder);
 	const struct dirent *entry;
-	for (int i = 0; i < MAX_FOLDER_ENTRIES && (entry = readdir(listing)); i++) {
+
+	for (int i = 0; listing && i < MAX_FOLDER_ENTRIES && (entry = readdir(listing)); i++) {
 		if (entry->d_name[0] != '.' && try(search, folder, entry->d_name))
 			return true;
 	}

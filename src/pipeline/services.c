@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "base/threads/thread.h"
+#include "proc/maps.h"
 #include "proc/procfs.h"
 #include "runtime/app_name.h"
 
@@ -13,7 +14,6 @@
 #define MAX_CGROUPS 4096
 /* A class path comes before the main class, and can be very long. */
 #define MAX_COMMAND_BYTES (256 * KIB)
-#define DELETED " (deleted)"
 #define ROOT_CGROUP_ID 1 /* which all processes are in where cgroup v2 is not used */
 
 /* A sample that differs in any of these may be of another app or unit. It has no padding. */
@@ -38,8 +38,7 @@ struct entry {
 struct services {
 	pthread_mutex_t lock;
 	struct table by_key;
-	struct table
-		by_cgroup_id; /* the same, for the processes that are gone before they are read */
+	struct table by_cgroup_id; /* the same, for processes that are gone before they are read */
 };
 
 /* The file's name, or NULL. */
@@ -53,8 +52,7 @@ static const char *read_executable(pid_t tid, char target[PATH_MAX])
 	if (len <= 0)
 		return NULL;
 	target[len] = '\0';
-	if ((size_t)len > strlen(DELETED) && strcmp(target + len - strlen(DELETED), DELETED) == 0)
-		target[len - (ssize_t)strlen(DELETED)] = '\0';
+	target[maps_path_len(target)] = '\0';
 	return basename(target);
 }
 

@@ -10,6 +10,7 @@
 #include "base/io/small_file.h"
 #include "base/vector.h"
 #include "proc/membership.h"
+#include "proc/procfs.h"
 
 struct directories {
 	char **items; /* as in VECTOR() */
@@ -198,9 +199,8 @@ char *cpu_cgroups_parse(const struct cpu_cgroups *cgroups, char *text)
 
 char *cpu_cgroups_path_of(const struct cpu_cgroups *cgroups, pid_t pid)
 {
-	AUTO(free) char *file = xasprintf("/proc/%d/cgroup", pid);
 	char text[MEMBERSHIP_TEXT_BYTES];
-	ssize_t len = small_file_read(file, text, sizeof(text));
+	ssize_t len = procfs_read(pid, "cgroup", text, sizeof(text));
 
 	/* A path that is cut short may be another cgroup's. */
 	return len > 0 && (size_t)len < sizeof(text) - 1 ? cpu_cgroups_parse(cgroups, text) : NULL;

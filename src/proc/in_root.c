@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/io/lease.h"
 
 /* The kernel gives up on a ".." when any rename or mount happens meanwhile. */
@@ -35,6 +36,17 @@ int in_root_find(int root_fd, const char *path)
 		if (fd >= 0 || errno != EAGAIN || tries == MAX_TRIES)
 			return fd < 0 ? -errno : fd;
 	}
+}
+
+DIR *in_root_list(int root_fd, const char *path)
+{
+	AUTO(close) int path_fd = in_root_find(root_fd, path);
+	int fd = path_fd < 0 ? -1 : openat(path_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!entries)
+		auto_close(&fd);
+	return entries;
 }
 
 /* Their files look regular, but opening or reading one can act, as on a device. */

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <dirent.h>
 #include <sys/types.h>
 
 /* The root directory of the process that has this thread. */
@@ -12,6 +13,9 @@ int in_root_open_root(pid_t tid);
 
 /* An O_PATH descriptor, to be checked before it is reopened. */
 int in_root_find(int root_fd, const char *path);
+
+/* The entries of a folder; unlike the others, it returns NULL on failure. */
+DIR *in_root_list(int root_fd, const char *path);
 
 /*
  * For reading; the only way to open a file on a process's say. -EINVAL unless path_fd, which is

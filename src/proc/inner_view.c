@@ -7,7 +7,6 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/io/small_file.h"
 #include "proc/in_root.h"
 #include "proc/procfs.h"
 
@@ -48,10 +47,9 @@ static int read_ids(pid_t pid, struct inner_view *view)
 
 static int read_age(pid_t pid, struct inner_view *view)
 {
-	char path[32], text[1024];
+	char text[1024];
+	ssize_t len = procfs_read(pid, "stat", text, sizeof(text));
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	ssize_t len = small_file_read(path, text, sizeof(text));
 	if (len < 0)
 		return len == -ENOENT ? -ESRCH : (int)len;
 

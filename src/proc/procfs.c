@@ -43,10 +43,9 @@ static long number_after(const char *status, const char *key)
 
 static long status_field(pid_t id, const char *key)
 {
-	char path[32], text[4096];
+	char text[4096];
 
-	snprintf(path, sizeof(path), "/proc/%d/status", id);
-	small_file_read(path, text, sizeof(text));
+	procfs_read(id, "status", text, sizeof(text));
 	return number_after(text, key);
 }
 
@@ -184,8 +183,7 @@ bool procfs_still_sleeps(pid_t pid, pid_t tid, uint64_t switch_count)
 {
 	char path[64], text[16384];
 
-	/* A thread's state says "sleeping" a moment early. This file waits until it is off its CPU.
-	 */
+	/* The state says "sleeping" a moment early. This file waits until it is off its CPU. */
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/syscall", pid, tid);
 	small_file_read(path, text, sizeof(text));
 	if (strcmp(text, "running") == 0)

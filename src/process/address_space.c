@@ -10,7 +10,7 @@ struct address_space {
 	size_t references;
 	VECTOR(struct region) regions; /* sorted, and not overlapping */
 	size_t memory_bytes;
-	uint64_t code_bytes;
+	uint64_t code_bytes; /* of the regions that are not writable, which the kernel counts too */
 };
 
 struct region region_of_mapping(const struct mapping_event *mapping, struct file_claim *claim)
@@ -69,15 +69,10 @@ size_t address_space_sharers(const struct address_space *space)
 	return space ? space->references : 1;
 }
 
-uint64_t address_space_code_bytes(const struct address_space *space)
-{
-	return space ? space->code_bytes : 0;
-}
-
 bool address_space_may_lack_code(const struct address_space *space, const struct sample *sample)
 {
 	return sample->code_pages && (uint64_t)sample->code_pages * (uint64_t)getpagesize() !=
-					     address_space_code_bytes(space);
+					     (space ? space->code_bytes : 0);
 }
 
 struct address_space *address_space_share(struct address_space *space)

@@ -36,9 +36,6 @@ size_t address_space_max_bytes(void);
 size_t address_space_memory_bytes(const struct address_space *space);
 size_t address_space_sharers(const struct address_space *space);
 
-/* The size of the regions that are not writable, which the kernel counts too. */
-uint64_t address_space_code_bytes(const struct address_space *space);
-
 /* Whether the sample's process had another amount of code than is known. */
 bool address_space_may_lack_code(const struct address_space *space, const struct sample *sample);
 

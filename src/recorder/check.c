@@ -137,7 +137,7 @@ static void check_kallsyms(struct check *check)
 
 	if (check->lacks_memory)
 		say(check, CHECK_SKIPPED, "kallsyms", NOT_TRIED);
-	else if (kallsyms_open("/proc/kallsyms", &kallsyms, &err) < 0)
+	else if (kallsyms_open(KALLSYMS_PATH, &kallsyms, &err) < 0)
 		say(check, CHECK_WARNING, "kallsyms", "kernel frames will have no names: %s",
 		    err.text);
 	else

@@ -6,6 +6,7 @@
 #include "capture/probes/probe_event.h"
 #include "profile/heap.h"
 #include "profile/waits.h"
+#include "recorder/slice.h"
 
 /* Only a clock counts time. A frequency says nothing of how many events lie between two samples. */
 static void set_period(struct profile_info *info, const struct summary *summary)
@@ -47,10 +48,9 @@ void description_set(struct profile *profile, const struct summary *summary, uin
 				     .frequency_hz = summary->frequency_hz,
 				     .taken = summary->samples.taken,
 				     .written = summary->samples.written,
+				     .lost = account_lost(&summary->samples),
 				     .complete = summary->samples.complete };
 
 	describe_counts(&info, summary);
-	for (size_t i = 0; i < LOSS_COUNT; i++)
-		info.lost += summary->samples.lost[i];
 	profile_set_info(profile, &info);
 }

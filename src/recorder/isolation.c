@@ -1,13 +1,11 @@
 #include "recorder/isolation.h"
 
-#include <string.h>
-
-#include "base/io/small_file.h"
 #include "base/log.h"
 #include "base/threads/job.h"
 #include "capture/bpf/comm_glob.h"
 #include "capture/host/cgroup.h"
 #include "container/id.h"
+#include "proc/membership.h"
 #include "recorder/selection.h"
 
 /* A program pins its threads soon after its start, so the rests begin short. */
@@ -30,24 +28,12 @@ struct look {
 	bool is_in_use[]; /* by CPU */
 };
 
-static void read_entry(pid_t pid, const char *entry, char *text, size_t size)
-{
-	AUTO(free) char *path = xasprintf("/proc/%d/%s", pid, entry);
-
-	text[0] = '\0';
-	small_file_read(path, text, size);
-}
-
 static bool is_in_container(pid_t pid)
 {
-	char text[8192], *rest = text, id[CONTAINER_ID_SIZE];
+	char text[MEMBERSHIP_TEXT_BYTES];
 
-	read_entry(pid, "cgroup", text, sizeof(text));
-	for (const char *name; (name = strsep(&rest, "/\n"));) {
-		if (container_id_of_cgroup(name, id))
-			return true;
-	}
-	return false;
+	procfs_read(pid, "cgroup", text, sizeof(text));
+	return container_cgroup_in(text) != NULL;
 }
 
 static bool is_chosen(const struct look *look, const struct table *in_cgroups, pid_t pid)
@@ -57,7 +43,7 @@ static bool is_chosen(const struct look *look, const struct table *in_cgroups, p
 	if (look->cgroup_paths.count && !table_find(in_cgroups, &pid))
 		return false;
 	if (look->by_comm)
-		read_entry(pid, "comm", comm, sizeof(comm));
+		procfs_read(pid, "comm", comm, sizeof(comm));
 	return (!look->by_comm || glob_set_matches(&look->comm_globs, comm)) &&
 	       (!look->containers_only || is_in_container(pid));
 }

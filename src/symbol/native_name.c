@@ -6,13 +6,13 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "proc/maps.h"
 #include "profile/profile.h"
 #include "symbol/clone_suffix.h"
 #include "symbol/demangle.h"
 #include "symbol/demangle_d.h"
 #include "symbol/demangle_ocaml.h"
 
-#define DELETED " (deleted)"
 #define PLT "@plt"
 
 /* Returns whether it is the name of a PLT stub. */
@@ -65,9 +65,6 @@ char *native_name_of_place(const char *path, uint64_t address)
 {
 	const char *slash = strrchr(path, '/');
 	const char *file = slash ? slash + 1 : path;
-	size_t len = strlen(file);
 
-	if (len > strlen(DELETED) && strcmp(file + len - strlen(DELETED), DELETED) == 0)
-		len -= strlen(DELETED);
-	return xasprintf("%.*s+0x%" PRIx64, (int)MIN(len, NAME_MAX), file, address);
+	return xasprintf("%.*s+0x%" PRIx64, (int)MIN(maps_path_len(file), NAME_MAX), file, address);
 }

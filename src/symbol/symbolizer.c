@@ -84,7 +84,6 @@ static void empty_cache(struct symbolizer *symbolizer)
 	free(TAKE(symbolizer->recent));
 	vector_done(&symbolizer->frame_ids);
 	intern_done(&symbolizer->gone_paths);
-	symbolizer->gone_paths = (struct intern){ 0 };
 }
 
 void symbolizer_set_profile(struct symbolizer *symbolizer, struct profile *profile)

@@ -224,7 +224,6 @@ static const struct site_rule *keep_rule(struct rule_cache *rules, struct code_k
 	if (intern_count(&rules->rules) == MAX_DISTINCT_RULES) {
 		code_cache_clear(&rules->rule_ids);
 		intern_done(&rules->rules);
-		rules->rules = (struct intern){ 0 };
 	}
 
 	uint16_t id = (uint16_t)intern_add(&rules->rules, rule, size_of(rule));

@@ -7,12 +7,6 @@
 
 #define MAX_PAGE_READS_PER_WALK 32
 
-static const struct architecture *const architectures[] = {
-	[ABI_X86_64] = &architecture_x86_64,
-	[ABI_I386] = &architecture_i386,
-	[ABI_ARM64] = &architecture_arm64,
-};
-
 struct unwinder *unwinder_new(void)
 {
 	struct unwinder *unwinder = xzalloc(sizeof(*unwinder));
@@ -39,11 +33,8 @@ struct user_stack_trace unwinder_walk(struct unwinder *unwinder, const struct sa
 				      const struct code_map *code,
 				      const struct runtime_stepper *runtime)
 {
-	if (sample->abi >= ARRAY_SIZE(architectures))
-		return (struct user_stack_trace){ .truncation = TRUNCATION_NO_CFI };
-
 	struct walk walk = { .unwinder = unwinder,
-			     .arch = architectures[sample->abi],
+			     .arch = architecture_of(sample->abi),
 			     .sample = sample,
 			     .code = code,
 			     .runtime = runtime,
@@ -76,5 +67,5 @@ bool unwinder_may_be_caller(enum abi abi, const struct code_location *code)
 	struct code_site site = { code->binary, code->elf_vaddr + 1, true };
 	READ_SCOPE(reads);
 
-	return code_site_call(architectures[abi], site) != CALL_NONE || reads.rc;
+	return code_site_call(architecture_of(abi), site) != CALL_NONE || reads.rc;
 }

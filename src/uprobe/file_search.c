@@ -104,16 +104,10 @@ static bool add_if_wanted(void *context, const struct mapping_event *mapping)
 
 static void look_in(struct search *search, const char *folder)
 {
-	AUTO(close) int path_fd = in_root_find(search->root_fd, folder);
-	AUTO(close)
-	int fd = path_fd < 0 ? -1 : openat(path_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	AUTO(closedir) DIR *entries = fd < 0 ? NULL : fdopendir(fd);
+	AUTO(closedir) DIR *entries = in_root_list(search->root_fd, folder);
 	const struct dirent *entry;
 
-	if (!entries)
-		return;
-	fd = -1;
-	for (size_t i = 0; i < MAX_FOLDER_ENTRIES && (entry = readdir(entries)); i++) {
+	for (size_t i = 0; entries && i < MAX_FOLDER_ENTRIES && (entry = readdir(entries)); i++) {
 		if (!file_search_matches(search->wanted, entry->d_name))
 			continue;
 

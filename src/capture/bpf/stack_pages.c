@@ -18,10 +18,7 @@ bool stack_pages_is_page(struct cursor record)
 
 static void append(struct stack_pages *pages, const void *bytes, size_t len)
 {
-	if (pages->joined.count + len > pages->joined.capacity) {
-		pages->joined.capacity = 2 * (pages->joined.count + len);
-		pages->joined.items = xreallocarray(pages->joined.items, pages->joined.capacity, 1);
-	}
+	vector_reserve(&pages->joined, pages->joined.count + len);
 	memcpy(pages->joined.items + pages->joined.count, bytes, len);
 	pages->joined.count += len;
 }

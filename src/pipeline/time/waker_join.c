@@ -152,7 +152,6 @@ void waker_join_tidy(struct waker_join *wakers, uint64_t horizon_ns)
 		untimed_stack_done(wakers->stacks, waker);
 	}
 	table_done(&wakers->early);
-	wakers->early = TABLE_OF(struct wait_key, struct traced_sample);
 
 	table_for_each(struct queue, queue, &wakers->queues) {
 		if (queue->woken_ns + MAX_HAND_OVER_NS > horizon_ns)

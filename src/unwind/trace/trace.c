@@ -63,7 +63,7 @@ static struct trace_path take_best_path(struct trace *trace)
 	return path;
 }
 
-void trace_note_call(const struct architecture *arch, struct trace_path *path)
+static void note_call(const struct architecture *arch, struct trace_path *path)
 {
 	path->call_count++;
 	if (!path->left_function)
@@ -116,7 +116,7 @@ static bool advance(struct trace *trace, struct trace_path *path)
 		trace_values_settle(&path->values);
 		return true;
 	case MOVE_CALL:
-		trace_note_call(trace->arch, path);
+		note_call(trace->arch, path);
 		postpone(trace, path, path->address);
 		return false;
 	case MOVE_BRANCH:
@@ -152,7 +152,7 @@ static enum confidence run(struct trace *trace, uint64_t address, bool is_return
 	trace->budget = INSTRUCTION_BUDGET;
 	trace_values_init(&first.values, trace->arch->sp, trace->arch->fp);
 	if (is_return)
-		trace_note_call(trace->arch, &first);
+		note_call(trace->arch, &first);
 	follow(trace, first);
 	/* Of generated code, the pages at hand may do. */
 	while (trace->pending_count && trace->budget > 0 && trace->confidence != CONFIDENCE_HIGH &&

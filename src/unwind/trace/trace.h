@@ -44,9 +44,6 @@ struct trace_move {
 	bool may_jump;
 };
 
-/* Applies what a call does to the path that has made it. */
-void trace_note_call(const struct architecture *arch, struct trace_path *path);
-
 /* For a jump to `target`: whether a sample can tell where that is, so that nothing is guessed. */
 bool trace_can_follow_jump(const struct architecture *arch, const struct trace_path *path,
 			   struct value target);
