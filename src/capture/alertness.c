@@ -7,7 +7,8 @@
 #define ALERT_RECORDS 64
 #define MAX_POLL_NS (10 * NS_PER_MS)
 
-/* Until a new mapping has been read, BPF counts frame-pointer stacks as repeats of the old one's.
+/*
+ * Until a new mapping has been read, BPF counts frame-pointer stacks as repeats of the old one's.
  */
 static uint64_t poll_ns(const struct capture_options *options)
 {

@@ -150,7 +150,8 @@ bool container_search(int root_fd, const char *id, struct container_names *out)
 {
 	const struct search search = { root_fd, id, out };
 
-	/* The kubelet's links say the least, but are there for any runtime and outlast a container.
+	/*
+	 * The kubelet's links say the least, but are there for any runtime and outlast a container.
 	 */
 	return try_containerd(&search) || try_docker(&search) || try_storage(&search) ||
 	       try_entries(&search, "/var/log/containers", try_log_link);

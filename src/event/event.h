@@ -42,7 +42,7 @@ struct root_id {
 	uint32_t mount_id, inode;
 };
 
-/* For EVENT_FORK, EVENT_EXEC_END, EVENT_EXIT and EVENT_DISCOVERY. */
+/* For EVENT_FORK, EVENT_EXEC_END, EVENT_EXIT, EVENT_DISCOVERY and EVENT_CODE_IN_USE. */
 struct lifecycle_event {
 	uint64_t start_time_ns;
 	uint32_t exec_count;
@@ -50,8 +50,7 @@ struct lifecycle_event {
 	struct root_id root;
 	pid_t tid;
 	pid_t parent_pid;
-	pid_t neighbour_pid; /* at an exec: a process that is likely to share its root, and to last
-			      */
+	pid_t neighbour_pid; /* at an exec: one that is likely to share its root, and to last */
 	bool is_new_program; /* at an exec: it is not known to have run in that root */
 	int wait_status; /* of an exit */
 	const struct oom_kill *oom_kill; /* of an exit, or NULL */

@@ -13,8 +13,10 @@
 
 struct stack_gap {
 	uint64_t start, end; /* of whole pages */
-	/* The frame is taken to be there while its return address is. Both are 0 if it was not
-	 * seen. */
+	/*
+	 * The frame is taken to be there while its return address is. Both are 0 if it was not
+	 * seen.
+	 */
 	uint64_t slot, return_address;
 };
 

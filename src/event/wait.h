@@ -79,8 +79,7 @@ struct wait_share {
 	uint64_t ns[WAIT_STATE_COUNT];
 	uint32_t site; /* if there is no stand-in */
 	uint32_t count[WAIT_STATE_COUNT]; /* of the waits, by the state that they began in */
-	uint64_t
-		longest_ns[WAIT_STATE_COUNT]; /* at least: the highest mean of one length's waits */
+	uint64_t longest_ns[WAIT_STATE_COUNT]; /* at least: the highest mean of one length */
 };
 
 /* At the end of each wait with a stack, and about ten times a second from a busy thread. */

@@ -182,7 +182,8 @@ void file_claim_resume(struct file_claim *claim)
 static int own_binary(struct file_claim *claim, uint64_t remapped_ns, struct root *root,
 		      struct binary **out)
 {
-	/* Once past its deadline, the wait is only a look at whether the job has ended after all.
+	/*
+	 * Once past its deadline, the wait is only a look at whether the job has ended after all.
 	 */
 	if (!claim->found_at_once && !claim->settled && job_wait(&claim->job) < 0)
 		return -ETIMEDOUT;

@@ -15,8 +15,7 @@ struct search_again {
 
 struct root_view {
 	struct root *root;
-	uint32_t
-		path_hash; /* a link is looked for beside the path, of which a file can have many */
+	uint32_t path_hash; /* a link is sought beside the path, and a file can have many */
 	struct binary *binary; /* NULL if the root has nothing to add */
 	struct search_again again;
 };

@@ -128,7 +128,8 @@ static int find_in_live_process(pid_t pid, const struct mapping_event *mapping)
 	if (linked_fd >= 0)
 		return linked_fd;
 
-	/* The mapping keeps its inode in use, so no other file in that filesystem has the number.
+	/*
+	 * The mapping keeps its inode in use, so no other file in that filesystem has the number.
 	 */
 	AUTO(close) int root_fd = in_root_open_root(search.found.tid);
 	AUTO(close) int fd = find_by_path(root_fd, mapping, &st);

@@ -31,7 +31,8 @@ struct instruction {
 	uint64_t slot_vaddr; /* where an indirect one finds its target, if that is fixed; else 0 */
 	bool is_locked;
 
-	/* How many arguments it leaves alone; 0 unless sp and the callee-saved registers stay too.
+	/*
+	 * How many arguments it leaves alone; 0 unless sp and the callee-saved registers stay too.
 	 */
 	uint8_t kept_arguments;
 

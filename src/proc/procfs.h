@@ -68,6 +68,7 @@ bool procfs_still_sleeps(pid_t pid, pid_t tid, uint64_t switch_count);
 /* A thread of the process through which its memory can be seen: the leader may have left. */
 pid_t procfs_live_thread(pid_t pid);
 
-/* One that is not on its way out, if the process has any. It may wait for an exec of the process.
+/*
+ * One that is not on its way out, if the process has any. It may wait for an exec of the process.
  */
 pid_t procfs_lasting_thread(pid_t pid);

@@ -42,7 +42,8 @@ static int read_spans(struct reading *reading)
 	struct iovec ours = { reading->bytes, reading->len };
 	uint8_t *out = reading->bytes, probe;
 
-	/* That call goes by pid. If the file is alive afterwards, the pid was still this program's.
+	/*
+	 * That call goes by pid. If the file is alive afterwards, the pid was still this program's.
 	 */
 	if (reading->count > 2 && process_vm_readv(memory->pid, &ours, 1, reading->spans,
 						   reading->count, 0) == (ssize_t)reading->len)

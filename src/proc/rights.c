@@ -38,7 +38,8 @@ static int read_status(struct rights *rights, pid_t tid)
 		} else if (strncmp(line, "Gid:", 4) == 0 || strncmp(line, "Groups:", 7) == 0) {
 			add_groups(rights, last);
 		} else if (strncmp(line, "CapEff:", 7) == 0) {
-			/* Any other user can have them in a namespace, where they count for less.
+			/*
+			 * Any other user can have them in a namespace, where they count for less.
 			 */
 			rights->reads_all =
 				rights->uid == 0 && strtoull(last, NULL, 16) & READING_CAPABILITIES;

@@ -8,8 +8,10 @@
 #include "process/text_proof.h"
 
 #define HUGE_PAGE_BYTES (2 * MIB)
-/* A segment lies further from the start of its library than from that of the file, by its
- * alignment. */
+/*
+ * A segment lies further from the start of its library than from that of the file, by its
+ * alignment.
+ */
 #define MAX_SEGMENT_SHIFT (4 * HUGE_PAGE_BYTES)
 #define MAX_SUSPECTS 32
 #define MAX_BIASES 4

@@ -8,8 +8,7 @@
 #include "process/address_space.h"
 
 struct text_watch {
-	bool is_wanted; /* something has taken the place of a file's code, or a look was undecided
-			 */
+	bool is_wanted; /* a file's code has been replaced, or a look was undecided */
 	bool awaits_move; /* huge pages have become executable, and mremap() is not reported */
 	unsigned int looks;
 	uint64_t next_look_ns;

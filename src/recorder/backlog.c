@@ -132,8 +132,10 @@ void backlog_add(struct backlog *backlog, struct event_list *batch, uint64_t hor
 			drop_sample(backlog, event, backlog->bytes < max_other_bytes);
 		} else if (event->type == EVENT_WAIT_REPORT) {
 			backlog->dropped_wait_ns += shared_ns(&event->wait_report);
-			/* Or its wait would seem to go on. There is one for each start that was
-			 * kept. */
+			/*
+			 * Or its wait would seem to go on. There is one for each start that was
+			 * kept.
+			 */
 			if (event->wait_report.ended_id && !is_headless)
 				keep(backlog, end_of_wait(event));
 		} else {

@@ -27,8 +27,7 @@ struct backlog {
 	bool closed;
 	uint64_t dropped_samples;
 	uint64_t dropped_wait_ns; /* in reports */
-	struct table headless_waits; /* by thread: since when the wait has lasted whose start was
-					dropped */
+	struct table headless_waits; /* by thread: the start of a wait whose sample was dropped */
 	uint64_t patience_end_ns; /* for the events that were taken last */
 	uint64_t closed_ns;
 };

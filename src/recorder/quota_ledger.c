@@ -78,7 +78,8 @@ void quota_ledger_free(struct quota_ledger *ledger)
 	free(ledger);
 }
 
-/* A cgroup that a whole census lacks had nothing yet. Else, what it has may be older than the run.
+/*
+ * A cgroup that a whole census lacks had nothing yet. Else, what it has may be older than the run.
  */
 static struct cpu_stat figures_at_start(const struct quota_ledger *ledger, ino_t inode,
 					struct cpu_stat now)

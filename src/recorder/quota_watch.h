@@ -22,7 +22,8 @@ int quota_watch_start(struct quota_watch *watch, struct attribution *attribution
  */
 void quota_watch_see_early(struct quota_watch *watch, const struct event *event);
 
-/* From the unwinding thread. But for a process's first in a while, a sample costs one comparison.
+/*
+ * From the unwinding thread. But for a process's first in a while, a sample costs one comparison.
  */
 void quota_watch_see(struct quota_watch *watch, const struct traced_sample *sample);
 

@@ -71,7 +71,8 @@ void recorder_request_cut(struct recorder *recorder, uint64_t due_ns);
 int recorder_slice_fd(const struct recorder *recorder);
 bool recorder_take_slice(struct recorder *recorder, struct slice *out);
 
-/* All since the last cut. Call it after recorder_stop(), and after taking a slice that was ready.
+/*
+ * All since the last cut. Call it after recorder_stop(), and after taking a slice that was ready.
  */
 struct slice recorder_last_slice(struct recorder *recorder);
 

@@ -16,8 +16,7 @@
 
 struct parts {
 	const char *modules_end, *function;
-	const char
-		*escape; /* before the two digits of a character that an assembler would refuse */
+	const char *escape; /* before the two digits of a character that assemblers refuse */
 };
 
 /* A module's name starts with a capital, and a function's never does. */

@@ -29,8 +29,7 @@ struct kallsyms {
 	VECTOR(struct symbol) symbols;
 	VECTOR(char) names;
 	struct kernel_text text, scheduler;
-	struct kernel_text
-		padding; /* the last that was read; open-ended until its function comes */
+	struct kernel_text padding; /* the last one read; open-ended until its function comes */
 };
 
 static bool starts_with(const char *text, const char *start)

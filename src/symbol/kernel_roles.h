@@ -34,7 +34,8 @@ struct kernel_span {
 	bool is_interrupt;
 };
 
-/* The kernel leaves these out of a swept stack. They go from all, so that one wait has one stack.
+/*
+ * The kernel leaves these out of a swept stack. They go from all, so that one wait has one stack.
  */
 bool kernel_role_is_scheduler(enum kernel_role role);
 

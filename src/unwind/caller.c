@@ -59,7 +59,8 @@ bool caller_has_unrecorded_link(struct stack_walk *state)
 	return (lr ^ recorded) & state->walk->code_address_mask;
 }
 
-/* After a call it points into the function itself, so it counts only if it leads to another file.
+/*
+ * After a call it points into the function itself, so it counts only if it leads to another file.
  */
 bool caller_by_link_register(struct stack_walk *state, struct caller *caller)
 {

@@ -77,7 +77,8 @@ struct site_rule generated_code_rule(struct walk *walk, const struct position *p
 	enum confidence confidence =
 		trace_to_exit(walk->arch, &code, address, position->is_return, &rule.traced);
 
-	/* A tail call is not to be guessed: compilers that work at run time jump through anything.
+	/*
+	 * A tail call is not to be guessed: compilers that work at run time jump through anything.
 	 */
 	rule.kind = confidence > CONFIDENCE_GUESS ? RULE_INFERRED : RULE_MISSING;
 	rule_cache_count_trace(&walk->unwinder->rules, &code);

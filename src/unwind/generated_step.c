@@ -107,7 +107,8 @@ static bool may_skip_native_caller(struct stack_walk *state, const struct caller
 	return false;
 }
 
-/* False if CFI shows that it is no caller. Else *reach is how far up the stack that could be seen.
+/*
+ * False if CFI shows that it is no caller. Else *reach is how far up the stack that could be seen.
  */
 static bool could_call(struct stack_walk *state, size_t index, bool has_record,
 		       struct caller *caller, uint64_t *reach)
@@ -159,7 +160,8 @@ static bool by_known_entry(struct stack_walk *state, bool has_record, struct cal
 	return count;
 }
 
-/* The true return address is somewhere in reach. If just one can be, nothing need be known of it.
+/*
+ * The true return address is somewhere in reach. If just one can be, nothing need be known of it.
  */
 static bool by_lone_entry(struct stack_walk *state, bool has_record, struct caller *found)
 {

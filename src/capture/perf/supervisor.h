@@ -12,7 +12,7 @@
 
 struct supervisor;
 
-/* Borrows all three. */
+/* Borrows all four. */
 struct supervisor *supervisor_new(struct programs *programs, struct sampling *sampling,
 				  struct side_band *side_band, const struct cpu_choice *choice);
 void supervisor_free(struct supervisor *supervisor);

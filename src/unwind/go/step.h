@@ -7,8 +7,10 @@
 struct go_stepper {
 	struct walk *walk;
 	struct stack_memory *stack;
-	/* Where the goroutine stood when the thread left its stack. Each is used once; 0 if
-	 * unknown. */
+	/*
+	 * Where the goroutine stood when the thread left its stack. Each is used once; 0 if
+	 * unknown.
+	 */
 	uint64_t goroutine_sp, goroutine_pc;
 	uint64_t goroutine_lr;
 	bool searched_sample;

@@ -1,4 +1,5 @@
-/* A step to the caller that was worked out from code: each register by a value of trace/values.h.
+/*
+ * A step to the caller that was worked out from code: each register by a value of trace/values.h.
  */
 #pragma once
 

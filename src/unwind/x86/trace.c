@@ -33,7 +33,8 @@ static struct trace_move leave(const struct architecture *arch, struct trace_pat
 			path->left_function ? CONFIDENCE_NONE : MIN(confidence, CONFIDENCE_LOW);
 
 	struct value target = x86_pop(&path->values, arch->word_size);
-	/* It drops its arguments, as many as it was given. The caller's sp was just above the slot.
+	/*
+	 * It drops its arguments, as many as it was given. The caller's sp was just above the slot.
 	 */
 	if (sp.kind == VALUE_MOVED && target.kind == VALUE_LOADED)
 		path->values.registers[arch->sp] = value_plus(
