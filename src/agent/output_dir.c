@@ -23,8 +23,6 @@ struct kept_file {
 	uint64_t bytes;
 };
 
-DEFINE_AUTO(DIR *, closedir)
-
 static int open_and_write(const char *path, const struct format *format,
 			  const struct profile *profile, struct output_file **file, FILE **stream,
 			  struct error *err)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -43,3 +44,4 @@ static inline void auto_free(void *held)
 }
 
 DEFINE_AUTO(FILE *, fclose)
+DEFINE_AUTO(DIR *, closedir)

@@ -12,8 +12,6 @@
 #define MAX_FILE_BYTES (2 * MIB)
 #define MAX_FOLDER_ENTRIES 16384
 
-DEFINE_AUTO(DIR *, closedir)
-
 struct search {
 	int root_fd;
 	const char *id;

@@ -10,8 +10,6 @@
 
 #define UID_KINDS 4 /* real, effective, saved and filesystem */
 
-DEFINE_AUTO(DIR *, closedir)
-
 struct thread_status {
 	pid_t ns_tid;
 	bool is_users_own;

@@ -26,8 +26,6 @@ struct own_file {
 	uint64_t bytes;
 };
 
-DEFINE_AUTO(DIR *, closedir)
-
 static int open_entry(DIR *cache, const char *name)
 {
 	if (strlen(name) < MIN_BUILD_ID_DIGITS || name[strspn(name, "0123456789abcdef")])

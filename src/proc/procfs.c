@@ -23,8 +23,6 @@
 #define MAX_GENERATIONS 64
 #define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU
 
-DEFINE_AUTO(DIR *, closedir)
-
 ssize_t procfs_read(pid_t pid, const char *entry, char *text, size_t size)
 {
 	char path[48];

@@ -18,8 +18,6 @@
 #define USUAL_INTERVAL_US (UINT64_C(60) * 1000 * 1000)
 #define LONGEST_LIKELY_INTERVAL_US (60 * USUAL_INTERVAL_US)
 
-DEFINE_AUTO(DIR *, closedir)
-
 static bool is_stdin(const struct source *source)
 {
 	return strcmp(source->path, "-") == 0;

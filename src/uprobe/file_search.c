@@ -23,8 +23,6 @@
 #define TRIPLE "aarch64-linux-gnu"
 #endif
 
-DEFINE_AUTO(DIR *, closedir)
-
 static const char *const usual_folders[] = {
 	("/lib/" TRIPLE), ("/usr/lib/" TRIPLE), "/lib64",   "/usr/lib64", "/lib",      "/usr/lib",
 	"/usr/local/lib", "/usr/local/bin",	"/usr/bin", "/bin",	  "/usr/sbin", "/sbin",

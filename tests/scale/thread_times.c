@@ -7,8 +7,6 @@
 #include "base/cleanup.h"
 #include "base/io/small_file.h"
 
-DEFINE_AUTO(DIR *, closedir)
-
 static void read_entry(pid_t tid, const char *entry, char *text, size_t size)
 {
 	AUTO(free) char *path = xasprintf("/proc/self/task/%d/%s", tid, entry);

@@ -23,8 +23,6 @@ struct pusher {
 	size_t sender_count;
 };
 
-DEFINE_AUTO(DIR *, closedir)
-
 const char *push_drop_name(enum push_drop reason)
 {
 	static const char *const names[] = {

@@ -22,8 +22,6 @@ struct name {
 	char text[NUMBER_DIGITS + sizeof(SUFFIX)];
 };
 
-DEFINE_AUTO(DIR *, closedir)
-
 static struct name name_of(uint64_t number)
 {
 	struct name name;
