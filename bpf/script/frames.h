@@ -24,7 +24,10 @@ static __always_inline struct script_walker *script_walker(void)
 {
 	struct record_builder *builder = own_builder();
 
-	return builder ? &builder->script : NULL;
+	if (!builder)
+		return NULL;
+	barrier_var(builder); /* or clang adds before it tests, which the verifier refuses */
+	return &builder->script;
 }
 
 /* Lays struct NAME_walker over it, with a struct NAME_layout and those members as its state. */
