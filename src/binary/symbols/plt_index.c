@@ -114,7 +114,7 @@ static void load(struct plt_index *index, const struct plt_machine *machine)
 
 /* Empty if it is unknown. */
 static const char *target_of(const struct elf_image *elf, struct symbol_index *symbols,
-			     const struct got_slot *slot)
+			     const struct plt_stub *stub, const struct got_slot *slot)
 {
 	if (slot->symbol) {
 		struct symbol_table table = symbol_tables_dynamic(elf);
@@ -125,6 +125,11 @@ static const char *target_of(const struct elf_image *elf, struct symbol_index *s
 
 		return name_offset ? symbol_tables_read_name(elf, table.names, name_offset) : "";
 	}
+
+	/* In a program at a fixed address, a linker may move the ifunc's symbol to its stub. */
+	struct elf_symbol moved = symbol_index_find(symbols, stub->start_vaddr);
+	if (moved.name && moved.is_sized && moved.start_vaddr == stub->start_vaddr)
+		return moved.name;
 
 	uint64_t resolver_vaddr = slot->resolver_vaddr;
 	if (!resolver_vaddr) {
@@ -158,7 +163,7 @@ static bool name_stub(struct plt_index *index, struct symbol_index *symbols, uin
 		return false;
 
 	static _Thread_local char name[MAX_NAME_BYTES + sizeof("@plt")];
-	const char *target = target_of(index->elf, symbols, slot);
+	const char *target = target_of(index->elf, symbols, &stub, slot);
 
 	snprintf(name, sizeof(name), "%.*s@plt", (int)MIN(strcspn(target, "@"), MAX_NAME_BYTES),
 		 target);
