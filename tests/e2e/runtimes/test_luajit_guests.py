@@ -43,7 +43,7 @@ def test_known_chain(shared_guest, kernel, flag):
 def test_less_usual_frames_on_arm64(shared_guest, suite, flag):
     guest = shared_guest("5.10-arm64")
 
-    stacks = guest.hostprof.follow(start(guest, suite, flag, "rarities", 400)).stacks
+    stacks = guest.hostprof.follow(start(guest, suite, flag, "rarities", 1000)).stacks
 
     assert_less_usual_frames(stacks, flag == "-joff", at_least=20)
 
