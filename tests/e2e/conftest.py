@@ -22,6 +22,9 @@ OBSTACLE = host.obstacle_to_profiling()
 # No test may write to the default spool, in this machine's /var/lib.
 os.environ["HOSTPROF_SPOOL_DIR"] = "none"
 
+# The terminals that tests make are capable ones, whichever the tests are run from.
+os.environ["TERM"] = "xterm"
+
 # No test may reach a public debuginfod server, nor get names that depend on one.
 for variable in [name for name in os.environ if name.startswith("DEBUGINFOD_")]:
     del os.environ[variable]

@@ -105,8 +105,12 @@ install_test_packages() {
 	if [[ $(other_architecture) == arm64 ]]; then
 		# The last two are for 32-bit workloads. gcc-multilib would remove the cross compiler.
 		install_missing {gcc,g++}-aarch64-linux-gnu libc6-dev-arm64-cross \
-			libc6-dev-i386 "lib32gcc-$(gcc -dumpversion)-dev"
+			libc6-dev-i386 "lib32gcc-$(gcc -dumpversion)-dev" || return
 	else
-		install_missing {gcc,g++}-x86-64-linux-gnu libc6-dev-amd64-cross
+		install_missing {gcc,g++}-x86-64-linux-gnu libc6-dev-amd64-cross || return
 	fi
+	# Since Debian 13, binutils lacks gold and dwp.
+	command -v ld.gold >/dev/null || install_missing binutils-gold || return
+	command -v aarch64-linux-gnu-ld.gold >/dev/null ||
+		install_missing binutils-gold-aarch64-linux-gnu
 }

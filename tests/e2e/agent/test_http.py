@@ -66,7 +66,8 @@ def test_profiles_on_demand_are_in_the_mode_of_the_agent(hostprof, busy):
 
 
 def test_promtool_accepts_the_metrics(hostprof, busy):
-    promtool = debian.program(debian.unpacked("prometheus"), "promtool")
+    package = "promtool" if "promtool" in debian.dependencies("prometheus") else "prometheus"
+    promtool = debian.program(debian.unpacked(package), "promtool")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}"

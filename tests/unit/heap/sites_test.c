@@ -52,7 +52,7 @@ static const struct sites_case x86_cases[] = {
 	{ "an entry that is its own end", FREE MALLOC "fn calloc; ret" },
 
 	{ "prefixed returns", FREE "fn malloc; at MALLOC; je 1f; at RETURN; rep ret; "
-				   "1: at RETURN; bnd ret" },
+				   "1: at RETURN; .byte 0xf2; ret" },
 	{ "a return that the kernel refuses", FREE MALLOC "fn calloc; nop; .byte 0x2e; ret" },
 	{ "a cold part",
 	  FREE "fn malloc; " FDE("at MALLOC; push %rbx; je 1f; pop %rbx; at RETURN; ret") FDE("ret")

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/vector.h"
 #include "binary/fixture.h"
+#include "proc/vdso.h"
 #include "process/code_pages.h"
 #include "unwind/unwinder.h"
 
@@ -113,10 +114,14 @@ static void read_new_mappings(struct tracee *tracee)
 		mapping.start = strtoull(line, &rest, 16);
 		mapping.end = strtoull(rest + 1, &rest, 16);
 		mapping.file_offset = strtoull(rest + 5, NULL, 16);
-		if (rest[3] != 'x' || strchr(line, '[') ||
+
+		bool is_vdso = strstr(line, "[vdso]") && !tracee->is_32_bit;
+		if (rest[3] != 'x' || (strchr(line, '[') && !is_vdso) ||
 		    find_code(tracee, (mapping.start + mapping.end) / 2).kind != CODE_UNMAPPED)
 			continue;
 		mapping.binary = strchr(line, '/') ? fixture_open(strchr(line, '/')) : NULL;
+		if (is_vdso)
+			mapping.binary = vdso_open_own();
 		vector_push(&tracee->mappings, mapping);
 	}
 }

@@ -24,11 +24,12 @@ runtime = "runc"
 cgroup_manager = "cgroupfs"
 events_logger = "none"
 lock_type = "file"
-conmon_path = ["{conmon}"]
+conmon_path = ["{unpacked}/usr/bin/conmon"]
+helper_binaries_dir = ["{unpacked}/usr/lib/podman"]
 # conmon runs podman again, to clean up.
 conmon_env_vars = {variables}
 [network]
-network_backend = "cni"
+network_backend = "netavark"
 network_config_dir = "{folder}/networks"
 """
 STORAGE = """
@@ -42,7 +43,7 @@ runroot = "/run/containers/storage"
 class Podman:
     def __init__(self, mounts, folder, cgroup):
         self.cgroup = cgroup
-        unpacked = debian.unpacked("podman", "conmon")
+        unpacked = debian.unpacked("podman", "conmon", "netavark")
         self.folder = folder / "podman"
         settings = self.folder / ".config/containers"
         settings.mkdir(parents=True)
@@ -52,7 +53,7 @@ class Podman:
                      f"CONTAINERS_STORAGE_CONF={settings}/storage.conf", "BUILDAH_LAYERS=false"]
         self.command = [env, *variables, str(program)]
         (settings / "containers.conf").write_text(SETTINGS.format(
-            conmon=unpacked / "usr/bin/conmon", variables=json.dumps(variables), folder=settings))
+            unpacked=unpacked, variables=json.dumps(variables), folder=settings))
         (settings / "storage.conf").write_text(STORAGE)
         # It may use the images that it has built, and may pull none.
         local = {"": [{"type": "insecureAcceptAnything"}]}

@@ -96,7 +96,8 @@ static void inlined_calls_agree_with_dwarf(void **state)
 	AUTO(pclose)
 	FILE *answers = command_output(
 		"cd %s && addr2line -afip -e full < addresses | "
-		"awk '/^0x/ { address = $1; depth = 0; next } { print address, ++depth, $3, $5 }'",
+		"sed -E 's/^ .inlined by. //; s, at ([.]/(<))?, \\2,' | "
+		"awk '/^0x/ { address = $1; depth = 0; next } { print address, ++depth, $0 }'",
 		folder);
 	size_t checked = 0;
 
@@ -119,12 +120,13 @@ static void inlined_calls_agree_with_dwarf(void **state)
 static void frame_sizes_agree_with_the_code(void **state)
 {
 	AUTO(binary_free) struct binary *binary = open_bare();
-	/* The instruction after each function's first move of sp. */
+	/* The instruction after each function's first SUBQ from sp. Later releases push first. */
 	AUTO(pclose)
 	FILE *answers = command_output(
-		"awk '/^TEXT/ { fresh = $3 ~ /go$/ } size { print $2, size; size = 0 } fresh && "
-		"$4 == \"SUBQ\" && $6 == \"SP\" { size = substr($5, 2); fresh = 0 } "
-		"$4 == \"ADDQ\" && $6 == \"SP\" || $4 == \"PUSHQ\" { fresh = 0 }' %s/code",
+		"awk '/^TEXT/ { fresh = $3 ~ /go$/; pushed = 0 } "
+		"size { print $2, size, pushed; size = 0 } fresh && $4 == \"PUSHQ\" { pushed += 8 } "
+		"fresh && $4 == \"SUBQ\" && $6 == \"SP\" { size = substr($5, 2); fresh = 0 } "
+		"$4 == \"ADDQ\" && $6 == \"SP\" || $4 == \"POPQ\" { fresh = 0 }' %s/code",
 		folder);
 	size_t checked = 0;
 
@@ -134,7 +136,9 @@ static void frame_sizes_agree_with_the_code(void **state)
 
 		assert_true(go_table_frame_at(binary_go_table(binary), strtoull(line, &rest, 16),
 					      &frame));
-		assert_int_equal(frame.sp_delta, strtol(rest, NULL, 16));
+
+		long size = strtol(rest, &rest, 16);
+		assert_int_equal(frame.sp_delta, size + strtol(rest + 1, NULL, 10));
 	}
 	assert_true(checked > 500);
 }
@@ -156,8 +160,11 @@ static struct binary *open_with_gofunc_at(int word)
 		"at=$(nm full | awk '$3 == \"runtime.firstmoduledata\" { print $1 }') && "
 		"set -- $(readelf -lW full | awk '$1 == \"LOAD\" && $7 == \"RW\" { print $2, $3 }') && "
 		"at=$(((0x$at - $2 + $1) / 8)) && "
+		"gofunc=$(nm full | awk '$3 ~ /^go[.:]func[.][*]$/ { print $1 }') && "
+		"old=$(od -An -v -w8 -tx8 -j $((8 * at)) -N 336 bare | "
+		"awk -v want=x$gofunc 'NR > 38 && \"x\" $1 == want { print NR - 1 }') && "
 		"copy() { dd if=bare of=moved bs=8 count=1 skip=$((at + $1)) seek=$((at + $2)) "
-		"conv=notrunc status=none; } && copy 35 38 && { [ %d = 0 ] || copy 38 %d; }",
+		"conv=notrunc status=none; } && copy 35 $old && { [ %d = 0 ] || copy $old %d; }",
 		folder, word, word);
 	return fixture_open(path);
 }

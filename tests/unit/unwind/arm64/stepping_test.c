@@ -14,13 +14,14 @@
 #define STACK_BYTES (64 * KIB)
 #define READ_BYTES 512
 #define GDB_SIGTRAP 5
+#define EXIT_BYTES 32 /* of _exit(), up to its system call */
 
-/* QEMU has no vDSO, so the program brings the same trampoline. */
+/* QEMU has no vDSO, so the program brings the same trampoline. No function follows that. */
 static const char program[] =
 	"#include <signal.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
 	"_Bool __aarch64_have_lse_atomics = 1;\n" /* a stepped stxr never succeeds */
 	"void trampoline(void);\n"
-	"__asm__(\"nop; .globl trampoline; trampoline: mov x8, 139; svc 0\");\n"
+	"__asm__(\"nop; .globl trampoline; trampoline: mov x8, 139; svc 0; brk 0\");\n"
 	"static int order(const void *a, const void *b) { return *(char *)a - *(char *)b; }\n"
 	"static void work(int n) { char text[n + 32];\n"
 	"  qsort(text, snprintf(text, n + 32, \"%d %s\", n, \"abc\"), 1, order); }\n"
@@ -46,7 +47,7 @@ struct tracee {
 };
 
 struct tally {
-	size_t steps, truncated, wrong, guessed, signals;
+	size_t steps, truncated, wrong, wrong_in_exit, guessed, signals;
 };
 
 static const char *ask(struct tracee *tracee, const char *question)
@@ -206,6 +207,7 @@ static struct tally run_program(void)
 	AUTO(free) struct tracee *tracee = xzalloc(sizeof(*tracee));
 	struct tally tally = { 0 };
 	uint64_t shim_vaddr = fixture_symbol("symbols", "__wrap_main");
+	uint64_t exit_vaddr = fixture_symbol("symbols", "_exit");
 
 	attach(tracee);
 	do {
@@ -219,7 +221,10 @@ static struct tally run_program(void)
 		tally.steps++;
 		tally.guessed += trace.guessed;
 		tally.truncated += trace.truncation != TRUNCATION_NONE;
-		tally.wrong += !is_right(tracee, trace);
+		if (tracee->sample.registers[ARM64_PC] - exit_vaddr < EXIT_BYTES)
+			tally.wrong_in_exit += !is_right(tracee, trace);
+		else
+			tally.wrong += !is_right(tracee, trace);
 	} while (step(tracee, &tally));
 	fclose(tracee->replies);
 	vector_done(&tracee->returns);
@@ -230,12 +235,12 @@ static struct tally run_program(void)
 
 static const struct program_case {
 	const char *name, *flags, *removals;
-	size_t max_wrong;
+	bool may_misread_exit;
 } cases[] = {
-	{ "signed returns", "-fomit-frame-pointer -mbranch-protection=pac-ret+leaf", "", 0 },
-	{ "no CFI", "-fomit-frame-pointer", NO_CFI, 0 },
+	{ "signed returns", "-fomit-frame-pointer -mbranch-protection=pac-ret+leaf", "", false },
+	{ "no CFI", "-fomit-frame-pointer", NO_CFI, false },
 	/* _exit() has no frame and no way to return, so the frame pointer skips its caller. */
-	{ "no CFI or symbols", "-mbranch-protection=standard", "-S " NO_CFI, 7 },
+	{ "no CFI or symbols", "-mbranch-protection=standard", "-S " NO_CFI, true },
 };
 
 static void unwinds_at_every_instruction(void **state)
@@ -251,7 +256,8 @@ static void unwinds_at_every_instruction(void **state)
 			      tally.steps, tally.guessed, tally.truncated, tally.wrong);
 		assert_in_range(tally.steps, 1000, SIZE_MAX);
 		assert_int_equal(tally.signals, 1);
-		assert_in_range(tally.wrong, 0, row->max_wrong);
+		assert_int_equal(tally.wrong, 0);
+		assert_true(row->may_misread_exit || !tally.wrong_in_exit);
 		assert_int_equal(tally.truncated, 0);
 	}
 }
