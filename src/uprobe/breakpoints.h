@@ -8,11 +8,13 @@
 #include "base/vector.h"
 #include "capture/capture.h"
 
+struct site {
+	uint64_t file_offset;
+	unsigned int kind; /* which of the programs it runs */
+};
+
 struct site_list {
-	struct site {
-		uint64_t file_offset;
-		unsigned int kind; /* which of the programs it runs */
-	} * items; /* as in VECTOR() */
+	struct site *items; /* as in VECTOR() */
 	size_t count, capacity;
 };
 

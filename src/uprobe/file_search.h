@@ -9,12 +9,14 @@
 
 #include "base/io/foreign_file.h"
 
+struct found_file {
+	struct foreign_file *contents;
+	int fd;
+	uint64_t address, file_offset; /* of its first mapping of code; 0 if it has none */
+};
+
 struct found_files {
-	struct found_file {
-		struct foreign_file *contents;
-		int fd;
-		uint64_t address, file_offset; /* of its first mapping of code; 0 if it has none */
-	} * items; /* as in VECTOR() */
+	struct found_file *items; /* as in VECTOR() */
 	size_t count, capacity;
 };
 

@@ -11,6 +11,12 @@
 
 #include "base/macros.h"
 
+/* The analyzer cannot see that a failed assertion ends the test. */
+#ifdef __clang_analyzer__
+#undef assert_non_null
+#define assert_non_null(pointer) ((pointer) ? (void)0 : __builtin_abort())
+#endif
+
 /* A string literal as a row's bytes and their number, without the final NUL. */
 #define BYTES(literal) (const uint8_t *)(literal), sizeof(literal) - 1
 

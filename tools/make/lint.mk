@@ -34,9 +34,14 @@ have-linters: have-build-tools
 		$(call need,$(module),$(PYTHON) -c 'import $(module)',tools/test);)
 	@mkdir -p $(LINT)
 
+# Its releases differ on the layout of macros. Those that can are told to leave them alone.
+ifneq ($(shell $(CLANG_FORMAT) --dump-config 2>/dev/null | grep SkipMacroDefinitionBody),)
+LAYOUT_FLAGS := --style='{BasedOnStyle: InheritParentConfig, SkipMacroDefinitionBody: true}'
+endif
+
 $(LINT)/%.layout: % .clang-format
 	@mkdir -p $(@D)
-	$(CLANG_FORMAT) --dry-run -Werror $<
+	$(CLANG_FORMAT) $(LAYOUT_FLAGS) --dry-run -Werror $<
 	@touch $@
 
 # The steps that clang's analyzer may take in one function, which is most of the linters' time.
@@ -99,6 +104,6 @@ $(LINT)/includes: tools/check-includes $(filter src/%,$(C_FILES))
 	@touch $@
 
 format:
-	$(CLANG_FORMAT) -i $(LAID_OUT_FILES)
+	$(CLANG_FORMAT) $(LAYOUT_FLAGS) -i $(LAID_OUT_FILES)
 
 .PHONY: lint have-linters format

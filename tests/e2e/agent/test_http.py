@@ -66,8 +66,7 @@ def test_profiles_on_demand_are_in_the_mode_of_the_agent(hostprof, busy):
 
 
 def test_promtool_accepts_the_metrics(hostprof, busy):
-    package = "promtool" if "promtool" in debian.dependencies("prometheus") else "prometheus"
-    promtool = debian.program(debian.unpacked(package), "promtool")
+    promtool = debian.promtool()
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}"

@@ -1,6 +1,7 @@
 """The distribution's packages that must not be installed, since that would start a service or
 rebuild the initramfs. They are unpacked into the cache, and none of their scripts runs."""
 
+import platform
 import re
 import shutil
 import subprocess
@@ -9,6 +10,9 @@ from pathlib import Path
 
 from harness.host import lacks
 from harness.paths import CACHE
+
+# Debian 13 has promtool apart from Prometheus, and OpenResty's fork as its only LuaJIT.
+IS_BEFORE_13 = platform.freedesktop_os_release().get("VERSION_CODENAME") in ("bookworm", "noble")
 
 
 def dependencies(*packages):
@@ -57,3 +61,7 @@ def program(folder, name):
     path = next(path for path in folder.glob(f"**/*bin/{name}") if path.is_file())
     libraries = ":".join(map(str, folder.glob("**/lib/*-linux-gnu")))
     return ["env", f"LD_LIBRARY_PATH={libraries}", path]
+
+
+def promtool():
+    return program(unpacked("prometheus" if IS_BEFORE_13 else "promtool"), "promtool")

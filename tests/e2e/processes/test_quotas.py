@@ -124,7 +124,7 @@ def test_the_agent_keeps_the_figure_of_a_cgroup_that_came_and_went(hostprof, pre
                           agent.get("/metrics")[1].decode(), re.M)
         return float(found[1]) if found else 0
 
-    promtool = debian.program(debian.unpacked("prometheus"), "promtool")
+    promtool = debian.promtool()
     agent = Agent(hostprof, "--summary", "summary.json")
     folder = cgroups.with_cpu_quota(QUOTA, 'a"b\\')
     workload = spinner(prepare, folder, ENDLESS_MS).release()

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.languages.java import NEWER_JDKS, USUAL_JDK, is_java, java_command, methods, on_jdks
+from harness.languages.java import NEWER_JDKS, is_java, java_command, methods, on_jdks
 from harness.stacks import Stacks
 from runtimes.test_java import MODES, is_whole, of_main_thread
 
@@ -75,7 +75,7 @@ def assert_stubs(stacks, kinds, at_least):
 @pytest.mark.parametrize("collector", ["Z", "Shenandoah"])
 def test_barriers(hostprof, jdk, mode, collector):
     """The JVM starts under the profiler, which can then tell that no code has been freed."""
-    command = java_command("Barriers", 2500 if jdk == USUAL_JDK else 8000, jdk=jdk,
+    command = java_command("Barriers", 2500 if jdk == 17 else 8000, jdk=jdk,
                            flags=["-Xmx200m", f"-XX:+Use{collector}GC", *MODES[mode]])
 
     recording = hostprof.record("-F", 2999, "--", *command)

@@ -88,11 +88,16 @@ def test_only_the_chosen_cpu(hostprof, prepare, two_cpus):
     assert_exact(hostprof.watch(workloads, *GETPPID, "--comm", "calls", "-C", two_cpus[1]))
 
 
+def ends_in_fsync(stack):
+    """Since 2.41, glibc makes the call from the functions that let it be cancelled."""
+    return re.search(r";fsync(;(libc\.so\.6\+\w+|\w*syscall_cancel\w*)){0,3}$", ";".join(stack))
+
+
 def test_fsync_from_python(hostprof, prepare, tmp_path):
     stacks = hostprof.follow(prepare(*python_command("syncs", tmp_path / "file")),
                              "-e", "syscall:fsync").stacks
 
-    stacks.assert_all(lambda stack: is_whole(stack) and stack[-1] == "fsync")
+    stacks.assert_all(lambda stack: is_whole(stack) and ends_in_fsync(stack))
     assert Counter(map(functions, stacks.elements())) == {
         ("<module>", "main", "commit"): 20, ("<module>", "main", "checkpoint"): 5}
 
@@ -104,7 +109,7 @@ def test_fsync_from_java(hostprof, prepare, tmp_path):
     stacks = run.stop().stacks
 
     assert stacks.total() == 20
-    stacks.assert_all(lambda stack: stack[-1] == "fsync" and java.methods(stack)[:3] == (
+    stacks.assert_all(lambda stack: ends_in_fsync(stack) and java.methods(stack)[:3] == (
         "shop.Syncs.main", "shop.Syncs.commit", "java.io.FileDescriptor.sync"))
 
 

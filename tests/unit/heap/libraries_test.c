@@ -44,6 +44,7 @@ static char *list_sites(const struct library *library, const struct allocator_si
 	FILE *patterns = fopen("patterns", "we");
 	char *listing = xzalloc(64 * KIB);
 
+	assert_non_null(patterns);
 	vector_for_each(site, &sites->list)
 		fprintf(patterns, " %" PRIx64 ":\t\n", site_vaddr(binary, site));
 	fclose(patterns);

@@ -30,6 +30,7 @@ static size_t compare_with_binutils(const char *path, const char *must_hold)
 	size_t count = 0;
 	bool held = false;
 
+	assert_non_null(symbols);
 	for (; fgets(symbol, sizeof(symbol), symbols); count++) {
 		assert_non_null(fgets(want, sizeof(want), names));
 		symbol[strcspn(symbol, "\n")] = want[strcspn(want, "\n")] = '\0';

@@ -106,6 +106,7 @@ static void read_new_mappings(struct tracee *tracee)
 	AUTO(fclose) FILE *maps = fopen(path, "re");
 	char line[512];
 
+	assert_non_null(maps);
 	while (fgets(line, sizeof(line), maps)) {
 		struct mapping mapping;
 		char *rest;

@@ -32,7 +32,7 @@ static int load(const char *name)
 	attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
 	attr.insns = (uintptr_t)code;
 	attr.insn_cnt = INSTRUCTIONS;
-	attr.license = (uintptr_t) "MIT";
+	attr.license = (uintptr_t)(const char *)"MIT";
 	snprintf(attr.prog_name, sizeof(attr.prog_name), "%s_%d", name, getpid());
 
 	int fd = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr));

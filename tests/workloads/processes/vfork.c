@@ -13,7 +13,7 @@ FRAME void in_child(long ms)
 
 FRAME void spawn(long child_ms)
 {
-	pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+	pid_t child = vfork(); /* NOLINT(*.vfork,bugprone-unsafe-functions,cert-msc*) */
 
 	if (child == 0) {
 		if (child_ms)

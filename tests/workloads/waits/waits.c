@@ -158,12 +158,12 @@ FRAME void save(void)
 /* The parent of a vfork waits uninterruptibly, with no need of a disk. */
 FRAME void lend_memory(long us)
 {
-	// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+	// NOLINTBEGIN(*.vfork,*.Vfork,bugprone-unsafe-functions,cert-msc*)
 	if (vfork() == 0) {
 		usleep(us);
 		_exit(0);
 	}
-	// NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+	// NOLINTEND(*.vfork,*.Vfork,bugprone-unsafe-functions,cert-msc*)
 }
 
 FRAME void spawn(void)

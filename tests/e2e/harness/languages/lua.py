@@ -14,6 +14,7 @@ from harness.stacks import has_run
 from harness.workloads import SOURCES
 
 DEBIANS, OPENRESTYS, TRIXIES = "debian", "debian-openresty", "trixie"
+OPENRESTYS_PACKAGE = "luajit2" if debian.IS_BEFORE_13 else "luajit"
 OUTER = ("{main}", "Cart.serve", "Cart:total", "string.gsub", "{function:23}")
 
 
@@ -22,7 +23,7 @@ def script(name):
 
 
 def openrestys_library():
-    return next(debian.unpacked("libluajit2-5.1-2").glob("**/libluajit-5.1.so.2"))
+    return next(debian.unpacked(f"lib{OPENRESTYS_PACKAGE}-5.1-2").glob("**/libluajit-5.1.so.2"))
 
 
 def trixies_luajit():
@@ -51,7 +52,7 @@ class Build:
         if self.source == TRIXIES:
             return trixies_luajit()
         if self.source in (DEBIANS, OPENRESTYS):
-            return [debian.unpacked("luajit" if self.source == DEBIANS else "luajit2")
+            return [debian.unpacked("luajit" if self.source == DEBIANS else OPENRESTYS_PACKAGE)
                     / "usr/bin/luajit"]
         return [conda.environment(f"{self.source}=2.1") / "bin/luajit"]
 

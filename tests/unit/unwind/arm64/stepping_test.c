@@ -192,6 +192,7 @@ static void attach(struct tracee *tracee)
 	}
 	assert_int_equal(unlink(address.sun_path), 0);
 	tracee->replies = fdopen(fd, "r");
+	assert_non_null(tracee->replies);
 	tracee->sample = (struct sample){ .user_stack = USER_STACK_COPIED, .abi = ABI_ARM64 };
 	read_registers(tracee);
 	tracee->stack_end = tracee->sample.registers[ARM64_SP] + 16;
