@@ -17,7 +17,7 @@ WORK_MS = 400
 
 @pytest.mark.parametrize("python", OTHER_PYTHONS)
 def test_line_tables_agree_with_the_interpreter(python):
-    subprocess.run([BUILD / "unit/runtime/python_lines_test"], check=True,
+    subprocess.run([BUILD / "unit/runtime/cpython/lines_test"], check=True,
                    env={**os.environ, "TEST_PYTHON": str(interpreter(python))})
 
 
