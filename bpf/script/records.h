@@ -25,8 +25,11 @@
 #define SCRIPT_LAYOUT_WORDS 20
 #define SCRIPT_STATE_WORDS 20
 
+/* For what the entries use, since they may call no function. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 /* Start with a hash of 0: two plain numbers would cancel out. */
-static inline __u64 script_mix(__u64 hash, __u64 word)
+ALWAYS_INLINE __u64 script_mix(__u64 hash, __u64 word)
 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
 	return hash ^ hash >> 32;
@@ -37,7 +40,7 @@ struct program_extent {
 	__u64 start_code, end_code, start_data, end_data;
 };
 
-static inline __u64 program_shape(__u64 file_size, const struct program_extent *extent)
+ALWAYS_INLINE __u64 program_shape(__u64 file_size, const struct program_extent *extent)
 {
 	__u64 shape = script_mix(0, file_size), code_bytes = extent->end_code - extent->start_code;
 
