@@ -163,15 +163,19 @@ def test_go_stack_deeper_than_the_copy(stacks):
 @pytest.mark.parametrize("frames, chain", [
     ("runtime.walltime;__kernel_clock_gettime", (*GO_MAIN, "main.readClock")),
     ("runtime.readmemstats_m", (*GO_MAIN, "main.readMemoryStatistics", "runtime.ReadMemStats")),
-    ("runtime/internal/syscall.Syscall6;__kernel_rt_sigreturn;runtime.sigtramp",
+    ("internal/runtime/syscall.Syscall6;__kernel_rt_sigreturn;runtime.sigtramp",
      (*GO_MAIN, "main.raiseSignals")),
     ("runtime.copystack", ("runtime.goexit",)),
     ("runtime.gosched_m", ("runtime.mcall",)),
 ], ids=["vdso", "system-stack", "signal", "growth", "scheduler"])
 def test_go_changes_stacks(stacks, frames, chain):
     """The runtime does a little of the same for its own ends."""
-    stacks.under("chains").holding(*frames.split(";")).assert_most(
-        begins(*chain), share=0.7, at_least=SOME)
+    def holds_frames(stack):
+        """Go 1.23 has moved its runtime's packages."""
+        moved = tuple(frame.replace("runtime/internal", "internal/runtime") for frame in stack)
+        return has_run(moved, frames.split(";"))
+
+    stacks.under("chains").where(holds_frames).assert_most(begins(*chain), share=0.7, at_least=SOME)
 
 
 def test_go_stacks_are_complete(stacks):

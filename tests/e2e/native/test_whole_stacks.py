@@ -42,7 +42,7 @@ def assert_fiber(stacks, depth=1, at_least=50):
     chain = ("task_main", *["handle"] * depth, "crunch")
     stacks.holding("crunch").assert_all(
         lambda stack: has_run(stack[1:len(chain) + 2], chain)
-        and (stack[1] == "task_main" or re.fullmatch(r"stub|\w+\+0x\w+", stack[1])), at_least)
+        and (stack[1] == "task_main" or re.fullmatch(r"stub|[\w.]+\+0x\w+", stack[1])), at_least)
 
 
 @pytest.mark.parametrize("flags", [(), FRAME_POINTERS], ids=["plain", "frame-pointers"])
