@@ -10,7 +10,9 @@ static const struct {
 	enum lock_kind kind;
 } lock_functions[] = {
 	{ "Condition.wait", LOCK_NONE }, /* Python makes it of a lock for each waiter */
+	{ "PyEvent_Wait", LOCK_NONE },
 	{ "_PyMutex_Lock", LOCK_BY_STACK },
+	{ "_PyParkingLot_Park", LOCK_BY_STACK }, /* a stripped Python names only this one */
 	{ "ObjectMonitor::enter", LOCK_BY_STACK },
 	{ "locks.ReentrantLock.lock", LOCK_BY_STACK },
 	{ "locks.ReentrantReadWriteLock$", LOCK_BY_STACK },

@@ -88,10 +88,21 @@ static struct blame choose(const struct waker_join *wakers, const struct traced_
 	return own;
 }
 
+/* On its way out, a thread may wait briefly once more, as for Python's GIL. That is no new turn. */
+static bool is_woken_again(const struct queue *queue, const struct queue *last)
+{
+	return last->woken_tid == queue->woken_tid && last->woken_ns >= queue->woken_ns &&
+	       last->woken_ns - queue->blame.until_ns < span_ns(&queue->blame);
+}
+
 static void remember(struct waker_join *wakers, const struct queue_key *key, struct queue last)
 {
 	struct queue *queue = table_find(&wakers->queues, key);
 
+	if (queue && is_woken_again(queue, &last)) {
+		queue->woken_ns = last.woken_ns;
+		return;
+	}
 	last.blame.waker.count = 0;
 	last.blame.waker = untimed_stack_keep(wakers->stacks, &last.blame.waker);
 	if (queue)

@@ -80,7 +80,8 @@ def test_holder_of_a_lock_in_python(hostprof, prepare, python):
     # They also wait for the interpreter's own lock, which the decoy does hold at times.
     assert_holder_is_found(
         running(stacks, "take_lock"),
-        lambda stack: "take_lock" in functions(stack) and any("sem_wait" in f for f in stack),
+        lambda stack: "take_lock" in functions(stack) and not any(
+            frame.startswith(("pthread_cond", "pthread_mutex", "take_gil")) for frame in stack),
         lambda stack: is_whole(stack) and functions(stack)[-2:] == ("holder", "hold"),
         lambda stack: "decoy" in functions(stack))
 

@@ -271,6 +271,24 @@ static void a_queue_has_waited_for_whoever_held_it_longest(void **state)
 	assert_int_equal(us_in(rig, OTHER_LOCK, "of_another_lock"), 400000);
 }
 
+static void a_brief_second_wait_does_not_break_the_queue(void **state)
+{
+	struct rig *rig = *state;
+
+	queue_up(rig, 11, 1, 0, 1);
+	queue_up(rig, 12, 1, 0, 1);
+	wake(rig, 11, 1, 100, 9, "holder");
+	run_again(rig, 11, 1, 100, false);
+	queue_up(rig, 11, 2, 101, 1);
+	wake(rig, 11, 2, 103, 8, "bystander");
+	run_again(rig, 11, 2, 103, true);
+	wake(rig, 12, 1, 104, 11, "hands_on");
+	run_again(rig, 12, 1, 104, true);
+
+	assert_int_equal(us_in(rig, LOCK, "holder"), 100000 + 104000);
+	assert_int_equal(us_in(rig, LOCK, "bystander"), 2000);
+}
+
 static void a_wait_that_goes_on_after_a_timeout_is_one(void **state)
 {
 	struct rig *rig = *state;
@@ -598,6 +616,7 @@ int main(void)
 		OFF_CPU(throttled_time_is_apart_from_runnable),
 		OFF_CPU(a_waker_may_come_at_any_time),
 		OFF_CPU(a_queue_has_waited_for_whoever_held_it_longest),
+		OFF_CPU(a_brief_second_wait_does_not_break_the_queue),
 		OFF_CPU(a_wait_that_goes_on_after_a_timeout_is_one),
 		OFF_CPU(only_a_lock_is_handed_on),
 		OFF_CPU(a_timeout_stays_with_its_own_stack),
