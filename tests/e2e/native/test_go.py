@@ -82,7 +82,7 @@ def test_clock_in_the_vdso(run_chains):
 
 
 def test_system_stack(run_chains):
-    stacks = run_chains(*["statistics"] * 5).holding("runtime.readmemstats_m")
+    stacks = run_chains(*["statistics"] * 12).holding("runtime.readmemstats_m")
 
     stacks.assert_all(begins(*MAIN, "main.readMemoryStatistics", "runtime.ReadMemStats",
                              "runtime.systemstack"), at_least=20)

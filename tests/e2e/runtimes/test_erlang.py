@@ -242,7 +242,7 @@ def test_elixir_compiler_is_complete(hostprof, prepare, otp):
 
     stacks.assert_most(is_whole, 0.98, at_least=800)
     stacks.assert_most(functions, 0.9, at_least=800)
-    assert running(stacks, "elixir_module:compile/5")
+    assert stacks.where(lambda stack: "elixir_module:compile/" in str(functions(stack)))
 
 
 @pytest.mark.slow

@@ -76,7 +76,8 @@ def test_nginx(hostprof, children, tmp_path):
     # Only the code that PCRE has compiled is nameless, and it must not be taken for a trace.
     stacks.holding(UNKNOWN).assert_all(
         lambda stack: TRUNCATED in stack or "parse" in functions(stack)
-        and has_run(stack, ("ngx_http_lua_ffi_exec_regex", "pcre_exec")))
+        and any(has_run(stack, ("ngx_http_lua_ffi_exec_regex", match))
+                for match in ("pcre_exec", "pcre2_match_8")))
     for stage in STAGES:
         running(stacks, stage).assert_all(
             lambda stack: TRUNCATED in stack or "ngx_http_lua_run_thread" in stack

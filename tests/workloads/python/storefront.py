@@ -7,6 +7,8 @@ import sys
 import threading
 import time
 
+RANDOM = os.open("/dev/urandom", os.O_RDONLY)  # os.urandom() may stay out of the kernel
+
 
 def idle():
     queue.Queue().get()
@@ -17,7 +19,7 @@ def render():
 
 
 def save():
-    os.urandom(2000000)
+    os.read(RANDOM, 2000000)
 
 
 def query():
