@@ -13,11 +13,15 @@ from harness.waiting import wait_until
 from harness.workloads import build
 
 SPOOL_HEAD_BYTES, SPOOL_TAIL_BYTES = 24, 4
+RELEASES = sorted(folder.name for folder in (TREE / "tests/stored").iterdir())
+
+since_0_2 = pytest.mark.parametrize("stored", RELEASES[RELEASES.index("0.2.0"):], indirect=True)
 
 
-@pytest.fixture(params=sorted((TREE / "tests/stored").iterdir()), ids=lambda folder: folder.name)
+@pytest.fixture(params=RELEASES)
 def stored(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "stored", symlinks=True)
+    return shutil.copytree(TREE / "tests/stored" / request.param, tmp_path / "stored",
+                           symlinks=True)
 
 
 def report(hostprof, *arguments):
@@ -44,6 +48,26 @@ def test_profiles_keep_their_stacks_and_unit(hostprof, stored, name, unit):
     for path in (stored / f"{name}.pb.gz", stored / f"{name}.folded"):
         assert report(hostprof, path) == (stored / f"{name}.folded").read_text()
         assert unit in report(hostprof, path, "--format", "table").splitlines()[0]
+
+
+@since_0_2
+@pytest.mark.parametrize("name, unit", [
+    ("wakers", "of off-CPU time"), ("heap", "in use"), ("calls", "1200 syscall:getppid")])
+def test_later_kinds_of_profile_keep_theirs(hostprof, stored, name, unit):
+    assert report(hostprof, stored / f"{name}.pb.gz") == (stored / f"{name}.folded").read_text()
+    assert unit in report(hostprof, stored / f"{name}.pb.gz", "--format", "table").splitlines()[0]
+
+
+@since_0_2
+def test_samples_keep_their_time_and_app(hostprof, stored):
+    def stacks(*options):
+        return Stacks.parse(report(hostprof, stored / "cpu.pb.gz", *options))
+
+    early, late = stacks("--until", "+0.3s"), stacks("--since", "+0.3s")
+
+    assert early + late == stacks() and "inlined" in early.roots() and "node" in late.roots()
+    assert "node" not in early.roots()
+    assert set(stacks("--app", "shop.py").roots()) == {"python3"}
 
 
 def test_pprof_keeps_its_header_labels_and_mappings(hostprof, stored):
@@ -88,9 +112,7 @@ def test_the_agent_s_folder_is_read_and_taken_over(hostprof, stored, busy):
     assert outcome.status == 0 and new not in old and (folder / "latest.pb.gz").samefile(new)
 
 
-@pytest.mark.parametrize("kind, url", [
-    ("pyroscope", "http://store.test:4040"), ("otlp", "http://store.test:4318")])
-def test_the_spool_is_sent(hostprof, stored, busy, kind, url):
+def assert_spool_is_sent(hostprof, stored, busy, kind, url):
     bodies = [path.read_bytes()[SPOOL_HEAD_BYTES:-SPOOL_TAIL_BYTES]
               for path in sorted(stored.glob(f"spool/{kind}-*/*.part"))]
 
@@ -103,3 +125,14 @@ def test_the_spool_is_sent(hostprof, stored, busy, kind, url):
         wait_until(lambda: len(store.parts) >= len(bodies), "the parts arrive")
 
     assert bodies and store.parts == bodies
+
+
+@pytest.mark.parametrize("kind, url", [
+    ("pyroscope", "http://store.test:4040"), ("otlp", "http://store.test:4318")])
+def test_the_spool_is_sent(hostprof, stored, busy, kind, url):
+    assert_spool_is_sent(hostprof, stored, busy, kind, url)
+
+
+@since_0_2
+def test_parca_s_spool_is_sent(hostprof, stored, busy):
+    assert_spool_is_sent(hostprof, stored, busy, "parca", "http://store.test:7070")
