@@ -15,6 +15,8 @@
 
 #define MAX_ALLOCATOR_STACK_BYTES 32768
 #define MAX_CALL_JIFFIES 1024
+/* An allocator that stalls at a memory limit maps late, and that must not count twice. */
+#define MAX_MAPPING_CALL_JIFFIES (64 * MAX_CALL_JIFFIES)
 #define MAX_ERRNO 4095
 
 static __always_inline __u64 return_address_at(__u64 sp)
@@ -23,10 +25,12 @@ static __always_inline __u64 return_address_at(__u64 sp)
 }
 
 /* An exception can end a call unseen, so that it only seems to go on. */
-static __always_inline bool is_within(const struct heap_call *outer, __u64 sp)
+static __always_inline bool is_within(const struct heap_call *outer, __u64 sp, enum heap_site site)
 {
+	__u64 limit = site >= HEAP_SITE_MUNMAP ? MAX_MAPPING_CALL_JIFFIES : MAX_CALL_JIFFIES;
+
 	return outer->sp > sp && outer->sp - sp < MAX_ALLOCATOR_STACK_BYTES &&
-	       bpf_jiffies64() - outer->since_jiffies < MAX_CALL_JIFFIES &&
+	       bpf_jiffies64() - outer->since_jiffies < limit &&
 	       return_address_at(outer->sp) == outer->return_address;
 }
 
@@ -37,7 +41,7 @@ static __always_inline struct heap_call *begin_call(const struct user_registers 
 	struct heap_call fresh = { .sp = registers->sp, .pc = registers->pc, .site = site };
 	struct heap_call *call = own_heap_call();
 
-	if (call && is_within(call, fresh.sp))
+	if (call && is_within(call, fresh.sp, site))
 		return NULL;
 	fresh.return_address = return_address_at(fresh.sp);
 	fresh.since_jiffies = bpf_jiffies64();

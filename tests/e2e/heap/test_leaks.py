@@ -143,3 +143,10 @@ def test_other_kernels(shared_guest, kernel):
     recording = guest.hostprof.follow(guest.prepare(guest.build("leak"), 300), *HEAP, "-c", "8K")
 
     assert_leak(recording, ("main", "add_to_cache", "malloc"), 300 * BLOCK_BYTES)
+
+
+@pytest.mark.slow
+def test_the_mapping_of_a_stalled_malloc_is_its_own(hostprof, prepare):
+    stacks = hostprof.follow(prepare(build("stalled_malloc", "-fno-builtin")), *HEAP).stacks
+
+    assert stacks.holding("main", "malloc").total() == 8 * MIB and not stacks.holding("mmap")
