@@ -1,3 +1,3 @@
-/* What protoc-c makes of the .proto files, compiled with the flags of each kind of build. */
+/* What protobuf-c makes of the .proto files, compiled with the flags of each kind of build. */
 #include <otlp.pb-c.c> /* NOLINT(bugprone-suspicious-include) */
 #include <pprof.pb-c.c> /* NOLINT(bugprone-suspicious-include) */
