@@ -76,12 +76,11 @@ int on_cgroup_move(struct bpf_raw_tracepoint_args *context)
 /* The clock ends what was found under a cgroup's old name, within 256 ticks. */
 static __always_inline __u64 membership_key(struct task_struct *task)
 {
-	const __u64 golden_ratio = 0x9e3779b97f4a7c15ULL;
-	__u64 key = ((__u64)task ^ bpf_jiffies64() / 256) * golden_ratio;
+	__u64 key = ((__u64)task ^ bpf_jiffies64() / 256) * GOLDEN_RATIO;
 
-	key = (key ^ cgroup_moves) * golden_ratio;
-	key = (key ^ BPF_CORE_READ(task, start_time)) * golden_ratio;
-	return (key ^ (__u64)BPF_CORE_READ(task, cgroups)) * golden_ratio;
+	key = (key ^ cgroup_moves) * GOLDEN_RATIO;
+	key = (key ^ BPF_CORE_READ(task, start_time)) * GOLDEN_RATIO;
+	return (key ^ (__u64)BPF_CORE_READ(task, cgroups)) * GOLDEN_RATIO;
 }
 
 VERIFIED_ONCE int add_container_name(__u64 task_address)

@@ -24,7 +24,6 @@ __u64 lifecycle_losses = 0;
 
 struct discovery recent_discoveries[DISCOVERY_SLOTS] = {};
 
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 #define PROGRAM_SLOT_BITS 11
 
 /* Writers of these two may race, which only makes a wake-up come needlessly. */

@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#include "bpf/golden_ratio.h"
 #include "bpf/heap/records.h"
 #include "bpf/machine.h"
 #include "bpf/probes/records.h"
@@ -184,7 +185,7 @@ static inline __u64 cgroup_key(const __u64 tail[CGROUP_TAIL_BYTES / 8], __u64 na
 	__u64 key = name_len;
 
 	for (int i = 0; i < CGROUP_TAIL_BYTES / 8; i++) {
-		key = (key ^ tail[i]) * 0x9e3779b97f4a7c15ULL;
+		key = (key ^ tail[i]) * GOLDEN_RATIO;
 		key ^= key >> 32;
 	}
 	return key | 1ULL << 63;

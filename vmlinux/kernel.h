@@ -18,6 +18,7 @@
 #define SIGURG 23
 #define SIGNAL_GROUP_EXIT 0x00000004
 #define TASK_RUNNING 0x0000
+#define TASK_INTERRUPTIBLE 0x0001
 #define TASK_UNINTERRUPTIBLE 0x0002
 #define TASK_DEAD 0x0080
 #define TASK_NOLOAD 0x0400
@@ -248,6 +249,7 @@ struct task_struct {
 	unsigned int flags;
 	struct mm_struct *mm;
 	int exit_code;
+	unsigned int sched_contributes_to_load : 1;
 	unsigned int in_execve : 1;
 	int pid;
 	int tgid;

@@ -41,15 +41,14 @@ static __always_inline struct probe_budget *the_probe_budget(void)
 /* Even. The filters cost more than many a call, so their verdict holds for as long as this does. */
 static __always_inline __u64 verdict_key(void)
 {
-	const __u64 golden_ratio = 0x9e3779b97f4a7c15ULL;
-	__u64 key = bpf_get_current_pid_tgid() * golden_ratio;
+	__u64 key = bpf_get_current_pid_tgid() * GOLDEN_RATIO;
 
-	key = (key ^ bpf_jiffies64()) * golden_ratio;
-	key = (key ^ cgroup_moves) * golden_ratio;
+	key = (key ^ bpf_jiffies64()) * GOLDEN_RATIO;
+	key = (key ^ cgroup_moves) * GOLDEN_RATIO;
 	if (settings.by_comm) {
 		struct task_struct *task = current_task();
 
-		key = (key ^ BPF_CORE_READ(task, self_exec_id)) * golden_ratio;
+		key = (key ^ BPF_CORE_READ(task, self_exec_id)) * GOLDEN_RATIO;
 	}
 	return key << 1;
 }

@@ -38,7 +38,7 @@ VERIFIED_ONCE int hash_words(void)
 
 		if (!word || builder->address >= builder->used)
 			return false;
-		key->low = (key->low ^ *word) * 0x9e3779b97f4a7c15ULL;
+		key->low = (key->low ^ *word) * GOLDEN_RATIO;
 		key->low ^= key->low >> 32;
 		key->high = (key->high + *word) * 0xd6e8feb86659fd93ULL;
 		key->high ^= key->high >> 29;

@@ -3,6 +3,8 @@
 
 #include <linux/types.h>
 
+#include "bpf/golden_ratio.h"
+
 #define SCRIPT_MAX_FILES 1024
 #define SCRIPT_VARIANTS 4
 #define SCRIPT_MAX_FRAMES 1024
@@ -31,7 +33,7 @@
 /* Start with a hash of 0: two plain numbers would cancel out. */
 ALWAYS_INLINE __u64 script_mix(__u64 hash, __u64 word)
 {
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	hash = (hash ^ word) * GOLDEN_RATIO;
 	return hash ^ hash >> 32;
 }
 
@@ -117,9 +119,9 @@ enum record_script_part {
 	RECORD_PART_COUNT
 };
 
-/* The parts follow it in that order, each padded with zeros to a multiple of 8. */
+/* The parts follow it in that order, each padded to a multiple of 8. */
 struct script_code_record {
-	__u64 key; /* the hash of all the rest */
+	__u64 key; /* the runtime's own, or the hash of all the rest */
 	__s32 first_line;
 	__u8 sampler;
 	__u8 traits; /* the runtime's own */

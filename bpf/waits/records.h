@@ -96,6 +96,7 @@ struct quota_reading {
 struct wait_thread {
 	__u64 since_ns; /* of the wait in progress, or 0 */
 	__u64 woken_ns, running_since_ns, reported_ns, checked_ns;
+	__u64 ran_before_ns; /* its CPU time, by the scheduler, when its last wait began */
 	__u64 id, drawn_id, captured_id, swept_id, waker_id;
 	struct quota_reading quota; /* when the wait in progress became one for a CPU */
 	__u32 epoch, checked_exec_count;
@@ -113,7 +114,7 @@ struct wait_thread {
 struct wait_cpu {
 	__u32 builder; /* of the program that is running */
 	__u32 is_left_out;
-	__u64 turn_since_ns; /* of the thread that is running, which may have no entry yet */
+	__u64 turn_task, turn_since_ns; /* of the last switch; the thread may have no entry yet */
 	struct demand demand, report_demand;
 	__u64 savings_ns; /* the time up to which its allowance for unexplained waits is spent */
 	/* Waits without a stack, by the epoch of their start: begun here, less ended here. */
@@ -122,7 +123,7 @@ struct wait_cpu {
 	__u64 runs, finished_runs, taken, ring_full, untracked;
 	__u64 untimed_ns; /* that threads have waited while they had no entry */
 	__u64 graves; /* dug here so far */
-	__u64 unused[5];
+	__u64 unused[4];
 };
 
 /* The key of an ended thread's entry whose last report found the ring full. No task's is odd. */

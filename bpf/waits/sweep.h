@@ -20,27 +20,13 @@ static __always_inline bool is_last_sweep(void)
 	return wait_controls.sweeps_all && !wait_controls.is_first_sweep;
 }
 
-static __always_inline bool is_on_cpu(struct task_struct *task)
-{
-	if (bpf_core_field_exists(task->on_cpu))
-		return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu); /* an int, or later a byte */
-	return task == current_task();
-}
-
-static __always_inline __u32 last_cpu(struct task_struct *task)
-{
-	return bpf_core_field_exists(task->wake_cpu) ? BPF_CORE_READ(task, wake_cpu) : 0;
-}
-
 /* Starts to time a thread that was waiting before we began, or before the filters took it in. */
 VERIFIED_ONCE int adopt(__u64 address, __u64 now_ns)
 {
 	struct task_struct *task = (struct task_struct *)address;
 	struct wait_cpu *cpu = own_wait_cpu();
-	__u32 last = last_cpu(task);
-	struct wait_cpu *own = bpf_map_lookup_elem(&wait_cpus, &last);
 
-	if (!cpu || !own || own->is_left_out || !is_wait_candidate(address) ||
+	if (!cpu || is_cpu_left_out(task) || !is_wait_candidate(address) ||
 	    BPF_CORE_READ(task, flags) & PF_EXITING || !passes_changing_filters(address))
 		return false;
 
@@ -72,11 +58,11 @@ VERIFIED_ONCE int adopt(__u64 address, __u64 now_ns)
 		return false;
 	}
 	thread->is_selected = true;
-	if (is_on_cpu(task) || thread->since_ns || switches != switch_count(task))
+	/* With an id, its wait from before the run has been joined, and may just have ended. */
+	if ((wait_controls.is_first_sweep && thread->id) || is_on_cpu(task) || thread->since_ns ||
+	    switches != switch_count(task))
 		return false;
-	prepare_wait(thread, address, state);
-	thread->epoch = wait_controls.epoch - WAIT_EPOCHS;
-	thread->since_ns = since_ns;
+	join_wait(thread, address, state, since_ns);
 	return true;
 }
 
@@ -134,27 +120,46 @@ static __always_inline bool is_routine(const struct wait_thread *thread, __u64 s
 	       thread->explained_classes >> class_so_far(thread, since_ns, now_ns) & 1;
 }
 
-static __always_inline void add_wait_so_far(struct wait_report_record *report,
-					    const struct wait_thread *thread, __u64 task,
-					    __u64 since_ns, __u64 now_ns)
+static __always_inline bool has_stack(const volatile struct wait_thread *thread)
 {
-	__u64 class = class_so_far(thread, since_ns, now_ns), woken_ns = thread->woken_ns;
-
-	if (woken_ns < since_ns || woken_ns > now_ns)
-		woken_ns = since_ns;
-
-	__u64 throttled_ns =
-		quota_throttled_ns(&thread->quota, (struct task_struct *)task, now_ns - woken_ns);
-	barrier_var(class);
-	if (class >= WAIT_CLASSES || now_ns < since_ns)
-		return;
-	add_to_total(&report->totals[class], woken_ns - since_ns, now_ns - woken_ns, throttled_ns);
+	return thread->captured_id == thread->id || thread->swept_id == thread->id;
 }
 
-/* It counts the wait in progress too, unless open_since_ns is 0. */
+/* For how long it has run since its wait began: 0, unless the switch to it was not seen. */
+static __always_inline __u64 unseen_turn_ns(const volatile struct wait_thread *thread, __u64 task)
+{
+	if (!is_last_sweep() && !is_on_cpu((struct task_struct *)task))
+		return 0;
+
+	/* Read first, so that a wait that begins meanwhile has a later figure. */
+	__u64 ran_ns = cpu_time_ns(task);
+	if (!thread->since_ns)
+		return 0;
+
+	__u64 ran_before_ns = thread->ran_before_ns;
+	return ran_ns > ran_before_ns ? ran_ns - ran_before_ns : 0;
+}
+
+/* Enters the wait in progress in a copy of the thread's report, as if it ended at end_ns. */
+static __always_inline void add_wait_so_far(struct wait_report_record *report,
+					    const struct wait_thread *thread, __u64 task,
+					    __u64 since_ns, __u64 end_ns)
+{
+	struct ended_wait wait = wait_until(thread, task, since_ns, end_ns);
+	__u64 class = wait_class(wait.state, wait.woken_ns - since_ns);
+
+	barrier_var(class);
+	if (has_stack(thread))
+		report->ended = wait;
+	else if (class < WAIT_CLASSES && wait.end_ns - since_ns >= settings.min_wait_ns)
+		add_to_total(&report->totals[class], wait.woken_ns - since_ns,
+			     wait.end_ns - wait.woken_ns, wait.throttled_ns);
+}
+
+/* It counts the wait in progress too, up to turn_ns ago, unless open_since_ns is 0. */
 static __always_inline bool write_report(struct seq_file *reader, struct record_builder *builder,
 					 struct wait_thread *thread, __u64 task,
-					 __u64 open_since_ns, __u64 now_ns)
+					 __u64 open_since_ns, __u64 turn_ns, __u64 now_ns)
 {
 	struct wait_report_record *report = record_at(builder, 0);
 	bool owes_end = thread->owes_end;
@@ -163,17 +168,19 @@ static __always_inline bool write_report(struct seq_file *reader, struct record_
 
 	bpf_probe_read_kernel(report, sizeof(*report), &thread->report);
 	report->time_ns = now_ns;
-	if (open_since_ns && thread->since_ns == open_since_ns)
-		add_wait_so_far(report, thread, task, open_since_ns, now_ns);
-	else
+	/* The thread may be running, and so be ahead of this report's time. */
+	if (!owes_end || report->ended.end_ns > now_ns)
+		report->ended.id = 0;
+	if (open_since_ns && thread->since_ns == open_since_ns) {
+		add_wait_so_far(report, thread, task, open_since_ns, now_ns - turn_ns);
+		report->ran_ns += turn_ns;
+	} else {
 		report->still_since_ns = thread->since_ns;
+	}
 	/* Read after the copy, since a switch clears it before it adds the turn. */
 	__u64 running_since_ns = *(volatile __u64 *)&thread->running_since_ns;
 	if (running_since_ns && running_since_ns < now_ns && thread->is_selected)
 		report->ran_ns += now_ns - running_since_ns;
-	/* The thread may be running, and so be ahead of this report's time. */
-	if (!owes_end || report->ended.end_ns > now_ns)
-		report->ended.id = 0;
 	builder->used = sizeof(*report);
 	return !report->is_last && write_record(reader, builder);
 }
@@ -231,8 +238,8 @@ int sweep(struct bpf_iter__task *context)
 	*(volatile __u64 *)&builder->address = (__u64)task;
 	__u64 address = *(volatile __u64 *)&builder->address;
 	struct wait_thread *thread = find_thread(address);
-	if (thread && thread->since_ns && !thread->owes_end &&
-	    (thread->captured_id == thread->id || thread->swept_id == thread->id))
+	__u64 turn_ns = thread ? unseen_turn_ns(thread, address) : 0;
+	if (thread && thread->since_ns && !thread->owes_end && !turn_ns && has_stack(thread))
 		return 0;
 
 	__u64 now_ns = bpf_ktime_get_ns();
@@ -247,13 +254,17 @@ int sweep(struct bpf_iter__task *context)
 	bool is_stackless = since_ns && !is_on_cpu((struct task_struct *)address) &&
 			    live->captured_id != id && earlier_mark != id;
 	bool has_stand_in = is_stackless && !is_adopted && is_routine(thread, since_ns, now_ns);
-	bool is_wanted = is_stackless && !has_stand_in &&
+	bool is_over = turn_ns && since_ns + turn_ns <= now_ns;
+	/* What is added to the totals could be counted again at the thread's next switch. */
+	bool is_ended = is_last_sweep() ? is_over || has_stand_in : is_over && has_stack(thread);
+	bool is_wanted = is_stackless && !has_stand_in && !is_ended &&
 			 (is_adopted || is_worth_sweeping(thread, address, since_ns, now_ns));
-	__u64 open_since_ns = has_stand_in && is_last_sweep() ? since_ns : 0;
+	__u64 open_since_ns = is_ended ? since_ns : 0;
 
 	if ((thread->owes_end || open_since_ns ||
 	     (thread->has_news && (is_wanted || wait_controls.sweeps_all))) &&
-	    !write_report(reader, builder, thread, address, open_since_ns, now_ns))
+	    !write_report(reader, builder, thread, address, open_since_ns, is_over ? turn_ns : 0,
+			  now_ns))
 		return 0;
 	if (!is_wanted || !start_wait_record(address, id, since_ns))
 		return 0;

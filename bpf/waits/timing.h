@@ -120,6 +120,31 @@ static __always_inline __u64 switch_count(struct task_struct *task)
 	return BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
 }
 
+static __always_inline __u64 cpu_time_ns(__u64 task)
+{
+	return BPF_CORE_READ((struct task_struct *)task, se.sum_exec_runtime);
+}
+
+static __always_inline bool is_on_cpu(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->on_cpu))
+		return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu); /* an int, or later a byte */
+	return task == current_task();
+}
+
+static __always_inline __u32 last_cpu(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->wake_cpu) ? BPF_CORE_READ(task, wake_cpu) : 0;
+}
+
+static __always_inline bool is_cpu_left_out(struct task_struct *task)
+{
+	__u32 last = last_cpu(task);
+	const struct wait_cpu *cpu = bpf_map_lookup_elem(&wait_cpus, &last);
+
+	return !cpu || cpu->is_left_out;
+}
+
 static __always_inline bool filters_can_change(void)
 {
 	return settings.by_comm || settings.cgroup_count || settings.by_container;
@@ -157,7 +182,7 @@ static __always_inline struct wait_thread *add_thread(__u64 address, __u64 now_n
 	thread->reported_ns = thread->report.first_ns = now_ns;
 	thread->report.pid = process_id(task);
 	thread->report.tid = visible_id(task);
-	thread->report.thread = now_ns * 0x9e3779b97f4a7c15ULL + thread->report.tid;
+	thread->report.thread = now_ns * GOLDEN_RATIO + thread->report.tid;
 	return thread;
 }
 
@@ -165,7 +190,7 @@ static __always_inline struct wait_thread *add_thread(__u64 address, __u64 now_n
 static __always_inline __u64 untimed_ns(struct task_struct *task, __u64 now_ns)
 {
 	__u64 born_ns = BPF_CORE_READ(task, start_time);
-	__u64 ran_ns = BPF_CORE_READ(task, se.sum_exec_runtime);
+	__u64 ran_ns = cpu_time_ns((__u64)task);
 
 	if (born_ns < wait_controls.start_ns || born_ns + ran_ns > now_ns)
 		return 0;
@@ -181,7 +206,7 @@ VERIFIED_ONCE int wait_site(__u64 task_address)
 
 	bpf_probe_read_kernel(&pc, sizeof(pc), &registers->pc);
 	bpf_probe_read_kernel(&sp, sizeof(sp), &registers->sp);
-	return (pc * 0x9e3779b97f4a7c15ULL + sp) * 0xd6e8feb86659fd93ULL >> 32;
+	return (pc * GOLDEN_RATIO + sp) * 0xd6e8feb86659fd93ULL >> 32;
 }
 
 static __always_inline __u64 awaited_futex(struct task_struct *task)
@@ -223,9 +248,37 @@ static __always_inline void prepare_wait(struct wait_thread *thread, __u64 task,
 	thread->id++;
 	thread->state = wait_state_of(state);
 	thread->woken_ns = 0;
+	thread->ran_before_ns = cpu_time_ns(task);
 	thread->quota = (struct quota_reading){};
 	if (state == TASK_RUNNING)
 		quota_start(&thread->quota, (struct task_struct *)task);
+}
+
+/* For a wait whose start was not seen, and which therefore no epoch has counted. */
+static __always_inline void join_wait(struct wait_thread *thread, __u64 task, __u32 state,
+				      __u64 since_ns)
+{
+	prepare_wait(thread, task, state);
+	thread->epoch = wait_controls.epoch - WAIT_EPOCHS;
+	thread->since_ns = since_ns;
+}
+
+/* For a thread without an entry whose wait ends before the first sweep has come to it. */
+VERIFIED_ONCE int join_wait_from_before(__u64 address, __u32 state)
+{
+	struct task_struct *task = (struct task_struct *)address;
+	__u64 start_ns = wait_controls.start_ns;
+
+	if (is_cpu_left_out(task) || !is_wait_candidate(address) ||
+	    BPF_CORE_READ(task, start_time) >= start_ns || !passes_changing_filters(address))
+		return 0;
+
+	struct wait_thread *thread = add_thread(address, start_ns);
+	if (!thread || thread->id)
+		return 0;
+	thread->is_selected = true;
+	join_wait(thread, address, state, start_ns);
+	return 0;
 }
 
 static __always_inline void add_to_total(struct class_total *total, __u64 blocked_ns,
@@ -236,15 +289,34 @@ static __always_inline void add_to_total(struct class_total *total, __u64 blocke
 	total->throttled_ns += throttled_ns;
 }
 
-static __always_inline void end_wait(struct wait_cpu *cpu, struct wait_thread *thread, __u64 task,
-				     __u64 now_ns)
+/* The wait in progress, were it to end at end_ns. Its site is left 0. */
+static __always_inline struct ended_wait wait_until(const struct wait_thread *thread, __u64 task,
+						    __u64 since_ns, __u64 end_ns)
 {
-	__u64 since_ns = thread->since_ns, woken_ns = thread->woken_ns;
+	__u64 woken_ns = thread->woken_ns;
 
-	if (now_ns < since_ns)
-		now_ns = since_ns;
-	if (woken_ns < since_ns || woken_ns > now_ns)
-		woken_ns = thread->state == RECORD_RUNNABLE ? since_ns : now_ns;
+	if (end_ns < since_ns)
+		end_ns = since_ns;
+	if (woken_ns < since_ns || woken_ns > end_ns)
+		woken_ns = thread->state == RECORD_RUNNABLE ? since_ns : end_ns;
+	return (struct ended_wait){
+		.id = thread->id,
+		.since_ns = since_ns,
+		.woken_ns = woken_ns,
+		.end_ns = end_ns,
+		.state = thread->state,
+		.has_waker = thread->waker_id == thread->id,
+		.throttled_ns = quota_throttled_ns(&thread->quota, (struct task_struct *)task,
+						   end_ns - woken_ns),
+	};
+}
+
+/* If the thread has run since, its registers no longer tell where it waited. */
+static __always_inline void end_wait(struct wait_cpu *cpu, struct wait_thread *thread, __u64 task,
+				     __u64 end_ns, bool has_run)
+{
+	struct ended_wait wait = wait_until(thread, task, thread->since_ns, end_ns);
+	__u64 since_ns = wait.since_ns, woken_ns = wait.woken_ns, now_ns = wait.end_ns;
 
 	/* Atomic for its order: either a sweep sees that the wait is over, or we see its mark. */
 	bool is_sweepable = now_ns - since_ns >= MIN_SWEPT_WAIT_NS;
@@ -254,22 +326,12 @@ static __always_inline void end_wait(struct wait_cpu *cpu, struct wait_thread *t
 		thread->since_ns = 0;
 
 	__u64 class = wait_class(thread->state, woken_ns - since_ns);
-	__u64 throttled_ns =
-		quota_throttled_ns(&thread->quota, (struct task_struct *)task, now_ns - woken_ns);
 	bool is_captured = thread->captured_id == thread->id;
 	if (!is_captured && wait_controls.epoch - thread->epoch < 2)
 		cpu->unseen[thread->epoch % WAIT_EPOCHS]--;
 	if (is_captured || *(volatile __u64 *)&thread->swept_id == thread->id) {
-		struct ended_wait *ended = &thread->report.ended;
-
-		ended->id = thread->id;
-		ended->since_ns = since_ns;
-		ended->woken_ns = woken_ns;
-		ended->end_ns = now_ns;
-		ended->throttled_ns = throttled_ns;
-		ended->state = thread->state;
-		ended->has_waker = thread->waker_id == thread->id;
-		ended->site = wait_site(task);
+		wait.site = has_run ? 0 : wait_site(task);
+		thread->report.ended = wait;
 		thread->owes_end = true;
 		if (is_captured || woken_ns - since_ns >= SURELY_COPIED_NS) {
 			thread->explained_classes |= 1U << class;
@@ -283,15 +345,15 @@ static __always_inline void end_wait(struct wait_cpu *cpu, struct wait_thread *t
 		return;
 	thread->report.totals[class].count++;
 	add_to_total(&thread->report.totals[class], woken_ns - since_ns, now_ns - woken_ns,
-		     throttled_ns);
+		     wait.throttled_ns);
 	/* The shortest waits are the most frequent, and the least likely to lack a stand-in. */
 	if (class || !thread->has_news)
-		thread->report.sites[class] = wait_site(task);
+		thread->report.sites[class] = has_run ? 0 : wait_site(task);
 	thread->has_news = true;
 	cpu->missed += woken_ns - since_ns >= 2 * MIN_SWEPT_WAIT_NS &&
 		       thread->report.sites[class] != thread->report.ended.site;
 	if (!(thread->explained_classes >> class & 1) &&
-	    thread->report.sites[class] != thread->explained_site)
+	    (has_run || thread->report.sites[class] != thread->explained_site))
 		thread->unexplained_ns[class == PREEMPTED_CLASS ? 1 : 0] += now_ns - since_ns;
 }
 
@@ -307,6 +369,9 @@ static __always_inline bool is_report_due(struct wait_cpu *cpu, struct wait_thre
 
 VERIFIED_ONCE int switch_in(__u64 task, __u64 now_ns)
 {
+	if (wait_controls.is_first_sweep && !find_thread(task))
+		join_wait_from_before(task, TASK_RUNNING);
+
 	struct wait_thread *thread = find_thread(task);
 	struct wait_cpu *cpu = own_wait_cpu();
 	if (!thread || !cpu)
@@ -314,7 +379,7 @@ VERIFIED_ONCE int switch_in(__u64 task, __u64 now_ns)
 
 	thread->running_since_ns = now_ns;
 	if (thread->since_ns)
-		end_wait(cpu, thread, task, now_ns);
+		end_wait(cpu, thread, task, now_ns, false);
 	if (thread->owes_end || is_report_due(cpu, thread, now_ns))
 		send_report(thread, task);
 	return 0;
@@ -399,6 +464,19 @@ static __always_inline bool wants_stack(struct wait_cpu *cpu, struct wait_thread
 	return true;
 }
 
+/*
+ * Some kernels hide the switches away from certain tasks, and so the start of the next one's turn.
+ * The scheduler's own account then tells when that was.
+ */
+static __always_inline void date_unseen_turn(struct wait_cpu *cpu, const struct wait_thread *thread,
+					     __u64 task, __u64 now_ns)
+{
+	__u64 turn_ns = cpu_time_ns(task) - (thread ? thread->ran_before_ns : 0);
+
+	if (turn_ns < now_ns - cpu->turn_since_ns)
+		cpu->turn_since_ns = now_ns - turn_ns;
+}
+
 /* Returns whether to take the stack. */
 VERIFIED_ONCE int switch_out(__u64 task, __u64 is_preempted, __u64 now_ns)
 {
@@ -406,6 +484,9 @@ VERIFIED_ONCE int switch_out(__u64 task, __u64 is_preempted, __u64 now_ns)
 	struct wait_cpu *cpu = own_wait_cpu();
 	if (!cpu || (!thread && (cpu->is_left_out || !is_wait_candidate(task))))
 		return false;
+
+	if (cpu->turn_task != task)
+		date_unseen_turn(cpu, thread, task, now_ns);
 
 	__u32 state = is_preempted ? TASK_RUNNING : task_state((struct task_struct *)task);
 	if (!thread) {
@@ -418,9 +499,9 @@ VERIFIED_ONCE int switch_out(__u64 task, __u64 is_preempted, __u64 now_ns)
 	if (!thread)
 		return false;
 
-	/* A sweep took it for waiting just as it began to run. */
+	/* The switch to it was not seen, or a sweep took it for waiting just as it began to run. */
 	if (thread->since_ns)
-		end_wait(cpu, thread, task, thread->since_ns);
+		end_wait(cpu, thread, task, cpu->turn_since_ns, true);
 
 	bool was_selected = thread->is_selected;
 	if (filters_can_change() && !(state & TASK_DEAD))
@@ -521,14 +602,38 @@ static __always_inline void time_switch(struct bpf_raw_tracepoint_args *context)
 		__sync_fetch_and_add(&cpu->finished_runs, 1);
 		now_ns = bpf_ktime_get_ns();
 	}
+	cpu->turn_task = context->args[2];
 	cpu->turn_since_ns = now_ns;
 	switch_in(context->args[2], now_ns);
+	cpu->builder = interrupted_builder;
+}
+
+/* Its state is gone by now, but the load average still knows an uninterruptible wait. */
+static __always_inline void join_woken_wait(__u64 address)
+{
+	struct task_struct *task = (struct task_struct *)address;
+	struct wait_cpu *cpu = own_wait_cpu();
+	if (!cpu || is_on_cpu(task))
+		return;
+
+	__u32 interrupted_builder = cpu->builder;
+
+	/* Both run with interrupts off, so no switch is using it. */
+	cpu->builder = settings.first_switch_builder + bpf_get_smp_processor_id();
+	join_wait_from_before(address,
+			      BPF_CORE_READ_BITFIELD_PROBED(task, sched_contributes_to_load)
+				      ? TASK_UNINTERRUPTIBLE
+				      : TASK_INTERRUPTIBLE);
 	cpu->builder = interrupted_builder;
 }
 
 SEC("raw_tp/sched_wakeup")
 int on_wakeup(struct bpf_raw_tracepoint_args *context)
 {
+	if (wait_controls.is_first_sweep && wait_controls.is_timing &&
+	    !find_thread(context->args[0]))
+		join_woken_wait(context->args[0]);
+
 	struct wait_thread *thread = find_thread(context->args[0]);
 
 	if (!thread || !thread->since_ns || thread->woken_ns || thread->state == RECORD_RUNNABLE)

@@ -194,13 +194,13 @@ int capture_load_samplers(struct capture *capture, struct error *err)
 	return rc;
 }
 
-int capture_start(struct capture *capture, struct error *err)
+int capture_start(struct capture *capture, uint64_t start_ns, struct error *err)
 {
 	LOCK_SCOPE(&capture->lock);
 	capture->is_sampling = true;
 	if (capture->wait_timer) {
-		wait_timer_start(capture->wait_timer);
-		/* The drain may be asleep, and a wait that ends before the sweep is missed. */
+		wait_timer_start(capture->wait_timer, start_ns);
+		/* The drain may be asleep, and a wait that ends before the sweep has no stack. */
 		capture_interrupt(capture);
 	}
 	return sampling_enable(capture->sampling, capture->intake.side_band, err);

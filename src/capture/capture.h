@@ -74,7 +74,8 @@ void capture_want_sampler(struct capture *capture, unsigned int number, sampler_
 /* Loads the samplers for the script files that have been told so far, or else the native one. */
 int capture_load_samplers(struct capture *capture, struct error *err);
 
-int capture_start(struct capture *capture, struct error *err);
+/* Waits that are under way count from start_ns. */
+int capture_start(struct capture *capture, uint64_t start_ns, struct error *err);
 
 /* No sample is taken after it returns. */
 void capture_stop(struct capture *capture);

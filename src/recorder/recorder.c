@@ -283,7 +283,7 @@ int recorder_start(struct recorder *recorder, struct error *err)
 					 drain, recorder);
 	recorder->draining = rc == 0;
 	return rc < 0 ? error_sys(err, rc, "start a thread")
-		      : capture_start(recorder->capture, err);
+		      : capture_start(recorder->capture, recorder->start_ns, err);
 }
 
 int recorder_failure_fd(const struct recorder *recorder)

@@ -102,7 +102,7 @@ static uint64_t stand_in_for(const struct thread_account *account, int kind, uin
 {
 	if (account->stand_ins[kind].id)
 		return account->stand_ins[kind].id;
-	if (kind == FIRST_TURN_CLASS)
+	if (kind == FIRST_TURN_CLASS || !site)
 		return 0;
 
 	uint64_t id = 0;

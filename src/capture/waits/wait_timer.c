@@ -83,13 +83,11 @@ void wait_timer_set_weight(struct wait_timer *timer, uint32_t weight)
 	controls->sweep_allowance = WAIT_STACKS_PER_SAMPLE * allowance;
 }
 
-void wait_timer_start(struct wait_timer *timer)
+void wait_timer_start(struct wait_timer *timer, uint64_t start_ns)
 {
-	uint64_t now_ns = clock_now_ns();
-
 	for (uint32_t cpu = 0; cpu < timer->maps.cpu_count; cpu++)
-		timer->maps.cpus[cpu].turn_since_ns = now_ns;
-	timer->maps.controls->start_ns = now_ns;
+		timer->maps.cpus[cpu].turn_since_ns = start_ns;
+	timer->maps.controls->start_ns = start_ns;
 	timer->maps.controls->is_first_sweep = true;
 	timer->is_running = true;
 	wait_timer_set_weight(timer, 1);
@@ -150,7 +148,6 @@ static int sweep(struct wait_timer *timer, bool takes_all, struct sweep_reader r
 			rc = -errno;
 	}
 	timer->maps.controls->sweeps_all = false;
-	timer->maps.controls->is_first_sweep = false;
 	return rc;
 }
 
@@ -225,6 +222,7 @@ int wait_timer_tick(struct wait_timer *timer, struct sweep_reader reader)
 	uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	rc = sweep(timer, is_first, reader);
+	timer->maps.controls->is_first_sweep = false;
 	cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	timer->is_sweep_wanted = false;
 	timer->swept_ns = now_ns;

@@ -19,7 +19,7 @@ void wait_timer_choose_cpus(struct wait_timer *timer, const struct cpu_choice *c
 int wait_timer_check_sweeps(const struct wait_timer *timer, struct error *err);
 
 /* The caller keeps these three apart. After the stop, only the last sweep takes stacks. */
-void wait_timer_start(struct wait_timer *timer);
+void wait_timer_start(struct wait_timer *timer, uint64_t start_ns);
 void wait_timer_set_weight(struct wait_timer *timer, uint32_t weight);
 void wait_timer_stop(struct wait_timer *timer);
 
