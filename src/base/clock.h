@@ -11,6 +11,9 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
+/* A file's time is that of the last timer tick, of which there are at least 100 a second. */
+#define FILE_TIME_LAG_NS (10 * NS_PER_MS)
+
 /* Learns the time namespace's offsets. Call it before any thread starts. */
 void clock_init(void);
 

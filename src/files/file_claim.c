@@ -266,14 +266,28 @@ bool file_claim_is_watched(const struct file_claim *claim)
 	       file_store_wants_announcement(claim->store, claim->file);
 }
 
+/* NULL until it has been opened. */
+static const struct stored_file *opened_file(const struct file_claim *claim)
+{
+	const struct file_claim *latest = claim->retry ? claim->retry : claim;
+
+	return latest->found_at_once || job_has_run(&latest->job) ? latest->file : NULL;
+}
+
+bool file_claim_is_dismissed(const struct file_claim *claim)
+{
+	LOCK_SCOPE(lock_of(claim));
+	const struct stored_file *file = opened_file(claim);
+
+	return file && !file_store_wants_announcement(claim->store, file);
+}
+
 const struct file_identity *file_claim_identity(const struct file_claim *claim)
 {
 	LOCK_SCOPE(lock_of(claim));
-	const struct file_claim *latest = claim->retry ? claim->retry : claim;
+	const struct stored_file *file = opened_file(claim);
 
-	if (!(latest->found_at_once || job_has_run(&latest->job)) || !latest->file)
-		return NULL;
-	return foreign_file_identity(stored_file_contents(latest->file));
+	return file ? foreign_file_identity(stored_file_contents(file)) : NULL;
 }
 
 char *file_claim_path(const struct file_claim *claim)

@@ -72,6 +72,9 @@ void file_claim_wait(struct file_claim *claim, uint64_t limit_ns);
 /* Whether it has been opened by now, and the store's watcher wants to hear of other mappings. */
 bool file_claim_is_watched(const struct file_claim *claim);
 
+/* Whether the store's watcher has seen the file, and wants to hear no more of it. */
+bool file_claim_is_dismissed(const struct file_claim *claim);
+
 /* NULL unless the file has been opened by now. */
 const struct file_identity *file_claim_identity(const struct file_claim *claim);
 

@@ -83,7 +83,7 @@ static int find_build(const struct search *search, struct file_claim *claim,
 {
 	file_claim_wait(claim, UINT64_MAX);
 
-	int rc = runtime_builds_find(search->builds, file_claim_identity(claim), build);
+	int rc = runtime_builds_find(search->builds, claim, build);
 	if (rc != -EAGAIN || !search->is_repeated)
 		return rc;
 
@@ -92,7 +92,7 @@ static int find_build(const struct search *search, struct file_claim *claim,
 		file_claim_new(claim->store, claim->pid, &claim->mapping, claim->time_ns, false);
 
 	file_claim_wait(again, UINT64_MAX);
-	return runtime_builds_find(search->builds, file_claim_identity(again), build);
+	return runtime_builds_find(search->builds, again, build);
 }
 
 /* Returns whether to stop. */

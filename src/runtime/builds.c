@@ -190,9 +190,13 @@ void runtime_builds_free(struct runtime_builds *builds)
 	release(builds);
 }
 
-int runtime_builds_find(struct runtime_builds *builds, const struct file_identity *identity,
+int runtime_builds_find(struct runtime_builds *builds, const struct file_claim *claim,
 			struct runtime_build *out)
 {
+	/* Asked first: a file is remembered before it is dismissed. */
+	bool is_dismissed = file_claim_is_dismissed(claim);
+	const struct file_identity *identity = file_claim_identity(claim);
+
 	if (!identity)
 		return -EAGAIN;
 
@@ -201,7 +205,8 @@ int runtime_builds_find(struct runtime_builds *builds, const struct file_identit
 
 	if (known)
 		*out = known->build;
-	else if (identity->size >= MIN_FILE_BYTES && !table_find(&builds->others, identity))
+	else if (!is_dismissed && identity->size >= MIN_FILE_BYTES &&
+		 !table_find(&builds->others, identity))
 		return -EAGAIN;
 	return known ? 0 : -ENOENT;
 }

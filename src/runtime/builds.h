@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "files/file_claim.h"
 #include "files/file_store.h"
 #include "runtime/runtime.h"
 
@@ -29,8 +30,8 @@ struct runtime_builds *runtime_builds_new(const struct runtime *const *table,
 /* The listener is not called after this. */
 void runtime_builds_free(struct runtime_builds *builds);
 
-/* -ENOENT if the file holds none. -EAGAIN if it has not been probed, or if identity is NULL. */
-int runtime_builds_find(struct runtime_builds *builds, const struct file_identity *identity,
+/* -ENOENT if the file holds none. -EAGAIN if it has not been opened or probed yet. */
+int runtime_builds_find(struct runtime_builds *builds, const struct file_claim *claim,
 			struct runtime_build *out);
 
 /* Of a build's obstacle, once for each version. */

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/io/small_file.h"
+#include "base/prefix.h"
 #include "base/vector.h"
 
 #define MAX_SYMBOLS 4000000
@@ -31,11 +32,6 @@ struct kallsyms {
 	struct kernel_text text, scheduler;
 	struct kernel_text padding; /* the last one read; open-ended until its function comes */
 };
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
 
 static bool ends_with(const char *text, const char *end)
 {

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/prefix.h"
 #include "base/quantity.h"
 #include "capture/perf/event_kind.h"
 #include "capture/probes/syscalls.h"
@@ -22,11 +23,6 @@ static const struct form forms[] = {
 	{ "kprobe:", PROBE_KPROBE },
 	{ "uprobe:", PROBE_UPROBE },
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static struct probe_event split(const char *name)
 {

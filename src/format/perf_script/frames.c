@@ -4,17 +4,14 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/prefix.h"
+
 #define UNKNOWN "[unknown]"
 #define ARROW "->"
 #define INLINED_MARK "_[i]"
 #define OPERATOR "operator"
 /* More than a name keeps, since its parameters go. */
 #define MAX_SYMBOL_BYTES (4 * (size_t)PROFILE_MAX_NAME_BYTES)
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
 
 static bool follows(const char *text, const char *at, const char *word)
 {

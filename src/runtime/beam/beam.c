@@ -33,12 +33,11 @@ static char *file_of(struct script_string file)
 static bool describe(const struct script_code *code, struct script_names *out)
 {
 	AUTO(free) char *function = script_text(code->name);
-	AUTO(free) char *module = script_text(code->owner);
+	AUTO(free) char *module = script_owner_text(code);
 	bool is_elixir = strncmp(module, ELIXIR_PREFIX, strlen(ELIXIR_PREFIX)) == 0;
 
-	out->name = xasprintf("%s%s%c%s/%u", module + (is_elixir ? strlen(ELIXIR_PREFIX) : 0),
-			      code->owner.cut ? "..." : "", is_elixir ? '.' : ':', function,
-			      code->traits);
+	out->name = xasprintf("%s%c%s/%u", module + (is_elixir ? strlen(ELIXIR_PREFIX) : 0),
+			      is_elixir ? '.' : ':', function, code->traits);
 	out->file = file_of(code->file);
 	return true;
 }

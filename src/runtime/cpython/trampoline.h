@@ -3,5 +3,5 @@
 
 #include "unwind/runtime_stepper.h"
 
-/* A runtime_stepper's step, whose context is a struct python_loops. */
+/* A runtime_stepper's step, whose context is a struct script_loops. */
 enum runtime_outcome python_trampoline_step(void *loops, struct runtime_step *step);

@@ -23,45 +23,6 @@ size_t dotnet_codes_clear(struct dotnet_codes *codes)
 	return bytes;
 }
 
-static size_t first_ending_after(const struct dotnet_codes *codes, uint64_t address)
-{
-	size_t low = 0, high = codes->by_address.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (codes->by_address.items[middle]->function.end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
-static struct dotnet_code *find(const struct dotnet_codes *codes, uint64_t pc)
-{
-	size_t index = first_ending_after(codes, pc);
-	struct dotnet_code *code =
-		index < codes->by_address.count ? codes->by_address.items[index] : NULL;
-
-	return code && code->function.start <= pc ? code : NULL;
-}
-
-/* Those that it overlaps are gone. */
-static void remember(struct dotnet_codes *codes, struct dotnet_code *code)
-{
-	size_t first = first_ending_after(codes, code->function.start), after = first;
-	size_t count = codes->by_address.count;
-
-	while (after < count && codes->by_address.items[after]->function.start < code->function.end)
-		after++;
-	vector_reserve(&codes->by_address, count + 1);
-	memmove(codes->by_address.items + first + 1, codes->by_address.items + after,
-		(count - after) * sizeof(void *));
-	codes->by_address.items[first] = code;
-	codes->by_address.count = count + 1 - (after - first);
-}
-
 static bool find_section(struct dotnet_codes *codes, uint64_t pc,
 			 struct dotnet_known_section *found)
 {
@@ -132,7 +93,10 @@ static struct dotnet_code *read_code(struct dotnet_codes *codes,
 
 	struct dotnet_code *kept = keep(vm, &code);
 	if (kept)
-		remember(codes, kept);
+		live_ranges_put(
+			&codes->by_address,
+			(struct live_range){ kept->function.start, kept->function.end, kept },
+			NULL);
 	return kept;
 }
 
@@ -170,7 +134,7 @@ static bool was_there(const struct dotnet_codes *codes, const struct code_map *m
 enum dotnet_finding dotnet_code_at(struct dotnet_codes *codes, const struct code_map *map,
 				   uint64_t pc, const struct dotnet_code **found)
 {
-	struct dotnet_code *code = find(codes, pc);
+	struct dotnet_code *code = live_ranges_find(&codes->by_address, pc);
 	enum live_verdict verdict = code ? consult(codes, code) : LIVE_READ_AGAIN;
 
 	if (verdict == LIVE_IN_DOUBT)

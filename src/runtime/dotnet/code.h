@@ -6,6 +6,7 @@
 
 #include "process/code_location.h"
 #include "runtime/dotnet/function.h"
+#include "runtime/live/ranges.h"
 
 struct dotnet_code {
 	struct dotnet_function function;
@@ -27,7 +28,7 @@ struct dotnet_known_section {
 struct dotnet_codes {
 	struct dotnet_vm vm;
 	uint64_t section_map; /* its address, or 0 while the runtime starts */
-	VECTOR(struct dotnet_code *) by_address;
+	struct live_ranges by_address; /* of struct dotnet_code */
 	VECTOR(struct dotnet_known_section) sections; /* those that are never freed */
 	unsigned int misses; /* of this walk */
 	bool has_collectible, has_freed; /* as far as has been seen */

@@ -2,27 +2,26 @@
 
 #include <errno.h>
 
-#include "base/log.h"
 #include "runtime/dotnet/build.h"
 #include "runtime/dotnet/descriptor.h"
 #include "runtime/dotnet/frames.h"
 
 struct programs {
 	const struct runtime_host *host;
-	atomic_bool has_warned;
+	struct live_refusal refusal;
 };
 
 struct program {
 	struct programs *all;
 	pid_t pid;
 	uint64_t address; /* in the runtime's file */
-	bool is_open, is_hopeless;
 	struct dotnet_frames frames;
 };
 
 static void *open_programs(const struct runtime_host *host)
 {
-	return xmemdup(&(struct programs){ .host = host }, sizeof(struct programs));
+	return xmemdup(&(struct programs){ host, .refusal.what_has = ".NET methods have" },
+		       sizeof(struct programs));
 }
 
 static void see_target(void *shared, const struct runtime_target *target)
@@ -48,8 +47,7 @@ static void detach(void *state)
 	struct program *program = state;
 
 	dotnet_codes_clear(&program->frames.codes);
-	if (program->is_open)
-		live_reader_done(&program->frames.codes.vm.reader);
+	live_reader_done(&program->frames.codes.vm.reader);
 	free(program);
 }
 
@@ -58,34 +56,17 @@ static size_t evict_state(void *state)
 {
 	struct dotnet_codes *codes = &((struct program *)state)->frames.codes;
 
-	return codes->vm.reader.outage == -ESRCH ? 0 : dotnet_codes_clear(codes);
+	return live_reader_evict(&codes->vm.reader) +
+	       (codes->vm.reader.outage == -ESRCH ? 0 : dotnet_codes_clear(codes));
 }
 
 static void expire_state(void *state)
 {
-	struct live_cache *cache = &((struct program *)state)->frames.codes.vm.cache;
+	struct dotnet_vm *vm = &((struct program *)state)->frames.codes.vm;
 
-	if (!cache->working_bytes)
-		cache->working_bytes = cache->bytes;
-	else if (cache->bytes > 2 * cache->working_bytes)
+	live_reader_evict(&vm->reader);
+	if (live_cache_has_doubled(&vm->cache))
 		evict_state(state);
-}
-
-static void try_to_open(struct program *program)
-{
-	struct remote_memory *memory;
-	int rc = remote_memory_open(program->pid, &memory);
-
-	program->is_open = rc == 0;
-	program->is_hopeless = rc == -ESRCH || rc == -EPERM || rc == -EACCES;
-	if (program->is_hopeless && rc != -ESRCH &&
-	    !atomic_exchange(&program->all->has_warned, true)) {
-		log_warning(
-			"the memory of process %d may not be read, so its .NET methods have names only if it writes a perf map; that needs CAP_SYS_PTRACE",
-			program->pid);
-	}
-	if (rc == 0)
-		live_reader_init(&program->frames.codes.vm.reader, memory);
 }
 
 /* The runtime fills in its table for debuggers as it starts, even if it is to allow none. */
@@ -110,9 +91,8 @@ static bool begin(void *state, const struct event *sample, const struct code_map
 	struct program *program = state;
 	struct dotnet_codes *codes = &program->frames.codes;
 
-	if (!program->is_open && !program->is_hopeless)
-		try_to_open(program);
-	if (!program->is_open || sample->sample.abi != ABI_X86_64)
+	if (!live_reader_open(&codes->vm.reader, program->pid, &program->all->refusal) ||
+	    sample->sample.abi != ABI_X86_64)
 		return false;
 	runtime_hurry(program->all->host,
 		      dotnet_codes_may_be_freed(codes) ? PROMPT_AT_ONCE : PROMPT_SOON,

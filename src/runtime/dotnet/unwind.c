@@ -29,8 +29,6 @@ enum operation {
 	SET_FRAME_FAR = 11, /* .NET's own */
 };
 
-static const uint8_t dwarf_numbers[16] = { 0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15 };
-
 struct prologue {
 	struct cursor codes;
 	uint8_t frame; /* the frame register, and above it its distance from sp */
@@ -141,15 +139,16 @@ int dotnet_unwind_by_codes(struct cursor info, uint64_t offset, struct stack_mem
 		if (code.end_offset > offset)
 			continue;
 		if (code.operation == PUSH) {
-			pop(stack, registers, dwarf_numbers[code.detail]);
+			pop(stack, registers, x86_dwarf_number(code.detail));
 		} else if (code.operation == SET_FRAME || code.operation == SET_FRAME_FAR) {
-			if (!registers_get(registers, dwarf_numbers[prologue.frame & 15], &frame))
+			if (!registers_get(registers, x86_dwarf_number(prologue.frame & 15),
+					   &frame))
 				return -EINVAL;
 			registers->values[SP] = frame - code.bytes;
 		} else if (code.operation == SAVE || code.operation == SAVE_FAR) {
 			/* The JIT pushes what it saves, so this is not worth following. */
 			if (code.detail != X86_SP)
-				registers_forget(registers, dwarf_numbers[code.detail]);
+				registers_forget(registers, x86_dwarf_number(code.detail));
 		} else {
 			registers->values[SP] += code.bytes;
 		}
@@ -199,7 +198,7 @@ int dotnet_unwind_epilogue(struct cursor code, uint64_t offset, uint64_t functio
 		}
 		if (instruction.map || !is_pop(instruction.opcode))
 			break;
-		pop(stack, &caller, dwarf_numbers[instruction.reg & 15]);
+		pop(stack, &caller, x86_dwarf_number(instruction.reg & 15));
 		offset += instruction.length;
 	}
 	return -ENOENT;

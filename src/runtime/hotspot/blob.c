@@ -77,7 +77,6 @@ static void read_nmethod(struct hotspot_vm *vm, uint64_t address, struct hotspot
 
 	live_witness_field(vm, &blob->entry, address, HS_NM_COMPILE_ID);
 	blob->method_address = hotspot_field(vm, address, HS_NM_METHOD);
-	code->entry = if_within(code, place(vm, address, HS_NM_ENTRY, code->start));
 	code->verified_entry =
 		if_within(code, place(vm, address, HS_NM_VERIFIED_ENTRY, code->start));
 	code->stubs = if_within(code, place(vm, address, HS_NM_STUBS, address));

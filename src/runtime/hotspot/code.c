@@ -46,42 +46,9 @@ static uint64_t find_block(struct hotspot_vm *vm, uint64_t pc)
 	return 0;
 }
 
-static size_t first_ending_after(const struct hotspot_vm *vm, uint64_t address)
+static void note_displaced(void *blob)
 {
-	size_t low = 0, high = vm->blobs.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (vm->blobs.items[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
-/* Those that it overlaps are gone from the JVM. */
-static void remember(struct hotspot_vm *vm, struct hotspot_blob *blob)
-{
-	size_t first = first_ending_after(vm, blob->code.start), after = first;
-
-	while (after < vm->blobs.count && vm->blobs.items[after].blob->code.start < blob->code.end)
-		vm->blobs.items[after++].blob->is_displaced = true;
-	vector_reserve(&vm->blobs, vm->blobs.count + 1);
-	memmove(vm->blobs.items + first + 1, vm->blobs.items + after,
-		(vm->blobs.count - after) * sizeof(*vm->blobs.items));
-	vm->blobs.items[first] = (struct hotspot_blob_place){ blob->code.end, blob };
-	vm->blobs.count = vm->blobs.count + 1 - (after - first);
-}
-
-static struct hotspot_blob *search(const struct hotspot_vm *vm, uint64_t pc)
-{
-	size_t index = first_ending_after(vm, pc);
-
-	if (index == vm->blobs.count || vm->blobs.items[index].blob->code.start > pc)
-		return NULL;
-	return vm->blobs.items[index].blob;
+	((struct hotspot_blob *)blob)->is_displaced = true;
 }
 
 static struct hotspot_blob **recent_slot(const struct hotspot_vm *vm, uint64_t pc)
@@ -94,11 +61,11 @@ static struct hotspot_blob *known_blob(struct hotspot_vm *vm, uint64_t pc)
 	if (!vm->recent_blobs && vm->blobs.count)
 		vm->recent_blobs = live_cache_alloc(&vm->cache, RECENT_SLOTS * sizeof(void *));
 	if (!vm->recent_blobs)
-		return search(vm, pc);
+		return live_ranges_find(&vm->blobs, pc);
 
 	struct hotspot_blob **slot = recent_slot(vm, pc);
 	if (!*slot || pc < (*slot)->code.start || pc >= (*slot)->code.end || (*slot)->is_displaced)
-		*slot = search(vm, pc);
+		*slot = live_ranges_find(&vm->blobs, pc);
 	return *slot;
 }
 
@@ -155,7 +122,8 @@ const struct hotspot_code *hotspot_code_at(struct hotspot_vm *vm, uint64_t pc)
 	struct hotspot_blob *blob = block ? hotspot_blob_read(vm, block, pc) : NULL;
 	if (!blob)
 		return NULL;
-	remember(vm, blob);
+	live_ranges_put(&vm->blobs, (struct live_range){ blob->code.start, blob->code.end, blob },
+			note_displaced);
 	if (blob->method_address)
 		blob->entry.since_ns = hotspot_unloads_poll(vm).code_ns;
 	return vm->cache.sample_ns < blob->entry.since_ns ? NULL : with_method(vm, blob);

@@ -1,4 +1,4 @@
-/* A JVM's generated code. See hotspot_vm.h for how long the answers last. */
+/* A JVM's generated code. See vm.h for how long the answers last. */
 #pragma once
 
 #include "runtime/hotspot/method.h"
@@ -25,7 +25,7 @@ struct hotspot_code {
 
 	/* Of compiled methods and native wrappers only: */
 	const struct hotspot_method *method; /* NULL if it cannot be read */
-	uint64_t entry, verified_entry, osr_entry;
+	uint64_t verified_entry, osr_entry;
 	uint64_t stubs; /* where the method's body ends and its out-of-line stubs begin */
 	uint64_t deopt_handler, deopt_mh_handler; /* a deoptimized frame's return address */
 	int32_t orig_pc_offset; /* from such a frame's sp to its true pc */

@@ -16,8 +16,6 @@
 #define ERROR_FILE_OPTION "-XX:ErrorFile="
 #define DEFAULT_NAME "hs_err_pid%p.log"
 #define MAX_COMMAND_BYTES (256 * KIB)
-/* A file's time is that of the last timer tick, of which there are at least 100 a second. */
-#define FILE_TIME_LAG_NS (10 * NS_PER_MS)
 /* Not the process's own domain: a stalled folder must not cost it its names. */
 #define DOMAIN_OF(pid) (JOB_DOMAIN_PROCESS(pid) | UINT64_C(2) << 32)
 

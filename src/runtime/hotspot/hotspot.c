@@ -93,6 +93,7 @@ static size_t evict_state(void *state)
 {
 	struct hotspot_vm *vm = ((struct jvm *)state)->walker.vm;
 
+	free(TAKE(((struct jvm *)state)->walker.stretches));
 	return vm ? hotspot_vm_evict(vm) : 0;
 }
 
@@ -100,6 +101,7 @@ static void expire_state(void *state)
 {
 	struct hotspot_vm *vm = ((struct jvm *)state)->walker.vm;
 
+	free(TAKE(((struct jvm *)state)->walker.stretches));
 	if (vm)
 		hotspot_vm_expire(vm);
 }

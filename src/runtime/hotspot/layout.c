@@ -160,8 +160,6 @@ int hotspot_layout_read(struct hotspot_layout *layout, struct live_reader *reade
 	read_fields(&tables);
 	read_numbers(&tables, find_entries(&tables, "Type", "EntryTypeNameOffset"),
 		     exported(&tables, "Type", "EntrySizeOffset"));
-	read_numbers(&tables, find_entries(&tables, "IntConstant", "EntryNameOffset"),
-		     exported(&tables, "IntConstant", "EntryValueOffset"));
 	if (tables.lacks_export)
 		return -ENOTSUP;
 	/* The loader and the library's constructors fill the tables in. */

@@ -6,8 +6,8 @@
 
 /*
  * X(our name, whether every JVM that we know has it, its names between spaces). A name is a
- * field's, which gives its offset or for a static one its address; a type's, which gives its size;
- * or a constant's.
+ * field's, which gives its offset or for a static one its address; or a type's, which gives its
+ * size.
  */
 #define FOR_EACH_HOTSPOT_ITEM(X)                                                              \
 	X(VM_MAJOR, true, "Abstract_VM_Version::_vm_major_version")                           \
@@ -46,7 +46,6 @@
 	X(BLOB_RELOCATION_BYTES, false, "CodeBlob::_relocation_size")                         \
 	X(NM_METHOD, true, "nmethod::_method CompiledMethod::_method")                        \
 	X(NM_COMPILE_ID, true, "nmethod::_compile_id")                                        \
-	X(NM_ENTRY, true, "nmethod::_entry_point nmethod::_entry_offset")                     \
 	X(NM_VERIFIED_ENTRY, true,                                                            \
 	  "nmethod::_verified_entry_point nmethod::_verified_entry_offset")                   \
 	X(NM_OSR_ENTRY, true, "nmethod::_osr_entry_point")                                    \

@@ -1,4 +1,4 @@
-/* A JVM's methods: their names and lines. See hotspot_vm.h for how long the answers last. */
+/* A JVM's methods: their names and lines. See vm.h for how long the answers last. */
 #pragma once
 
 #include "runtime/hotspot/vm.h"

@@ -6,6 +6,7 @@
 #include "runtime/hotspot/layout.h"
 #include "runtime/hotspot/unloads.h"
 #include "runtime/live/cache.h"
+#include "runtime/live/ranges.h"
 
 #define HOTSPOT_MAX_HEAPS 8
 #define HOTSPOT_CONTINUING_CODELETS 2
@@ -28,12 +29,6 @@ struct hotspot_blob {
 	struct hotspot_stub_table *stubs; /* read when first needed */
 };
 
-/* The end is repeated here so that a search touches no blob but the last. */
-struct hotspot_blob_place {
-	uint64_t end;
-	struct hotspot_blob *blob;
-};
-
 struct hotspot_wanted_excerpt {
 	const struct hotspot_code *code;
 	uint64_t address;
@@ -54,7 +49,7 @@ struct hotspot_vm {
 	struct hotspot_unloads unloads;
 
 	struct live_cache cache; /* owns all that the following point to */
-	VECTOR(struct hotspot_blob_place) blobs; /* by address, and none overlaps another */
+	struct live_ranges blobs; /* of struct hotspot_blob */
 	struct hotspot_blob **recent_blobs; /* by a hash of the pc, to save the search */
 	struct table methods; /* by address */
 	struct hotspot_excerpt *excerpts; /* of instructions */

@@ -208,7 +208,7 @@ bool hotspot_vm_has_ended(const struct hotspot_vm *vm)
 
 size_t hotspot_vm_memory_bytes(const struct hotspot_vm *vm)
 {
-	return sizeof(*vm) + live_reader_memory_bytes() + vm->cache.bytes +
+	return sizeof(*vm) + live_reader_memory_bytes(&vm->reader) + vm->cache.bytes +
 	       vm->blobs.capacity * sizeof(*vm->blobs.items) + table_memory_bytes(&vm->methods);
 }
 
@@ -216,6 +216,7 @@ size_t hotspot_vm_evict(struct hotspot_vm *vm)
 {
 	size_t before = hotspot_vm_memory_bytes(vm);
 
+	live_reader_evict(&vm->reader);
 	if (!hotspot_vm_has_ended(vm))
 		forget(vm);
 	return before - hotspot_vm_memory_bytes(vm);
@@ -223,8 +224,7 @@ size_t hotspot_vm_evict(struct hotspot_vm *vm)
 
 void hotspot_vm_expire(struct hotspot_vm *vm)
 {
-	if (!vm->cache.working_bytes)
-		vm->cache.working_bytes = vm->cache.bytes;
-	else if (vm->cache.bytes > 2 * vm->cache.working_bytes)
+	live_reader_evict(&vm->reader);
+	if (live_cache_has_doubled(&vm->cache))
 		hotspot_vm_evict(vm);
 }

@@ -51,6 +51,12 @@ void live_cache_clear(struct live_cache *cache)
 	cache->is_full = false;
 }
 
+bool live_cache_has_doubled(struct live_cache *cache)
+{
+	cache->working_bytes = cache->working_bytes ?: cache->bytes;
+	return cache->bytes > 2 * cache->working_bytes;
+}
+
 static void refresh(struct live_cache *cache, struct live_reader *reader)
 {
 	vector_for_each(entry, &cache->unchecked)

@@ -40,6 +40,9 @@ struct live_cache {
 void *live_cache_alloc(struct live_cache *cache, size_t size);
 void live_cache_clear(struct live_cache *cache);
 
+/* For each expiry: whether it holds twice what it did at the first, and so much that is gone. */
+bool live_cache_has_doubled(struct live_cache *cache);
+
 void live_cache_begin(struct live_cache *cache, struct live_reader *reader, uint64_t sample_ns);
 
 /* The same, but keeps the pages of the last moment. Not for a heap whose objects move. */

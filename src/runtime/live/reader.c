@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/log.h"
 
 #define PAGE_BYTES (4 * KIB)
 #define PAGE_SLOTS 61 /* a prime, since a runtime's regions are aligned alike */
@@ -14,23 +16,53 @@ struct live_pages {
 
 void live_reader_init(struct live_reader *reader, struct remote_memory *memory)
 {
-	*reader = (struct live_reader){ memory, .pages = xzalloc(sizeof(*reader->pages)) };
+	*reader = (struct live_reader){ .memory = memory };
+}
+
+bool live_reader_open(struct live_reader *reader, pid_t pid, struct live_refusal *refusal)
+{
+	struct remote_memory *memory;
+
+	if (reader->memory || reader->is_hopeless)
+		return reader->memory;
+
+	int rc = remote_memory_open(pid, &memory);
+	bool is_refused = rc == -EPERM || rc == -EACCES;
+
+	if (is_refused && !atomic_exchange(&refusal->has_warned, true)) {
+		log_warning(
+			"the memory of process %d may not be read, so its %s names only if it writes a perf map; that needs CAP_SYS_PTRACE",
+			pid, refusal->what_has);
+	}
+	*reader = (struct live_reader){ rc == 0 ? memory : NULL,
+					.is_hopeless = is_refused || rc == -ESRCH };
+	return rc == 0;
 }
 
 void live_reader_done(struct live_reader *reader)
 {
-	remote_memory_free(reader->memory);
+	if (reader->memory)
+		remote_memory_free(reader->memory);
 	free(reader->pages);
 }
 
-size_t live_reader_memory_bytes(void)
+size_t live_reader_memory_bytes(const struct live_reader *reader)
 {
-	return sizeof(struct live_pages);
+	return reader->pages ? sizeof(*reader->pages) : 0;
+}
+
+size_t live_reader_evict(struct live_reader *reader)
+{
+	size_t bytes = live_reader_memory_bytes(reader);
+
+	free(TAKE(reader->pages));
+	return bytes;
 }
 
 void live_reader_refresh(struct live_reader *reader)
 {
-	memset(reader->pages->addresses, 0, sizeof(reader->pages->addresses));
+	if (reader->pages)
+		memset(reader->pages->addresses, 0, sizeof(reader->pages->addresses));
 	reader->page_reads = 0;
 }
 
@@ -47,12 +79,15 @@ int live_reader_fetch(struct live_reader *reader, const struct remote_span *span
 
 static const uint8_t *page_at(struct live_reader *reader, uint64_t address)
 {
-	struct live_pages *pages = reader->pages;
 	struct remote_span span = { address - address % PAGE_BYTES, PAGE_BYTES };
 	size_t slot = address / PAGE_BYTES % PAGE_SLOTS;
 
 	if (reader->failed || !span.address)
 		return NULL;
+	if (!reader->pages)
+		reader->pages = xzalloc(sizeof(*reader->pages));
+
+	struct live_pages *pages = reader->pages;
 	if (pages->addresses[slot] != span.address) {
 		if (reader->page_reads >= LIVE_MAX_PAGE_READS)
 			return NULL;

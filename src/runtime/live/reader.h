@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/cursor.h"
 #include "proc/remote_memory.h"
 
@@ -12,16 +14,28 @@
 
 struct live_reader {
 	struct remote_memory *memory;
-	struct live_pages *pages;
+	struct live_pages *pages; /* made when first needed */
 	unsigned int page_reads; /* since the last refresh */
-	bool failed;
+	bool failed, is_hopeless;
 	int outage; /* -ESRCH for good, or -ETIMEDOUT if that is what the last read met */
+};
+
+/* One for all processes of a runtime, since one warning is enough. */
+struct live_refusal {
+	const char *what_has; /* as in "JavaScript has" */
+	atomic_bool has_warned;
 };
 
 /* Takes memory over. */
 void live_reader_init(struct live_reader *reader, struct remote_memory *memory);
+
+/* For one that starts zeroed. Returns whether it is open, and tries again while there is hope. */
+bool live_reader_open(struct live_reader *reader, pid_t pid, struct live_refusal *refusal);
 void live_reader_done(struct live_reader *reader);
-size_t live_reader_memory_bytes(void);
+size_t live_reader_memory_bytes(const struct live_reader *reader);
+
+/* Frees its pages, and says how much that was. */
+size_t live_reader_evict(struct live_reader *reader);
 
 /* Later reads see the process as it is from now on. Only so many pages are read between two. */
 void live_reader_refresh(struct live_reader *reader);

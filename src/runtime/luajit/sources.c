@@ -121,7 +121,6 @@ size_t lua_sources_clear(struct lua_sources *sources)
 		free(*source);
 	}
 	table_done(&sources->by_path);
-	sources->by_path = TABLE_OF(uint64_t, struct source *);
 	sources->bytes = sources->bytes_read = 0;
 	return bytes;
 }

@@ -19,8 +19,6 @@
 #define ALLOWANCE_BYTES_PER_MS (4 * KIB)
 #define MAX_MARKS 64
 #define PROBE_BYTES 1024
-/* A file's time is that of the last timer tick, of which there are at least 100 a second. */
-#define FILE_TIME_LAG_NS (10 * NS_PER_MS)
 /* Not the process's own domain: a stalled /tmp must not cost it its native names. */
 #define DOMAIN_OF(pid) (JOB_DOMAIN_PROCESS(pid) | UINT64_C(1) << 32)
 

@@ -12,6 +12,7 @@
 #define MAX_MAP_BYTES memory_budget_share(6, 12 * MIB)
 #define MAX_TOTAL_BYTES memory_budget_share(4, 64 * MIB)
 #define MAX_WARNINGS 3
+#define RETRY_NS NS_PER_S
 
 struct jit_names {
 	struct programs programs;
@@ -66,16 +67,24 @@ static void read_map(struct jit_names *names, struct program *program, struct pe
 		drop_map(names, program);
 }
 
+/* Only tidying takes it away. */
+static struct perf_map_file *file_of(struct jit_names *names, const struct program *program)
+{
+	LOCK_SCOPE(&names->programs.lock);
+	return program->file;
+}
+
 static void catch_up(struct jit_names *names, struct program *program, uint64_t time_ns)
 {
-	if (program->read_ns > time_ns)
-		return;
+	/* An ancestor is always asked about the same time. */
+	bool is_retry_due = program->lacks_map && clock_now_ns() > program->read_ns + RETRY_NS;
+	struct perf_map_file *file =
+		program->read_ns <= time_ns || is_retry_due ? file_of(names, program) : NULL;
 
-	pthread_mutex_lock(&names->programs.lock);
-	struct perf_map_file *file = program->file; /* only tidying takes it away */
-	pthread_mutex_unlock(&names->programs.lock);
-	if (file)
-		read_map(names, program, file);
+	if (!file)
+		return;
+	read_map(names, program, file);
+	program->lacks_map = !program->map;
 }
 
 static struct perf_map_answer find(const struct program *program, uint64_t address,
@@ -93,6 +102,9 @@ static const char *name_at(const struct lineage *lineage, uint64_t address)
 		uint64_t time_ns = lineage->items[i].time_ns;
 		struct perf_map_answer answer = find(lineage->items[i].program, address, time_ns);
 
+		/* It may have put code of its own where its parent's lay. */
+		if (lineage->items[i].program->lacks_map)
+			return NULL;
 		if (!answer.listed || (i > 0 && answer.written.after_ns > time_ns))
 			continue;
 		/* A child's line that may be later than the sample, over inherited code. */
@@ -107,7 +119,8 @@ static const char *name_at(const struct lineage *lineage, uint64_t address)
 
 static void warn_of_unread_map(struct jit_names *names, struct program *program)
 {
-	const char *objection = program->file ? perf_map_file_objection(program->file) : NULL;
+	const struct perf_map_file *file = file_of(names, program);
+	const char *objection = file ? perf_map_file_objection(file) : NULL;
 
 	if (objection && !program->was_warned_of && names->warnings++ < MAX_WARNINGS)
 		log_warning("the perf map of process %d is not read, because it is %s; have the "

@@ -30,6 +30,7 @@ struct program {
 	uint64_t read_ns, start_time_ns;
 	uint32_t exec_count;
 	bool was_sampled, was_warned_of;
+	bool lacks_map; /* it has a file, but the last read ran out of time or memory */
 };
 
 struct programs {

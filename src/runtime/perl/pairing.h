@@ -15,7 +15,7 @@
 #include "runtime/perl/natives.h"
 
 /*
- * As `pair` of struct script_runtime. The address that a run comes with is 0, or that of the op
+ * As `sift` of struct script_runtime. The address that a run comes with is 0, or that of the op
  * which was running when C started it: C makes up such an op on its stack for each call.
  */
 size_t perl_pair(const struct perl_loops *loops, const struct script_stack *script,

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "runtime/runtime.h"
-#include "runtime/script/loops.h"
 
 struct php_jit {
-	struct script_loops *loops; /* borrowed */
 	uint64_t engine_address; /* any in PHP's code */
 	uint64_t buffer; /* the mapping in which its code was last met */
 	bool has_looked;

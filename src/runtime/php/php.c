@@ -16,7 +16,7 @@ static void *open_loops(const struct runtime_host *host)
 
 static void *attach(void *loops, const struct runtime_target *target)
 {
-	const struct php_jit jit = { loops, .engine_address = target->address };
+	const struct php_jit jit = { .engine_address = target->address };
 
 	return xmemdup(&jit, sizeof(jit));
 }
@@ -25,7 +25,7 @@ static void *attach(void *loops, const struct runtime_target *target)
 static bool describe(const struct script_code *code, struct script_names *out)
 {
 	AUTO(free) char *name = script_text(code->name);
-	AUTO(free) char *class = script_text(code->owner);
+	AUTO(free) char *class = script_owner_text(code);
 	const char *separator = class[0] ? "::" : "";
 
 	out->file = script_text(code->file);

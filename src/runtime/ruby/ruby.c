@@ -22,7 +22,7 @@ static bool describe(const struct script_code *code, struct script_names *out)
 	char *label = code->traits & RUBY_MAIN	     ? xstrdup("<main>")
 		      : code->traits & RUBY_REQUIRED ? xstrdup("<top (required)>")
 						     : script_text(code->name);
-	AUTO(free) char *class = script_text(code->owner);
+	AUTO(free) char *class = script_owner_text(code);
 	const char *in = strstr(label, " in ");
 	const char *method = in ? in + strlen(" in ") : label;
 	/* Not "<main>" or "<class:Cart>", nor a class that goes by its address. */

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "base/prefix.h"
 #include "base/table.h"
 #include "runtime/script/branches.h"
 
@@ -42,11 +43,6 @@ void script_loops_free(void *loops)
 {
 	pthread_mutex_destroy(&((struct script_loops *)loops)->lock);
 	free(loops);
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 /* A part has no name in a stripped file. But only its own function jumps into its middle. */

@@ -8,6 +8,7 @@
 #define PAGE_BYTES (4 * KIB)
 #define ALIGNMENT 16
 #define BARREN_NS (10 * NS_PER_S)
+#define REREAD_NS NS_PER_S
 #define MAX_CANDIDATES 64
 #define MAX_INLININGS 4096
 
@@ -25,45 +26,6 @@ struct packed_inlining {
 void v8_codes_clear(struct v8_codes *codes)
 {
 	vector_done(&codes->by_address);
-}
-
-static size_t first_ending_after(const struct v8_codes *codes, uint64_t address)
-{
-	size_t low = 0, high = codes->by_address.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (codes->by_address.items[middle]->end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
-static struct v8_code *find(const struct v8_codes *codes, uint64_t pc)
-{
-	size_t index = first_ending_after(codes, pc);
-
-	return index < codes->by_address.count && codes->by_address.items[index]->start <= pc
-		       ? codes->by_address.items[index]
-		       : NULL;
-}
-
-/* Those that it overlaps are gone. */
-static void remember(struct v8_codes *codes, struct v8_code *code)
-{
-	size_t first = first_ending_after(codes, code->start), after = first;
-	size_t count = codes->by_address.count;
-
-	while (after < count && codes->by_address.items[after]->start < code->end)
-		after++;
-	vector_reserve(&codes->by_address, count + 1);
-	memmove(codes->by_address.items + first + 1, codes->by_address.items + after,
-		(count - after) * sizeof(void *));
-	codes->by_address.items[first] = code;
-	codes->by_address.count = count + 1 - (after - first);
 }
 
 /* From version 11, the instructions are an object of their own. 0 unless the two agree. */
@@ -150,6 +112,16 @@ static void read_optimized(struct v8_codes *codes, struct v8_code *code, uint64_
 	}
 }
 
+/* Perhaps only because one was being moved. */
+static bool lacks_a_function(const struct v8_code *code)
+{
+	bool lacks = !code->function;
+
+	for (size_t i = 0; i < code->inlining_count; i++)
+		lacks |= !code->inlinings[i].function;
+	return lacks;
+}
+
 static struct v8_code *read_code(struct v8_codes *codes, uint64_t pc, pid_t tid)
 {
 	struct v8_heap *heap = codes->functions->heap;
@@ -177,22 +149,25 @@ static struct v8_code *read_code(struct v8_codes *codes, uint64_t pc, pid_t tid)
 		return NULL;
 	code.is_regexp = !layout->regexp_marker && kind == KIND_REGEXP;
 	code.is_baseline = kind == layout->baseline_kind;
-	if (kind > layout->baseline_kind)
+	if (kind > layout->baseline_kind) {
 		read_optimized(codes, &code, data, positions, tid);
-	else if (code.is_baseline && codes->bytecode_sizes.is_known &&
-		 v8_type_of(heap, data) == layout->bytecode_type)
+		code.reread_ns = lacks_a_function(&code) ? heap->cache.now_ns + REREAD_NS : 0;
+	} else if (code.is_baseline && codes->bytecode_sizes.is_known &&
+		   v8_type_of(heap, data) == layout->bytecode_type) {
 		code.positions =
 			v8_positions_of_baseline(heap, positions, data, &codes->bytecode_sizes);
+	}
 
 	struct v8_code *kept = v8_keep(heap, &code, sizeof(code));
 	if (kept)
-		remember(codes, kept);
+		live_ranges_put(&codes->by_address,
+				(struct live_range){ kept->start, kept->end, kept }, NULL);
 	return kept;
 }
 
 void v8_codes_foresee(struct v8_codes *codes, uint64_t pc, uint64_t sample_ns)
 {
-	struct v8_code *code = find(codes, pc);
+	struct v8_code *code = live_ranges_find(&codes->by_address, pc);
 
 	if (code && !code->entry.stale_ns && code->entry.checked_ns < sample_ns)
 		live_cache_recheck(&codes->functions->heap->cache, &code->entry);
@@ -200,7 +175,7 @@ void v8_codes_foresee(struct v8_codes *codes, uint64_t pc, uint64_t sample_ns)
 
 const struct v8_code *v8_known_code_at(struct v8_codes *codes, uint64_t pc)
 {
-	struct v8_code *code = find(codes, pc);
+	struct v8_code *code = live_ranges_find(&codes->by_address, pc);
 
 	return code && live_cache_consult(&codes->functions->heap->cache, &code->entry) == LIVE_USE
 		       ? code
@@ -209,18 +184,32 @@ const struct v8_code *v8_known_code_at(struct v8_codes *codes, uint64_t pc)
 
 const struct v8_code *v8_code_at(struct v8_codes *codes, uint64_t pc, pid_t tid)
 {
-	struct live_cache *cache = &codes->functions->heap->cache;
-	struct v8_code *code = find(codes, pc);
+	struct v8_heap *heap = codes->functions->heap;
+	struct live_cache *cache = &heap->cache;
+	struct v8_code *code = live_ranges_find(&codes->by_address, pc);
 	enum live_verdict verdict =
 		code ? live_cache_consult(cache, &code->entry) : LIVE_READ_AGAIN;
-	struct v8_barren_page *barren = &codes->barren[pc / PAGE_BYTES % V8_BARREN_SLOTS];
 
+	if (verdict == LIVE_USE && code->reread_ns && code->reread_ns <= cache->now_ns) {
+		code->reread_ns = cache->now_ns + REREAD_NS;
+		return read_code(codes, pc, tid) ?: code;
+	}
 	if (verdict != LIVE_READ_AGAIN)
 		return verdict == LIVE_USE ? code : NULL;
-	if (barren->page == pc / PAGE_BYTES && cache->now_ns < barren->until_ns)
+	if (v8_codes_has_none_at(codes, pc))
 		return NULL;
 	code = read_code(codes, pc, tid);
-	if (!code)
-		*barren = (struct v8_barren_page){ pc / PAGE_BYTES, cache->now_ns + BARREN_NS };
+	if (!code && !cache->is_full && !live_reader_is_hindered(&heap->reader)) {
+		codes->barren[pc / PAGE_BYTES % V8_BARREN_SLOTS] =
+			(struct v8_barren_page){ pc / PAGE_BYTES, cache->now_ns + BARREN_NS };
+	}
 	return code;
+}
+
+bool v8_codes_has_none_at(const struct v8_codes *codes, uint64_t pc)
+{
+	const struct v8_barren_page *barren = &codes->barren[pc / PAGE_BYTES % V8_BARREN_SLOTS];
+
+	return barren->page == pc / PAGE_BYTES &&
+	       codes->functions->heap->cache.now_ns < barren->until_ns;
 }

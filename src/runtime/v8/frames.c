@@ -211,8 +211,12 @@ static bool add_frames(struct v8_frames *frames, struct runtime_step *step, uint
 	struct v8_function *function =
 		v8_function_of_note(functions, (struct v8_note){ note->code_key, note->position,
 								 note->detail, sample->tid });
-	return function ? add_javascript(frames, step, function, code, fp)
-			: add_function(step, NULL, FRAME_JS, 0);
+	/* It may be the function's own code, which could not be read just now. */
+	bool is_unread = is_generated && !code &&
+			 !v8_codes_has_none_at(frames->codes, step->position.frame.address);
+
+	return function && !is_unread ? add_javascript(frames, step, function, code, fp)
+				      : add_function(step, function, FRAME_JS, 0);
 }
 
 enum runtime_outcome v8_frames_step(struct v8_frames *frames, struct runtime_step *step)

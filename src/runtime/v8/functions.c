@@ -10,7 +10,7 @@
 
 struct key {
 	uint64_t script; /* its number; without one, the function's address */
-	int32_t literal_id;
+	int32_t literal_id; /* for a script itself, its length */
 	pid_t tid; /* each worker numbers its own scripts */
 };
 
@@ -79,9 +79,14 @@ static bool read_script(struct v8_heap *heap, uint64_t object, uint32_t id,
 }
 
 static const struct v8_script *script_at(struct v8_functions *functions, uint64_t object,
-					 struct key key)
+					 struct v8_note note)
 {
 	struct v8_heap *heap = functions->heap;
+	uint64_t source = v8_field(heap, object, V8_SCRIPT_SOURCE);
+	struct key key = { note.script_id, (int32_t)v8_string_length(heap, source), note.tid };
+	if (heap->reader.failed)
+		return NULL;
+
 	struct v8_script **known = table_find(&functions->scripts, &key);
 	if (known)
 		return *known;
@@ -250,12 +255,11 @@ static struct v8_function *read_function(struct v8_functions *functions, struct 
 					 uint64_t script)
 {
 	struct v8_heap *heap = functions->heap;
-	struct v8_function function = { 0 };
+	struct v8_function function = { .shared = note.shared };
 	struct key key = key_of(note);
 
 	if (script) {
-		function.script =
-			script_at(functions, script, (struct key){ note.script_id, 0, note.tid });
+		function.script = script_at(functions, script, note);
 	} else if ((function.entry = live_cache_alloc(&heap->cache, sizeof(*function.entry)))) {
 		function.entry->checked_ns = heap->cache.now_ns;
 		live_entry_witness(function.entry, &heap->reader,
@@ -289,29 +293,50 @@ static bool recall(struct v8_functions *functions, struct key key, struct v8_fun
 	return verdict != LIVE_READ_AGAIN;
 }
 
+/* Met at a new address, it has either been moved, or is another isolate's with the same numbers. */
+static struct v8_function *meet(struct v8_functions *functions, struct v8_function *known,
+				struct v8_note note, uint64_t script)
+{
+	if (known) {
+		const struct v8_script *own = script_at(functions, script, note);
+
+		if (own == known->script)
+			known->shared = note.shared;
+		if (!own || own == known->script)
+			return known;
+	}
+	return read_function(functions, note, script);
+}
+
+static bool is_settled(const struct v8_function *known, uint64_t shared)
+{
+	return !known || known->shared == shared;
+}
+
 struct v8_function *v8_function_of_note(struct v8_functions *functions, struct v8_note note)
 {
 	struct key key = key_of(note);
-	struct v8_function *function;
+	struct v8_function *known;
 	uint64_t script;
 
-	if (recall(functions, key, &function) || !read_note(functions->heap, &note, &script))
-		return function;
+	if ((recall(functions, key, &known) && is_settled(known, note.shared)) ||
+	    !read_note(functions->heap, &note, &script))
+		return known;
 
 	struct key now = key_of(note);
-	return memcmp(&now, &key, sizeof(key)) == 0 ? read_function(functions, note, script) : NULL;
+	return memcmp(&now, &key, sizeof(key)) == 0 ? meet(functions, known, note, script) : known;
 }
 
 struct v8_function *v8_function_at(struct v8_functions *functions, uint64_t shared, pid_t tid)
 {
 	struct v8_note note = { shared, .tid = tid };
-	struct v8_function *function = NULL;
+	struct v8_function *known = NULL;
 	uint64_t script;
 
 	if (!read_note(functions->heap, &note, &script) ||
-	    recall(functions, key_of(note), &function))
-		return function;
-	return read_function(functions, note, script);
+	    (recall(functions, key_of(note), &known) && is_settled(known, shared)))
+		return known;
+	return meet(functions, known, note, script);
 }
 
 uint32_t v8_function_line_in_bytecode(struct v8_heap *heap, struct v8_function *function,

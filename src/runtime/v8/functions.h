@@ -1,6 +1,7 @@
 /*
- * The names, files and lines of a process's functions. A script's number is never used twice in a
- * thread, nor a function's in its script, so what is known by those stays true.
+ * The names, files and lines of a process's functions. A script's number is never used twice in an
+ * isolate, nor a function's in its script. But a thread may run several isolates, or have the id of
+ * one that has ended, so a script is also known by its length.
  */
 #pragma once
 
@@ -22,6 +23,7 @@ struct v8_function {
 	const char *name;
 	const struct v8_script *script; /* NULL for a builtin, or one in C++ */
 	int32_t start, end; /* in the script */
+	uint64_t shared; /* where it was last seen */
 	struct live_entry *entry; /* without a script */
 
 	uint64_t bytecode; /* where that was when it was last seen; with lines */

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "runtime/script/script.h"
 #include "runtime/v8/build.h"
 #include "runtime/v8/frames.h"
@@ -12,14 +11,13 @@
 
 struct engines {
 	const struct runtime_host *host;
-	atomic_bool has_warned;
+	struct live_refusal refusal;
 };
 
 struct engine {
 	struct engines *all;
 	pid_t pid;
 	uint64_t address; /* in V8's file */
-	bool is_open, is_hopeless;
 	char version[RUNTIME_VERSION_SIZE];
 
 	struct v8_heap heap;
@@ -30,7 +28,8 @@ struct engine {
 
 static void *open_engines(const struct runtime_host *host)
 {
-	return xmemdup(&(struct engines){ .host = host }, sizeof(struct engines));
+	return xmemdup(&(struct engines){ host, .refusal.what_has = "JavaScript has" },
+		       sizeof(struct engines));
 }
 
 static void see_target(void *shared, const struct runtime_target *target)
@@ -70,8 +69,7 @@ static void detach(void *state)
 	struct engine *engine = state;
 
 	forget(engine);
-	if (engine->is_open)
-		live_reader_done(&engine->heap.reader);
+	live_reader_done(&engine->heap.reader);
 	free(engine);
 }
 
@@ -85,16 +83,16 @@ static size_t evict_state(void *state)
 {
 	struct engine *engine = state;
 
-	return engine->heap.reader.outage == -ESRCH ? 0 : forget(engine);
+	return live_reader_evict(&engine->heap.reader) +
+	       (engine->heap.reader.outage == -ESRCH ? 0 : forget(engine));
 }
 
 static void expire_state(void *state)
 {
-	struct live_cache *cache = &((struct engine *)state)->heap.cache;
+	struct v8_heap *heap = &((struct engine *)state)->heap;
 
-	if (!cache->working_bytes)
-		cache->working_bytes = cache->bytes;
-	else if (cache->bytes > 2 * cache->working_bytes)
+	live_reader_evict(&heap->reader);
+	if (live_cache_has_doubled(&heap->cache))
 		evict_state(state);
 }
 
@@ -112,24 +110,15 @@ static void read_node_version(struct engine *engine, uint64_t address)
 		memcpy(engine->version, text, sizeof(text));
 }
 
-static void try_to_open(struct engine *engine, struct binary *binary)
+static bool open_memory(struct engine *engine, struct binary *binary)
 {
-	struct remote_memory *memory;
-	int rc = remote_memory_open(engine->pid, &memory);
-
-	engine->is_open = rc == 0;
-	engine->is_hopeless = rc == -ESRCH || rc == -EPERM || rc == -EACCES;
-	if (engine->is_hopeless && rc != -ESRCH &&
-	    !atomic_exchange(&engine->all->has_warned, true)) {
-		log_warning(
-			"the memory of process %d may not be read, so its JavaScript has names only if it writes a perf map; that needs CAP_SYS_PTRACE",
-			engine->pid);
-	}
-	if (rc < 0)
-		return;
-	live_reader_init(&engine->heap.reader, memory);
+	if (engine->heap.reader.memory)
+		return true;
+	if (!live_reader_open(&engine->heap.reader, engine->pid, &engine->all->refusal))
+		return false;
 	if (engine->codes.wants_lines)
 		v8_bytecode_sizes_read(&engine->codes.bytecode_sizes, binary);
+	return true;
 }
 
 static void foresee(void *state, const struct event *event)
@@ -156,9 +145,7 @@ static bool begin(void *state, const struct event *sample, const struct code_map
 
 	if (code.kind != CODE_BINARY || sample->sample.user_stack != USER_STACK_COPIED)
 		return false;
-	if (!engine->is_open && !engine->is_hopeless)
-		try_to_open(engine, code.binary);
-	if (!engine->is_open)
+	if (!open_memory(engine, code.binary))
 		return false;
 	runtime_hurry(engine->all->host, PROMPT_AT_ONCE, sample->time_ns);
 	if (heap->cache.unchecked.count)

@@ -12,6 +12,14 @@ enum x86_register {
 	X86_NO_REGISTER = 16,
 };
 
+/* In 64-bit code. */
+static inline uint8_t x86_dwarf_number(uint8_t reg)
+{
+	static const uint8_t first_eight[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
+
+	return reg < 8 ? first_eight[reg] : reg;
+}
+
 enum x86_flow {
 	X86_FLOW_NEXT,
 	X86_FLOW_CALL,

@@ -18,9 +18,7 @@ static const struct value unknown;
 
 static unsigned int dwarf_number(uint8_t reg, int word_size)
 {
-	static const uint8_t first_eight[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
-
-	return word_size == 8 && reg < 8 ? first_eight[reg] : reg;
+	return word_size == 8 ? x86_dwarf_number(reg) : reg;
 }
 
 static struct value get(const struct trace_values *values, uint8_t reg, int word_size)

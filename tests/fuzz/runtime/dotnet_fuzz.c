@@ -50,11 +50,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	unwinder = TAKE(clr->unwinder);
 
 	uint64_t end = 0;
-	vector_for_each(code, &clr->frames.codes.by_address) {
-		FUZZ_CHECK((*code)->function.start >= end &&
-			   (*code)->function.end > (*code)->function.start);
-		FUZZ_CHECK(!(*code)->name || (*code)->name[0]);
-		end = (*code)->function.end;
+	vector_for_each(range, &clr->frames.codes.by_address) {
+		const struct dotnet_code *code = range->code;
+
+		FUZZ_CHECK(range->start >= end && range->end > range->start);
+		FUZZ_CHECK(!code->name || code->name[0]);
+		end = range->end;
 	}
 	return 0;
 }

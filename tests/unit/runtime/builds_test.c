@@ -56,12 +56,11 @@ static void scene_done(struct scene *scene)
 	file_store_release(scene->store);
 }
 
-/* As if this process had mapped the file. Returns the version that it then has, to free. */
-static char *map(struct scene *scene, const char *name)
+/* As if this process had mapped the file. */
+static struct file_claim *claim_of(struct file_store *store, const char *name)
 {
 	AUTO(free) char *path = realpath(name, NULL);
 	AUTO(close) int fd = open(name, O_RDONLY | O_CLOEXEC);
-	struct process process = { 0 };
 	struct stat st;
 
 	assert_int_equal(fstat(fd, &st), 0);
@@ -77,13 +76,20 @@ static char *map(struct scene *scene, const char *name)
 					       .device = st.st_dev,
 					       .inode = st.st_ino,
 					       .path = path };
-	AUTO(file_claim_release)
-	struct file_claim *claim =
-		file_claim_new(scene->store, getpid(), &mapping, clock_now_ns(), true);
+	struct file_claim *claim = file_claim_new(store, getpid(), &mapping, clock_now_ns(), true);
 
 	file_claim_wait(claim, UINT64_MAX);
+	return claim;
+}
+
+/* Returns the version that the process then has, to free. */
+static char *map(struct scene *scene, const char *name)
+{
+	AUTO(file_claim_release) struct file_claim *claim = claim_of(scene->store, name);
+	struct process process = { 0 };
+
 	script_files_wait(runtimes_script_files(scene->runtimes), UINT64_MAX);
-	address_space_map(&process.space, region_of_mapping(&mapping, claim));
+	address_space_map(&process.space, region_of_mapping(&claim->mapping, claim));
 
 	struct runtime_description description = runtimes_retire(scene->runtimes, &process);
 	address_space_clear(&process.space);
@@ -154,12 +160,36 @@ static void a_file_that_could_not_be_read_is_examined_again(void **state)
 	scene_done(&scene);
 }
 
+static void a_plain_library_stays_known_among_thousands(void **state)
+{
+	struct file_store *store = file_store_new(MIB, (struct debug_folders){ 0 }, false);
+	struct runtime_builds *builds =
+		runtime_builds_new(runtime_table, store, (struct build_listener){ 0 });
+	struct runtime_build build;
+
+	compile("plain", LIBRARY, "void f(void) {}");
+	run_command("tee $(seq 2100) <plain >/dev/null && truncate -s 256K plain $(seq 2100)");
+
+	struct file_claim *plain = claim_of(store, "plain");
+	for (int i = 1; i <= 2100; i++) {
+		AUTO(free) char *name = xasprintf("%d", i);
+
+		file_claim_release(claim_of(store, name));
+	}
+	assert_int_equal(runtime_builds_find(builds, plain, &build), -ENOENT);
+
+	file_claim_release(plain);
+	runtime_builds_free(builds);
+	file_store_release(store);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCRATCH_TEST(a_library_is_told_with_its_host_at_each_mapping),
 		SCRATCH_TEST(a_file_that_is_replaced_is_examined_again),
 		SCRATCH_TEST(a_file_that_could_not_be_read_is_examined_again),
+		SCRATCH_TEST(a_plain_library_stays_known_among_thousands),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

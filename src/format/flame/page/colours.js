@@ -1,6 +1,6 @@
 // A frame's colour: its kind gives the range, and its name the place in it. In a diff, its change.
 /* exported KINDS, MATCH_COLOUR, SAME_COLOUR, frameColour, waitColour, changeColour */
-/* exported kindColour, legendEntries */
+/* exported legendEntries */
 /* global knowsNoise */
 'use strict';
 

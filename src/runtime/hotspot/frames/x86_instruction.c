@@ -19,11 +19,7 @@ enum extension {
 
 static uint8_t dwarf(uint8_t number)
 {
-	static const uint8_t first_eight[] = { 0, 2, 1, 3, SP, FP, 4, 5 };
-
-	if (number == X86_NO_REGISTER)
-		return HOTSPOT_NO_REGISTER;
-	return number < 8 ? first_eight[number] : number;
+	return number == X86_NO_REGISTER ? HOTSPOT_NO_REGISTER : x86_dwarf_number(number);
 }
 
 static bool is_stack(uint8_t number)

@@ -214,7 +214,9 @@ static void a_long_name_is_cut(void **state)
 
 	memset(name, 'x', sizeof(name) - 1);
 	walk(clr, fake_compile(clr, FAKE_HEAP + 16, fake_dynamic_method(clr, name)), 0);
-	assert_string_equal(clr->frames.codes.by_address.items[0]->name + 250, "xx...");
+
+	const struct dotnet_code *code = clr->frames.codes.by_address.items[0].code;
+	assert_string_equal(code->name + 250, "xx...");
 }
 
 static void what_a_stall_hid_is_read_later(void **state)

@@ -107,7 +107,6 @@ static const struct {
 } fake_exports[] = {
 	{ "Structs", 0 },
 	{ "Types", 0 },
-	{ "IntConstants", 0 },
 	{ "StructEntryArrayStride", 48 },
 	{ "StructEntryTypeNameOffset", 0 },
 	{ "StructEntryFieldNameOffset", 8 },
@@ -118,9 +117,6 @@ static const struct {
 	{ "TypeEntryArrayStride", 16 },
 	{ "TypeEntryTypeNameOffset", 0 },
 	{ "TypeEntrySizeOffset", 8 },
-	{ "IntConstantEntryArrayStride", 16 },
-	{ "IntConstantEntryNameOffset", 0 },
-	{ "IntConstantEntryValueOffset", 8 },
 };
 
 static inline uint64_t fake_pick(const struct fake_jvm *jvm, uint64_t in_17, uint64_t in_25)
@@ -221,11 +217,11 @@ static inline void fake_tables(struct fake_jvm *jvm, uint64_t variables)
 		FAKE_WORDS(jvm, fake_string(jvm, "HeapBlock"), fake_pick(jvm, 16, 8),
 			   fake_string(jvm, "ConstMethod"), fake_pick(jvm, 48, 56),
 			   fake_string(jvm, "ConstantPool"), 72, fake_string(jvm, "PcDesc"), 16, 0);
-	uint64_t tables[] = { fields, types, FAKE_WORDS(jvm, 0) };
+	uint64_t tables[] = { fields, types };
 
 	jvm->exports = fake_alloc(jvm, 8 * ARRAY_SIZE(fake_exports));
 	for (size_t i = 0; i < ARRAY_SIZE(fake_exports); i++)
-		fake_set(jvm, jvm->exports + 8 * i, 8, i < 3 ? tables[i] : fake_exports[i].value);
+		fake_set(jvm, jvm->exports + 8 * i, 8, i < 2 ? tables[i] : fake_exports[i].value);
 }
 
 /* Returns the list of heaps. Its one heap has two blocks, of 8 and of 16 segments. */

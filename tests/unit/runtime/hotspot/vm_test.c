@@ -333,7 +333,9 @@ static void names_outlive_the_jvm(void **state)
 	assert_string_equal(look_up(FAKE_PLAIN_CALL, true), PUT);
 	assert_true(hotspot_vm_confirm(vm));
 	assert_true(hotspot_vm_has_ended(vm));
-	assert_int_equal(hotspot_vm_evict(vm), 0);
+
+	size_t page_bytes = live_reader_memory_bytes(&vm->reader);
+	assert_int_equal(hotspot_vm_evict(vm), page_bytes);
 	assert_string_equal(look_up(FAKE_INLINED_CALL, true), HASH_IN_PUT);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/memory_budget.h"
 #include "unit.h"
 
 #define CODE 0x1000
@@ -171,6 +172,41 @@ static void evicted_names_are_read_again(void **state)
 	assert_string_equal(name_at(rig, pid, 0, CODE), "first");
 }
 
+static const char *name_without_memory(struct rig *rig, pid_t pid)
+{
+	assert_int_equal(memory_budget_set((struct memory_limits){ 1, 1, 64 * MIB }), 0);
+
+	const char *name = name_at(rig, pid, 0, CODE);
+	assert_int_equal(memory_budget_set((struct memory_limits){ 0 }), 0);
+	return name;
+}
+
+static void a_child_whose_map_is_unread_has_no_names(void **state)
+{
+	struct rig *rig = *state;
+	pid_t parent = start_jit(rig), child = rig->pids[1];
+
+	tell(rig, EVENT_FORK, child, parent);
+	assert_string_equal(name_at(rig, parent, 0, CODE), "first");
+	write_map(child, "1000 10 own\n");
+	assert_string_equal(name_without_memory(rig, child), "none");
+}
+
+static void a_parents_unread_map_is_tried_again(void **state)
+{
+	struct rig *rig = *state;
+	pid_t parent = start_jit(rig), child = rig->pids[1];
+
+	usleep(FILE_TIME_STEP_US);
+	tell(rig, EVENT_FORK, child, parent);
+	assert_true(perf_map_runtime.evict(rig->shared, SIZE_MAX));
+	assert_string_equal(name_without_memory(rig, child), "none");
+
+	for (int i = 0; i < 1000 && strcmp(name_at(rig, child, 0, CODE), "none") == 0; i++)
+		usleep(FILE_TIME_STEP_US);
+	assert_string_equal(name_at(rig, child, 0, CODE), "first");
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -182,6 +218,8 @@ int main(void)
 		TEST(an_exec_ends_the_names),
 		TEST(so_does_one_that_only_the_sample_shows),
 		TEST(evicted_names_are_read_again),
+		TEST(a_child_whose_map_is_unread_has_no_names),
+		TEST(a_parents_unread_map_is_tried_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

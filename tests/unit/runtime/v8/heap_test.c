@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "runtime/v8/fake_heap.h"
 #include "unit.h"
 
@@ -60,6 +61,65 @@ static void believes_only_the_function_that_was_noted(void **state)
 	assert_string_equal(name_of(v8, (struct v8_note){ arrow, 1, 7, 2 }), "(none)");
 }
 
+static void tells_apart_two_isolates_of_one_thread(void **state)
+{
+	AUTO(fake_v8_free) struct fake_v8 *v8 = fake_v8_new();
+	uint64_t shop = fake_script(v8, 7, "shop.js", fake_string(v8, source));
+	uint64_t plugin = fake_script(v8, 7, "plugin.js", fake_string(v8, "function run() {}"));
+	uint64_t total = fake_function(v8, shop, 1, "total", TOTAL_START);
+	uint64_t run = fake_function(v8, plugin, 1, "run", 0);
+	uint64_t stop = fake_function(v8, plugin, 2, "stop", 0);
+
+	for (int turn = 0; turn < 2; turn++) {
+		assert_string_equal(name_of(v8, (struct v8_note){ total, 1, 7, 0 }), "Cart.total");
+		assert_string_equal(name_of(v8, (struct v8_note){ run, 1, 7, 0 }), "run");
+	}
+	assert_string_equal(v8_function_at(&v8->functions, stop, 0)->script->name, "plugin.js");
+	assert_string_equal(v8_function_at(&v8->functions, total, 0)->script->name, "shop.js");
+}
+
+static int time_out(struct remote_memory *memory, const struct remote_span *spans, size_t count,
+		    void *out)
+{
+	return -ETIMEDOUT;
+}
+
+static void what_could_not_be_read_is_read_later(void **state)
+{
+	AUTO(fake_v8_free) struct fake_v8 *v8 = fake_v8_new();
+	uint64_t script = fake_script(v8, 7, "shop.js", fake_string(v8, source));
+	uint64_t next = fake_function(v8, script, 2, "next", 0);
+	uint64_t start = fake_code(v8, fake_function(v8, script, 1, "total", TOTAL_START), next);
+
+	v8->memory.read = time_out;
+	fake_begin_sample(v8);
+	assert_null(v8_code_at(&v8->codes, start, 0));
+	assert_false(v8_codes_has_none_at(&v8->codes, start));
+
+	/* An object that is being moved has no map. */
+	v8->memory.read = fake_read;
+	fake_set(v8, next, 0, 0);
+	fake_begin_sample(v8);
+	assert_null(v8_code_at(&v8->codes, start, 0)->inlinings[0].function);
+
+	fake_set(v8, next, 0, next - 16);
+	fake_begin_sample(v8);
+	v8->heap.cache.now_ns += 2 * NS_PER_S;
+	assert_string_equal(v8_code_at(&v8->codes, start, 0)->inlinings[0].function->name, "next");
+}
+
+static void reads_on_after_its_pages_are_evicted(void **state)
+{
+	AUTO(fake_v8_free) struct fake_v8 *v8 = fake_v8_new();
+	uint64_t text = fake_string(v8, "text");
+
+	assert_int_equal(live_reader_evict(&v8->heap.reader), 0);
+	for (int turn = 0; turn < 2; turn++) {
+		assert_text(v8, text, "text");
+		assert_true(live_reader_evict(&v8->heap.reader) > 200 * KIB);
+	}
+}
+
 static void finds_inlined_calls_until_the_code_is_replaced(void **state)
 {
 	AUTO(fake_v8_free) struct fake_v8 *v8 = fake_v8_new();
@@ -93,6 +153,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(reads_each_form_of_string),
 		cmocka_unit_test(believes_only_the_function_that_was_noted),
+		cmocka_unit_test(tells_apart_two_isolates_of_one_thread),
+		cmocka_unit_test(what_could_not_be_read_is_read_later),
+		cmocka_unit_test(reads_on_after_its_pages_are_evicted),
 		cmocka_unit_test(finds_inlined_calls_until_the_code_is_replaced),
 	};
 
