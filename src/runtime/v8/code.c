@@ -117,7 +117,7 @@ static bool lacks_a_function(const struct v8_code *code)
 {
 	bool lacks = !code->function;
 
-	for (size_t i = 0; i < code->inlining_count; i++)
+	for (size_t i = 0; code->inlinings && i < code->inlining_count; i++)
 		lacks |= !code->inlinings[i].function;
 	return lacks;
 }

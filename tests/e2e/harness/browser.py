@@ -10,6 +10,7 @@ import shutil
 import pytest
 
 from harness import conda, host
+from harness.ports import free_port
 from harness.processes import Children
 from harness.waiting import PATIENCE_S, wait_until
 
@@ -31,8 +32,9 @@ class Browser:
             raise
 
     def start_driver(self, command, announcement, capabilities):
+        # Left to itself, chromedriver picks a port for IPv6 that may be taken for IPv4.
         with open(self.log, "w") as output:
-            self.children.start([*command, "--port=0"], stdout=output, stderr=output,
+            self.children.start([*command, f"--port={free_port()}"], stdout=output, stderr=output,
                                 env={**os.environ, "HOME": str(self.folder)})
         wait_until(lambda: re.search(announcement, self.log.read_text()), "the driver listens")
         self.port = int(re.search(announcement, self.log.read_text())[1])

@@ -1,7 +1,6 @@
 """Servers under load on loopback. A stack is whole if it has the outer frames of their sources."""
 
 import signal
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import debian
+from harness.ports import free_port, is_listening
 from harness.processes import NOBODY, as_user, let_work
 from harness.stacks import TRUNCATED, UNKNOWN, has_run
 from harness.waiting import PATIENCE_S, wait_until
@@ -24,16 +24,6 @@ http {{
     server {{ listen 127.0.0.1:{port}; root .; gzip on; gzip_types *; }}
 }}
 """
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def is_listening(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 def start_http_load(children, port, path="/"):

@@ -7,10 +7,11 @@ import pytest
 
 from harness import debian
 from harness.languages.lua import functions, openrestys_library, running, script
+from harness.ports import free_port, is_listening
 from harness.processes import let_work
 from harness.stacks import TRUNCATED, UNKNOWN, has_run
 from harness.waiting import PATIENCE_S, wait_until
-from native.test_servers import free_port, is_listening, start_http_load
+from native.test_servers import start_http_load
 
 STAGES = ("parse", "price", "render")
 CONF = """

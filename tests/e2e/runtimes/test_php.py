@@ -9,9 +9,9 @@ from benchmark import fpm
 from harness import debian
 from harness.languages.scripts import (PHP, PHP_JIT, Build, builds_of, functions, is_whole, running,
                                        script_frames)
+from harness.ports import free_port, is_listening
 from harness.stacks import has_run
 from harness.waiting import PATIENCE_S, wait_until
-from native.test_servers import free_port, is_listening
 
 # Each is as long as the others, so that it gets the very memory of the request before.
 SCRIPT = """<?php
