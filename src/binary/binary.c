@@ -396,13 +396,13 @@ uint64_t binary_entry_vaddr(const struct binary *binary)
 	return binary->entry_vaddr;
 }
 
-void binary_trim(struct binary *binary)
+void binary_trim(struct binary *binary, enum trim trim)
 {
 	symbol_index_trim(&binary->symbols);
 	/* What instructions have told is in the unwinder's caches. */
 	vector_for_each(section, &binary->elf.sections) {
 		if (section->header.sh_flags & SHF_EXECINSTR &&
-		    section->header.sh_size >= LARGE_CODE_BYTES)
+		    (trim == TRIM_ALL_CODE || section->header.sh_size >= LARGE_CODE_BYTES))
 			foreign_file_empty(binary->elf.file, section->header.sh_offset,
 					   section->header.sh_size);
 	}

@@ -125,5 +125,10 @@ bool binary_is_over_limits(const struct binary *binary);
 /* Its tables, and what has been read of its file and its debug files. Not while it names. */
 size_t binary_memory_bytes(const struct binary *binary);
 
+enum trim {
+	TRIM_LARGE_PARTS,
+	TRIM_ALL_CODE, /* of which else ever more would be held, as rare paths are sampled */
+};
+
 /* Lets go of what is seldom needed twice. No other thread may be using any binary. */
-void binary_trim(struct binary *binary);
+void binary_trim(struct binary *binary, enum trim trim);

@@ -298,7 +298,7 @@ static bool remove_if_closed(struct file_store *store, struct stored_file *store
 	return table_remove(&store->by_identity, foreign_file_identity(stored->file));
 }
 
-static void sweep(struct file_store *store, size_t max_table_bytes)
+static void sweep(struct file_store *store, size_t max_table_bytes, enum trim trim)
 {
 	struct listing listing = list_files(store);
 	size_t table_bytes = 0, idle_bytes = 0;
@@ -311,7 +311,7 @@ static void sweep(struct file_store *store, size_t max_table_bytes)
 
 		note_limits(store, stored);
 		file_tables_drop_views(&stored->tables, !is_open);
-		file_tables_trim(&stored->tables);
+		file_tables_trim(&stored->tables, trim);
 
 		size_t bytes = file_tables_memory_bytes(&stored->tables);
 		bool fits = table_bytes + bytes <= max_table_bytes;
@@ -333,7 +333,12 @@ static void sweep(struct file_store *store, size_t max_table_bytes)
 
 void file_store_sweep(struct file_store *store)
 {
-	sweep(store, store->max_table_bytes);
+	sweep(store, store->max_table_bytes, TRIM_LARGE_PARTS);
+}
+
+void file_store_expire(struct file_store *store)
+{
+	sweep(store, store->max_table_bytes, TRIM_ALL_CODE);
 }
 
 bool file_store_evict(struct file_store *store, size_t bytes)
@@ -344,6 +349,6 @@ bool file_store_evict(struct file_store *store, size_t bytes)
 	vector_for_each(stored, &listing.files)
 		held += file_tables_memory_bytes(&(*stored)->tables);
 	vector_done(&listing.files);
-	sweep(store, held - MIN(held, bytes));
+	sweep(store, held - MIN(held, bytes), TRIM_LARGE_PARTS);
 	return held > 0;
 }

@@ -154,13 +154,13 @@ void file_tables_drop_views(struct file_tables *tables, bool all)
 	tables->views.count = kept;
 }
 
-void file_tables_trim(struct file_tables *tables)
+void file_tables_trim(struct file_tables *tables, enum trim trim)
 {
 	if (tables->shared)
-		binary_trim(tables->shared);
+		binary_trim(tables->shared, trim);
 	vector_for_each(view, &tables->views) {
 		if (view->binary)
-			binary_trim(view->binary);
+			binary_trim(view->binary, trim);
 	}
 }
 

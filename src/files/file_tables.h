@@ -48,4 +48,4 @@ size_t file_tables_memory_bytes(const struct file_tables *tables);
 /* Leaves it empty, to be used again. */
 void file_tables_done(struct file_tables *tables);
 
-void file_tables_trim(struct file_tables *tables);
+void file_tables_trim(struct file_tables *tables, enum trim trim);

@@ -254,6 +254,7 @@ static void tidy_if_due(struct pipeline *pipeline, uint64_t horizon_ns)
 		return;
 	pipeline->expired_ns = horizon_ns;
 	walker_expire(pipeline->walker);
+	file_store_expire(pipeline->files);
 }
 
 static void make_room(struct pipeline *pipeline)

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 
 #include "binary/fixture.h"
 
@@ -212,6 +213,31 @@ static size_t query_damaged_copy(struct cursor original, uint64_t text_vaddr, ui
 	return answers;
 }
 
+static void read_code_is_let_go_and_read_again(void **state)
+{
+	struct foreign_file *opened;
+	AUTO(binary_free) struct binary *binary = NULL;
+
+	scratch_write("a.s", ".globl _start\n_start: .fill 1 << 20, 1, 0x55\n");
+	run_command("gcc -nostdlib -static a.s -o b");
+	assert_int_equal(foreign_file_new(open("b", O_RDONLY | O_CLOEXEC), &opened), 0);
+
+	AUTO(foreign_file_release) struct foreign_file *file = opened;
+	assert_int_equal(binary_open(file, &binary), 0);
+	for (int turn = 0; turn < 2; turn++) {
+		for (uint64_t at = 0; at < MIB; at += 4 * KIB) {
+			struct cursor code =
+				binary_code_from(binary, binary_entry_vaddr(binary) + at, 1);
+
+			assert_int_equal(cursor_u8(&code), 0x55);
+		}
+		binary_trim(binary, TRIM_LARGE_PARTS);
+		assert_true(binary_memory_bytes(binary) > MIB);
+		binary_trim(binary, TRIM_ALL_CODE);
+		assert_true(binary_memory_bytes(binary) < MIB / 4);
+	}
+}
+
 static void survives_damage(void **state)
 {
 	static const struct {
@@ -248,6 +274,7 @@ int main(void)
 		SCRATCH_TEST(names_functions),
 		SCRATCH_TEST(maps_offsets_for_each_linker),
 		SCRATCH_TEST(a_library_has_no_entry_point),
+		SCRATCH_TEST(read_code_is_let_go_and_read_again),
 		SCRATCH_TEST(answers_again_once_the_file_is_back),
 		SCRATCH_TEST(refuses_other_files),
 		SCRATCH_TEST(survives_damage),
