@@ -124,7 +124,8 @@ def assert_spool_is_sent(hostprof, stored, busy, kind, url):
             env={"http_proxy": f"http://127.0.0.1:{store.port}", "no_proxy": "", "NO_PROXY": ""})
         wait_until(lambda: len(store.parts) >= len(bodies), "the parts arrive")
 
-    assert bodies and store.parts == bodies
+    # Several requests are under way at once, so any of them may arrive first.
+    assert bodies and sorted(store.parts) == sorted(bodies)
 
 
 @pytest.mark.parametrize("kind, url", [
