@@ -92,9 +92,10 @@ VERIFIED_ONCE int copy_range(__u64 sp, __u64 end, __u64 max_holes)
 	builder->end = (end + 7) & ~7ULL;
 	builder->holes_left = max_holes;
 	builder->copied_start = builder->address;
-	/* A stack that will be cut anyway leaves the ring's last room to the samples after it. */
+	/* A cut stack is better than a lost sample, so the ring's last room is shared among many.
+	 */
 	if (builder->is_short_of_room && max_holes == MAX_HOLES &&
-	    end - sp > settings.stack_bytes && builder->bytes_left > CUT_STACK_BYTES)
+	    builder->bytes_left > CUT_STACK_BYTES)
 		builder->bytes_left = CUT_STACK_BYTES;
 	for (int i = 0; i < COPY_CALLS && copy_steps(); i++)
 		;

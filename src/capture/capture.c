@@ -37,6 +37,7 @@ struct capture {
 	struct wait_timer *wait_timer; /* NULL unless the mode has waits */
 	struct intake intake;
 	_Atomic(uint64_t) prompt_until_ns[PROMPTNESS_COUNT];
+	uint64_t caught_up_ns; /* when a batch will hold what was caught up on, or UINT64_MAX */
 	size_t loading_peak_bytes;
 
 	pthread_mutex_t lock; /* keeps the supervisor from starting events that are being stopped */
@@ -82,6 +83,7 @@ int capture_new(const struct capture_options *options, struct capture **out, str
 
 	pthread_mutex_init(&capture->lock, NULL);
 	capture->options = *options;
+	capture->caught_up_ns = UINT64_MAX;
 	avoid_unsafe_reads(&capture->options);
 	intake_init(&capture->intake, &capture->options);
 	cpu_choice_init(&capture->cpus, &options->filter);
@@ -216,11 +218,13 @@ void capture_stop(struct capture *capture)
 	programs_await_runs(capture->programs);
 }
 
-static int sweep_if_needed(struct capture *capture, bool is_last, struct error *err)
+static int drive_wait_timer(struct capture *capture,
+			    int (*step)(struct wait_timer *, struct sweep_reader),
+			    struct error *err)
 {
-	struct sweep_reader reader = intake_sweep_reader(&capture->intake);
-	int rc = is_last ? wait_timer_finish(capture->wait_timer, reader)
-			 : wait_timer_tick(capture->wait_timer, reader);
+	int rc = capture->wait_timer
+			 ? step(capture->wait_timer, intake_sweep_reader(&capture->intake))
+			 : 0;
 
 	return rc < 0 ? error_sys(err, rc, "look for sleeping threads") : 0;
 }
@@ -267,6 +271,7 @@ int capture_next_batch(struct capture *capture, uint64_t latest_ns, struct event
 {
 	uint64_t start_ns = clock_now_ns(), now_ns = start_ns;
 
+	latest_ns = MIN(latest_ns, capture->caught_up_ns);
 	while (capture->intake.pending.new_bytes < CAPTURE_BATCH_BYTES) {
 		uint64_t due_ns = MIN(batch_due_ns(capture, start_ns), latest_ns);
 		if (now_ns >= due_ns)
@@ -281,13 +286,26 @@ int capture_next_batch(struct capture *capture, uint64_t latest_ns, struct event
 		if (rc == 0 && clock_now_ns() >= capture->next_check_ns)
 			rc = supervise(capture, err);
 		if (rc == 0 && clock_now_ns() >= sweep_due_ns(capture))
-			rc = sweep_if_needed(capture, false, err);
+			rc = drive_wait_timer(capture, wait_timer_tick, err);
 		if (rc < 0)
 			return rc;
 		now_ns = clock_now_ns();
 	}
-	*horizon_ns = clock_now_ns() - CAPTURE_SETTLING_NS;
+	now_ns = clock_now_ns();
+	if (now_ns >= capture->caught_up_ns)
+		capture->caught_up_ns = UINT64_MAX;
+	*horizon_ns = now_ns - CAPTURE_SETTLING_NS;
 	return intake_cut(&capture->intake, *horizon_ns, batch, err);
+}
+
+int capture_catch_up(struct capture *capture, uint64_t *complete_ns, struct error *err)
+{
+	int rc = drive_wait_timer(capture, wait_timer_sweep, err);
+
+	*complete_ns = 0;
+	if (capture->wait_timer)
+		*complete_ns = capture->caught_up_ns = clock_now_ns() + CAPTURE_SETTLING_NS;
+	return rc;
 }
 
 void capture_set_crowded(struct capture *capture, bool is_crowded)
@@ -384,7 +402,7 @@ void capture_set_weight(struct capture *capture, uint32_t weight)
 
 int capture_last_batch(struct capture *capture, struct event_list *batch, struct error *err)
 {
-	int rc = capture->wait_timer ? sweep_if_needed(capture, true, err) : 0;
+	int rc = drive_wait_timer(capture, wait_timer_finish, err);
 	int cut_rc = intake_cut(&capture->intake, UINT64_MAX, batch, err);
 
 	watermark_raise(&capture->intake.observed, UINT64_MAX);

@@ -87,6 +87,12 @@ void capture_stop(struct capture *capture);
 int capture_next_batch(struct capture *capture, uint64_t latest_ns, struct event_list *batch,
 		       uint64_t *horizon_ns, struct error *err);
 
+/*
+ * Looks for waits that have ended unseen. A batch will be due at *complete_ns, with all that was
+ * found; that is 0 if the run has no waits. For the thread that takes batches.
+ */
+int capture_catch_up(struct capture *capture, uint64_t *complete_ns, struct error *err);
+
 /* While later stages are short of room, deep stacks are cut. For the thread that takes batches. */
 void capture_set_crowded(struct capture *capture, bool is_crowded);
 void capture_interrupt(struct capture *capture);

@@ -32,10 +32,22 @@ bool cutter_request(struct cutter *cutter, uint64_t due_ns)
 	return true;
 }
 
+bool cutter_needs_preparing(struct cutter *cutter)
+{
+	LOCK_SCOPE(&cutter->lock);
+	return cutter->wanted_ns && !cutter->prepared_ns;
+}
+
+void cutter_prepare(struct cutter *cutter, uint64_t earliest_batch_ns)
+{
+	LOCK_SCOPE(&cutter->lock);
+	cutter->prepared_ns = MAX(cutter->wanted_ns, earliest_batch_ns);
+}
+
 bool cutter_is_due(struct cutter *cutter, uint64_t batch_ns)
 {
 	LOCK_SCOPE(&cutter->lock);
-	return cutter->wanted_ns && batch_ns >= cutter->wanted_ns;
+	return cutter->prepared_ns && batch_ns >= cutter->prepared_ns;
 }
 
 /* Slices meet exactly by the calendar too, unless the clock was set or the host slept. */
@@ -69,7 +81,7 @@ void cutter_cut(struct cutter *cutter, struct profile *profile, const struct sum
 
 	LOCK_SCOPE(&cutter->lock);
 	cutter->ready = (struct slice){ profile, part.samples, MAX(cutter->wanted_ns, end_ns) };
-	cutter->wanted_ns = 0;
+	cutter->wanted_ns = cutter->prepared_ns = 0;
 	eventfd_write(cutter->ready_fd, 1);
 }
 

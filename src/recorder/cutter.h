@@ -1,6 +1,7 @@
 /*
- * Cuts a recording into slices. One thread asks for a cut and fetches the slice; the unwinding
- * thread makes it between two batches, so that no sample can fall on both sides or on neither.
+ * Cuts a recording into slices. One thread asks for a cut and fetches the slice. The draining
+ * thread prepares it. The unwinding thread makes it between two batches, so that no sample can fall
+ * on both sides or on neither.
  */
 #pragma once
 
@@ -12,6 +13,7 @@
 struct cutter {
 	pthread_mutex_t lock;
 	uint64_t wanted_ns; /* under lock; 0 unless a cut is awaited */
+	uint64_t prepared_ns; /* under lock; no earlier batch will do. 0 until that is known */
 	struct slice ready; /* under lock */
 	int ready_fd; /* readable while there is one */
 
@@ -25,6 +27,8 @@ void cutter_done(struct cutter *cutter);
 
 /* False, and no effect, while the last slice has yet to be taken. */
 bool cutter_request(struct cutter *cutter, uint64_t due_ns);
+bool cutter_needs_preparing(struct cutter *cutter);
+void cutter_prepare(struct cutter *cutter, uint64_t earliest_batch_ns);
 bool cutter_is_due(struct cutter *cutter, uint64_t batch_ns);
 
 /*

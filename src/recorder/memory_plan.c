@@ -28,6 +28,8 @@
 #ifndef CPUS_PER_LANE /* the build that looks for races has more lanes */
 #define CPUS_PER_LANE 32
 #endif
+#define WIDE_HEAP_BYTES (SMALL_HOST_CPUS * BACKLOG_BYTES_PER_CPU)
+#define WIDENING_BLOCK_BYTES (120 * KIB) /* too small to get a mapping of its own */
 #define RULE_CACHE_BYTES MIB
 #define MAX_RULE_CACHE_BYTES (16 * MIB)
 
@@ -40,6 +42,23 @@ void memory_plan_tune_allocator(void)
 	mallopt(M_TRIM_THRESHOLD, MIB);
 	/* A huge page makes one touched byte cost 2 MiB. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
+
+/*
+ * glibc widens a thread's own heap by an mprotect() for each block, which waits for every other
+ * thread's page faults. It keeps the width, and gives the pages back. Under a limit, all threads
+ * share the main heap, which grows in large steps.
+ */
+void memory_plan_widen_own_heap(void)
+{
+	void *volatile blocks[WIDE_HEAP_BYTES / WIDENING_BLOCK_BYTES];
+
+	if (memory_budget_is_limited())
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+		blocks[i] = xmalloc(WIDENING_BLOCK_BYTES);
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+		free(blocks[i]);
 }
 
 size_t memory_plan_backlog_bytes(int cpu_count)

@@ -7,6 +7,9 @@
 /* Makes malloc() keep little that is free. Call it before any thread starts. */
 void memory_plan_tune_allocator(void);
 
+/* For the thread that reads the rings, which must not wait for the others as its heap grows. */
+void memory_plan_widen_own_heap(void);
+
 /* A limit that is too small is a usage error, which gives the least that will do. */
 int memory_plan_apply(size_t max_bytes, struct capture_memory capture, struct error *err);
 

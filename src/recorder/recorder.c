@@ -177,10 +177,20 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	return 0;
 }
 
+static int prepare_cut(struct recorder *recorder)
+{
+	uint64_t complete_ns;
+	int rc = capture_catch_up(recorder->capture, &complete_ns, &recorder->drain_error);
+
+	cutter_prepare(&recorder->cutter, complete_ns);
+	return rc;
+}
+
 static void *drain(void *context)
 {
 	struct recorder *recorder = context;
 
+	memory_plan_widen_own_heap();
 	while (!recorder->stopping && recorder->drain_rc == 0) {
 		struct event_list batch = { 0 };
 		uint64_t horizon_ns = 0;
@@ -188,6 +198,8 @@ static void *drain(void *context)
 		recorder->drain_rc =
 			capture_next_batch(recorder->capture, recorder->isolation.due_ns, &batch,
 					   &horizon_ns, &recorder->drain_error);
+		if (recorder->drain_rc == 0 && cutter_needs_preparing(&recorder->cutter))
+			recorder->drain_rc = prepare_cut(recorder);
 		pressure_gauge_check(&recorder->gauge, backlog_is_behind(&recorder->backlog),
 				     capture_is_prompt(recorder->capture, horizon_ns));
 		backlog_add(&recorder->backlog, &batch, horizon_ns);

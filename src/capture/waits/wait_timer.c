@@ -218,10 +218,17 @@ int wait_timer_tick(struct wait_timer *timer, struct sweep_reader reader)
 	int rc = empty_graves(timer, reader);
 	if (rc < 0 || !timer->is_sweep_wanted || now_ns < timer->rested_ns)
 		return rc;
+	return wait_timer_sweep(timer, reader);
+}
 
-	uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+int wait_timer_sweep(struct wait_timer *timer, struct sweep_reader reader)
+{
+	if (!timer->is_running)
+		return 0;
 
-	rc = sweep(timer, is_first, reader);
+	uint64_t now_ns = clock_now_ns(), cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	int rc = sweep(timer, timer->maps.controls->is_first_sweep, reader);
+
 	timer->maps.controls->is_first_sweep = false;
 	cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	timer->is_sweep_wanted = false;

@@ -35,6 +35,9 @@ uint64_t wait_timer_due_ns(const struct wait_timer *timer);
 /* Sweeps, if there may be something to find. Returns what the reader failed with. */
 int wait_timer_tick(struct wait_timer *timer, struct sweep_reader reader);
 
+/* Sweeps in any case. Nothing tells of a wait whose end the kernel has hidden. */
+int wait_timer_sweep(struct wait_timer *timer, struct sweep_reader reader);
+
 /* After the stop: sweeps up every wait and total that is left, and ends the timing. */
 int wait_timer_finish(struct wait_timer *timer, struct sweep_reader reader);
 

@@ -1,6 +1,8 @@
 """Counts are true to the time spent, and every sample is accounted for."""
 
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -37,7 +39,32 @@ def test_overflowing_ring_is_counted(hostprof, prepare):
     assert recording.account["lost"]["ring_full"] > 0
     assert recording.account["taken"] == pytest.approx(cpu_seconds(workload.pid) * 4999, rel=0.3)
     assert any("ring_full" in warning for warning in recording.warnings)
-    recording.stacks.assert_chain("main", *["descend"] * 1000, "bottom", at_least=10)
+    cut = recording.stacks.holding(TRUNCATED)
+    whole = recording.stacks.where(lambda stack: TRUNCATED not in stack)
+    whole.assert_chain("main", *["descend"] * 1000, "bottom", at_least=10)
+    # The ring's last quarter holds more of these than the rest does of whole ones.
+    assert recording.account["truncated"]["stack_cap"] == cut.total() > whole.total()
+    cut.assert_all(lambda stack: user_frames(stack)[1:3] == ("descend", "descend"))
+
+
+def test_draining_a_backlog_takes_no_lock_on_the_address_space(hostprof, prepare, tmp_path):
+    workload = prepare(build("recursion"), 1000, ENDLESS_MS)
+    run = hostprof.start("-p", workload.pid, "-F", 999)
+    let_work(workload.release().pid, 0.01)
+    run.process.send_signal(signal.SIGSTOP)
+    let_work(workload.pid, 0.2)
+    [drain] = [path.parent.name for path in Path(f"/proc/{run.pid}/task").glob("*/comm")
+               if path.read_text() == "hostprof-drain\n"]
+    calls = tmp_path / "calls"
+    with subprocess.Popen(["strace", "-p", drain, "-o", calls, "-e", "mprotect,epoll_wait"],
+                          stderr=subprocess.PIPE, text=True) as tracer:
+        assert "attached" in tracer.stderr.readline()
+        run.process.send_signal(signal.SIGCONT)
+        let_work(workload.pid, 0.5)
+        recording = run.stop()
+
+    assert recording.account["written"] > 100 and "epoll_wait" in calls.read_text()
+    assert calls.read_text().count("mprotect") < 10
 
 
 def is_path_to_tip(stack):

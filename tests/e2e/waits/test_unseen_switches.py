@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from agent import test_agent as agent
 from harness.processes import cpu_seconds, let_work
 from harness.times import SLEEP, US_PER_S, assert_time, assert_whole_run, ending_in
-from harness.workloads import build
+from harness.waiting import wait_until
+from harness.workloads import ENDLESS_MS, build
 
 # The pin keeps the program, which nothing else holds.
 HIDE_UNTIL_RELEASED = """mount -t bpf bpf "$1" && bpftool prog pin id "$3" "$1/sampler" &&
@@ -54,6 +56,21 @@ def test_wait_ends_when_its_thread_runs(hostprof, prepare, hide_switches, sees_n
     off_cpu_s = recording.summary["duration_s"] - cpu_seconds(spinner.pid)
     assert_time(recording.stacks, off_cpu_s * US_PER_S, within=0.15)
     assert ending_in(recording.stacks.holding("read"), SLEEP).total() > 1.4 * US_PER_S
+
+
+def test_interval_gets_no_wait_of_a_thread_that_runs(hostprof, prepare, hide_switches, tmp_path):
+    spinner = prepare(build("spin"), ENDLESS_MS)
+    folder = tmp_path / "profiles"
+    run = agent.start(hostprof, "--mode", "off-cpu", "-p", spinner.pid, "--interval", "200ms",
+                      "--output-dir", folder)
+    agent.wait_for_profiles(folder, 2)
+    hide_switches(run)
+    spinner.release()
+
+    # Its switches out are hidden too, so it takes a cut that finds it on a CPU.
+    wait_until(lambda: not agent.profiles(folder)[-1].read_text(), "an interval has no wait")
+    agent.stop(run)
+    assert ending_in(agent.stacks_of(agent.profiles(folder)), SLEEP).total() > 0.2 * US_PER_S
 
 
 def test_wait_from_before_the_run_that_ends_before_the_first_sweep(hostprof, prepare):
