@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from benchmark import Failure
+from benchmark.processes import wait_until
 
 MB = 1_000_000
 RING_MAP_TYPE = "27"
@@ -58,5 +59,8 @@ def uncounted_bytes(pid: int) -> int:
 
 
 def child_of(pid: int) -> int:
-    return int(subprocess.run(["pgrep", "--parent", str(pid)], capture_output=True,
-                              check=True).stdout)
+    def printed() -> bytes:
+        return subprocess.run(["pgrep", "--parent", str(pid)], capture_output=True).stdout
+
+    wait_until(lambda: bool(printed()), f"process {pid} has started its child")
+    return int(printed())

@@ -4,6 +4,7 @@ hostprof's threads work in batches, which a short window would miss. So pairs of
 time out, and their share comes from a long recording.
 """
 
+import math
 import operator
 import time
 from collections.abc import Callable
@@ -52,10 +53,16 @@ def clock_without(pid: int) -> Callable[[], float]:
     return lambda: time.monotonic() - cpu_seconds(pid)
 
 
-def check_samples(recording: Recording, sampled_s: float) -> None:
+def worked_seconds(stage: Stage) -> float:
+    return stage.work.cpu_seconds() + stage.clients.cpu_seconds()
+
+
+def check_samples(recording: Recording, sampled_s: float, worked_share: float) -> None:
     """A profiler that took too few would seem cheap, and one that ignored the switch free."""
-    samples, due = recording.finish().total(), sampled_s * RATE_HZ
-    if not 0.7 * due < samples < 1.3 * due:
+    samples, due = recording.finish().total(), sampled_s * worked_share * RATE_HZ
+    # Where others use the CPU too, chance decides whom a sample finds.
+    deviation = math.sqrt(due * max(0, 1 - worked_share))
+    if abs(samples - due) >= max(0.3 * due, 4 * deviation) or not samples:
         raise recording.failure(f"took {samples} samples, where {due:.0f} were due")
 
 
@@ -67,12 +74,14 @@ def restarted_pair(stage: Stage, progress: Progress, profiler: Profiler, number:
     def profiled() -> Figures:
         with record_all(stage, profiler) as recording:
             clock, began = clock_without(recording.pid()), time.monotonic()
+            worked_s = worked_seconds(stage)
             time.sleep(SETTLE_S)
             rate = rate_of(progress, clock, WINDOW_S)
             if profiler.name in profilers.FLOORS:
                 recording.stop()
             else:
-                check_samples(recording, time.monotonic() - began)
+                passed_s = time.monotonic() - began
+                check_samples(recording, passed_s, (worked_seconds(stage) - worked_s) / passed_s)
             return {"profiled": rate}
 
     return bare() | profiled() if number % 2 else profiled() | bare()
@@ -89,7 +98,7 @@ def switched_pair(switch: Switch, pid: int, progress: Progress, _: Profiler,
 
 def share_once(stage: Stage, pid: int, seconds: float, _: Profiler, number: int) -> Figures:
     def used() -> tuple[float, float]:
-        return cpu_seconds(pid), stage.work.cpu_seconds() + stage.clients.cpu_seconds()
+        return cpu_seconds(pid), worked_seconds(stage)
 
     before = used()
     time.sleep(seconds)
@@ -102,6 +111,7 @@ def in_one_recording(plan: Plan, results: Results, name: str, stage: Stage, prog
                      ours: Profiler) -> None:
     with record_all(stage, ours) as recording:
         pid, began = recording.pid(), time.monotonic()
+        worked_s, off_s = worked_seconds(stage), 0.0
         time.sleep(STEADY_AFTER_S)
         take_turns(results, "share", name, [ours], range(plan.rounds or 3),
                    partial(share_once, stage, pid, plan.seconds or SHARE_S))
@@ -110,8 +120,9 @@ def in_one_recording(plan: Plan, results: Results, name: str, stage: Stage, prog
                 take_turns(results, "throughput", name, [ours],
                            range(plan.pairs or SWITCHED_PAIRS),
                            partial(switched_pair, switch, pid, progress))
-            began += switch.off_s
-        check_samples(recording, time.monotonic() - began)
+            off_s = switch.off_s
+        passed_s = time.monotonic() - began
+        check_samples(recording, passed_s - off_s, (worked_seconds(stage) - worked_s) / passed_s)
 
 
 def measure(plan: Plan, results: Results) -> None:
