@@ -5,7 +5,7 @@ import fcntl
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -45,7 +45,7 @@ def has_counted(event: int) -> bool:
 
 
 @contextmanager
-def switch_of(pid: int) -> Iterator[Switch]:
+def switch_of(pid: int, is_wanted: Callable[[int], bool] = has_counted) -> Iterator[Switch]:
     libc, events = ctypes.CDLL(None, use_errno=True), []
     with ExitStack() as held:
         process = os.pidfd_open(pid)
@@ -55,7 +55,7 @@ def switch_of(pid: int) -> Iterator[Switch]:
             if event < 0:
                 raise OSError(ctypes.get_errno(), f"cannot copy the descriptors of process {pid}")
             held.callback(os.close, event)
-            if has_counted(event):
+            if is_wanted(event):
                 events.append(event)
         if not events:
             raise Failure(f"process {pid} has no event that samples")

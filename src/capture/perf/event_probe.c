@@ -12,6 +12,8 @@
 /* More than one: some broken PMUs interrupt once and never again. */
 #define RUNS_NEEDED 3
 #define MAX_LOAD_NS (50 * NS_PER_MS)
+/* A clock is the last resort, and a starved VM gets its timer interrupts late. */
+#define MAX_CLOCK_LOAD_NS (2 * NS_PER_S)
 #define CALIBRATION_NS (10 * NS_PER_MS)
 #define TOUCHED_BYTES (256 * KIB)
 #define MAX_CPUS 8192
@@ -57,6 +59,7 @@ static bool delivers_under_load(const struct event_kind *kind, const struct prog
 	uint64_t runs_before = programs_runs_on_cpu(programs, cpu);
 	/* CPU time, so that a busy host gives the event the same chance as an idle one. */
 	uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t max_ns = kind->pace == PACE_CLOCK ? MAX_CLOCK_LOAD_NS : MAX_LOAD_NS;
 
 	for (;;) {
 		compute();
@@ -66,7 +69,7 @@ static bool delivers_under_load(const struct event_kind *kind, const struct prog
 		uint64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 		bool delivered = programs_runs_on_cpu(programs, cpu) - runs_before >= RUNS_NEEDED;
 		if (delivered ? kind->pace != PACE_STEADY || spent_ns >= CALIBRATION_NS
-			      : spent_ns >= MAX_LOAD_NS)
+			      : spent_ns >= max_ns)
 			return delivered;
 	}
 }

@@ -2,7 +2,13 @@
 
 import pytest
 
+from benchmark.switch import switch_of
+from harness.processes import let_work
 from harness.workloads import build
+
+# The second ioctl on an event is the one that enables the probe's.
+SILENT_PROBE = ["strace", "-D", "-P", "anon_inode:[perf_event]", "-e", "trace=ioctl",
+                "-e", "inject=ioctl:retval=0:when=2"]
 
 
 def test_event_that_never_fires_is_refused(hostprof):
@@ -14,6 +20,21 @@ def test_event_that_never_fires_is_refused(hostprof):
 
 def test_dummy_alone_is_refused(hostprof):
     hostprof.run("-e", "dummy", "-d", 1).assert_refused(3, "dummy")
+
+
+def test_clock_that_never_fires_is_refused(hostprof):
+    outcome = hostprof.run("-e", "cpu-clock", "-d", 1, prefix=SILENT_PROBE)
+
+    assert outcome.status == 3 and outcome.lines("cpu-clock: opens, but delivers no samples")
+
+
+def test_clock_whose_interrupts_come_late_is_used(hostprof):
+    run = hostprof.launch_recording("--", build("spin"), 200, prefix=SILENT_PROBE)
+    let_work(run.wait_for_log("(INJECTED)").pid, 0.2)
+    with switch_of(run.pid, lambda _: True) as switch:
+        switch.turn(True)
+
+    run.finish().stacks.assert_chain("main", "outer", "inner")
 
 
 def test_first_event_that_fires_is_used(hostprof, prepare):
