@@ -203,12 +203,13 @@ def test_the_firefox_profiler_reads_it(hostprof, prepare, tmp_path):
     run = record(hostprof, prepare, "wait", 2, 1000, "--mode", "wall")
 
     def ask(*words):
-        return subprocess.check_output([*program, *words], text=True,
-                                       env={**os.environ, "HOME": tmp_path})
+        return subprocess.run([*program, *words], text=True, stdout=subprocess.PIPE,
+                              env={**os.environ, "HOME": tmp_path}).stdout
 
+    # This gives up on its daemon after half a second, but leaves it to start.
     ask("load", run.folder / "p.json")
     try:
-        assert "stalls" in ask("thread", "list")
+        wait_until(lambda: "stalls" in ask("thread", "list"), "the profile is loaded")
         functions = json.loads(ask("thread", "functions", "--json"))["functions"]
         markers = ask("thread", "markers", "--min-duration", "150")
     finally:

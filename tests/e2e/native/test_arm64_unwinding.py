@@ -73,7 +73,7 @@ def stacks(guest, go_chains, tmp_path_factory):
         prepare(build_go(tmp_path_factory.mktemp("go"), "callbacks", THREAD_LOCALS, cgo=True,
                          architecture="arm64").rename(folder / "thread_locals")),
         prepare(shutil.copy(go_chains, folder / "deep"), "deep", "deep"),
-        prepare(go_chains, "clock", "clock", "signals", "signals", "growth", "yield",
+        prepare(go_chains, *["clock"] * 8, "signals", "signals", "growth", "yield",
                 "threads", *["statistics"] * 3),
     ]
     endless = [build("freestanding", *FRAMELESS_LEAF),

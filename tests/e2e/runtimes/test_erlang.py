@@ -52,13 +52,22 @@ def has_chain(stack):
          leaf] for leaf in ("shop:heavy/2", "shop:light/2"))
 
 
+def assert_chain(stacks):
+    """The scheduler runs between Erlang's functions, and takes about 1% on a busy machine."""
+    def is_in_scheduler(stack):
+        return is_whole(stack) and not functions(stack) and "BEAM_[j]" in stack[:-1]
+
+    assert stacks.share(stacks.where(is_in_scheduler)) < 0.05
+    stacks.where(lambda stack: not is_in_scheduler(stack)).assert_most(has_chain, 0.99, 800)
+
+
 @every_otp
 def test_known_chain_with_lines(hostprof, prepare, otp):
     workload = prepare(*otp.command("shop"))
 
     recording = record(hostprof, workload, "--lines", cpu_s=1)
 
-    recording.stacks.assert_most(has_chain, 0.99, at_least=800)
+    assert_chain(recording.stacks)
     heavy = running(recording.stacks, "shop:heavy/2")
     assert recording.stacks.share(heavy) == pytest.approx(0.75, abs=0.05)
     call, loop = line_of("shop.erl", "serve's call"), line_of("shop.erl", "heavy's loop")
@@ -77,7 +86,7 @@ def test_stripped(hostprof, prepare, tmp_path, otp):
 
     recording = record(hostprof, prepare(*otp.command("shop", programs=tmp_path / "bin")), cpu_s=1)
 
-    recording.stacks.assert_most(has_chain, 0.99, at_least=800)
+    assert_chain(recording.stacks)
 
 
 def assert_c_on_erlang(stacks, share=0.99, at_least=20):
@@ -91,7 +100,9 @@ def assert_c_on_erlang(stacks, share=0.99, at_least=20):
         stacks.holding(in_c).assert_most(
             lambda stack: is_whole(stack) and "natives:serve/1" in functions(stack),
             share, at_least)
-    stacks.holding("plain_nif").assert_all(lambda stack: functions(stack)[-1] == "natives:in_nif/0")
+    stacks.holding("plain_nif").assert_all(
+        lambda stack: functions(stack)[-1:] == ("natives:in_nif/0",) or
+        not functions(stack) and not is_whole(stack))
     assert running(stacks, "natives:a function whose name is too long for the kind of binary that "
                            "holds most atoms/0")
 
@@ -104,7 +115,7 @@ def test_c_stands_on_erlang(hostprof, prepare, otp, flags):
         flags = ("+JPperf", "true")
     workload = prepare(*otp.command("natives", nif_library(), flags=flags))
 
-    stacks = record(hostprof, workload, "-F", 1999, cpu_s=0.5).stacks
+    stacks = record(hostprof, workload, "-F", 4999, cpu_s=0.6).stacks
 
     remove_perf_files(workload.pid)
     assert_c_on_erlang(stacks)

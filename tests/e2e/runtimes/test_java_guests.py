@@ -1,10 +1,12 @@
 """A later JDK on arm64, and the sampler for virtual threads on the oldest kernel."""
 
+import signal
 import subprocess
 
 import pytest
 
 from harness.languages.java import build_java, debian_root
+from harness.workloads import ENDLESS_MS
 from runtimes.test_java import MODES, of_main_thread
 from runtimes.test_java_arm64 import HASTE
 from runtimes.test_java_stubs import assert_barriers
@@ -41,7 +43,7 @@ def start_jvm(shared_guest, tmp_path_factory):
         return guest, f"/{java}"
 
     def start(kernel, *arguments):
-        if kernel not in guests:
+        if kernel not in guests or not guests[kernel][0].machine.is_alive():
             guests[kernel] = boot(kernel)
         guest, java = guests[kernel]
         return guest, guest.prepare("chroot", "/disk", java, "-cp", "/classes", *arguments)
@@ -53,10 +55,11 @@ def start_jvm(shared_guest, tmp_path_factory):
     ("5.10-amd64", ["-XX:+UseG1GC"]), ("5.10-arm64", ["-XX:+UseG1GC"]),
     ("5.10-arm64", ["-XX:+UseZGC", "-Xint"])], ids=["amd64", "arm64", "arm64-zgc-interpreter"])
 def test_frozen_frames(start_jvm, kernel, flags):
-    guest, jvm = start_jvm(kernel, "-Xmx128m", *flags, "shop.Parked", 15_000, 4, "yield")
+    guest, jvm = start_jvm(kernel, "-Xmx128m", *flags, "shop.Parked", ENDLESS_MS, 4, "yield")
 
     run = guest.hostprof.start("-p", jvm.pid)
     guest.let_work(jvm.release().pid, 10)
+    jvm.process.send_signal(signal.SIGKILL)
 
     assert_parked(run.stop().stacks, 4)
 

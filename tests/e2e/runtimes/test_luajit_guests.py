@@ -7,6 +7,7 @@ import pytest
 from harness.languages.lua import has_chain, running, script
 from harness.sandboxes.guest_roots import install
 from harness.sandboxes.guests import MATRIX
+from harness.stacks import is_kernel
 from harness.workloads import ENDLESS_MS
 from runtimes.test_luajit import assert_less_usual_frames, assert_true_callers
 
@@ -33,7 +34,9 @@ def test_known_chain(shared_guest, kernel, flag):
     with_waits = guest.hostprof.record("-p", workload.pid, "--mode", "wall", "-d", "300ms")
     workload.process.send_signal(signal.SIGKILL)
 
-    recording.stacks.assert_most(has_chain, 0.97, at_least=100)
+    # A starved guest handles its interrupts in bursts, which weigh on one place in the program.
+    recording.stacks.where(lambda stack: not is_kernel(stack[-1])).assert_most(has_chain, 0.97,
+                                                                               at_least=100)
     assert running(with_waits.stacks, "heavy")
     assert not recording.warnings and not with_waits.warnings
 
