@@ -54,6 +54,6 @@ def test_less_usual_frames_on_arm64(shared_guest, suite, flag):
 def test_samples_in_the_midst_of_calls_on_arm64(shared_guest):
     guest = shared_guest("5.10-arm64")
 
-    stacks = guest.hostprof.follow(start(guest, "bookworm", "-joff", "calls", 3000)).stacks
+    stacks = guest.hostprof.follow(start(guest, "bookworm", "-joff", "calls", 8000)).stacks
 
     assert_true_callers(stacks, 0.9, at_least=300)

@@ -4,7 +4,7 @@ local cpu_ms = workload.cpu_ms
 local Cart = {}
 
 local function heavy()
-    local finish, sum = cpu_ms() + 15, 0
+    local finish, sum = cpu_ms() + 45, 0
     while cpu_ms() < finish do
         for done = 1, 50000 do sum = sum + done end -- heavy's loop
     end
@@ -12,7 +12,7 @@ local function heavy()
 end
 
 local light = function()
-    local finish, sum = cpu_ms() + 5, 0
+    local finish, sum = cpu_ms() + 15, 0
     while cpu_ms() < finish do
         for done = 1, 50000 do sum = sum + done end
     end

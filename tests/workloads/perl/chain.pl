@@ -11,7 +11,7 @@ sub serve {
 }
 
 sub total {
-    $steps = 20000 + int rand 40000; # so that no round keeps step with the samples
+    $steps = 60000 + int rand 120000; # so that no round keeps step with the samples
     my @sorted = sort { heavy() + light() } 1, 2;
 }
 
