@@ -163,8 +163,8 @@ static void start_loading(struct samplers *samplers)
 		return;
 	if (samplers->has_thread)
 		pthread_join(samplers->thread, NULL);
-	samplers->has_thread =
-		thread_start(&samplers->thread, "hostprof-load", load_wanted, samplers) == 0;
+	samplers->has_thread = thread_start_urgent(&samplers->thread, "hostprof-load",
+						   PRESSURE_NONE, load_wanted, samplers) == 0;
 	samplers->is_loading = samplers->has_thread;
 }
 
