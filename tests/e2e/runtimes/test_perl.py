@@ -242,10 +242,12 @@ def test_unknown_version_gets_native_frames_and_one_warning(hostprof, prepare, t
 
 def test_sampler_is_loaded_ahead_of_the_host_s_own_work(hostprof, tmp_path):
     """Until then a script has no frames, however short its life is."""
-    tracer = ["strace", "-f", "--seccomp-bpf", "--decode-pids=comm", "-e", "sched_setattr",
+    tracer = ["strace", "-f", "--seccomp-bpf", "-y", "-e", "write,sched_setattr",
               "-o", tmp_path / "calls"]
 
     recording = hostprof.record("--", "perl", script("chain"), 1000, "at-once", prefix=tracer)
 
     assert running(recording.stacks, "Cart::heavy")
-    assert re.search("<hostprof-load> sched_setattr.*nice=-20", (tmp_path / "calls").read_text())
+    calls = (tmp_path / "calls").read_text()
+    [tid] = re.findall(r'/(\d+)/comm>, "hostprof-load"', calls)
+    assert re.search(rf"(?m)^{tid} +sched_setattr\({tid}, .*nice=-20", calls)

@@ -76,10 +76,11 @@ def test_weighted_total_at_a_high_rate(hostprof, prepare, threads, unwind):
 
 
 def test_one_in_n(hostprof, prepare):
-    recording = hostprof.follow(prepare(build("calls"), 10), *GETPPID, "-c", 4)
+    """Few enough to fit in the ring, however late it is read."""
+    recording = hostprof.follow(prepare(build("calls"), 4), *GETPPID, "-c", 4)
 
     assert recording.stacks.total() == 4 * recording.account["written"]
-    assert by_caller(recording.stacks) == pytest.approx([9000, 3000], rel=0.2)
+    assert by_caller(recording.stacks) == pytest.approx([3600, 1200], rel=0.2)
 
 
 def test_only_the_chosen_cpu(hostprof, prepare, two_cpus):
