@@ -3,7 +3,7 @@
 import pytest
 
 from harness.sandboxes.guests import FIRST_IN_LINE, MATRIX
-from harness.stacks import is_kernel
+from harness.stacks import UNKNOWN, is_kernel
 from harness.times import (IO_WAIT, SLEEP, assert_time, assert_whole_run, ending_in, on_cpu,
                            read_stopwatches)
 from waits.test_off_cpu import assert_waits
@@ -33,6 +33,9 @@ def test_waits_of_the_whole_host(shared_guest, kernel, mode):
     assert_waits(stacks, IO_WAIT, "spawn", "lend_memory")
     assert_waits(stacks, SLEEP, "main", "await_release")
     assert_whole_run(stacks.under("sleeper").holding("await_release"), recording, within=0.1)
-    ending_in(stacks.under("kthreadd"), SLEEP).assert_all(
-        lambda stack: "kthreadd_[k]" in stack and all(map(is_kernel, stack[1:-1])))
+    # Its wait from before the run has no stack if it ends before the first sweep.
+    asleep = ending_in(stacks.under("kthreadd"), SLEEP)
+    asleep.where(lambda stack: stack[1:-1] != (UNKNOWN,)).assert_all(
+        lambda stack: "kthreadd_[k]" in stack and all(map(is_kernel, stack[1:-1])),
+        at_least=0.8 * asleep.total() or 1)
     assert bool(on_cpu(stacks.holding("crowded_work"))) == (mode == "wall")
