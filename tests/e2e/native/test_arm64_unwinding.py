@@ -175,6 +175,8 @@ def test_go_changes_stacks(stacks, frames, chain):
         moved = tuple(frame.replace("runtime/internal", "internal/runtime") for frame in stack)
         return has_run(moved, frames.split(";"))
 
+    if "walltime" in frames and stacks.holding("runtime.walltime", "el0t_64_sync_[k]"):
+        pytest.skip("this Go does not use this kernel's vDSO, and makes the system call itself")
     stacks.under("chains").where(holds_frames).assert_most(begins(*chain), share=0.7, at_least=SOME)
 
 
