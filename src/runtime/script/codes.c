@@ -2,16 +2,15 @@
 
 #include <stdatomic.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/memory_budget.h"
 #include "base/table.h"
 #include "base/threads/thread.h"
-#include "base/vector.h"
 
 #define MAX_ASKED 4096
-#define OVERHEAD_BYTES 64 /* of a code, in the table and in malloc() */
-/* What is freed at once leaves holes, in which longer-lived allocations settle. */
-#define EVICTED_ONE_IN 16
+#define TABLE_BYTES_PER_CODE 48
+#define BLOCKS_WHEN_FULL 16
 #define CUT_MARK "..."
 
 struct place {
@@ -21,14 +20,25 @@ struct place {
 
 struct known_code {
 	uint64_t key, mark;
-	_Atomic(uint64_t) last_use;
-	size_t bytes;
 	const struct script_runtime *runtime;
 	const char *name, *file;
 	struct script_lines lines;
 	_Atomic(struct place) last_place; /* a caller stays at one for many samples */
+	_Atomic(uint64_t) last_use; /* the number of the block that was the newest then */
+	uint32_t size; /* with data and padding */
 	bool is_hidden;
-	char data[];
+	char data[]; /* name, file and lines */
+};
+
+/*
+ * Codes lie side by side, and go a block at a time. Freed one by one, they would leave holes all
+ * over the heap, in which longer-lived allocations settle.
+ */
+struct block {
+	struct block *newer;
+	uint64_t number;
+	size_t size, used;
+	uint8_t codes[];
 };
 
 struct script_codes {
@@ -37,7 +47,8 @@ struct script_codes {
 	pthread_mutex_t asked_lock;
 	struct table asked; /* keys */
 	size_t bytes, max_bytes;
-	_Atomic(uint64_t) uses;
+	struct block *oldest, *newest;
+	uint64_t newest_number;
 };
 
 struct script_codes *script_codes_new(struct event_source source, size_t max_bytes)
@@ -54,8 +65,11 @@ struct script_codes *script_codes_new(struct event_source source, size_t max_byt
 
 void script_codes_free(struct script_codes *codes)
 {
-	table_for_each(struct known_code *, code, &codes->by_key)
-		free(*code);
+	while (codes->oldest) {
+		AUTO(free) struct block *block = codes->oldest;
+
+		codes->oldest = block->newer;
+	}
 	table_done(&codes->by_key);
 	table_done(&codes->asked);
 	free(codes);
@@ -66,30 +80,71 @@ static void forget(const struct script_codes *codes, uint64_t key)
 	codes->source.forget_script_code(codes->source.context, key);
 }
 
-static int compare_uses(const void *left, const void *right)
+static size_t limit_of(const struct script_codes *codes)
 {
-	const struct known_code *const *a = left, *const *b = right;
+	return memory_budget_share(8, codes->max_bytes);
+}
 
-	return ((*a)->last_use > (*b)->last_use) - ((*a)->last_use < (*b)->last_use);
+static size_t cost_of(const struct known_code *code)
+{
+	return code->size + TABLE_BYTES_PER_CODE;
+}
+
+static void add_block(struct script_codes *codes, size_t size)
+{
+	struct block *block = xmalloc(sizeof(*block) + size);
+
+	*block = (struct block){ .number = ++codes->newest_number, .size = size };
+	*(codes->newest ? &codes->newest->newer : &codes->oldest) = block;
+	codes->newest = block;
+}
+
+/* Copies it to the end of the newest block, where its key then finds it. */
+static void append(struct script_codes *codes, const struct known_code *code)
+{
+	if (!codes->newest || codes->newest->size - codes->newest->used < code->size)
+		add_block(codes, MAX(code->size, limit_of(codes) / BLOCKS_WHEN_FULL));
+
+	struct block *block = codes->newest;
+	struct known_code *copy = memcpy(block->codes + block->used, code, code->size);
+
+	copy->name = copy->data;
+	copy->file = copy->data + (code->file - code->data);
+	copy->lines.bytes.pos = (uint8_t *)copy + (code->lines.bytes.pos - (const uint8_t *)code);
+	block->used += code->size;
+	codes->bytes += cost_of(code);
+	*(struct known_code **)table_insert(&codes->by_key, &code->key, NULL) = copy;
+}
+
+/* The codes that were used in the time of the newer half of the blocks stay. */
+static void drop_oldest_block(struct script_codes *codes)
+{
+	AUTO(free) struct block *block = codes->oldest;
+	uint64_t middle = (block->number + codes->newest_number) / 2;
+
+	codes->oldest = block->newer;
+	if (!codes->oldest)
+		codes->newest = NULL;
+	for (size_t at = 0; at < block->used;) {
+		const struct known_code *code = (const void *)(block->codes + at);
+
+		at += code->size;
+		codes->bytes -= cost_of(code);
+		if (code->last_use > middle) {
+			append(codes, code);
+		} else {
+			forget(codes, code->key);
+			table_remove(&codes->by_key, &code->key);
+		}
+	}
 }
 
 bool script_codes_evict(struct script_codes *codes, size_t bytes)
 {
-	VECTOR(struct known_code *) by_use = { 0 };
 	size_t before = codes->bytes;
 
-	table_for_each(struct known_code *, code, &codes->by_key)
-		vector_push(&by_use, *code);
-	vector_sort(&by_use, compare_uses);
-	vector_for_each(code, &by_use) {
-		if (before - codes->bytes >= bytes)
-			break;
-		forget(codes, (*code)->key);
-		table_remove(&codes->by_key, &(*code)->key);
-		codes->bytes -= (*code)->bytes;
-		free(*code);
-	}
-	vector_done(&by_use);
+	while (codes->oldest && before - codes->bytes < bytes)
+		drop_oldest_block(codes);
 	if (!codes->by_key.count)
 		table_done(&codes->by_key);
 	return codes->bytes < before;
@@ -102,8 +157,9 @@ static struct known_code *new_code(const struct script_runtime *runtime,
 	bool is_shown = runtime->describe(from, &names);
 	AUTO(free) char *name = names.name;
 	AUTO(free) char *file = names.file;
-	size_t size = sizeof(struct known_code) + strlen(name) + strlen(file) +
-		      2 * sizeof(CUT_MARK) + from->lines.size;
+	size_t size = roundup(sizeof(struct known_code) + strlen(name) + strlen(file) +
+				      2 * sizeof(CUT_MARK) + from->lines.size,
+			      _Alignof(struct known_code));
 	struct known_code *code = xzalloc(size);
 	char *room = code->data;
 
@@ -119,7 +175,7 @@ static struct known_code *new_code(const struct script_runtime *runtime,
 					     .is_cut = from->lines.cut };
 	code->key = from->key;
 	code->mark = names.mark;
-	code->bytes = size + OVERHEAD_BYTES;
+	code->size = (uint32_t)size;
 	code->last_place = (struct place){ .position = -1 };
 	code->is_hidden = !is_shown;
 	code->runtime = runtime;
@@ -133,15 +189,14 @@ static void learn(struct script_codes *codes, const struct script_runtime *runti
 		return;
 
 	AUTO(free) struct known_code *code = new_code(runtime, from);
-	if (!memory_budget_allows(code->bytes))
+	if (!memory_budget_allows(cost_of(code)))
 		return;
 
-	size_t max_bytes = memory_budget_share(8, codes->max_bytes);
-	if (codes->bytes + code->bytes > max_bytes)
-		script_codes_evict(codes, max_bytes / EVICTED_ONE_IN + code->bytes);
-	code->last_use = ++codes->uses;
-	codes->bytes += code->bytes;
-	*(struct known_code **)table_insert(&codes->by_key, &from->key, NULL) = TAKE(code);
+	size_t needed = codes->bytes + cost_of(code), limit = limit_of(codes);
+	if (needed > limit)
+		script_codes_evict(codes, needed - limit);
+	code->last_use = codes->newest_number;
+	append(codes, code);
 }
 
 void script_codes_learn(struct script_codes *codes, const struct script_runtime *runtime,
@@ -192,12 +247,9 @@ struct script_source script_codes_find(struct script_codes *codes, const struct 
 		return (struct script_source){ 0 };
 	}
 
-	/* Threads may race, which only blurs the order of eviction. */
 	struct known_code *code = *found;
-	uint64_t use = atomic_load_explicit(&codes->uses, memory_order_relaxed) + 1;
 
-	atomic_store_explicit(&codes->uses, use, memory_order_relaxed);
-	atomic_store_explicit(&code->last_use, use, memory_order_relaxed);
+	atomic_store_explicit(&code->last_use, codes->newest_number, memory_order_relaxed);
 	return (struct script_source){ .name = code->name[0] ? code->name : NULL,
 				       .file = code->file[0] ? code->file : NULL,
 				       .line = line_of(code, frame->position),

@@ -20,5 +20,5 @@ struct script_source script_codes_find(struct script_codes *codes,
 /* Until this is called, each missing code is asked for only once. */
 void script_codes_begin_batch(struct script_codes *codes);
 
-/* Frees about that many bytes, of codes that were used longest ago. Returns whether it had any. */
+/* Frees at least that many bytes, of codes not used of late, or all. Returns whether it had any. */
 bool script_codes_evict(struct script_codes *codes, size_t bytes);

@@ -92,12 +92,52 @@ static void keeps_hot_code_and_tells_of_what_goes(void **state)
 	script_codes_free(codes);
 }
 
+static void a_code_that_outlives_its_neighbours_keeps_its_names_and_lines(void **state)
+{
+	struct script_codes *codes = script_codes_new(event_source_none, 16 * KIB);
+
+	learn(codes, (struct script_code){ .key = 1,
+					   .name = ASCII("Cart.total"),
+					   .file = ASCII("shop.py"),
+					   .first_line = 10,
+					   .version = 10,
+					   .lines = ASCII("\x02\x01\x02\x04") });
+	for (uint64_t key = 2; key <= 5000; key++) {
+		learn(codes, (struct script_code){ .key = key, .name = ASCII("f") });
+
+		struct script_source source = find(codes, 1, key % 2 ? 2 : 0);
+		assert_string_equal(source.name, "Cart.total");
+		assert_string_equal(source.file, "shop.py");
+		assert_int_equal(source.line, key % 2 ? 15 : 11);
+	}
+	assert_null(find(codes, 2, 0).name);
+	script_codes_free(codes);
+}
+
+static void makes_room_although_all_code_is_hot(void **state)
+{
+	struct script_codes *codes = script_codes_new(event_source_none, 16 * KIB);
+
+	for (uint64_t newest = 1; newest <= 1000; newest++) {
+		size_t known = 0;
+
+		learn(codes, (struct script_code){ .key = newest, .name = ASCII("f") });
+		assert_non_null(find(codes, newest, 0).name);
+		for (uint64_t key = 1; key <= newest; key++)
+			known += find(codes, key, 0).name != NULL;
+		assert_in_range(known, MIN(newest, 16 * KIB / 400), 16 * KIB / 100);
+	}
+	script_codes_free(codes);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(gives_names_and_lines),
 		cmocka_unit_test(asks_for_a_missing_code_once_a_batch),
 		cmocka_unit_test(keeps_hot_code_and_tells_of_what_goes),
+		cmocka_unit_test(a_code_that_outlives_its_neighbours_keeps_its_names_and_lines),
+		cmocka_unit_test(makes_room_although_all_code_is_hot),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
