@@ -16,6 +16,8 @@
 #define THROTTLED_PAUSE_NS (250 * NS_PER_MS)
 #define ACTIVE_PAUSE_NS NS_PER_S
 #define QUIET_PAUSE_NS (4 * NS_PER_S)
+/* For so long, a unit that is restarted still adds to the periods of its last life. */
+#define GONE_KEPT_NS (60 * NS_PER_S)
 #define MAX_PATH_BYTES 1024
 #define MAX_CONTAINERS_BELOW 8
 #define POD_UID_DIGITS 32
@@ -150,6 +152,17 @@ static char *container_of(const char *path)
 	return id[0] ? xstrdup(id) : NULL;
 }
 
+static uint64_t key_of(const char *path)
+{
+	return hash_bytes(path, strlen(path));
+}
+
+static void drop(struct quota_ledger *ledger, uint64_t key)
+{
+	entry_done(table_find(&ledger->entries, &key));
+	table_remove(&ledger->entries, &key);
+}
+
 /* That which has been held back least, and of those has not been sampled for the longest. */
 static void drop_one(struct quota_ledger *ledger)
 {
@@ -160,12 +173,8 @@ static void drop_one(struct quota_ledger *ledger)
 				       ?: COMPARE(entry->added_ns, least->added_ns)) < 0)
 			least = entry;
 	}
-	if (!least)
-		return;
-
-	uint64_t key = hash_bytes(least->path, strlen(least->path));
-	entry_done(least);
-	table_remove(&ledger->entries, &key);
+	if (least)
+		drop(ledger, key_of(least->path));
 }
 
 static bool lacks_container(const struct entry *entry, const char *id)
@@ -181,7 +190,7 @@ static bool lacks_container(const struct entry *entry, const char *id)
 static void follow(struct quota_ledger *ledger, const char *path, const char *container,
 		   uint64_t now_ns)
 {
-	uint64_t key = hash_bytes(path, strlen(path));
+	uint64_t key = key_of(path);
 	bool is_new;
 
 	if (ledger->entries.count >= QUOTA_LEDGER_MAX_CGROUPS &&
@@ -222,6 +231,7 @@ void quota_ledger_add(struct quota_ledger *ledger, const char *path, uint64_t no
 
 uint64_t quota_ledger_read_due(struct quota_ledger *ledger, uint64_t now_ns)
 {
+	VECTOR(uint64_t) with_nothing_to_tell = { 0 };
 	uint64_t next_ns = UINT64_MAX;
 
 	table_for_each(struct entry, entry, &ledger->entries) {
@@ -229,7 +239,12 @@ uint64_t quota_ledger_read_due(struct quota_ledger *ledger, uint64_t now_ns)
 			read_entry(ledger, entry, now_ns);
 		if (!entry->gone_ns)
 			next_ns = MIN(next_ns, entry->due_ns);
+		else if (!entry->sum.throttled_ns && entry->gone_ns + GONE_KEPT_NS < now_ns)
+			vector_push(&with_nothing_to_tell, key_of(entry->path));
 	}
+	vector_for_each(key, &with_nothing_to_tell)
+		drop(ledger, *key);
+	vector_done(&with_nothing_to_tell);
 	return next_ns;
 }
 

@@ -26,7 +26,10 @@ void quota_ledger_free(struct quota_ledger *ledger);
 /* Follows that cgroup and its ancestors. The path is as in proc/cpu_cgroups.h. */
 void quota_ledger_add(struct quota_ledger *ledger, const char *path, uint64_t now_ns);
 
-/* Reads those that are due, and returns when the next is; or UINT64_MAX. */
+/*
+ * Reads those that are due, and returns when the next is; or UINT64_MAX. It forgets those that are
+ * long gone and were never held back.
+ */
 uint64_t quota_ledger_read_due(struct quota_ledger *ledger, uint64_t now_ns);
 void quota_ledger_read_all(struct quota_ledger *ledger, uint64_t now_ns);
 

@@ -65,6 +65,30 @@ static void one_that_is_removed_keeps_its_figure_and_adds_to_it_when_it_is_back(
 	quota_ledger_free(ledger);
 }
 
+static void one_that_is_long_gone_is_forgotten_unless_it_was_held_back(void **state)
+{
+	struct quota_ledger *ledger = new_ledger();
+
+	set_throttled("a", 700);
+	quota_ledger_add(ledger, "/a", NS_PER_S);
+	assert_int_equal(rename("a", "old"), 0);
+	set_throttled("b", 0);
+	quota_ledger_add(ledger, "/b", NS_PER_S);
+	assert_int_equal(rename("b", "older"), 0);
+	quota_ledger_read_due(ledger, 2 * NS_PER_S);
+	quota_ledger_read_due(ledger, 600 * NS_PER_S);
+	assert_int_equal(reported_ns(ledger, 0), 700);
+
+	set_throttled("b", 5);
+	quota_ledger_add(ledger, "/b", 601 * NS_PER_S);
+
+	struct withheld_cpu report = quota_ledger_report(ledger, 601 * NS_PER_S);
+	assert_int_equal(report.over_quota.count, 1);
+	assert_int_equal(report.over_quota.items->periods, 1);
+	withheld_cpu_done(&report);
+	quota_ledger_free(ledger);
+}
+
 static void a_quiet_one_is_read_more_rarely(void **state)
 {
 	struct quota_ledger *ledger = new_ledger();
@@ -118,6 +142,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCRATCH_TEST(one_that_is_sampled_late_counts_from_the_start_of_the_run),
 		SCRATCH_TEST(one_that_is_removed_keeps_its_figure_and_adds_to_it_when_it_is_back),
+		SCRATCH_TEST(one_that_is_long_gone_is_forgotten_unless_it_was_held_back),
 		SCRATCH_TEST(a_quiet_one_is_read_more_rarely),
 		SCRATCH_TEST(a_flood_of_cgroups_does_not_cost_one_that_was_held_back),
 		SCRATCH_TEST(the_longest_are_listed_and_the_others_counted),
