@@ -114,7 +114,8 @@ static struct figure amount_of(const struct profile_info *info, uint64_t count)
 	/* The line above names the event, which is too long for a column. */
 	if (figure_counts_event(info))
 		return figure_count(info, count);
-	return figure_of("%s %.12s", figure_count(info, count).text, figure_unit(info).text);
+	return figure_of("%s %.12s", figure_count(info, count).text,
+			 figure_unit_of(info, count).text);
 }
 
 static int amount_width(const struct profile_info *info)

@@ -135,6 +135,14 @@ struct figure figure_unit(const struct profile_info *info)
 	return figure_bare_unit(info);
 }
 
+struct figure figure_unit_of(const struct profile_info *info, uint64_t count)
+{
+	struct figure unit = figure_unit(info);
+	bool is_one = strcmp(figure_count(info, count).text, "1") == 0;
+
+	return is_one && strcmp(unit.text, "samples") == 0 ? figure_of("sample") : unit;
+}
+
 const char *figure_measure(const struct profile_info *info)
 {
 	if (column_is_bytes(info->counted))
@@ -188,9 +196,10 @@ static void add_start(char **facts, uint64_t unix_ns)
 static char *describe_sums(const struct profile_info *info, uint64_t before, uint64_t after)
 {
 	if (!info->is_diff)
-		return xasprintf("%s %s", figure_count(info, after).text, figure_unit(info).text);
+		return xasprintf("%s %s", figure_count(info, after).text,
+				 figure_unit_of(info, after).text);
 	return xasprintf("%s %s before, %s after (%s)", figure_count(info, before).text,
-			 figure_unit(info).text, figure_count(info, after).text,
+			 figure_unit_of(info, before).text, figure_count(info, after).text,
 			 figure_whole_growth(info, before, after).text);
 }
 

@@ -22,6 +22,7 @@ bool figure_counts_event(const struct profile_info *info); /* and not samples of
 
 /* What follows figure_count(): "samples", "of wall time", "in use". */
 struct figure figure_unit(const struct profile_info *info);
+struct figure figure_unit_of(const struct profile_info *info, uint64_t count); /* "sample" for 1 */
 /* What follows the count as it is stored: "samples", "microseconds", "bytes". */
 struct figure figure_bare_unit(const struct profile_info *info);
 /* What a function has more or less of: "time", "size" or "count". */

@@ -124,10 +124,11 @@ CALLS = ("web;main;get;send;tcp_sendmsg_[k];copy_[k] 6\nweb;main;log;send;tcp_se
 def test_callers_and_callees_are_merged():
     text, _ = on_terminal("report", "--callers", "tcp_sendmsg", stdin=CALLS)
 
-    assert re.findall(r"^ +(\d+) samples.*?%  (.*)", text, re.M) == [
+    assert re.findall(r"^ +(\d+) samples?.*?%  (.*)", text, re.M) == [
         ("10", "tcp_sendmsg_[k]"), ("6", "web: main > get"), ("3", "db: main > reply"),
         ("1", "web: main > log"), ("7", "send"), ("3", "write"),
         ("6", "copy_[k]"), ("3", "tcp_sendmsg_locked_[k]"), ("1", "[itself]")]
+    assert text.count(" 1 sample ") == 2
     assert report(CALLS, "--callers", "^send$") == "send;get;main;web 6\nsend;log;main;web 1\n"
 
 
