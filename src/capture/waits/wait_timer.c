@@ -7,14 +7,10 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "capture/bpf/map_plan.h"
+#include "capture/waits/sweep_rest.h"
 
 /* A wait is found within two ticks. They vary, so that they keep step with no program. */
 #define TICK_NS (40 * NS_PER_MS)
-/* Sweeps take a fiftieth of a CPU at most, unless they would be more than a second apart. */
-#define REST_PER_SWEEP 50
-#define MAX_REST_NS NS_PER_S
-/* Rest is saved up, so that a rare stall is found even right after a sweep. */
-#define MAX_SAVED_REST_NS (4 * NS_PER_S)
 /* A sleeper can come to pass a filter without running, as when it is moved to a cgroup. */
 #define FILTER_SWEEP_NS NS_PER_S
 #define MAX_RUN_NS (100 * NS_PER_MS)
@@ -233,8 +229,7 @@ int wait_timer_sweep(struct wait_timer *timer, struct sweep_reader reader)
 	cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	timer->is_sweep_wanted = false;
 	timer->swept_ns = now_ns;
-	timer->rested_ns = MAX(timer->rested_ns, now_ns - MIN(now_ns, MAX_SAVED_REST_NS)) +
-			   MIN(REST_PER_SWEEP * cpu_ns, MAX_REST_NS);
+	timer->rested_ns = sweep_rest_end_ns(timer->rested_ns, now_ns, cpu_ns);
 	return rc;
 }
 
