@@ -112,14 +112,25 @@ static void read_optimized(struct v8_codes *codes, struct v8_code *code, uint64_
 	}
 }
 
+static size_t count_known_functions(const struct v8_code *code)
+{
+	size_t count = code->function != NULL;
+
+	for (size_t i = 0; code->inlinings && i < code->inlining_count; i++)
+		count += code->inlinings[i].function != NULL;
+	return count;
+}
+
 /* Perhaps only because one was being moved. */
 static bool lacks_a_function(const struct v8_code *code)
 {
-	bool lacks = !code->function;
+	return count_known_functions(code) <= (code->inlinings ? code->inlining_count : 0);
+}
 
-	for (size_t i = 0; code->inlinings && i < code->inlining_count; i++)
-		lacks |= !code->inlinings[i].function;
-	return lacks;
+static void place(struct v8_codes *codes, struct v8_code *code)
+{
+	live_ranges_put(&codes->by_address, (struct live_range){ code->start, code->end, code },
+			NULL);
 }
 
 static struct v8_code *read_code(struct v8_codes *codes, uint64_t pc, pid_t tid)
@@ -158,11 +169,21 @@ static struct v8_code *read_code(struct v8_codes *codes, uint64_t pc, pid_t tid)
 			v8_positions_of_baseline(heap, positions, data, &codes->bytecode_sizes);
 	}
 
-	struct v8_code *kept = v8_keep(heap, &code, sizeof(code));
-	if (kept)
-		live_ranges_put(&codes->by_address,
-				(struct live_range){ kept->start, kept->end, kept }, NULL);
-	return kept;
+	return v8_keep(heap, &code, sizeof(code));
+}
+
+/* Returns the better of the two readings. Each try doubles the pause before the next. */
+static struct v8_code *reread(struct v8_codes *codes, struct v8_code *code, uint64_t pc, pid_t tid)
+{
+	struct v8_code *again = read_code(codes, pc, tid);
+
+	if (again && again->function &&
+	    count_known_functions(again) > count_known_functions(code)) {
+		place(codes, again);
+		return again;
+	}
+	code->reread_ns = codes->functions->heap->cache.now_ns + (REREAD_NS << ++code->rereads);
+	return code;
 }
 
 void v8_codes_foresee(struct v8_codes *codes, uint64_t pc, uint64_t sample_ns)
@@ -190,16 +211,16 @@ const struct v8_code *v8_code_at(struct v8_codes *codes, uint64_t pc, pid_t tid)
 	enum live_verdict verdict =
 		code ? live_cache_consult(cache, &code->entry) : LIVE_READ_AGAIN;
 
-	if (verdict == LIVE_USE && code->reread_ns && code->reread_ns <= cache->now_ns) {
-		code->reread_ns = cache->now_ns + REREAD_NS;
-		return read_code(codes, pc, tid) ?: code;
-	}
+	if (verdict == LIVE_USE && code->reread_ns && code->reread_ns <= cache->now_ns)
+		return reread(codes, code, pc, tid);
 	if (verdict != LIVE_READ_AGAIN)
 		return verdict == LIVE_USE ? code : NULL;
 	if (v8_codes_has_none_at(codes, pc))
 		return NULL;
 	code = read_code(codes, pc, tid);
-	if (!code && !cache->is_full && !live_reader_is_hindered(&heap->reader)) {
+	if (code) {
+		place(codes, code);
+	} else if (!cache->is_full && !live_reader_is_hindered(&heap->reader)) {
 		codes->barren[pc / PAGE_BYTES % V8_BARREN_SLOTS] =
 			(struct v8_barren_page){ pc / PAGE_BYTES, cache->now_ns + BARREN_NS };
 	}

@@ -18,6 +18,7 @@ struct v8_code {
 	struct live_entry entry;
 	uint64_t start, end;
 	uint64_t reread_ns; /* if one of its functions could not be read; else 0 */
+	uint8_t rereads;
 	bool is_regexp, is_baseline;
 	const struct v8_function *function; /* if it is optimized */
 	struct v8_positions positions;

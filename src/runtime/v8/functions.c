@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define MAX_SOURCE_LENGTH (64 * MIB)
+#define MAX_NAMESAKES 16 /* those of older isolates are read again */
 #define SCOPE_LOCAL_COUNT 24
 #define SCOPE_START 32 /* in the versions that have more before the locals */
 #define SCOPE_FEWEST_FIELDS 3
@@ -252,10 +253,10 @@ static char *read_certain_name(struct v8_heap *heap, struct v8_note note, bool i
 }
 
 static struct v8_function *read_function(struct v8_functions *functions, struct v8_note note,
-					 uint64_t script)
+					 uint64_t script, struct v8_function *namesake)
 {
 	struct v8_heap *heap = functions->heap;
-	struct v8_function function = { .shared = note.shared };
+	struct v8_function function = { .shared = note.shared, .namesake = namesake };
 	struct key key = key_of(note);
 
 	if (script) {
@@ -280,32 +281,43 @@ static struct v8_function *read_function(struct v8_functions *functions, struct 
 	return kept;
 }
 
-/* Returns whether that is the last word. */
-static bool recall(struct v8_functions *functions, struct key key, struct v8_function **out)
+/* Gives the one that was last seen at shared, or else the newest. Returns whether that holds. */
+static bool recall(struct v8_functions *functions, struct key key, uint64_t shared,
+		   struct v8_function **out)
 {
 	struct v8_function **known = table_find(&functions->functions, &key);
 	enum live_verdict verdict =
 		!known		   ? LIVE_READ_AGAIN
 		: !(*known)->entry ? LIVE_USE
 				   : live_cache_consult(&functions->heap->cache, (*known)->entry);
+	struct v8_function *each = verdict == LIVE_USE ? *known : NULL;
 
-	*out = verdict == LIVE_USE ? *known : NULL;
+	*out = each;
+	for (int i = 0; each && i < MAX_NAMESAKES; each = each->namesake, i++) {
+		if (each->shared == shared) {
+			*out = each;
+			break;
+		}
+	}
 	return verdict != LIVE_READ_AGAIN;
 }
 
 /* Met at a new address, it has either been moved, or is another isolate's with the same numbers. */
-static struct v8_function *meet(struct v8_functions *functions, struct v8_function *known,
+static struct v8_function *meet(struct v8_functions *functions, struct v8_function *newest,
 				struct v8_note note, uint64_t script)
 {
-	if (known) {
-		const struct v8_script *own = script_at(functions, script, note);
+	const struct v8_script *own = newest ? script_at(functions, script, note) : NULL;
+	struct v8_function *each = newest;
 
-		if (own == known->script)
-			known->shared = note.shared;
-		if (!own || own == known->script)
-			return known;
+	if (newest && !own)
+		return newest;
+	for (int i = 0; each && i < MAX_NAMESAKES; each = each->namesake, i++) {
+		if (each->script == own) {
+			each->shared = note.shared;
+			return each;
+		}
 	}
-	return read_function(functions, note, script);
+	return read_function(functions, note, script, newest);
 }
 
 static bool is_settled(const struct v8_function *known, uint64_t shared)
@@ -319,7 +331,7 @@ struct v8_function *v8_function_of_note(struct v8_functions *functions, struct v
 	struct v8_function *known;
 	uint64_t script;
 
-	if ((recall(functions, key, &known) && is_settled(known, note.shared)) ||
+	if ((recall(functions, key, note.shared, &known) && is_settled(known, note.shared)) ||
 	    !read_note(functions->heap, &note, &script))
 		return known;
 
@@ -334,7 +346,7 @@ struct v8_function *v8_function_at(struct v8_functions *functions, uint64_t shar
 	uint64_t script;
 
 	if (!read_note(functions->heap, &note, &script) ||
-	    (recall(functions, key_of(note), &known) && is_settled(known, shared)))
+	    (recall(functions, key_of(note), shared, &known) && is_settled(known, shared)))
 		return known;
 	return meet(functions, known, note, script);
 }

@@ -25,6 +25,7 @@ struct v8_function {
 	int32_t start, end; /* in the script */
 	uint64_t shared; /* where it was last seen */
 	struct live_entry *entry; /* without a script */
+	struct v8_function *namesake; /* of another isolate, with the same numbers; or NULL */
 
 	uint64_t bytecode; /* where that was when it was last seen; with lines */
 	struct v8_positions positions;

@@ -74,6 +74,14 @@ static void tells_apart_two_isolates_of_one_thread(void **state)
 		assert_string_equal(name_of(v8, (struct v8_note){ total, 1, 7, 0 }), "Cart.total");
 		assert_string_equal(name_of(v8, (struct v8_note){ run, 1, 7, 0 }), "run");
 	}
+
+	const struct v8_function *first = v8_function_at(&v8->functions, total, 0);
+	assert_string_equal(v8_function_at(&v8->functions, run, 0)->name, "run");
+	assert_ptr_equal(v8_function_at(&v8->functions, total, 0), first);
+
+	uint64_t moved = fake_function(v8, shop, 1, "total", TOTAL_START);
+	fake_begin_sample(v8);
+	assert_ptr_equal(v8_function_at(&v8->functions, moved, 0), first);
 	assert_string_equal(v8_function_at(&v8->functions, stop, 0)->script->name, "plugin.js");
 	assert_string_equal(v8_function_at(&v8->functions, total, 0)->script->name, "shop.js");
 }
@@ -106,6 +114,32 @@ static void what_could_not_be_read_is_read_later(void **state)
 	fake_begin_sample(v8);
 	v8->heap.cache.now_ns += 2 * NS_PER_S;
 	assert_string_equal(v8_code_at(&v8->codes, start, 0)->inlinings[0].function->name, "next");
+}
+
+static void a_second_reading_never_loses_a_function_and_is_not_tried_for_ever(void **state)
+{
+	AUTO(fake_v8_free) struct fake_v8 *v8 = fake_v8_new();
+	uint64_t script = fake_script(v8, 7, "shop.js", fake_string(v8, source));
+	uint64_t total = fake_function(v8, script, 1, "total", TOTAL_START);
+	uint64_t next = fake_function(v8, script, 2, "next", 0);
+	uint64_t start = fake_code(v8, total, next);
+	size_t readings = 0;
+
+	fake_set(v8, next, 0, 0);
+	fake_begin_sample(v8);
+
+	const struct v8_code *code = v8_code_at(&v8->codes, start, 0);
+	fake_set(v8, total, 0, 0);
+	for (uint64_t second = 1; second < 1000; second++) {
+		uint64_t reread_ns = code->reread_ns;
+
+		fake_begin_sample(v8);
+		v8->heap.cache.now_ns += second * NS_PER_S;
+		code = v8_code_at(&v8->codes, start, 0);
+		assert_non_null(code->function);
+		readings += code->reread_ns != reread_ns;
+	}
+	assert_in_range(readings, 2, 12);
 }
 
 static void reads_on_after_its_pages_are_evicted(void **state)
@@ -155,6 +189,7 @@ int main(void)
 		cmocka_unit_test(believes_only_the_function_that_was_noted),
 		cmocka_unit_test(tells_apart_two_isolates_of_one_thread),
 		cmocka_unit_test(what_could_not_be_read_is_read_later),
+		cmocka_unit_test(a_second_reading_never_loses_a_function_and_is_not_tried_for_ever),
 		cmocka_unit_test(reads_on_after_its_pages_are_evicted),
 		cmocka_unit_test(finds_inlined_calls_until_the_code_is_replaced),
 	};
