@@ -60,7 +60,8 @@ static void tell(const struct gate *gate, const struct profile_info *info,
 
 		log_warning("%s grew from %s to %s %s (%s)", function->name,
 			    figure_count(info, function->before).text,
-			    figure_count(info, function->after).text, figure_unit(info).text,
+			    figure_count(info, function->after).text,
+			    figure_unit_of(info, function->after).text,
 			    figure_whole_growth(info, function->before, function->after).text);
 	}
 	if (count)

@@ -87,7 +87,7 @@ static void write_amount(const struct graph *graph, const char *which, uint64_t 
 	fputs(figure_count(info, after).text, graph->out);
 	if (!quantity_has_waits(info->counted.quantity)) {
 		fputc(' ', graph->out);
-		write_text(figure_unit(info).text, graph->out);
+		write_text(figure_unit_of(info, after).text, graph->out);
 	}
 	fputs(" (", graph->out);
 	write_text((info->is_diff ? figure_whole_growth(info, before, after)
