@@ -253,8 +253,10 @@ static int start_pusher(struct run *run, struct error *err)
 static int prepare(struct run *run, struct error *err)
 {
 	struct capture_options *given = &run->recording.settings.recorder.capture;
-	int rc = check_destinations(run, err);
 
+	recorder_prepare_process(&run->recording.settings.recorder);
+
+	int rc = check_destinations(run, err);
 	if (rc == 0)
 		rc = server_options_check(&run->serving, err);
 	if (rc == 0)

@@ -141,6 +141,7 @@ static int prepare(struct run *run, struct error *err)
 	if (rc < 0)
 		return rc;
 
+	recorder_prepare_process(&run->recording.settings.recorder);
 	rc = recording_prepare(&run->recording, err);
 	if (rc < 0)
 		return rc;

@@ -149,6 +149,7 @@ static int start(struct run *run, struct error *err)
 	if (rc < 0)
 		return rc;
 
+	recorder_prepare_process(&run->recording.settings.recorder);
 	rc = recording_prepare(&run->recording, err);
 	if (rc < 0)
 		return rc;

@@ -129,15 +129,23 @@ static void make_pipeline(struct recorder *recorder)
 	capture_set_observer(recorder->capture, (struct capture_observer){ show_early, recorder });
 }
 
+static bool limits_memory(const struct recorder_options *options)
+{
+	return options->capture.max_memory_bytes || options->has_default_max_memory;
+}
+
+void recorder_prepare_process(const struct recorder_options *options)
+{
+	if (limits_memory(options))
+		memory_plan_tune_allocator();
+}
+
 int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err)
 {
 	AUTO(recorder_free) struct recorder *recorder = xzalloc(sizeof(*recorder));
-	bool limits_memory = options->capture.max_memory_bytes || options->has_default_max_memory;
 
 	urgency_join(PRESSURE_STARVATION);
 	pressure_gauge_check(&recorder->gauge, false, false);
-	if (limits_memory)
-		memory_plan_tune_allocator();
 	recorder->options = options;
 	recorder->quotas = quota_watch_new(selector_is_set(&options->filter));
 	recorder->capture_options = options->capture;
@@ -153,7 +161,7 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	int rc = procfs_check_own(err);
 	if (rc == 0)
 		rc = capture_new(&recorder->capture_options, &recorder->capture, err);
-	if (rc == 0 && limits_memory)
+	if (rc == 0 && limits_memory(options))
 		rc = limit_memory(recorder, err);
 	if (rc < 0)
 		return rc;

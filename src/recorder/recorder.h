@@ -31,6 +31,9 @@ struct recorder_options {
 
 struct recorder;
 
+/* Sets up the allocator. Call it before any thread starts, and after a command has been forked. */
+void recorder_prepare_process(const struct recorder_options *options);
+
 /*
  * Checks the filters and events, loads the BPF programs, and settles on an event. It raises
  * resource limits and starts threads, so fork a command before. options must outlive it.

@@ -3,10 +3,12 @@
 import base64
 import json
 import os
+import re
 import shutil
 import signal
 from collections import Counter
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +23,7 @@ KINDS = ["pyroscope", "otlp"]
 NO_PROXIES = {spell(name): "" for name in ("http_proxy", "https_proxy", "no_proxy")
               for spell in (str.lower, str.upper)}
 TOKEN = "s3cr3t-t0ken"
+HEAP_BYTES = 64 << 20
 
 
 @pytest.fixture
@@ -320,6 +323,20 @@ def test_the_spools_of_other_servers_are_mentioned(agent, serve, tmp_path):
 
     assert log.count("no --push names") == len(left)
     assert all(f"{folder} is the spool of" in log for folder in left)
+
+
+def test_all_threads_share_one_heap(agent, serve, tmp_path):
+    store = serve(Store("otlp"))
+    running = agent(store.option(), "--spool-dir", tmp_path / "spool")
+    wait_until(lambda: store.parts, "a part arrives")
+
+    # glibc gives each further heap 64 MiB, aligned, of which the unused end is not accessible.
+    maps = Path(f"/proc/{running.process.pid}/maps").read_text()
+    spans = re.findall(r"(?m)^(\w+)-(\w+) rw-p .*\n\2-(\w+) ---p ", maps)
+    assert spans, "the threads' stacks have guards"
+    assert not [start for start, _, end in spans
+                if int(start, 16) % HEAP_BYTES == 0 and int(end, 16) - int(start, 16) >= HEAP_BYTES]
+    stop(running)
 
 
 def test_a_removed_spool_is_made_again(agent, serve, tmp_path):
