@@ -15,6 +15,7 @@
 
 /* Past this, code that follows a label more likely comes from a stripped object file. */
 #define MAX_LABEL_REACH (4 * KIB)
+#define LARGE_NAMES_BYTES (512 * KIB)
 #define LARGE_CODE_BYTES (8 * MIB)
 
 struct binary {
@@ -396,13 +397,22 @@ uint64_t binary_entry_vaddr(const struct binary *binary)
 	return binary->entry_vaddr;
 }
 
+/* What instructions and unwind tables have told is in the unwinder's caches. */
+static bool is_trimmed(const struct elf_section *section, enum trim trim)
+{
+	if (section->header.sh_flags & SHF_EXECINSTR)
+		return trim == TRIM_ALL_PARTS || section->header.sh_size >= LARGE_CODE_BYTES;
+	return trim == TRIM_ALL_PARTS && (strcmp(section->name, ".eh_frame") == 0 ||
+					  strcmp(section->name, ".eh_frame_hdr") == 0);
+}
+
 void binary_trim(struct binary *binary, enum trim trim)
 {
-	symbol_index_trim(&binary->symbols);
-	/* What instructions have told is in the unwinder's caches. */
+	symbol_index_trim(&binary->symbols, trim == TRIM_ALL_PARTS ? 0 : LARGE_NAMES_BYTES);
+	if (binary->go && trim == TRIM_ALL_PARTS)
+		go_table_trim(binary->go);
 	vector_for_each(section, &binary->elf.sections) {
-		if (section->header.sh_flags & SHF_EXECINSTR &&
-		    (trim == TRIM_ALL_CODE || section->header.sh_size >= LARGE_CODE_BYTES))
+		if (is_trimmed(section, trim))
 			foreign_file_empty(binary->elf.file, section->header.sh_offset,
 					   section->header.sh_size);
 	}

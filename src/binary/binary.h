@@ -127,7 +127,7 @@ size_t binary_memory_bytes(const struct binary *binary);
 
 enum trim {
 	TRIM_LARGE_PARTS,
-	TRIM_ALL_CODE, /* of which else ever more would be held, as rare paths are sampled */
+	TRIM_ALL_PARTS, /* of which else ever more would be held, as rare paths are sampled */
 };
 
 /* Lets go of what is seldom needed twice. No other thread may be using any binary. */

@@ -338,7 +338,7 @@ void file_store_sweep(struct file_store *store)
 
 void file_store_expire(struct file_store *store)
 {
-	sweep(store, store->max_table_bytes, TRIM_ALL_CODE);
+	sweep(store, store->max_table_bytes, TRIM_ALL_PARTS);
 }
 
 bool file_store_evict(struct file_store *store, size_t bytes)

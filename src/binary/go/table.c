@@ -49,6 +49,16 @@ struct go_table *go_table_copy(const struct go_table *table)
 	return xmemdup(table, sizeof(*table));
 }
 
+void go_table_trim(struct go_table *table)
+{
+	const struct go_module *module = &table->module;
+	const struct file_range parts[] = { module->names, module->file_names, module->pc_tables,
+					    module->functions };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		foreign_file_empty(table->elf->file, parts[i].offset, parts[i].size);
+}
+
 void go_table_free(struct go_table *table)
 {
 	free(table);

@@ -10,6 +10,9 @@ struct go_table;
 struct go_table *go_table_open(struct elf_image *elf);
 struct go_table *go_table_copy(const struct go_table *table); /* for another thread */
 void go_table_free(struct go_table *table);
+
+/* Lets go of what was read of it. No other thread may be using the file. */
+void go_table_trim(struct go_table *table);
 size_t go_table_memory_bytes(const struct go_table *table);
 
 bool go_table_has_start_lines(const struct go_table *table);

@@ -12,7 +12,6 @@
 /* How far back a search goes, past labels and aliases, for a symbol that covers its address. */
 #define MAX_LOOK_BACK 256
 #define MAX_ALIASES 64
-#define LARGE_NAMES_BYTES (512 * KIB)
 
 struct indexed_symbol {
 	uint64_t start_vaddr;
@@ -204,23 +203,25 @@ static const char *read_name(struct symbol_index *index, const struct indexed_sy
 					names_of(index, symbol->is_dynamic), symbol->name_offset);
 	size_t size = strlen(name) + 1;
 
-	index->has_read_names = true;
+	index->has_read_names[symbol->is_dynamic] = true;
 	if (!name[0] || !foreign_file_may_derive(size))
 		return "";
 	name = memcpy(arena_alloc(index->name_room, size), name, size);
 	return *(const char **)table_insert(&index->names, &place, NULL) = name;
 }
 
-void symbol_index_trim(struct symbol_index *index)
+void symbol_index_trim(struct symbol_index *index, uint64_t least_bytes)
 {
-	for (int is_dynamic = 0; index->has_read_names && is_dynamic <= 1; is_dynamic++) {
-		struct file_range names = names_of(index, is_dynamic);
+	for (int is_dynamic = 0; is_dynamic <= 1; is_dynamic++) {
+		if (!index->has_read_names[is_dynamic])
+			continue;
 
-		if (names.size >= LARGE_NAMES_BYTES)
-			foreign_file_empty(holder(index, is_dynamic)->file, names.offset,
-					   names.size);
+		struct file_range names = names_of(index, is_dynamic);
+		if (names.size < least_bytes)
+			continue;
+		foreign_file_empty(holder(index, is_dynamic)->file, names.offset, names.size);
+		index->has_read_names[is_dynamic] = false;
 	}
-	index->has_read_names = false;
 }
 
 /* Where data or an instruction set begins on Arm: $d, $x, $a or $t, perhaps with a number. */

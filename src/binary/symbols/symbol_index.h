@@ -20,7 +20,7 @@ struct symbol_index {
 	VECTOR(struct indexed_symbol) symbols;
 	struct table names; /* those that have been read, by their place in the file */
 	struct arena *name_room;
-	bool has_read_names; /* since the last trim */
+	bool has_read_names[2]; /* since they were let go; by is_dynamic */
 };
 
 struct elf_symbol {
@@ -39,8 +39,8 @@ void symbol_index_init(struct symbol_index *index, struct elf_image *elf,
 void symbol_index_done(struct symbol_index *index);
 size_t symbol_index_memory_bytes(const struct symbol_index *index);
 
-/* Lets go of what was read of a large table of names. No other thread may be using the files. */
-void symbol_index_trim(struct symbol_index *index);
+/* Lets go of what was read of tables of names that large. No other thread may use the files. */
+void symbol_index_trim(struct symbol_index *index, uint64_t least_bytes);
 
 /* The symbol whose size covers elf_vaddr, else the last before it if that has no size. */
 struct elf_symbol symbol_index_find(struct symbol_index *index, uint64_t elf_vaddr);

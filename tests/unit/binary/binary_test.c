@@ -233,7 +233,37 @@ static void read_code_is_let_go_and_read_again(void **state)
 		}
 		binary_trim(binary, TRIM_LARGE_PARTS);
 		assert_true(binary_memory_bytes(binary) > MIB);
-		binary_trim(binary, TRIM_ALL_CODE);
+		binary_trim(binary, TRIM_ALL_PARTS);
+		assert_true(binary_memory_bytes(binary) < MIB / 4);
+	}
+}
+
+static void read_unwind_tables_are_let_go_and_read_again(void **state)
+{
+	const uint64_t count = 50000, function_bytes = 2;
+	struct foreign_file *opened;
+	AUTO(binary_free) struct binary *binary = NULL;
+
+	scratch_write("a.s",
+		      ".globl _start\n_start: .rept 50000\n.cfi_startproc\n.fill 2, 1, 0x90\n"
+		      ".cfi_endproc\n.endr\n");
+	run_command("gcc -nostdlib -static -Wl,--eh-frame-hdr a.s -o b");
+	assert_int_equal(foreign_file_new(open("b", O_RDONLY | O_CLOEXEC), &opened), 0);
+
+	AUTO(foreign_file_release) struct foreign_file *file = opened;
+	assert_int_equal(binary_open(file, &binary), 0);
+	for (int turn = 0; turn < 2; turn++) {
+		struct cfi_row row;
+
+		for (uint64_t i = 0; i < count; i += 100)
+			assert_int_equal(
+				binary_cfi_at(binary,
+					      binary_entry_vaddr(binary) + i * function_bytes,
+					      &row),
+				0);
+		binary_trim(binary, TRIM_LARGE_PARTS);
+		assert_true(binary_memory_bytes(binary) > MIB);
+		binary_trim(binary, TRIM_ALL_PARTS);
 		assert_true(binary_memory_bytes(binary) < MIB / 4);
 	}
 }
@@ -275,6 +305,7 @@ int main(void)
 		SCRATCH_TEST(maps_offsets_for_each_linker),
 		SCRATCH_TEST(a_library_has_no_entry_point),
 		SCRATCH_TEST(read_code_is_let_go_and_read_again),
+		SCRATCH_TEST(read_unwind_tables_are_let_go_and_read_again),
 		SCRATCH_TEST(answers_again_once_the_file_is_back),
 		SCRATCH_TEST(refuses_other_files),
 		SCRATCH_TEST(survives_damage),

@@ -143,6 +143,26 @@ static void frame_sizes_agree_with_the_code(void **state)
 	assert_true(checked > 500);
 }
 
+static void names_come_again_after_the_table_is_let_go(void **state)
+{
+	AUTO(binary_free) struct binary *binary = open_bare();
+	AUTO(pclose) FILE *addresses = command_output("cat %s/addresses", folder);
+	uint64_t last_vaddr = 0;
+	char line[1024];
+
+	while (next_line(addresses, line)) {
+		last_vaddr = strtoull(line, NULL, 16);
+		binary_function_at(binary, last_vaddr);
+	}
+
+	AUTO(free) char *name = xstrdup(binary_function_at(binary, last_vaddr).name);
+	size_t bytes = binary_memory_bytes(binary);
+
+	binary_trim(binary, TRIM_ALL_PARTS);
+	assert_true(binary_memory_bytes(binary) < bytes);
+	assert_string_equal(binary_function_at(binary, last_vaddr).name, name);
+}
+
 static void other_files_have_no_table(void **state)
 {
 	AUTO(binary_free) struct binary *binary = fixture_open(fixture_library("libc.so"));
@@ -201,6 +221,7 @@ int main(void)
 		cmocka_unit_test(inlined_calls_agree_with_dwarf),
 		cmocka_unit_test(inline_trees_are_found_wherever_they_move_and_never_made_up),
 		cmocka_unit_test(frame_sizes_agree_with_the_code),
+		cmocka_unit_test(names_come_again_after_the_table_is_let_go),
 		cmocka_unit_test(other_files_have_no_table),
 	};
 
