@@ -12,7 +12,7 @@ function middle(value) {
 
 function outer() {
   let value = 1.5;
-  for (let done = 0; done < 10000; done++) value = middle(value);
+  for (let done = 0; done < 500000; done++) value = middle(value);
   return value;
 }
 
