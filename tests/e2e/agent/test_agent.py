@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.processes import descriptor_infos
 from harness.sandboxes.cgroups import enter
 from harness.stacks import Stacks
 from harness.times import US_PER_S, assert_time
@@ -180,12 +181,7 @@ def test_failing_processes_stay_out_of_the_log(hostprof, children, tmp_path):
 
 
 def programs_held_by(pid):
-    texts = []
-    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
-        try:
-            texts.append(path.read_text())
-        except OSError:  # closed meanwhile
-            pass
+    texts = descriptor_infos(pid)
     return set(map(int, re.findall(r"^prog_id:\s+(\d+)", "".join(texts), re.M)))
 
 

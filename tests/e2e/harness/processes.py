@@ -68,3 +68,12 @@ def thread_ids(pid):
     """By the threads' names."""
     return {(task / "comm").read_text().strip(): int(task.name)
             for task in Path(f"/proc/{pid}/task").iterdir()}
+
+
+def descriptor_infos(pid):
+    """The texts of its fdinfo, but for descriptors that are closed meanwhile."""
+    infos = []
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            infos.append(path.read_text())
+    return infos

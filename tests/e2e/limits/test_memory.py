@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.processes import with_private_mounts
+from harness.processes import descriptor_infos, with_private_mounts
 from harness.waiting import PATIENCE_S
 from harness.workloads import build
 
@@ -24,11 +24,8 @@ OPTION = ("--max-memory", f"{LIMIT // MIB}M")
 def uncounted_bytes(pid):
     """What the BPF maps take, less what the resident figure already has of them."""
     total = 0
-    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
-        try:
-            fields = dict(re.findall(r"^(\w+):\s+(\S+)$", path.read_text(), re.M))
-        except FileNotFoundError:
-            continue
+    for info in descriptor_infos(pid):
+        fields = dict(re.findall(r"^(\w+):\s+(\S+)$", info, re.M))
         if "map_type" in fields:
             is_ring = fields["map_type"] == RING_MAP_TYPE
             total += int(fields["max_entries" if is_ring else "memlock"])

@@ -2,17 +2,16 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 from harness.languages.python import functions, python_command
 from harness.paths import BUILD
-from harness.processes import let_work
+from harness.processes import descriptor_infos, let_work
 from harness.workloads import ENDLESS_MS, build
 
 
 def sampler_count(run):
     """A sampler is held only by its place in the entry's map, as that of 0 and of its runtime."""
-    infos = [path.read_text() for path in Path(f"/proc/{run.pid}/fdinfo").iterdir()]
+    infos = descriptor_infos(run.pid)
     ids = [info.partition("map_id:")[2].split()[0] for info in infos if "map_type:\t3\n" in info]
     dumps = [subprocess.check_output(["bpftool", "-j", "map", "dump", "id", id]) for id in ids]
     return sum("error" not in entry["value"] for dump in dumps for entry in json.loads(dump))

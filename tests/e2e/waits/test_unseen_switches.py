@@ -4,12 +4,11 @@ import json
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from agent import test_agent as agent
-from harness.processes import cpu_seconds, let_work
+from harness.processes import cpu_seconds, descriptor_infos, let_work
 from harness.times import SLEEP, US_PER_S, assert_time, assert_whole_run, ending_in
 from harness.waiting import wait_until
 from harness.workloads import ENDLESS_MS, build
@@ -29,7 +28,7 @@ def ask_bpftool(*arguments):
 def hide_switches(prepare, tmp_path):
     """Takes the program that times switches out of a run, until the result is released."""
     def hide(run):
-        infos = [path.read_text() for path in Path(f"/proc/{run.pid}/fdinfo").iterdir()]
+        infos = descriptor_infos(run.pid)
         ids = [info.partition("map_id:")[2].split()[0] for info in infos if "map_id:" in info]
         [map_id] = {id for id in ids
                     if ask_bpftool("map", "show", "id", id).get("name") == "switch_samplers"}
