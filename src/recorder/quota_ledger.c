@@ -163,12 +163,27 @@ static void drop(struct quota_ledger *ledger, uint64_t key)
 	table_remove(&ledger->entries, &key);
 }
 
-/* That which has been held back least, and of those has not been sampled for the longest. */
+static size_t count_gone(const struct quota_ledger *ledger)
+{
+	size_t count = 0;
+
+	table_for_each(struct entry, entry, &ledger->entries)
+		count += entry->gone_ns != 0;
+	return count;
+}
+
+/*
+ * That which has been held back least, and of those has not been sampled for the longest. Those
+ * that are gone have a claim to half the room, or in time they would have all of it.
+ */
 static void drop_one(struct quota_ledger *ledger)
 {
+	bool spares_living = count_gone(ledger) > QUOTA_LEDGER_MAX_CGROUPS / 2;
 	struct entry *least = NULL;
 
 	table_for_each(struct entry, entry, &ledger->entries) {
+		if (spares_living && !entry->gone_ns)
+			continue;
 		if (!least || (COMPARE(entry->sum.throttled_ns, least->sum.throttled_ns)
 				       ?: COMPARE(entry->added_ns, least->added_ns)) < 0)
 			least = entry;

@@ -119,6 +119,32 @@ static void a_flood_of_cgroups_does_not_cost_one_that_was_held_back(void **state
 	quota_ledger_free(ledger);
 }
 
+static void those_that_are_gone_leave_room_for_the_living(void **state)
+{
+	struct quota_ledger *ledger = new_ledger();
+
+	mkdir("past", 0700);
+	for (int i = 0; i < QUOTA_LEDGER_MAX_CGROUPS; i++) {
+		AUTO(free) char *path = xasprintf("/past/%d", i);
+
+		set_throttled(path + 1, 1000 + i);
+		quota_ledger_add(ledger, path, NS_PER_S);
+	}
+	assert_int_equal(rename("past", "old"), 0);
+	quota_ledger_read_due(ledger, 2 * NS_PER_S);
+
+	set_throttled("a", 7);
+	quota_ledger_add(ledger, "/a", 3 * NS_PER_S);
+	set_throttled("b", 0);
+	quota_ledger_add(ledger, "/b", 3 * NS_PER_S);
+	assert_int_equal(reported_ns(ledger, 3 * NS_PER_S), 7);
+
+	struct withheld_cpu report = quota_ledger_report(ledger, 0);
+	assert_int_equal(report.over_quota.items->over_quota_ns, 999 + QUOTA_LEDGER_MAX_CGROUPS);
+	withheld_cpu_done(&report);
+	quota_ledger_free(ledger);
+}
+
 static void the_longest_are_listed_and_the_others_counted(void **state)
 {
 	struct quota_ledger *ledger = new_ledger();
@@ -145,6 +171,7 @@ int main(void)
 		SCRATCH_TEST(one_that_is_long_gone_is_forgotten_unless_it_was_held_back),
 		SCRATCH_TEST(a_quiet_one_is_read_more_rarely),
 		SCRATCH_TEST(a_flood_of_cgroups_does_not_cost_one_that_was_held_back),
+		SCRATCH_TEST(those_that_are_gone_leave_room_for_the_living),
 		SCRATCH_TEST(the_longest_are_listed_and_the_others_counted),
 	};
 
