@@ -96,6 +96,12 @@ uint64_t live_entry_witness(struct live_entry *entry, struct live_reader *reader
 	return value;
 }
 
+bool live_entries_agree(const struct live_entry *a, const struct live_entry *b)
+{
+	return a->witness_count == b->witness_count &&
+	       memcmp(a->witnesses, b->witnesses, a->witness_count * sizeof(*a->witnesses)) == 0;
+}
+
 void live_cache_recheck(struct live_cache *cache, struct live_entry *entry)
 {
 	if (entry->awaits_check || !entry->witness_count)

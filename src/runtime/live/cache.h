@@ -53,6 +53,8 @@ void live_cache_begin_or_go_on(struct live_cache *cache, struct live_reader *rea
 uint64_t live_entry_witness(struct live_entry *entry, struct live_reader *reader, uint64_t address,
 			    size_t size);
 
+bool live_entries_agree(const struct live_entry *a, const struct live_entry *b);
+
 enum live_verdict {
 	LIVE_USE, /* subject to live_cache_confirm() */
 	LIVE_READ_AGAIN,

@@ -302,6 +302,12 @@ static bool recall(struct v8_functions *functions, struct key key, uint64_t shar
 	return verdict != LIVE_READ_AGAIN;
 }
 
+/* For one that cannot be read just now, the numbers must do, unless two isolates use them. */
+static struct v8_function *if_unmistakable(struct v8_function *known, uint64_t shared)
+{
+	return known && known->shared != shared && known->namesake ? NULL : known;
+}
+
 /* Met at a new address, it has either been moved, or is another isolate's with the same numbers. */
 static struct v8_function *meet(struct v8_functions *functions, struct v8_function *newest,
 				struct v8_note note, uint64_t script)
@@ -310,7 +316,7 @@ static struct v8_function *meet(struct v8_functions *functions, struct v8_functi
 	struct v8_function *each = newest;
 
 	if (newest && !own)
-		return newest;
+		return if_unmistakable(newest, note.shared);
 	for (int i = 0; each && i < MAX_NAMESAKES; each = each->namesake, i++) {
 		if (each->script == own) {
 			each->shared = note.shared;
@@ -333,10 +339,11 @@ struct v8_function *v8_function_of_note(struct v8_functions *functions, struct v
 
 	if ((recall(functions, key, note.shared, &known) && is_settled(known, note.shared)) ||
 	    !read_note(functions->heap, &note, &script))
-		return known;
+		return if_unmistakable(known, note.shared);
 
 	struct key now = key_of(note);
-	return memcmp(&now, &key, sizeof(key)) == 0 ? meet(functions, known, note, script) : known;
+	return memcmp(&now, &key, sizeof(key)) == 0 ? meet(functions, known, note, script)
+						    : if_unmistakable(known, note.shared);
 }
 
 struct v8_function *v8_function_at(struct v8_functions *functions, uint64_t shared, pid_t tid)

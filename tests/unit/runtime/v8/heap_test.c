@@ -84,6 +84,10 @@ static void tells_apart_two_isolates_of_one_thread(void **state)
 	assert_ptr_equal(v8_function_at(&v8->functions, moved, 0), first);
 	assert_string_equal(v8_function_at(&v8->functions, stop, 0)->script->name, "plugin.js");
 	assert_string_equal(v8_function_at(&v8->functions, total, 0)->script->name, "shop.js");
+
+	/* At an address where neither was seen, and that cannot be read, it could be either. */
+	fake_set(v8, moved, 0, 0);
+	assert_string_equal(name_of(v8, (struct v8_note){ moved, 1, 7, 0 }), "(none)");
 }
 
 static int time_out(struct remote_memory *memory, const struct remote_span *spans, size_t count,
@@ -142,6 +146,28 @@ static void a_second_reading_never_loses_a_function_and_is_not_tried_for_ever(vo
 	assert_in_range(readings, 2, 12);
 }
 
+static void a_second_reading_does_not_vouch_for_other_code(void **state)
+{
+	AUTO(fake_v8_free) struct fake_v8 *v8 = fake_v8_new();
+	uint64_t script = fake_script(v8, 7, "shop.js", fake_string(v8, source));
+	uint64_t next = fake_function(v8, script, 2, "next", 0);
+	uint64_t total = fake_function(v8, script, 1, "total", TOTAL_START);
+	uint64_t start = fake_code(v8, total, next);
+	uint64_t instructions = start - 32 + 1;
+	uint64_t other = v8_field(&v8->heap, fake_code(v8, next, total) - 32 + 1, 8);
+
+	fake_set(v8, next, 0, 0);
+	fake_begin_sample(v8);
+
+	const struct v8_code *code = v8_code_at(&v8->codes, start, 0);
+	fake_set(v8, next, 0, next - 16);
+	fake_set(v8, instructions, 8, other);
+	fake_set(v8, other, 32, instructions);
+	fake_begin_sample(v8);
+	v8->heap.cache.now_ns += 2 * NS_PER_S;
+	assert_ptr_equal(v8_code_at(&v8->codes, start, 0), code);
+}
+
 static void reads_on_after_its_pages_are_evicted(void **state)
 {
 	AUTO(fake_v8_free) struct fake_v8 *v8 = fake_v8_new();
@@ -190,6 +216,7 @@ int main(void)
 		cmocka_unit_test(tells_apart_two_isolates_of_one_thread),
 		cmocka_unit_test(what_could_not_be_read_is_read_later),
 		cmocka_unit_test(a_second_reading_never_loses_a_function_and_is_not_tried_for_ever),
+		cmocka_unit_test(a_second_reading_does_not_vouch_for_other_code),
 		cmocka_unit_test(reads_on_after_its_pages_are_evicted),
 		cmocka_unit_test(finds_inlined_calls_until_the_code_is_replaced),
 	};
