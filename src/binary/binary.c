@@ -409,6 +409,8 @@ static bool is_trimmed(const struct elf_section *section, enum trim trim)
 void binary_trim(struct binary *binary, enum trim trim)
 {
 	symbol_index_trim(&binary->symbols, trim == TRIM_ALL_PARTS ? 0 : LARGE_NAMES_BYTES);
+	if (trim == TRIM_ALL_PARTS)
+		symbol_index_forget_names(&binary->symbols);
 	if (binary->go && trim == TRIM_ALL_PARTS)
 		go_table_trim(binary->go);
 	vector_for_each(section, &binary->elf.sections) {

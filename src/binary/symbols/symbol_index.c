@@ -224,6 +224,12 @@ void symbol_index_trim(struct symbol_index *index, uint64_t least_bytes)
 	}
 }
 
+void symbol_index_forget_names(struct symbol_index *index)
+{
+	table_done(&index->names);
+	arena_done(index->name_room);
+}
+
 /* Where data or an instruction set begins on Arm: $d, $x, $a or $t, perhaps with a number. */
 static bool is_arm_mark(const char *name)
 {

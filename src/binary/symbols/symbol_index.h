@@ -42,5 +42,8 @@ size_t symbol_index_memory_bytes(const struct symbol_index *index);
 /* Lets go of what was read of tables of names that large. No other thread may use the files. */
 void symbol_index_trim(struct symbol_index *index, uint64_t least_bytes);
 
+/* Empties name_room, so the names that it gave are no longer good. */
+void symbol_index_forget_names(struct symbol_index *index);
+
 /* The symbol whose size covers elf_vaddr, else the last before it if that has no size. */
 struct elf_symbol symbol_index_find(struct symbol_index *index, uint64_t elf_vaddr);

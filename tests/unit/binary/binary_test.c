@@ -268,6 +268,33 @@ static void read_unwind_tables_are_let_go_and_read_again(void **state)
 	}
 }
 
+static void read_names_are_let_go_and_read_again(void **state)
+{
+	const uint64_t count = 5000;
+	struct foreign_file *opened;
+	AUTO(binary_free) struct binary *binary = NULL;
+
+	run_command("(echo '.globl _start; _start: nop'; seq -f 'f%%0300g: nop' %d) > a.s",
+		    (int)count);
+	run_command("gcc -nostdlib -static a.s -o b");
+	assert_int_equal(foreign_file_new(open("b", O_RDONLY | O_CLOEXEC), &opened), 0);
+
+	AUTO(foreign_file_release) struct foreign_file *file = opened;
+	assert_int_equal(binary_open(file, &binary), 0);
+	for (int turn = 0; turn < 2; turn++) {
+		for (uint64_t i = 1; i <= count; i++) {
+			AUTO(free) char *name = xasprintf("f%0300d", (int)i);
+
+			assert_string_equal(
+				binary_function_at(binary, binary_entry_vaddr(binary) + i).name,
+				name);
+		}
+		assert_true(binary_memory_bytes(binary) > MIB);
+		binary_trim(binary, TRIM_ALL_PARTS);
+		assert_true(binary_memory_bytes(binary) < MIB / 2);
+	}
+}
+
 static void survives_damage(void **state)
 {
 	static const struct {
@@ -306,6 +333,7 @@ int main(void)
 		SCRATCH_TEST(a_library_has_no_entry_point),
 		SCRATCH_TEST(read_code_is_let_go_and_read_again),
 		SCRATCH_TEST(read_unwind_tables_are_let_go_and_read_again),
+		SCRATCH_TEST(read_names_are_let_go_and_read_again),
 		SCRATCH_TEST(answers_again_once_the_file_is_back),
 		SCRATCH_TEST(refuses_other_files),
 		SCRATCH_TEST(survives_damage),
