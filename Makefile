@@ -46,7 +46,7 @@ BPF_FLAGS := -target bpf -mcpu=v2 -O2 -fno-unroll-loops -g -Wall -Werror -I. -Is
 # hostprof runs as root, and parses what any process gives it.
 HARDEN := -fPIE -fstack-protector-strong -fstack-clash-protection \
 	-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
-HARDEN_LINK := -static-pie -Wl,-z,relro,-z,now,-z,noexecstack
+HARDEN_LINK := -static-pie -Wl,-z,relro,-z,now,-z,noexecstack,-z,separate-code
 # See src/net/no_shared_libraries.c.
 REPLACED := dlopen getaddrinfo gethostbyname getprotobynumber getservbyname
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

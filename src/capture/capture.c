@@ -1,6 +1,5 @@
 #include "capture/capture.h"
 
-#include <malloc.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
@@ -191,8 +190,8 @@ int capture_load_samplers(struct capture *capture, struct error *err)
 {
 	int rc = programs_load_samplers(capture->programs, err);
 
-	/* Gives back what loading took. */
-	malloc_trim(0);
+	/* Loading has read the BPF objects and the kernel's types, which are not needed again. */
+	own_memory_shed();
 	return rc;
 }
 
