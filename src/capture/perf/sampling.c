@@ -16,6 +16,8 @@
 #include "capture/probes/syscalls.h"
 
 #define MAX_FAILOVER_WARNINGS 4
+/* By then, what a sample has held up on other CPUs runs as before. */
+#define MAX_STAGGER_NS (250 * NS_PER_US)
 
 /* Only a clock gives CPU time: how fast cycles run changes with the core, its load and its heat. */
 static const char *const default_events[] = { "cpu-clock", "task-clock", "cycles" };
@@ -262,12 +264,45 @@ static void apply_weight(const struct sampling *sampling, int fd)
 	ioctl(fd, PERF_EVENT_IOC_PERIOD, &value);
 }
 
+static double full_rate_hz(const struct sampling *sampling)
+{
+	if (!sampling->chosen)
+		return 0;
+	if (sampling->frequency_hz)
+		return (double)sampling->frequency_hz;
+	if (sampling->chosen->kind.pace == PACE_IRREGULAR)
+		return 0;
+	return (double)sampling->events_per_second / (double)sampling->rate.period;
+}
+
+/*
+ * Events that start together fire together. Each sample would then see what the one before it has
+ * caused: a server that is idle, because its client was just interrupted. So they start in turn.
+ * This spins, for one period in all at most, since on a busy host each sleep could take far longer.
+ */
+static void stagger_next_event(const struct sampling *sampling)
+{
+	double all_cpus_hz = 0;
+
+	for (int cpu = 0; cpu < sampling->cpu_count; cpu++)
+		all_cpus_hz += sampling->fds[cpu] >= 0 ? full_rate_hz(sampling) : 0;
+	if (all_cpus_hz == 0)
+		return;
+
+	uint64_t turn_ns = clock_now_ns() + (uint64_t)MIN(NS_PER_S / all_cpus_hz, MAX_STAGGER_NS);
+	while (clock_now_ns() < turn_ns)
+		continue;
+}
+
 void sampling_set_weight(struct sampling *sampling, uint32_t weight)
 {
 	sampling->weight = weight;
 	for (int cpu = 0; cpu < sampling->cpu_count; cpu++) {
-		if (sampling->fds[cpu] >= 0)
-			apply_weight(sampling, sampling->fds[cpu]);
+		if (sampling->fds[cpu] < 0)
+			continue;
+		/* A new period starts the timer again. */
+		apply_weight(sampling, sampling->fds[cpu]);
+		stagger_next_event(sampling);
 	}
 }
 
@@ -284,6 +319,7 @@ static int enable_on_cpu(const struct sampling *sampling, int cpu, struct error 
 	if (ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
 		return error_sys(err, -errno, "start %s on CPU %d", sampling_event_name(sampling),
 				 cpu);
+	stagger_next_event(sampling);
 	return 0;
 }
 
@@ -311,17 +347,6 @@ int sampling_reopen(struct sampling *sampling, int cpu, bool enables, struct err
 		return error_sys(err, fd, "open %s on CPU %d", sampling_event_name(sampling), cpu);
 	sampling->fds[cpu] = fd;
 	return enables ? enable_on_cpu(sampling, cpu, err) : 0;
-}
-
-static double full_rate_hz(const struct sampling *sampling)
-{
-	if (!sampling->chosen)
-		return 0;
-	if (sampling->frequency_hz)
-		return (double)sampling->frequency_hz;
-	if (sampling->chosen->kind.pace == PACE_IRREGULAR)
-		return 0;
-	return (double)sampling->events_per_second / (double)sampling->rate.period;
 }
 
 double sampling_nominal_hz(const struct sampling *sampling)

@@ -1,6 +1,7 @@
 """The CPU time in a profile is what the threads' own clocks say, and only a clock gives any."""
 
 import gzip
+import os
 
 import pytest
 
@@ -34,6 +35,18 @@ def test_cpu_time_is_that_of_the_threads_clock(hostprof, prepare, rate_hz):
 
     assert recording.summary["frequency_hz"] == rate_hz and not recording.lines("throttling")
     assert profiled_cpu_s(recording, "burst") == pytest.approx(true_s, rel=0.2)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+def test_a_sample_does_not_see_what_that_of_another_cpu_has_caused(hostprof, prepare):
+    workload = prepare(build("echo"), 1000)
+    recording = hostprof.follow(workload, "-F", 199)
+    true_percent = int(workload.wait())
+
+    listening = recording.stacks.holding("listen")
+    print(true_percent, listening.holding("react").total(), listening.total())
+    assert listening.total() > 100
+    assert 100 * listening.holding("react").total() / listening.total() < true_percent + 20
 
 
 def test_the_agent_gives_the_true_rate_of_a_throttled_interval(shared_guest):
