@@ -24,7 +24,10 @@ INSTALLS = {
 }
 
 
-@pytest.mark.parametrize("language", INSTALLS, ids=lambda language: language.runtime)
+# Under emulation, Node takes as long as the other two together.
+@pytest.mark.parametrize("language", [
+    pytest.param(language, marks=[pytest.mark.slow] if language is NODE else [],
+                 id=language.runtime) for language in INSTALLS])
 @pytest.mark.parametrize("kernel", [
     pytest.param(kernel, marks=[] if kernel == "5.10-arm64" else [pytest.mark.slow])
     for kernel in MATRIX])
