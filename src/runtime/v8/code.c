@@ -172,8 +172,7 @@ static struct v8_code *read_code(struct v8_codes *codes, uint64_t pc, pid_t tid)
 	return v8_keep(heap, &code, sizeof(code));
 }
 
-/* Returns the better of two readings of the same code. Each try doubles the pause before the next.
- */
+/* The better of two readings of the same code. Each try doubles the pause before the next. */
 static struct v8_code *reread(struct v8_codes *codes, struct v8_code *code, uint64_t pc, pid_t tid)
 {
 	struct v8_code *again = read_code(codes, pc, tid);
