@@ -2,18 +2,51 @@
 
 #include <string.h>
 
+#include "base/macros.h"
+
+#define TEXTS_OF(process)                                                                         \
+	{                                                                                         \
+		&(process)->comm, &(process)->exe, &(process)->build_id, &(process)->runtime,     \
+			&(process)->runtime_version, &(process)->container,                       \
+			&(process)->container_name, &(process)->image, &(process)->pod_namespace, \
+			&(process)->pod                                                           \
+	}
+
 void summary_process_done(struct summary_process *process)
 {
-	free(process->comm);
-	free(process->exe);
-	free(process->build_id);
-	free(process->runtime);
-	free(process->runtime_version);
-	free(process->container);
-	free(process->container_name);
-	free(process->image);
-	free(process->pod_namespace);
-	free(process->pod);
+	char **texts[] = TEXTS_OF(process);
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		free(*texts[i]);
+}
+
+static char *copy_text(struct arena *room, const char *text)
+{
+	size_t size = text ? strlen(text) + 1 : 0;
+
+	return text ? memcpy(arena_alloc(room, size), text, size) : NULL;
+}
+
+static void copy_texts(struct arena *room, struct summary_process *process)
+{
+	char **texts[] = TEXTS_OF(process);
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		*texts[i] = copy_text(room, *texts[i]);
+}
+
+static void drop_last_process(struct summary *summary)
+{
+	summary->processes.count--;
+	if (++summary->processes_left_out % SUMMARY_MAX_PROCESSES)
+		return;
+
+	struct arena room = { 0 };
+
+	vector_for_each(process, &summary->processes)
+		copy_texts(&room, process);
+	arena_done(&summary->process_texts);
+	summary->process_texts = room;
 }
 
 /* The list is kept in order, most samples first, so the one to drop is its last. */
@@ -27,11 +60,11 @@ void summary_add_process(struct summary *summary, struct summary_process process
 	for (; at > 0 && list[at - 1].samples < process.samples; at--)
 		list[at] = list[at - 1];
 	list[at] = process;
-
-	if (summary->processes.count > SUMMARY_MAX_PROCESSES) {
-		summary_process_done(&list[--summary->processes.count]);
-		summary->processes_left_out++;
-	}
+	if (at < SUMMARY_MAX_PROCESSES)
+		copy_texts(&summary->process_texts, &list[at]);
+	summary_process_done(&process);
+	if (summary->processes.count > SUMMARY_MAX_PROCESSES)
+		drop_last_process(summary);
 }
 
 static struct oom_kill *copy_oom_kill(const struct oom_kill *kill)
@@ -53,8 +86,8 @@ void summary_add_exit(struct summary *summary, pid_t pid, const char *comm, int 
 		return;
 	}
 
-	struct summary_exit ended = { pid, comm ? xstrdup(comm) : NULL, wait_status,
-				      crash_report ? xstrdup(crash_report) : NULL,
+	struct summary_exit ended = { pid, copy_text(&summary->exit_texts, comm), wait_status,
+				      copy_text(&summary->exit_texts, crash_report),
 				      oom_kill ? copy_oom_kill(oom_kill) : NULL };
 	vector_push(&summary->exits, ended);
 }
@@ -78,15 +111,12 @@ void summary_done(struct summary *summary)
 		free(attempt->result);
 	}
 	vector_done(&summary->events_tried);
-	vector_for_each(process, &summary->processes)
-		summary_process_done(process);
 	vector_done(&summary->processes);
-	vector_for_each(ended, &summary->exits) {
-		free(ended->comm);
-		free(ended->crash_report);
+	arena_done(&summary->process_texts);
+	vector_for_each(ended, &summary->exits)
 		free(ended->oom_kill);
-	}
 	vector_done(&summary->exits);
+	arena_done(&summary->exit_texts);
 	withheld_cpu_done(&summary->withheld);
 	*summary = (struct summary){ 0 };
 }

@@ -1,12 +1,13 @@
 /*
- * The account of a run, as plain data. It starts zeroed, and owns its strings, which come from
- * malloc(). NULL means unknown. Names come from other processes, and may hold any byte.
+ * The account of a run, as plain data. It starts zeroed, and owns its strings. NULL means unknown.
+ * Names come from other processes, and may hold any byte.
  */
 #pragma once
 
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/arena.h"
 #include "base/vector.h"
 #include "event/heap.h"
 #include "event/oom_kill.h"
@@ -91,15 +92,18 @@ struct summary {
 	uint64_t processes_left_out;
 	VECTOR(struct summary_exit) exits;
 	uint64_t exits_left_out;
+	/* Allocated singly, these would each pin a page of the heap for the rest of the run. */
+	struct arena process_texts, exit_texts;
 
 	struct {
 		uint64_t cpu_ns, peak_memory_bytes;
 	} self;
 };
 
+/* For one that is in no summary, and whose strings come from malloc(). */
 void summary_process_done(struct summary_process *process);
 
-/* Takes the strings. May be called at any time: the processes with the most samples are kept. */
+/* Frees the strings. May be called at any time: the processes with the most samples are kept. */
 void summary_add_process(struct summary *summary, struct summary_process process);
 
 /* Copies the strings. The first exits are kept. */

@@ -153,11 +153,15 @@ static void look_for_host(struct script_files *files, const struct runtime *runt
 
 	/* Only the wait modes ever wait for them. */
 	LOCK_SCOPE(&files->lock);
-	if (files->host_jobs.count == MAX_AWAITED_HOSTS) {
-		vector_for_each(job, &files->host_jobs)
+	size_t kept = 0;
+
+	vector_for_each(job, &files->host_jobs) {
+		if (kept + 1 < MAX_AWAITED_HOSTS && !job_has_run(*job))
+			files->host_jobs.items[kept++] = *job;
+		else
 			job_release(*job);
-		files->host_jobs.count = 0;
 	}
+	files->host_jobs.count = kept;
 	vector_push(&files->host_jobs, &host->job);
 }
 
