@@ -14,7 +14,7 @@ $(BUILD)/sanitized/libhostprof.a: $(UNIT_OBJECTS)
 
 $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libhostprof.a
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) -pthread -o $@ $^ $(LIBS) -lcmocka
+	$(CC) $(SANITIZE) -Wl,-z,separate-code -pthread -o $@ $^ $(LIBS) -lcmocka
 
 $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/tests/%.o): | have-cmocka
 

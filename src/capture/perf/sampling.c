@@ -278,7 +278,8 @@ static double full_rate_hz(const struct sampling *sampling)
 /*
  * Events that start together fire together. Each sample would then see what the one before it has
  * caused: a server that is idle, because its client was just interrupted. So they start in turn.
- * This spins, for one period in all at most, since on a busy host each sleep could take far longer.
+ * This spins, since on a busy host each sleep could take far longer. It takes half a period in all
+ * at most, so that a change of weight is complete before the first event fires again.
  */
 static void stagger_next_event(const struct sampling *sampling)
 {
@@ -289,7 +290,8 @@ static void stagger_next_event(const struct sampling *sampling)
 	if (all_cpus_hz == 0)
 		return;
 
-	uint64_t turn_ns = clock_now_ns() + (uint64_t)MIN(NS_PER_S / all_cpus_hz, MAX_STAGGER_NS);
+	uint64_t turn_ns =
+		clock_now_ns() + (uint64_t)MIN(NS_PER_S / all_cpus_hz / 2, MAX_STAGGER_NS);
 	while (clock_now_ns() < turn_ns)
 		continue;
 }
