@@ -11,6 +11,8 @@
 #include "base/threads/thread.h"
 
 #define MAX_IDLE_TABLE_BYTES (16 * MIB)
+/* Sooner or later a sample falls in each library of the host, if only as it is loaded. */
+#define MAX_UNUSED_EXPIRIES 2
 
 struct inode_key {
 	uint64_t device, inode;
@@ -31,7 +33,7 @@ struct stored_file {
 	pthread_mutex_t tables_lock; /* a sweep needs none */
 	struct file_tables tables;
 	bool was_over_limits;
-	uint64_t last_used_sweep, listing;
+	uint64_t last_used_sweep, last_used_expiry, listing;
 };
 
 struct file_store {
@@ -39,7 +41,7 @@ struct file_store {
 	size_t max_table_bytes;
 	struct debug_policy debug_policy;
 	struct file_watcher watcher;
-	uint64_t sweeps, listings, files_over_limits;
+	uint64_t sweeps, expiries, listings, files_over_limits;
 
 	pthread_mutex_t lock;
 	struct table by_identity;
@@ -219,6 +221,7 @@ int file_store_binary(struct file_store *store, struct stored_file *stored, stru
 {
 	LOCK_SCOPE(&stored->tables_lock);
 	stored->last_used_sweep = store->sweeps;
+	stored->last_used_expiry = store->expiries;
 	return file_tables_binary(&stored->tables, stored->file, &store->debug_policy, user, out);
 }
 
@@ -314,13 +317,15 @@ static void sweep(struct file_store *store, size_t max_table_bytes, enum trim tr
 		file_tables_trim(&stored->tables, trim);
 
 		size_t bytes = file_tables_memory_bytes(&stored->tables);
-		bool fits = table_bytes + bytes <= max_table_bytes;
+		bool is_stale =
+			bytes && store->expiries - stored->last_used_expiry > MAX_UNUSED_EXPIRIES;
+		bool keeps_tables = !is_stale && table_bytes + bytes <= max_table_bytes;
 
-		if (!is_open &&
-		    remove_if_closed(store, stored,
-				     fits && bytes && idle_bytes + bytes <= max_idle_bytes)) {
+		if (!is_open && remove_if_closed(store, stored,
+						 keeps_tables && bytes &&
+							 idle_bytes + bytes <= max_idle_bytes)) {
 			free_stored(stored);
-		} else if (!fits) {
+		} else if (!keeps_tables) {
 			drop_tables(stored);
 		} else {
 			table_bytes += bytes;
@@ -338,6 +343,7 @@ void file_store_sweep(struct file_store *store)
 
 void file_store_expire(struct file_store *store)
 {
+	store->expiries++;
 	sweep(store, store->max_table_bytes, TRIM_ALL_PARTS);
 }
 

@@ -79,7 +79,10 @@ uint64_t file_store_files_over_limits(const struct file_store *store);
 /* Closes the files that are not in use, and drops the least recently used tables over the limit. */
 void file_store_sweep(struct file_store *store);
 
-/* The same, every few minutes, and lets go of the code, unwind tables and names that were read. */
+/*
+ * The same, every few minutes. It lets go of the code, unwind tables and names that were read, and
+ * of all tables of a file whose binary has long not been asked for.
+ */
 void file_store_expire(struct file_store *store);
 
 /* A sweep that drops that many bytes of tables, or all. Returns whether there were any. */

@@ -396,14 +396,16 @@ static void discard(struct foreign_file *file, uint64_t offset, uint64_t len, ui
 
 	/* Pages may be larger than pieces. */
 	uint64_t unit = MAX(PIECE_BYTES, (uint64_t)getpagesize());
-	uint64_t end = (offset + MIN(len, file->identity.size - offset)) / unit * unit;
+	uint64_t size = file->identity.size;
+	uint64_t end = len >= size - offset ? size : (offset + len) / unit * unit;
 
 	LOCK_SCOPE(&file->load_lock);
 	for (uint64_t start = roundup(offset, unit), at = start; start < end; start = at += unit) {
-		while (at < end && give_up(file, at / PIECE_BYTES, unit / PIECE_BYTES, readers))
+		while (at < end && give_up(file, at / PIECE_BYTES,
+					   howmany(MIN(unit, end - at), PIECE_BYTES), readers))
 			at += unit;
 		if (at > start)
-			madvise(file->image + start, at - start, MADV_DONTNEED);
+			madvise(file->image + start, MIN(at, end) - start, MADV_DONTNEED);
 	}
 }
 

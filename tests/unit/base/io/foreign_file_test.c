@@ -64,6 +64,16 @@ static void discarded_pieces_come_back(void **state)
 	assert_reads(file, 0, FILE_BYTES);
 }
 
+static void the_short_last_piece_goes_too(void **state)
+{
+	AUTO(foreign_file_release) struct foreign_file *file = create_file();
+
+	assert_reads(file, 0, FILE_BYTES);
+	foreign_file_empty(file, 0, UINT64_MAX);
+	assert_in_range(foreign_file_memory_bytes(file), 1, KIB);
+	assert_reads(file, 0, FILE_BYTES);
+}
+
 static void a_shrunken_file_keeps_what_was_read(void **state)
 {
 	AUTO(foreign_file_release) struct foreign_file *file = create_file();
@@ -128,6 +138,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCRATCH_TEST(reads_only_what_is_asked_for),
 		SCRATCH_TEST(discarded_pieces_come_back),
+		SCRATCH_TEST(the_short_last_piece_goes_too),
 		SCRATCH_TEST(a_shrunken_file_keeps_what_was_read),
 		SCRATCH_TEST(new_contents_are_never_mixed_in),
 		SCRATCH_TEST(a_deleted_file_is_still_read),

@@ -1,0 +1,49 @@
+#include "files/file_store.h"
+
+#include "binary/fixture.h"
+
+static struct stored_file *add_program(struct file_store *store, const char *name)
+{
+	scratch_write("a.c", "int main(void) { return 0; }");
+	run_command("gcc a.c -o %s", name);
+	return file_store_add(store, fixture_file(name), &(struct mapping_event){ .path = name },
+			      FILESYSTEM_LOCAL);
+}
+
+/* Returns the id of the binary, which is another once its tables have been read again. */
+static uint64_t name_main(struct file_store *store, struct stored_file *stored, const char *name)
+{
+	struct binary *binary = NULL;
+
+	assert_int_equal(
+		file_store_binary(store, stored, (struct file_user){ .path = name }, &binary), 0);
+	assert_string_equal(binary_function_at(binary, fixture_symbol(name, "main")).name, "main");
+	return binary_id(binary);
+}
+
+static void tables_that_are_long_unused_go_and_come_back(void **state)
+{
+	struct file_store *store = file_store_new(64 * MIB, (struct debug_folders){ 0 }, false);
+	struct stored_file *often = add_program(store, "often"), *once = add_program(store, "once");
+	uint64_t id_of_often = name_main(store, often, "often");
+	uint64_t id_of_once = name_main(store, once, "once");
+
+	for (int round = 0; round < 3; round++) {
+		file_store_expire(store);
+		file_store_sweep(store);
+		file_store_expire(store);
+		assert_int_equal(name_main(store, often, "often"), id_of_often);
+	}
+	assert_in_range(foreign_file_memory_bytes(stored_file_contents(once)), 1, KIB);
+	assert_int_not_equal(name_main(store, once, "once"), id_of_once);
+	file_store_release(store);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCRATCH_TEST(tables_that_are_long_unused_go_and_come_back),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
