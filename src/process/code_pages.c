@@ -15,6 +15,9 @@
 struct page {
 	uint64_t address;
 	uint8_t *bytes; /* NULL if it could not be read */
+	uint16_t change_start, change_end; /* of the last change that was found */
+	uint64_t change_ns,
+		rest_ns; /* since when the copy of those bytes, and of the rest, holds */
 };
 
 struct code_pages {
@@ -102,8 +105,18 @@ static void renew(struct code_pages *pages, struct page *page, const uint8_t *by
 {
 	if (memcmp(page->bytes, bytes, PAGE_BYTES) == 0)
 		return;
+
+	uint16_t start = 0, end = PAGE_BYTES;
+
+	while (page->bytes[start] == bytes[start])
+		start++;
+	while (page->bytes[end - 1] == bytes[end - 1])
+		end--;
 	memcpy(page->bytes, bytes, PAGE_BYTES);
-	pages->history.changed_ns = pages->history.copied_ns;
+	page->change_start = start;
+	page->change_end = end;
+	page->rest_ns = page->change_ns;
+	page->change_ns = pages->history.changed_ns = pages->history.copied_ns;
 	pages->version = ++last_version;
 }
 
@@ -158,7 +171,10 @@ static const uint8_t *add_page(struct code_pages *pages, uint64_t address, unsig
 	if (pages->pages.count == MAX_PAGES)
 		drop_pages(pages);
 	pages->last_index = pages->pages.count;
-	vector_push(&pages->pages, (struct page){ address, rc == 0 ? TAKE(bytes) : NULL });
+	vector_push(&pages->pages, (struct page){ .address = address,
+						  .bytes = rc == 0 ? TAKE(bytes) : NULL,
+						  .change_ns = pages->history.copied_ns,
+						  .rest_ns = pages->history.copied_ns });
 	return pages->pages.items[pages->last_index].bytes;
 }
 
@@ -194,6 +210,24 @@ struct cursor code_pages_read(struct code_pages *pages, uint64_t address, size_t
 	if (page)
 		memcpy(pages->joined + first_len, page, len - first_len);
 	return cursor_over(pages->joined, page ? len : first_len);
+}
+
+bool code_pages_predate(const struct code_pages *pages, uint64_t address, size_t len,
+			uint64_t time_ns)
+{
+	size_t known = 0;
+
+	vector_for_each(page, &pages->pages) {
+		uint64_t start = MAX(address, page->address);
+		uint64_t end = MIN(address + len, page->address + PAGE_BYTES);
+		bool is_changed = start < page->address + page->change_end &&
+				  end > page->address + page->change_start;
+
+		if (start < end && page->bytes &&
+		    (is_changed ? page->change_ns : page->rest_ns) <= time_ns)
+			known += end - start;
+	}
+	return known == len;
 }
 
 void code_pages_rest(struct code_pages *pages)

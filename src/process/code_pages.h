@@ -41,5 +41,9 @@ void code_pages_refresh(struct code_pages *pages, uint64_t time_ns);
 struct cursor code_pages_read(struct code_pages *pages, uint64_t address, size_t max_len,
 			      unsigned int *reads_left);
 
+/* Whether those bytes were copied by that time, and have been the same in each copy since. */
+bool code_pages_predate(const struct code_pages *pages, uint64_t address, size_t len,
+			uint64_t time_ns);
+
 /* After a walk. Only so many programs keep their memory open from one to the next. */
 void code_pages_rest(struct code_pages *pages);

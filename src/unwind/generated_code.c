@@ -89,12 +89,50 @@ struct site_rule generated_code_rule(struct walk *walk, const struct position *p
 	return rule;
 }
 
+struct audit {
+	struct walk *walk;
+	bool has_read_newer;
+};
+
+static struct cursor read_and_audit(void *context, uint64_t address, size_t max_len)
+{
+	struct audit *audit = context;
+	const struct code_map *code = audit->walk->code;
+	struct cursor bytes = read_code(audit->walk, address, max_len);
+
+	if (code->locate(code->context, address).kind == CODE_ANONYMOUS)
+		audit->has_read_newer |=
+			bytes.failed ||
+			!code_pages_predate(code->pages, address, bytes.left, code->time_ns);
+	return bytes;
+}
+
+static bool audit_holds_code(void *context, uint64_t address)
+{
+	return holds_code(((struct audit *)context)->walk, address);
+}
+
+/* Most changes are to other code, or to what the JIT's allocator keeps beside it. */
+static bool trace_reads_newer(struct walk *walk, const struct position *position)
+{
+	struct audit audit = { .walk = walk };
+	struct code_reader code = { read_and_audit, audit_holds_code, &audit,
+				    .is_generated = true };
+	struct traced_rule rule = { 0 };
+	READ_SCOPE(reads);
+
+	trace_to_exit(walk->arch, &code, position->frame.address + position->is_return,
+		      position->is_return, &rule);
+	rule_cache_count_trace(&walk->unwinder->rules, &code);
+	return audit.has_read_newer;
+}
+
 bool generated_code_may_be_newer(struct walk *walk, const struct position *position)
 {
 	const struct code_map *code = walk->code;
 	struct code_history history = code_pages_history(code->pages);
 
-	return history.changed_ns > code->time_ns ||
+	return (history.changed_ns > code->time_ns && trace_reads_newer(walk, position)) ||
 	       (code->was_remapped && code->was_remapped(code->context, position->frame.address,
 							 code->time_ns, history.copied_ns));
 }

@@ -88,6 +88,33 @@ static void the_version_changes_only_with_the_code(void **state)
 	assert_int_not_equal(code_pages_version(*state), version);
 }
 
+static void a_change_puts_only_its_own_bytes_in_doubt(void **state)
+{
+	uint64_t before_copy_ns = clock_now_ns() - 1;
+
+	pair_at(*state, PAGE - 1);
+
+	uint64_t sample_ns = clock_now_ns();
+
+	fake.bytes[100] = fake.bytes[110] = 9;
+	code_pages_refresh(*state, UINT64_MAX);
+	pair_at(*state, 2 * PAGE);
+	assert_true(code_pages_predate(*state, CODE + 84, 16, sample_ns));
+	assert_true(code_pages_predate(*state, CODE + 111, 16, sample_ns));
+	assert_true(code_pages_predate(*state, CODE + PAGE - 8, 16, sample_ns));
+	assert_false(code_pages_predate(*state, CODE + 85, 16, sample_ns));
+	assert_false(code_pages_predate(*state, CODE + 110, 16, sample_ns));
+	assert_false(code_pages_predate(*state, CODE, 16, before_copy_ns));
+	assert_false(code_pages_predate(*state, CODE + 2 * PAGE - 8, 16, sample_ns));
+	assert_false(code_pages_predate(*state, CODE + 3 * PAGE, 16, UINT64_MAX));
+
+	/* A second change does not make the first be forgotten. */
+	fake.bytes[200] = 9;
+	code_pages_refresh(*state, UINT64_MAX);
+	assert_false(code_pages_predate(*state, CODE + 100, 1, sample_ns));
+	assert_true(code_pages_predate(*state, CODE + 100, 1, clock_now_ns()));
+}
+
 static void copies_outlive_the_program(void **state)
 {
 	pair_at(*state, 0);
@@ -145,6 +172,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(reads_across_pages),
 		TEST(the_version_changes_only_with_the_code),
+		TEST(a_change_puts_only_its_own_bytes_in_doubt),
 		TEST(copies_outlive_the_program),
 		TEST(a_stalled_program_is_asked_once_for_each_refresh),
 		TEST(it_holds_only_so_many),
