@@ -7,6 +7,7 @@ import shutil
 import struct
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -250,6 +251,9 @@ def test_renamed_in_a_container_with_a_relative_path(hostprof, prepare, containe
         "sh", "-c", "cd /app/lua && exec ../billing ./chain.lua 300", uid=8888, read_only=True,
         files={"/app/billing": COMPILED.launcher()[0], "/app/lua/chain.lua": script("chain"),
                "/app/lua/workload.lua": script("workload")}, host_folders=[*HOST_PROGRAMS, SOURCES])
+    written = time.time()
+    # File times are coarse, and a source that may be newer than its process gives no names.
+    wait_until(lambda: time.time() > written + 0.1, "the sources are surely older than the process")
 
     recording = hostprof.watch([prepare(*container.command)], "--group-by", "tid")
 
