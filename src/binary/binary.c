@@ -420,6 +420,11 @@ void binary_trim(struct binary *binary, enum trim trim)
 	}
 }
 
+bool binary_has_debug_file(const struct binary *binary)
+{
+	return binary->debug_files.debug.file || binary->debug_files.alt.file;
+}
+
 bool binary_is_over_limits(const struct binary *binary)
 {
 	return binary->elf.is_over_limits || binary->debug_files.debug.is_over_limits ||

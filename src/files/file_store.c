@@ -301,6 +301,14 @@ static bool remove_if_closed(struct file_store *store, struct stored_file *store
 	return table_remove(&store->by_identity, foreign_file_identity(stored->file));
 }
 
+/* An upgrade deletes the debug file of a program that still runs, so that is held on to. */
+static bool has_expired(const struct file_store *store, const struct stored_file *stored,
+			bool is_open)
+{
+	return store->expiries - stored->last_used_expiry > MAX_UNUSED_EXPIRIES &&
+	       !(is_open && file_tables_have_debug_file(&stored->tables));
+}
+
 static void sweep(struct file_store *store, size_t max_table_bytes, enum trim trim)
 {
 	struct listing listing = list_files(store);
@@ -317,9 +325,8 @@ static void sweep(struct file_store *store, size_t max_table_bytes, enum trim tr
 		file_tables_trim(&stored->tables, trim);
 
 		size_t bytes = file_tables_memory_bytes(&stored->tables);
-		bool is_stale =
-			bytes && store->expiries - stored->last_used_expiry > MAX_UNUSED_EXPIRIES;
-		bool keeps_tables = !is_stale && table_bytes + bytes <= max_table_bytes;
+		bool keeps_tables = !(bytes && has_expired(store, stored, is_open)) &&
+				    table_bytes + bytes <= max_table_bytes;
 
 		if (!is_open && remove_if_closed(store, stored,
 						 keeps_tables && bytes &&

@@ -164,6 +164,15 @@ void file_tables_trim(struct file_tables *tables, enum trim trim)
 	}
 }
 
+bool file_tables_have_debug_file(const struct file_tables *tables)
+{
+	vector_for_each(view, &tables->views) {
+		if (view->binary && binary_has_debug_file(view->binary))
+			return true;
+	}
+	return tables->shared && binary_has_debug_file(tables->shared);
+}
+
 size_t file_tables_memory_bytes(const struct file_tables *tables)
 {
 	size_t bytes = tables->shared ? binary_memory_bytes(tables->shared) : 0;

@@ -43,6 +43,8 @@ int file_tables_binary(struct file_tables *tables, struct foreign_file *file,
 /* A view holds its debug file open. This drops all of them, or those whose root is gone. */
 void file_tables_drop_views(struct file_tables *tables, bool all);
 
+bool file_tables_have_debug_file(const struct file_tables *tables);
+
 size_t file_tables_memory_bytes(const struct file_tables *tables);
 
 /* Leaves it empty, to be used again. */
