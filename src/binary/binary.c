@@ -422,7 +422,8 @@ void binary_trim(struct binary *binary, enum trim trim)
 
 bool binary_has_debug_file(const struct binary *binary)
 {
-	return binary->debug_files.debug.file || binary->debug_files.alt.file;
+	return binary->debug_files.debug.file || binary->debug_files.alt.file ||
+	       (binary->dwarf && dwarf_source_has_split_files(binary->dwarf));
 }
 
 bool binary_is_over_limits(const struct binary *binary)

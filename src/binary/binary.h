@@ -105,6 +105,7 @@ bool binary_wants_debug_file(struct binary *binary, bool for_source, struct debu
  */
 int binary_offer_debug_file(struct binary *binary, struct foreign_file *file);
 
+/* Split DWARF counts, once some of it has been read. */
 bool binary_has_debug_file(const struct binary *binary);
 
 /* Whether its DWARF may be split. Asked again after a debug file has come. */

@@ -103,6 +103,11 @@ void dwarf_source_set_finder(struct dwarf_source *source, struct split_finder *f
 	source->splits.finder = finder;
 }
 
+bool dwarf_source_has_split_files(const struct dwarf_source *source)
+{
+	return split_files_are_held(&source->splits);
+}
+
 static void forget_paths(struct dwarf_source *source)
 {
 	vector_for_each(path, &source->paths)

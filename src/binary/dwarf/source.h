@@ -23,6 +23,7 @@ size_t dwarf_source_memory_bytes(const struct dwarf_source *source);
 
 /* Borrows finder. Without one, split units are ignored. */
 void dwarf_source_set_finder(struct dwarf_source *source, struct split_finder *finder);
+bool dwarf_source_has_split_files(const struct dwarf_source *source);
 
 /* As binary_source_at(). */
 size_t dwarf_source_at(struct dwarf_source *source, uint64_t elf_vaddr,

@@ -288,6 +288,11 @@ bool split_files_find(struct split_files *files, const struct dwarf_file *progra
 	return rc == 0;
 }
 
+bool split_files_are_held(const struct split_files *files)
+{
+	return files->package.dwarf || files->singles.count;
+}
+
 size_t split_files_memory_bytes(const struct split_files *files)
 {
 	return files->package.image_bytes + files->single_bytes;

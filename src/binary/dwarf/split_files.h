@@ -25,5 +25,6 @@ bool split_files_may_be_needed(const struct elf_image *elf);
 bool split_files_find(struct split_files *files, const struct dwarf_file *program,
 		      Dwarf_Die *skeleton, struct split_unit *out);
 
+bool split_files_are_held(const struct split_files *files);
 size_t split_files_memory_bytes(const struct split_files *files);
 void split_files_done(struct split_files *files);

@@ -71,11 +71,41 @@ static void names_outlive_a_debug_file_that_is_deleted(void **state)
 	file_store_release(store);
 }
 
+static size_t count_source_frames(struct file_store *store, struct stored_file *stored)
+{
+	AUTO(free) char *path = realpath("daemon", NULL);
+	struct source_frame frames[SOURCE_MAX_FRAMES];
+	struct binary *binary = NULL;
+
+	assert_int_equal(
+		file_store_binary(store, stored, (struct file_user){ .path = path }, &binary), 0);
+	return binary_source_at(binary, fixture_symbol("daemon", "main"), frames);
+}
+
+static void lines_outlive_split_dwarf_that_is_deleted(void **state)
+{
+	scratch_write("a.c", "int main(void) { return 0; }");
+	run_command("gcc -g -gsplit-dwarf -c a.c && gcc a.o -o daemon");
+
+	AUTO(free) char *folder = realpath(".", NULL);
+	struct debug_folders folders = { (const char *[]){ folder }, 1 };
+	struct file_store *store = file_store_new(64 * MIB, folders, true);
+	struct stored_file *stored = add_program(store, "daemon");
+
+	assert_int_equal(count_source_frames(store, stored), 1);
+	assert_int_equal(unlink("a.dwo"), 0);
+	for (int i = 0; i < 10; i++)
+		file_store_expire(store);
+	assert_int_equal(count_source_frames(store, stored), 1);
+	file_store_release(store);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCRATCH_TEST(tables_that_are_long_unused_go_and_come_back),
 		SCRATCH_TEST(names_outlive_a_debug_file_that_is_deleted),
+		SCRATCH_TEST(lines_outlive_split_dwarf_that_is_deleted),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
