@@ -11,13 +11,17 @@
 #define PAGE_BYTES (4 * KIB)
 #define MAX_PAGES 64
 #define MAX_OPEN_PROGRAMS 128
+#define WORD_BYTES 8
+/* Code that is rewritten often may differ from two equal copies in the time between them. */
+#define DISTRUST_NS (10 * NS_PER_S)
 
 struct page {
 	uint64_t address;
 	uint8_t *bytes; /* NULL if it could not be read */
 	uint16_t change_start, change_end; /* of the last change that was found */
-	uint64_t change_ns,
-		rest_ns; /* since when the copy of those bytes, and of the rest, holds */
+	/* From when on the copy of those bytes, and of the rest, is taken for what ran. */
+	uint64_t change_ns, rest_ns;
+	uint8_t read_words[PAGE_BYTES / WORD_BYTES / NBBY]; /* a bit where a read has begun */
 };
 
 struct code_pages {
@@ -101,6 +105,22 @@ static int fetch(struct code_pages *pages, const struct remote_span *spans, size
 	return rc;
 }
 
+static void distrust(struct code_pages *pages, struct page *page)
+{
+	page->change_ns = page->rest_ns = pages->history.copied_ns + DISTRUST_NS;
+	pages->history.settled_ns = page->change_ns;
+}
+
+static bool changes_what_was_read(const struct page *page, const uint8_t *bytes)
+{
+	for (size_t at = 0; at < PAGE_BYTES; at += WORD_BYTES) {
+		if (isset(page->read_words, at / WORD_BYTES) &&
+		    memcmp(page->bytes + at, bytes + at, WORD_BYTES) != 0)
+			return true;
+	}
+	return false;
+}
+
 static void renew(struct code_pages *pages, struct page *page, const uint8_t *bytes)
 {
 	if (memcmp(page->bytes, bytes, PAGE_BYTES) == 0)
@@ -112,11 +132,14 @@ static void renew(struct code_pages *pages, struct page *page, const uint8_t *by
 		start++;
 	while (page->bytes[end - 1] == bytes[end - 1])
 		end--;
+	if (changes_what_was_read(page, bytes))
+		distrust(pages, page);
 	memcpy(page->bytes, bytes, PAGE_BYTES);
 	page->change_start = start;
 	page->change_end = end;
 	page->rest_ns = page->change_ns;
-	page->change_ns = pages->history.changed_ns = pages->history.copied_ns;
+	page->change_ns = MAX(page->change_ns, pages->history.copied_ns);
+	pages->history.settled_ns = MAX(pages->history.settled_ns, page->change_ns);
 	pages->version = ++last_version;
 }
 
@@ -157,7 +180,7 @@ void code_pages_refresh(struct code_pages *pages, uint64_t time_ns)
 	}
 }
 
-static const uint8_t *add_page(struct code_pages *pages, uint64_t address, unsigned int *reads_left)
+static struct page *add_page(struct code_pages *pages, uint64_t address, unsigned int *reads_left)
 {
 	if (!*reads_left || pages->has_ended || !memory_budget_allows(PAGE_BYTES))
 		return NULL;
@@ -175,41 +198,62 @@ static const uint8_t *add_page(struct code_pages *pages, uint64_t address, unsig
 						  .bytes = rc == 0 ? TAKE(bytes) : NULL,
 						  .change_ns = pages->history.copied_ns,
 						  .rest_ns = pages->history.copied_ns });
-	return pages->pages.items[pages->last_index].bytes;
+	return &pages->pages.items[pages->last_index];
 }
 
-static const uint8_t *page_at(struct code_pages *pages, uint64_t address, unsigned int *reads_left)
+static struct page *find_page(struct code_pages *pages, uint64_t address)
 {
 	for (size_t tried = 0; tried < pages->pages.count; tried++) {
 		size_t index = (pages->last_index + tried) % pages->pages.count;
 
-		if (pages->pages.items[index].address == address) {
+		if (pages->pages.items[index].address == address - address % PAGE_BYTES) {
 			pages->last_index = index;
-			return pages->pages.items[index].bytes;
+			return &pages->pages.items[index];
 		}
 	}
-	return add_page(pages, address, reads_left);
+	return NULL;
+}
+
+/* The copy from that address to the end of its page, or NULL. */
+static const uint8_t *bytes_at(struct code_pages *pages, uint64_t address, unsigned int *reads_left)
+{
+	size_t offset = address % PAGE_BYTES;
+	struct page *page =
+		find_page(pages, address) ?: add_page(pages, address - offset, reads_left);
+
+	if (!page || !page->bytes)
+		return NULL;
+	setbit(page->read_words, offset / WORD_BYTES);
+	return page->bytes + offset;
 }
 
 struct cursor code_pages_read(struct code_pages *pages, uint64_t address, size_t max_len,
 			      unsigned int *reads_left)
 {
-	size_t offset = address % PAGE_BYTES, len = MIN(max_len, sizeof(pages->joined));
-	size_t first_len = MIN(len, PAGE_BYTES - offset);
-	const uint8_t *page = page_at(pages, address - offset, reads_left);
+	size_t len = MIN(max_len, sizeof(pages->joined));
+	size_t first_len = MIN(len, PAGE_BYTES - address % PAGE_BYTES);
+	const uint8_t *bytes = bytes_at(pages, address, reads_left);
 
-	if (!page) {
+	if (!bytes) {
 		read_scope_fail(-EIO);
 		return (struct cursor){ .failed = true };
 	}
 	if (first_len == len)
-		return cursor_over(page + offset, len);
+		return cursor_over(bytes, len);
 
-	memcpy(pages->joined, page + offset, first_len);
-	page = page_at(pages, address + first_len, reads_left);
-	if (page)
-		memcpy(pages->joined + first_len, page, len - first_len);
-	return cursor_over(pages->joined, page ? len : first_len);
+	memcpy(pages->joined, bytes, first_len);
+	bytes = bytes_at(pages, address + first_len, reads_left);
+	if (bytes)
+		memcpy(pages->joined + first_len, bytes, len - first_len);
+	return cursor_over(pages->joined, bytes ? len : first_len);
+}
+
+void code_pages_note_rewrite(struct code_pages *pages, uint64_t address)
+{
+	struct page *page = find_page(pages, address);
+
+	if (page && page->bytes)
+		distrust(pages, page);
 }
 
 bool code_pages_predate(const struct code_pages *pages, uint64_t address, size_t len,

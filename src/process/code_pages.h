@@ -26,7 +26,7 @@ uint64_t code_pages_version(const struct code_pages *pages);
 
 struct code_history {
 	uint64_t copied_ns; /* no copy is later */
-	uint64_t changed_ns; /* when a page was last found to differ from its copy, or 0 */
+	uint64_t settled_ns; /* no change that was found puts a later sample in doubt */
 };
 
 struct code_history code_pages_history(const struct code_pages *pages);
@@ -41,7 +41,13 @@ void code_pages_refresh(struct code_pages *pages, uint64_t time_ns);
 struct cursor code_pages_read(struct code_pages *pages, uint64_t address, size_t max_len,
 			      unsigned int *reads_left);
 
-/* Whether those bytes were copied by that time, and have been the same in each copy since. */
+/* For code that ran with other bytes than its copy has. */
+void code_pages_note_rewrite(struct code_pages *pages, uint64_t address);
+
+/*
+ * Whether those bytes were copied by that time, and have been the same in each copy since. For some
+ * seconds after code that ran or was read has been rewritten, that is said of nothing in its page.
+ */
 bool code_pages_predate(const struct code_pages *pages, uint64_t address, size_t len,
 			uint64_t time_ns);
 

@@ -65,8 +65,10 @@ struct site_rule generated_code_rule(struct walk *walk, const struct position *p
 	if (!walk->code->pages)
 		return unreadable;
 	code_pages_refresh(walk->code->pages, walk->code->time_ns);
-	if (has_changed(walk, address))
+	if (has_changed(walk, address)) {
+		code_pages_note_rewrite(walk->code->pages, address);
 		return unreadable;
+	}
 
 	const struct site_rule *known = generated_code_last_rule(walk, position);
 	if (known)
@@ -132,7 +134,7 @@ bool generated_code_may_be_newer(struct walk *walk, const struct position *posit
 	const struct code_map *code = walk->code;
 	struct code_history history = code_pages_history(code->pages);
 
-	return (history.changed_ns > code->time_ns && trace_reads_newer(walk, position)) ||
+	return (history.settled_ns > code->time_ns && trace_reads_newer(walk, position)) ||
 	       (code->was_remapped && code->was_remapped(code->context, position->frame.address,
 							 code->time_ns, history.copied_ns));
 }

@@ -86,6 +86,16 @@ def test_a_larger_frame_in_later_code_leads_to_no_false_caller(hostprof, prepare
         lambda stack: stack[1:3] == (TRUNCATED, UNKNOWN) or has_run(stack, JIT_CHAIN), at_least=50)
 
 
+def test_code_that_is_rewritten_to_and_fro_does_not_hide_its_caller(hostprof, prepare):
+    """The first samples come before any sign that the code changes."""
+    workload = prepare(build("frameless_jit", "-DNO_DECOYS", "-DIN_PLACE"), 3000, 4)
+    generated = hostprof.follow(workload).stacks.holding(UNKNOWN)
+    wrong = generated.where(lambda stack: has_run(stack, ("serve", UNKNOWN)))
+
+    assert generated.total() >= 50
+    assert generated.share(wrong) < 0.03, wrong
+
+
 def test_stale_return_addresses_are_no_callers_of_code_that_is_gone(hostprof, prepare):
     stacks = hostprof.follow(prepare(build("frameless_jit"), 800, 8)).stacks
 

@@ -115,6 +115,30 @@ static void a_change_puts_only_its_own_bytes_in_doubt(void **state)
 	assert_true(code_pages_predate(*state, CODE + 100, 1, clock_now_ns()));
 }
 
+static void a_page_whose_code_is_rewritten_stays_in_doubt(void **state)
+{
+	pair_at(*state, 100);
+	pair_at(*state, PAGE + 100);
+	pair_at(*state, 2 * PAGE + 100);
+	fake.bytes[101] = 9;
+	code_pages_refresh(*state, UINT64_MAX);
+	code_pages_note_rewrite(*state, CODE + PAGE + 100);
+
+	/* A later change to other bytes does not end the doubt. */
+	fake.bytes[300] = 9;
+	code_pages_refresh(*state, UINT64_MAX);
+
+	uint64_t next_sample_ns = code_pages_history(*state).copied_ns + 1;
+	uint64_t settled_ns = code_pages_history(*state).settled_ns;
+
+	assert_in_range(settled_ns, next_sample_ns + 1, next_sample_ns + 60 * NS_PER_S);
+	for (uint64_t offset = 100; offset < 2 * PAGE; offset += 200) {
+		assert_false(code_pages_predate(*state, CODE + offset, 1, next_sample_ns));
+		assert_true(code_pages_predate(*state, CODE + offset, 1, settled_ns));
+	}
+	assert_true(code_pages_predate(*state, CODE + 2 * PAGE + 100, 1, next_sample_ns));
+}
+
 static void copies_outlive_the_program(void **state)
 {
 	pair_at(*state, 0);
@@ -173,6 +197,7 @@ int main(void)
 		TEST(reads_across_pages),
 		TEST(the_version_changes_only_with_the_code),
 		TEST(a_change_puts_only_its_own_bytes_in_doubt),
+		TEST(a_page_whose_code_is_rewritten_stays_in_doubt),
 		TEST(copies_outlive_the_program),
 		TEST(a_stalled_program_is_asked_once_for_each_refresh),
 		TEST(it_holds_only_so_many),

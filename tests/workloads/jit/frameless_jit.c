@@ -1,6 +1,7 @@
 /*
  * frameless_jit MS [CODE_MS]: main > serve > evaluate > generated code > helper. With CODE_MS, the
- * code lasts that long, and then other code with another size of frame takes its address.
+ * code lasts that long, and then other code with another size of frame takes its address: in a new
+ * mapping, or with IN_PLACE in the same one, at whose end an allocator counts its blocks.
  *
  * The code keeps no frame pointer, and leaves that of serve() alone, so going by it drops
  * evaluate(). Its frame lies over those of decoy_outer > decoy_inner, and leaves their return
@@ -27,8 +28,14 @@
 	"ldr x30, [sp]\n add sp, sp, " #bytes " + 8\n ret\n"
 #endif
 
-__asm__(".section .rodata\n small_frame:\n" BODY(520) "large_frame:\n" BODY(
-	1032) ".skip 64\n.text");
+#ifdef IN_PLACE
+#define LARGE_BODY BODY(536) /* by the size of evaluate()'s frame */
+#else
+#define LARGE_BODY BODY(1032)
+#endif
+
+__asm__(".section .rodata\n small_frame:\n" BODY(520) "large_frame:\n" LARGE_BODY
+						      ".skip 64\n.text");
 extern const char small_frame[], large_frame[];
 
 typedef void step(long rounds, void (*then)(void));
@@ -76,18 +83,24 @@ FRAME void serve(size_t bytes, step *code, long ms)
 int main(int argc, char **argv)
 {
 	long ms = number_argument(argc, argv, 1, 400), code_ms = number_argument(argc, argv, 2, ms);
+	char *code = NULL;
 
 	wait_for_start();
 	for (long turn = 0; turn < ms / code_ms; turn++) {
-		char *code = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
-				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
+		if (!code)
+			code = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 		if (code == MAP_FAILED)
 			return 1;
 		memcpy(code, turn % 2 ? large_frame : small_frame, 64);
 		__builtin___clear_cache(code, code + 64);
 		serve(100, (step *)code, code_ms);
+#ifdef IN_PLACE
+		memcpy(code + PAGE_BYTES - sizeof(turn), &turn, sizeof(turn));
+#else
 		munmap(code, PAGE_BYTES);
+		code = NULL;
+#endif
 	}
 	return 0;
 }
