@@ -163,11 +163,12 @@ static int explain_hiding(const char *path, struct error *err)
 
 int kallsyms_open(const char *path, struct kallsyms **out, struct error *err)
 {
-	char buffer[READ_BYTES];
+	/* On the stack, each sample of this thread would copy it into the ring. */
+	AUTO(free) char *buffer = xmalloc(READ_BYTES);
 	AUTO(fclose) FILE *file = fopen(path, "re");
 	if (!file)
 		return error_sys(err, -errno, "open %s", path);
-	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+	setvbuf(file, buffer, _IOFBF, READ_BYTES);
 
 	AUTO(kallsyms_free) struct kallsyms *kallsyms = xzalloc(sizeof(*kallsyms));
 	char line[MAX_LINE_BYTES];
