@@ -46,7 +46,7 @@ void code_pages_note_rewrite(struct code_pages *pages, uint64_t address);
 
 /*
  * Whether those bytes were copied by that time, and have been the same in each copy since. For some
- * seconds after code that ran or was read has been rewritten, that is said of nothing in its page.
+ * seconds after a rewrite was noticed, that is said of nothing in its page.
  */
 bool code_pages_predate(const struct code_pages *pages, uint64_t address, size_t len,
 			uint64_t time_ns);

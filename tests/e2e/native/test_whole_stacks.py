@@ -90,9 +90,11 @@ def test_code_that_is_rewritten_to_and_fro_does_not_hide_its_caller(hostprof, pr
     """The first samples come before any sign that the code changes."""
     workload = prepare(build("frameless_jit", "-DNO_DECOYS", "-DIN_PLACE"), 3000, 4)
     generated = hostprof.follow(workload).stacks.holding(UNKNOWN)
-    wrong = generated.where(lambda stack: has_run(stack, ("serve", UNKNOWN)))
+    whole = generated.where(lambda stack: has_run(stack, JIT_CHAIN))
+    wrong = generated.where(
+        lambda stack: stack[1:3] != (TRUNCATED, UNKNOWN) and not has_run(stack, JIT_CHAIN))
 
-    assert generated.total() >= 50
+    assert whole.total() >= 50 and generated.share(whole) >= 0.25, generated
     assert generated.share(wrong) < 0.03, wrong
 
 
