@@ -24,7 +24,7 @@ archive_of() {
 	[[ $(os_release ID) != ubuntu ]] || label=Ubuntu
 	address=$(own_archive "$label")
 	if [[ -z $address ]]; then
-		echo "$0: apt has no source labelled $label; try apt-get update" >&2
+		echo "$0: apt has no source labelled $label; add one, and run apt-get update" >&2
 		return 1
 	fi
 	# Ubuntu keeps all but x86 in a second archive. A mirror of another name may have both.
