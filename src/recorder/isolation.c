@@ -2,11 +2,10 @@
 
 #include "base/log.h"
 #include "base/threads/job.h"
-#include "capture/bpf/comm_glob.h"
-#include "capture/host/cgroup.h"
 #include "container/id.h"
 #include "proc/membership.h"
 #include "recorder/selection.h"
+#include "recorder/sieve.h"
 
 /* A program pins its threads soon after its start, so the rests begin short. */
 #define FIRST_REST_NS (5 * NS_PER_MS)
@@ -18,9 +17,8 @@
 struct look {
 	struct job job;
 	struct pid_list candidates, tids;
-	VECTOR(char *) cgroup_paths;
-	struct glob_set comm_globs;
-	bool by_comm, containers_only;
+	struct sieve sieve;
+	bool containers_only;
 
 	struct pid_list processes; /* all that there are, for the next look */
 	uint64_t cost_ns;
@@ -34,18 +32,6 @@ static bool is_in_container(pid_t pid)
 
 	procfs_read(pid, "cgroup", text, sizeof(text));
 	return container_cgroup_in(text) != NULL;
-}
-
-static bool is_chosen(const struct look *look, const struct table *in_cgroups, pid_t pid)
-{
-	char comm[RECORD_COMM_SIZE + 1];
-
-	if (look->cgroup_paths.count && !table_find(in_cgroups, &pid))
-		return false;
-	if (look->by_comm)
-		procfs_read(pid, "comm", comm, sizeof(comm));
-	return (!look->by_comm || glob_set_matches(&look->comm_globs, comm)) &&
-	       (!look->containers_only || is_in_container(pid));
 }
 
 static void note_cpus_of(struct look *look, pid_t pid)
@@ -66,16 +52,13 @@ static void note_cpus_of(struct look *look, pid_t pid)
 static void run_look(struct job *job)
 {
 	struct look *look = CONTAINER_OF(job, struct look, job);
-	struct table in_cgroups = TABLE_OF(pid_t, char);
 	uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	vector_for_each(path, &look->cgroup_paths)
-		cgroup_add_processes(*path, &in_cgroups);
+	sieve_apply(&look->sieve, &look->candidates);
 	vector_for_each(pid, &look->candidates) {
-		if (is_chosen(look, &in_cgroups, *pid))
+		if (!look->containers_only || is_in_container(*pid))
 			note_cpus_of(look, *pid);
 	}
-	table_done(&in_cgroups);
 	procfs_list_pids(&look->processes);
 	look->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
@@ -84,9 +67,7 @@ static void destroy_look(struct job *job)
 {
 	struct look *look = CONTAINER_OF(job, struct look, job);
 
-	vector_for_each(path, &look->cgroup_paths)
-		free(*path);
-	vector_done(&look->cgroup_paths);
+	sieve_done(&look->sieve);
 	vector_done(&look->candidates);
 	vector_done(&look->tids);
 	vector_done(&look->processes);
@@ -98,15 +79,10 @@ static struct job *start_look(const struct isolation *isolation)
 	const struct capture_filter *filter = isolation->filter;
 	int cpu_count = capture_cpus(isolation->capture)->count;
 	struct look *look = xzalloc(sizeof(*look) + cpu_count * sizeof(bool));
-	struct error err;
 
 	look->cpu_count = cpu_count;
 	look->containers_only = filter->containers_only;
-	look->by_comm = filter->comm_glob_count &&
-			comm_glob_compile(filter->comm_globs, filter->comm_glob_count,
-					  &look->comm_globs, &err) == 0;
-	for (size_t i = 0; i < filter->cgroup_path_count; i++)
-		vector_push(&look->cgroup_paths, xstrdup(filter->cgroup_paths[i]));
+	sieve_init(&look->sieve, filter);
 	for (size_t i = 0; i < filter->tid_count; i++)
 		vector_push(&look->tids, filter->tids[i]);
 	vector_for_each(pid, &isolation->processes) {

@@ -19,8 +19,11 @@ int preload_select(struct capture *capture, const struct capture_filter *filter,
 		else
 			vector_push(&others, chosen.items[i]);
 	}
-	if (!filter->pid_count && !filter->tid_count)
+	/* Any process may yet take a chosen name, or move to a chosen cgroup. */
+	if (!filter->pid_count && !filter->tid_count) {
+		others.count = 0;
 		procfs_list_pids(&others);
+	}
 	if (rc == 0)
 		pipeline_survey(pipeline, &others);
 	vector_done(&chosen);

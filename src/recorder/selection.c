@@ -1,6 +1,7 @@
 #include "recorder/selection.h"
 
 #include "base/table.h"
+#include "recorder/sieve.h"
 
 /* Returns whether it found any that the capture did not have. */
 static bool choose_descendants(struct capture *capture, struct table *family,
@@ -24,6 +25,16 @@ static bool choose_descendants(struct capture *capture, struct table *family,
 	}
 	vector_done(&processes);
 	return found_any;
+}
+
+static void list_passing(const struct capture_filter *filter, struct pid_list *chosen)
+{
+	struct sieve sieve;
+
+	sieve_init(&sieve, filter);
+	procfs_list_pids(chosen);
+	sieve_apply(&sieve, chosen);
+	sieve_done(&sieve);
 }
 
 int selection_apply(struct capture *capture, const struct capture_filter *filter,
@@ -50,6 +61,8 @@ int selection_apply(struct capture *capture, const struct capture_filter *filter
 	while (filter->pid_count && choose_descendants(capture, &family, chosen))
 		;
 	table_done(&family);
+	if (!filter->pid_count && !filter->tid_count && !selection_is_whole_host(filter))
+		list_passing(filter, chosen);
 	return 0;
 }
 

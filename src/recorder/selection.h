@@ -4,7 +4,10 @@
 #include "capture/capture.h"
 #include "proc/procfs.h"
 
-/* Appends them to chosen: those that were named first, and then their descendants. */
+/*
+ * Lists them in chosen: those that were named first, and then their descendants. Without such
+ * filters, it lists those that pass the others, if there are any.
+ */
 int selection_apply(struct capture *capture, const struct capture_filter *filter,
 		    struct pid_list *chosen, struct error *err);
 

@@ -4,27 +4,14 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/bpf/comm_glob.h"
-#include "capture/host/cgroup.h"
 #include "capture/probes/probe_event.h"
 #include "proc/membership.h"
 #include "proc/procfs.h"
+#include "recorder/sieve.h"
 
 /* As docs/reference/performance.md has it. */
 #define HEAP_CALL_COST \
 	"until hostprof ends, each malloc there takes about 10 microseconds longer and each free 2, which can make a busy server 30 times slower"
-
-/* By the sampler's own globs, with which a name that the kernel has cut short still matches. */
-static bool has_wanted_comm(const struct capture_filter *filter, pid_t pid)
-{
-	char comm[2 * COMM_SIZE];
-	struct glob_set globs;
-
-	if (!filter->comm_glob_count)
-		return true;
-	return comm_glob_compile(filter->comm_globs, filter->comm_glob_count, &globs, NULL) == 0 &&
-	       procfs_read(pid, "comm", comm, sizeof(comm)) > 0 && glob_set_matches(&globs, comm);
-}
 
 static bool is_in_wanted_unit(const struct selector *filter, pid_t pid)
 {
@@ -57,22 +44,19 @@ static bool is_in_wanted_container(const struct uprobing *uprobing, pid_t pid)
 static void keep_chosen(void *context, struct pid_list *pids)
 {
 	const struct uprobing *uprobing = context;
-	const struct capture_filter *filter = &uprobing->options->capture.filter;
-	struct table in_cgroups = TABLE_OF(pid_t, char);
+	struct sieve sieve;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < filter->cgroup_path_count; i++)
-		cgroup_add_processes(filter->cgroup_paths[i], &in_cgroups);
+	sieve_init(&sieve, &uprobing->options->capture.filter);
+	sieve_apply(&sieve, pids);
 	vector_for_each(pid, pids) {
 		if (capture_is_candidate(uprobing->capture, *pid) &&
-		    (!filter->cgroup_path_count || table_find(&in_cgroups, pid)) &&
-		    has_wanted_comm(filter, *pid) &&
 		    is_in_wanted_unit(&uprobing->options->filter, *pid) &&
 		    is_in_wanted_container(uprobing, *pid))
 			pids->items[kept++] = *pid;
 	}
 	pids->count = kept;
-	table_done(&in_cgroups);
+	sieve_done(&sieve);
 }
 
 static void tell_of_breakpoints(const struct uprobing *uprobing, const struct probe_event *event)

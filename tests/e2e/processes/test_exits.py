@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from harness.processes import let_work
+from harness.sandboxes.cgroups import enter
 from harness.stacks import TRUNCATED
 from harness.workloads import build
 
@@ -95,14 +96,19 @@ def test_process_that_lives_within_the_run_is_complete(hostprof, prepare):
     run.stop().stacks.assert_chain("main", "outer", "inner", at_least=30)
 
 
-def test_chosen_process_that_ends_before_its_first_sample_is_read(hostprof, prepare):
-    workload = prepare(build("spin"), 100)
-    run = hostprof.start("-p", workload.pid)
+@pytest.mark.parametrize("option", ["--pid", "--comm", "--cgroup"])
+def test_chosen_process_that_ends_before_its_first_sample_is_read(hostprof, prepare, cgroups,
+                                                                  option):
+    folder = cgroups.with_controller("cpu")
+    workload = prepare(*enter(folder), build("spin"), 100)
+    run = hostprof.start(option, {"--pid": workload.pid, "--comm": "spin",
+                                  "--cgroup": folder}[option])
 
     run.process.send_signal(signal.SIGSTOP)
     workload.release().wait()
+    run.process.send_signal(signal.SIGCONT)
 
-    run.stop(signal.SIGCONT).stacks.assert_chain("main", "outer", "inner", at_least=30)
+    run.stop().stacks.assert_chain("main", "outer", "inner", at_least=30)
 
 
 def test_exec_changes_name_and_code(hostprof, prepare):
