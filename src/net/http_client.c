@@ -143,17 +143,18 @@ static int send_from(const struct http_request *request, const struct url *origi
 	for (unsigned int redirects = 0;; redirects++) {
 		const struct url *url = moved ? moved : origin;
 		AUTO(url_free) struct url *proxy = NULL;
-		struct http_head head = { .wanted_header = request->wanted_header };
+		AUTO(free) struct http_head *head = xzalloc(sizeof(*head));
 		struct url *next = NULL;
 		int rc = proxy_for(url, &proxy, err);
 		struct hop hop = { request, url, proxy, url_same_origin(url, origin) };
 
+		head->wanted_header = request->wanted_header;
 		if (rc == 0)
-			rc = exchange(&hop, &head, response, err);
-		if (rc < 0 || head.status / 100 != 3 || !head.location[0] ||
+			rc = exchange(&hop, head, response, err);
+		if (rc < 0 || head->status / 100 != 3 || !head->location[0] ||
 		    redirects == request->max_redirects)
 			return rc;
-		if (url_follow(url, head.location, &next, err) < 0)
+		if (url_follow(url, head->location, &next, err) < 0)
 			return error_wrap(err, -EPROTO, "redirect");
 
 		bool loses_tls = url->is_tls && !next->is_tls;

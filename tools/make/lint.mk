@@ -51,6 +51,9 @@ ANALYZER_STEPS ?= 225000
 tidy = $(CLANG_TIDY) --quiet $< -- $1 -fno-caret-diagnostics \
 	-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS)
 
+# hostprof samples itself too, and a large frame would take the ring's room from other stacks.
+$(LINT)/src/%: BASE_FLAGS += -Wframe-larger-than=32768
+
 # gcc finds overflows and uninitialized values only when it optimizes.
 $(LINT)/%.c.ok: %.c .clang-tidy
 	@mkdir -p $(@D)

@@ -5,7 +5,7 @@
 
 #include "bpf/heap/records.h"
 
-#define BATCH_SIZE 1024
+#define BATCH_SIZE 512
 
 /* A batch goes by buckets, so it meets each entry that stays, whatever else comes and goes. */
 int live_blocks_sweep(int map_fd, live_block_visitor *keep, void *context)

@@ -221,7 +221,8 @@ static void write_location(struct writer *writer, uint32_t id)
 	Pprof__Location message = PPROF__LOCATION__INIT;
 	const struct proto_location *location =
 		proto_tables_location(&writer->tables, id, &message.n_lines);
-	Pprof__Line lines[PROTO_MAX_LINES], *line_list[PROTO_MAX_LINES];
+	AUTO(free) Pprof__Line *lines = xmalloc(message.n_lines * sizeof(*lines));
+	Pprof__Line *line_list[PROTO_MAX_LINES];
 
 	for (size_t i = 0; i < message.n_lines; i++) {
 		pprof__line__init(&lines[i]);

@@ -169,7 +169,7 @@ static struct cached_method *read_method(struct hotspot_vm *vm, uint64_t address
 {
 	struct cached_method head = { .entry.checked_ns = vm->cache.now_ns,
 				      .major = vm->facts.major };
-	uint8_t lines[MAX_LINE_TABLE_BYTES];
+	AUTO(free) uint8_t *lines = xmalloc(MAX_LINE_TABLE_BYTES);
 	struct names names;
 
 	vm->reader.failed = address % WORD;

@@ -1,5 +1,6 @@
 #include "unwind/trace/trace.h"
 
+#include "base/alloc.h"
 #include "base/io/read_scope.h"
 
 #define INSTRUCTION_BUDGET 8192
@@ -145,7 +146,8 @@ static void follow(struct trace *trace, struct trace_path path)
 
 static enum confidence run(struct trace *trace, uint64_t address, bool is_return)
 {
-	struct trace_path pending[MAX_PENDING_PATHS], first = { .address = address };
+	AUTO(free) struct trace_path *pending = xmalloc(MAX_PENDING_PATHS * sizeof(*pending));
+	struct trace_path first = { .address = address };
 	READ_SCOPE(reads);
 
 	trace->pending = pending;
