@@ -114,9 +114,9 @@ bool pipeline_see(struct pipeline *pipeline, struct event *event, bool selected)
 	return walker_see(pipeline->walker, event, selected);
 }
 
-void pipeline_preload(struct pipeline *pipeline, pid_t pid)
+bool pipeline_preload(struct pipeline *pipeline, pid_t pid)
 {
-	walker_preload(pipeline->walker, pid);
+	return walker_preload(pipeline->walker, pid);
 }
 
 void pipeline_survey(struct pipeline *pipeline, const struct pid_list *pids)

@@ -52,8 +52,8 @@ DEFINE_AUTO(struct pipeline *, pipeline_free)
  */
 bool pipeline_see(struct pipeline *pipeline, struct event *event, bool selected);
 
-/* Before sampling starts: reads the mappings of a process that is sure to be wanted. */
-void pipeline_preload(struct pipeline *pipeline, pid_t pid);
+/* Before sampling starts: reads a process's mappings. False if it has none, or hangs. */
+bool pipeline_preload(struct pipeline *pipeline, pid_t pid);
 
 /* Before sampling starts: finds the runtimes of these processes, and tells the source. */
 void pipeline_survey(struct pipeline *pipeline, const struct pid_list *pids);

@@ -123,9 +123,9 @@ bool walker_see(struct walker *walker, struct event *event, bool selected)
 	return is_strange;
 }
 
-void walker_preload(struct walker *walker, pid_t pid)
+bool walker_preload(struct walker *walker, pid_t pid)
 {
-	process_table_preload(walker->processes, pid);
+	return process_table_preload(walker->processes, pid);
 }
 
 void walker_survey(struct walker *walker, const struct pid_list *pids)

@@ -36,7 +36,7 @@ void walker_guard_caches(struct walker *walker, struct memory_guard *guard);
 
 /* As their namesakes in pipeline.h. */
 bool walker_see(struct walker *walker, struct event *event, bool selected);
-void walker_preload(struct walker *walker, pid_t pid);
+bool walker_preload(struct walker *walker, pid_t pid);
 void walker_survey(struct walker *walker, const struct pid_list *pids);
 
 /* The batch stays borrowed until the next. An event that it is done with may be set to NULL. */

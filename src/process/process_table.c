@@ -184,20 +184,21 @@ void process_table_wait_for_files(const struct process *process)
 	address_space_has(process->space, wait_for_file, NULL);
 }
 
-void process_table_preload(struct process_table *table, pid_t pid)
+bool process_table_preload(struct process_table *table, pid_t pid)
 {
 	struct event seen = { EVENT_CODE_IN_USE, pid, clock_now_ns(), .lifecycle.tid = pid };
 	struct process *process = identify(table, &seen, 0);
 
-	if (mapping_tracker_preload(&table->mappings, process, &seen.lifecycle.root)) {
-		/* It may leave this root before its first sample. */
-		lookahead_see(table->lookahead, &seen, true);
-		note_root(table, process, &seen);
-		if (process->root)
-			shared_fd_release(root_descriptor(process->root));
-	}
+	if (!mapping_tracker_preload(&table->mappings, process, &seen.lifecycle.root))
+		return false;
+	/* It may leave this root before its first sample. */
+	lookahead_see(table->lookahead, &seen, true);
+	note_root(table, process, &seen);
+	if (process->root)
+		shared_fd_release(root_descriptor(process->root));
 	/* An interpreter among them must be known to the sampler from the first sample on. */
 	process_table_wait_for_files(process);
+	return true;
 }
 
 static void apply_fork(struct process_table *table, const struct event *event)

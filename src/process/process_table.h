@@ -29,8 +29,11 @@ void process_table_free(struct process_table *table);
 /* Takes any event but a sample. */
 void process_table_apply(struct process_table *table, const struct event *event);
 
-/* Reads a process in before sampling starts, when no sample can be older than the reading. */
-void process_table_preload(struct process_table *table, pid_t pid);
+/*
+ * Reads a process in before sampling starts, when no sample can be older than the reading. Returns
+ * whether it could.
+ */
+bool process_table_preload(struct process_table *table, pid_t pid);
 
 /*
  * If the first of these events is a sample whose process must be read again, as all must after a

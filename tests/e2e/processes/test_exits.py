@@ -99,8 +99,8 @@ def test_process_that_lives_within_the_run_is_complete(hostprof, prepare):
 @pytest.mark.parametrize("option", ["--pid", "--comm", "--cgroup"])
 def test_chosen_process_that_ends_before_its_first_sample_is_read(hostprof, prepare, cgroups,
                                                                   option):
-    folder = cgroups.with_controller("cpu")
-    workload = prepare(*enter(folder), build("spin"), 100)
+    folder = option == "--cgroup" and cgroups.with_controller("cpu")
+    workload = prepare(*(enter(folder) if folder else []), build("spin"), 100)
     run = hostprof.start(option, {"--pid": workload.pid, "--comm": "spin",
                                   "--cgroup": folder}[option])
 

@@ -282,6 +282,25 @@ def test_stalled_mount(hostprof, prepare, mounts, tmp_path, operation):
     assert stacks.under("stalled").total() >= 50
 
 
+def test_many_stalled_processes_do_not_hold_up_the_start(hostprof, prepare, mounts, tmp_path):
+    need_filesystem("fuse")
+    switch = tmp_path / "stall"
+    # A wait of 2 s for each would outlast the harness's patience.
+    points = [mounts.new_point() for _ in range(40)]
+    for point in points:
+        prepare(build("stalling_fs", "-Wl,--no-as-needed", "-lfuse3"), point, twin("first"),
+                "open", switch)
+    workloads = [prepare(point / "stalled", 100) for point in points]
+    switch.touch()
+
+    run = hostprof.start("--comm", "stalled")
+    assert switch.stat().st_size, "no request has stalled"
+    switch.unlink()
+    workloads[-1].release().wait()
+
+    assert run.stop().stacks.under("stalled").total() >= 30
+
+
 def assert_unmounts(mounts, point):
     # The promise is 3 s; the rest is for a busy machine.
     assert comes_true(lambda: mounts.try_unmount(point), 10), "hostprof keeps the mount busy"

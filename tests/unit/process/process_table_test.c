@@ -180,9 +180,18 @@ static void preloading_waits_for_no_events(void **state)
 	pid_t pid = start_child();
 
 	rig->refuses_to_wait = true;
-	process_table_preload(rig->table, pid);
+	assert_true(process_table_preload(rig->table, pid));
 	end_child(pid);
 	assert_non_null(address_space_find(process_of(rig, pid)->space, (uintptr_t)start_child));
+}
+
+static void preloading_tells_of_a_process_without_mappings(void **state)
+{
+	struct rig *rig = *state;
+	pid_t pid = start_child();
+
+	end_child(pid);
+	assert_false(process_table_preload(rig->table, pid));
 }
 
 static void a_snapshot_is_rewound_past_events_that_were_held_back(void **state)
@@ -216,6 +225,7 @@ int main(void)
 		TEST(urgency_is_judged_again_only_after_a_change),
 		TEST(forgotten_processes_are_read_together_and_never_too_early),
 		TEST(preloading_waits_for_no_events),
+		TEST(preloading_tells_of_a_process_without_mappings),
 		TEST(a_snapshot_is_rewound_past_events_that_were_held_back),
 	};
 
