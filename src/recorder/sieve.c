@@ -1,7 +1,7 @@
 #include "recorder/sieve.h"
 
-#include "capture/bpf/comm_glob.h"
 #include "capture/host/cgroup.h"
+#include "event/sample.h"
 
 void sieve_init(struct sieve *sieve, const struct capture_filter *filter)
 {
@@ -22,10 +22,10 @@ void sieve_done(struct sieve *sieve)
 /* By the sampler's own globs, with which a name that the kernel has cut short still matches. */
 static bool has_wanted_comm(const struct sieve *sieve, pid_t pid)
 {
-	char comm[2 * RECORD_COMM_SIZE];
+	char comm[2 * COMM_SIZE];
 
 	return procfs_read(pid, "comm", comm, sizeof(comm)) > 0 &&
-	       glob_set_matches(&sieve->comm_globs, comm);
+	       comm_glob_matches(&sieve->comm_globs, comm);
 }
 
 void sieve_apply(const struct sieve *sieve, struct pid_list *pids)

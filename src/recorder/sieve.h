@@ -1,10 +1,10 @@
 /*
- * Which processes pass the sampler's filters on names and cgroups now. It has copies of the filters,
- * so a job that is left behind may keep one.
+ * Which processes pass the sampler's filters on names and cgroups now. It has copies of the
+ * filters, so a job that is left behind may keep one.
  */
 #pragma once
 
-#include "bpf/records.h"
+#include "capture/bpf/comm_glob.h"
 #include "capture/options.h"
 #include "proc/procfs.h"
 

@@ -83,3 +83,8 @@ int comm_glob_compile(const char *const *globs, size_t count, struct glob_set *o
 	}
 	return 0;
 }
+
+bool comm_glob_matches(const struct glob_set *set, const char *comm)
+{
+	return glob_set_matches(set, comm);
+}

@@ -10,7 +10,7 @@ static bool matches(const char *const *globs, size_t count, const char *name)
 	struct glob_set set;
 
 	assert_int_equal(comm_glob_compile(globs, count, &set, NULL), 0);
-	return glob_set_matches(&set, name);
+	return comm_glob_matches(&set, name);
 }
 
 static void append_random(char *text, const char *const *parts, size_t count, uint64_t *seed)
