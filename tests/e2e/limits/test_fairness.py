@@ -16,6 +16,7 @@ PROGRAMS = 100
 SPARSE_BYTES = 500 << 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shares_one", [True, False], ids=["one file", "a file each"])
 def test_debug_links_to_huge_files(hostprof, prepare, tmp_path, shares_one):
     """Without a build id, only the checksum of the whole file tells that it is not the one."""

@@ -131,6 +131,7 @@ def test_holds_with_a_large_perf_map(hostprof, prepare):
     assert recording.stacks.holding("first_[j]").total() > 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path_len", [0, 3500], ids=["forked", "long paths"])
 def test_holds_whatever_a_process_maps(hostprof, prepare, tmp_path, path_len):
     program, arguments = build("map_storm"), (60000, 300)

@@ -11,6 +11,7 @@ from harness.workloads import ENDLESS_MS, build
 PROGRAM = BUILD / "tsan/hostprof"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["cpu", "wall"])
 def test_no_race_is_seen(hostprof, prepare, children, mode):
     if not PROGRAM.exists():

@@ -42,8 +42,10 @@ def turns_on_a_cpu(pid):
                for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
 
 
-@pytest.mark.parametrize("options", [("-F", 19), ("-F", 999), ("--mode", "wall", "-F", 99)],
-                         ids=["19-hz", "999-hz", "wall"])
+@pytest.mark.parametrize("options", [
+    pytest.param(("-F", 19), id="19-hz"),
+    pytest.param(("-F", 999), id="999-hz", marks=pytest.mark.slow),
+    pytest.param(("--mode", "wall", "-F", 99), id="wall", marks=pytest.mark.slow)])
 def test_execs_on_overlayfs_wake_nobody(hostprof, children, layered, tmp_path, two_cpus, options):
     run = hostprof.start(*options, "-C", two_cpus[0])
     storm = Storm(children, tmp_path, settled_copy("/bin/true", layered),

@@ -102,9 +102,10 @@ def test_compiled_patterns_have_their_true_callers(hostprof, prepare, build):
         assert own.share(own.where(lambda stack: "pcre2_jit_match" in str(stack[-2:]))) > 0.8
 
 
-@pytest.mark.parametrize("options", [["-dopcache.enable=0"], [*PHP_JIT, "-dopcache.jit=off"],
-                                     [*PHP_JIT, "-dopcache.jit=function"]],
-                         ids=["plain", "opcache", "jit"])
+@pytest.mark.parametrize("options", [
+    pytest.param(["-dopcache.enable=0"], id="plain", marks=pytest.mark.slow),
+    pytest.param([*PHP_JIT, "-dopcache.jit=off"], id="opcache"),
+    pytest.param([*PHP_JIT, "-dopcache.jit=function"], id="jit", marks=pytest.mark.slow)])
 def test_fpm_with_another_script_for_each_request(hostprof, children, tmp_path, options):
     scripts = write_scripts(tmp_path, 1000)
     start_fpm(children, tmp_path, *options, workers=2)

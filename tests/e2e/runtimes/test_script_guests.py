@@ -24,9 +24,9 @@ INSTALLS = {
 }
 
 
-# Under emulation, Node takes as long as the other two together.
+# Ruby is the quickest under emulation.
 @pytest.mark.parametrize("language", [
-    pytest.param(language, marks=[pytest.mark.slow] if language is NODE else [],
+    pytest.param(language, marks=[] if language is RUBY else [pytest.mark.slow],
                  id=language.runtime) for language in INSTALLS])
 @pytest.mark.parametrize("kernel", [
     pytest.param(kernel, marks=[] if kernel == "5.10-arm64" else [pytest.mark.slow])

@@ -16,6 +16,8 @@ from harness.stacks import TRUNCATED, UNKNOWN
 from harness.workloads import SOURCES
 from runtimes.test_php import start_fpm
 
+pytestmark = pytest.mark.slow
+
 EXCIMER_MS = 4000  # of CPU time, which it sees only at the kernel's ticks
 WORK_MS = 3000
 

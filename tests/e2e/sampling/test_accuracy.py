@@ -79,6 +79,7 @@ def assert_frame_pointer_paths(stacks):
     assert tips.share(tips.where(is_path_to_tip)) > 0.95, tips
 
 
+@pytest.mark.slow
 def test_50000_distinct_stacks(hostprof, prepare):
     stacks = hostprof.follow(prepare(build("many_stacks"), 3500), "-F", 19997).stacks
 

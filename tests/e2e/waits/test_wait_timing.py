@@ -66,6 +66,7 @@ def test_10000_threads_that_start_later(hostprof, prepare):
     assert_all_time_is_counted(recording, watches)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threads, nap_us", [(10000, 700_000), (2000, 2000)])
 def test_threads_that_outlast_the_run_add_up_to_their_ages(hostprof, prepare, threads, nap_us):
     workload = prepare(build("crowd"), threads, ENDLESS_MS, nap_us)
