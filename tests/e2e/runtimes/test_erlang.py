@@ -143,6 +143,15 @@ def test_stale_return_addresses_are_no_callers(hostprof, prepare, otp):
     stacks.assert_most(is_whole, 0.99, at_least=1000)
 
 
+@pytest.mark.slow
+def test_a_stack_that_the_collector_moves_ends_at_its_bottom(hostprof, prepare):
+    """The heap's bounds disagree for a few instructions, which one sample in 20,000 sees."""
+    stacks = record(hostprof, prepare(*DEBIANS.command("calls")), "-F", 19999, cpu_s=20).stacks
+
+    stacks.holding("erts_garbage_collect_nobump").assert_all(
+        lambda stack: functions(stack).count("calls:serve/1") <= 1, at_least=1000)
+
+
 @every_otp
 def test_a_process_that_ends_gets_no_frames_of_another(hostprof, prepare, otp):
     stacks = record(hostprof, prepare(*otp.command("spawns")), "-F", 4999, cpu_s=0.2).stacks

@@ -76,7 +76,8 @@ VERIFIED_ONCE int beam_step(void)
 		else if (is_near_top || !(word & BEAM_TAG_MASK))
 			break;
 	}
-	if (word == walker->exit_pc) {
+	if (word == walker->exit_pc || word == walker->known_exit_pc) {
+		walker->exit_pc = word;
 		walker->heap_end = walker->address;
 		return false;
 	}
@@ -117,27 +118,35 @@ static __always_inline void beam_add_innermost(struct beam_walker *walker)
 		beam_add_frame(walker->resume_pc, true, 0);
 }
 
+static __always_inline __u64 beam_exit_key(const struct beam_walker *walker)
+{
+	return script_mix(walker->script.program, walker->layout.ranges_vaddr);
+}
+
 /*
  * Every stack ends in the address of the code that ends a process. The collector stores the moved
- * stack's top some time before the new heap's bounds, and then only that address shows the bottom.
+ * stack's top, the new heap's start and its end one after another. Until it has stored all, only
+ * that address, as an earlier walk found it, shows the bottom.
  */
 static __always_inline bool beam_find_bottom(struct beam_walker *walker, __u64 moved_top)
 {
-	__u64 key = script_mix(walker->script.program, walker->layout.ranges_vaddr);
-	__u64 *hint = script_hint_slot(key), known = *hint;
+	__u64 key = beam_exit_key(walker), hint = *script_hint_slot(key);
+	__u64 known = (hint ^ key) <= BEAM_ADDRESS_MASK ? hint & BEAM_ADDRESS_MASK : 0;
 
 	if (moved_top) {
 		walker->heap = walker->start = walker->likely_top = moved_top;
 		walker->heap_end = moved_top + BEAM_MAX_STACK_BYTES + 8;
-		walker->exit_pc =
-			(known ^ key) <= BEAM_ADDRESS_MASK ? known & BEAM_ADDRESS_MASK : 0;
-	} else {
-		walker->exit_pc = read_user_word(walker->heap_end - 8);
 	}
-	if (!walker->exit_pc || walker->exit_pc & (~BEAM_ADDRESS_MASK | BEAM_TAG_MASK))
-		return false;
-	*hint = (key & ~BEAM_ADDRESS_MASK) | walker->exit_pc;
-	return true;
+	walker->exit_pc = moved_top ? known : read_user_word(walker->heap_end - 8);
+	walker->known_exit_pc = known ?: walker->exit_pc;
+	return walker->exit_pc && !(walker->exit_pc & (~BEAM_ADDRESS_MASK | BEAM_TAG_MASK));
+}
+
+static __always_inline void beam_remember_bottom(const struct beam_walker *walker)
+{
+	__u64 key = beam_exit_key(walker);
+
+	*script_hint_slot(key) = (key & ~BEAM_ADDRESS_MASK) | walker->exit_pc;
 }
 
 static __always_inline void beam_add_stack(struct beam_walker *walker)
@@ -170,6 +179,7 @@ static __always_inline void beam_add_stack(struct beam_walker *walker)
 	walker->address = walker->start;
 	for (int i = 0; i < BEAM_CALLS && beam_steps(); i++)
 		;
+	beam_remember_bottom(walker);
 	beam_add_frame(walker->waiting_pc, true, walker->waiting_slot);
 	if (walker->address < walker->heap_end && script->outcome == RECORD_SCRIPT_WHOLE)
 		script->outcome = RECORD_SCRIPT_CUT;

@@ -18,14 +18,15 @@ SCRIPT_WALKER(beam, layout, {
 	__u64 registers; /* of the scheduler */
 	__u64 process, heap, heap_end; /* the stack grows down from the end of the heap */
 
-	__u64 modules, module_count, code_start, code_end;
+	__u64 modules, code_start, code_end;
 	__u64 module, function; /* those that were found last */
 	__u32 function_index, line;
 
 	__u64 start, address; /* of the stack: the first word that is read, and the next */
-	__u64 likely_top, exit_pc;
+	__u64 likely_top, exit_pc, known_exit_pc;
 	__u64 resume_pc; /* where the JIT's code is, or goes on after its call of C */
 	__u64 waiting_pc, waiting_slot; /* a return address that may yet repeat */
+	__u32 module_count;
 	__u8 is_on_own_stack, has_seen_saved, wants_code;
 });
 
