@@ -266,6 +266,7 @@ def test_1000_services_get_through_pyroscope_within_their_minute(hostprof, prepa
     assert not stop(run).lines("were dropped") and not store.breaches
 
 
+@pytest.mark.slow
 def test_a_large_service_passes_pyroscopes_burst(hostprof, prepare, serve):
     store, workload = serve(Store("pyroscope")), prepare(build("deep_branches"), 2000, 900)
     run = hostprof.launch("agent", "-p", workload.pid, "-F", 1999, "--max-cpu", 100,

@@ -47,6 +47,7 @@ class Program:
         return "".join(f"{stack} {count}\n" for stack, count in counts.items())
 
 
+@pytest.mark.slow
 def test_the_gate_knows_its_noise(diff):
     program = Program(1)
     false_alarms = catches = 0

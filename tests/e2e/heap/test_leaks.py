@@ -70,6 +70,7 @@ ALLOCATORS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ALLOCATORS)
 def test_allocator(run_to_death, name):
     allocator = ALLOCATORS[name]

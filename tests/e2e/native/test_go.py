@@ -159,6 +159,7 @@ def test_thread_with_thread_locals_that_was_asleep_in_c(hostprof, prepare, go_bu
         lambda stack: in_order(stack, "runtime.goexit", "main.sleepInC", "runtime.asmcgocall"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["c-archive", "c-shared"])
 def test_library_in_a_c_program(hostprof, prepare, go_build, mode):
     library = go_build("library", f"-buildmode={mode}", cgo=True)
@@ -196,6 +197,7 @@ def test_lines(run_chains):
                               for frame in stack), at_least=50)
 
 
+@pytest.mark.slow
 def test_stripped_server_under_load(hostprof, prepare, go_build):
     recording = hostprof.follow(prepare(go_build("server", STRIPPED)))
 

@@ -65,6 +65,7 @@ def folder_of_nobody():
         yield Path(folder)
 
 
+@pytest.mark.slow
 def test_postgresql(folder_of_nobody, hostprof, children):
     [package] = [name for name in debian.dependencies("postgresql") if name[-1].isdigit()]
     unpacked = debian.unpacked(package, package.replace("-", "-client-"))
@@ -93,6 +94,7 @@ def test_postgresql(folder_of_nobody, hostprof, children):
     assert stacks.holding("PostgresMain").holding("standard_ExecutorRun") and stacks.in_kernel()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mangling", [
     pytest.param((), id="legacy"),
     pytest.param(("-Csymbol-mangling-version=v0",), id="v0", marks=pytest.mark.slow),

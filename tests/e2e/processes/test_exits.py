@@ -70,6 +70,7 @@ def test_reports_are_rate_limited_and_the_summary_has_all(hostprof):
     assert [entry["code"] for entry in recording.summary["exits"]] == [9] * 300
 
 
+@pytest.mark.slow
 def test_storm_of_short_processes(hostprof):
     recording = hostprof.record("--", "sh", "-c", "for i in $(seq 1500); do /bin/true; done")
 

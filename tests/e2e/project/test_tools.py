@@ -27,6 +27,7 @@ def test_quickstart_passes_its_arguments_on(hostprof):
     recording.stacks.assert_chain("main", "outer", "inner")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options, written", [
     ((), "hostprof.html"),
     (("-o", "own.folded"), "own.folded"),

@@ -123,6 +123,7 @@ def test_lines(hostprof, prepare, jdk, mode):
         .assert_most(lambda stack: list(methods(stack)[1:]) == want, share=0.9, at_least=20)
 
 
+@pytest.mark.slow
 @on_jdks(*JDKS, *NEWER_JDKS)
 def test_javac(hostprof, prepare, jdk):
     workload = prepare(*java_command("Compile", 5000, jdk=jdk))

@@ -83,6 +83,7 @@ def test_barriers(hostprof, jdk, mode, collector):
     assert_barriers(after_start(of_main_thread(recording), "Barriers"), at_least=5)
 
 
+@pytest.mark.slow
 @with_modern_jdks
 @pytest.mark.parametrize("mode, kinds", [
     ("c1", ["compute", "classify"]),

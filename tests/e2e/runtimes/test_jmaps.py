@@ -52,6 +52,7 @@ def names(path):
     return {name for _, _, name in entries(path)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("--in-container",)], ids=["host", "in_container"])
 def test_perf_names_the_methods_of_a_container(jmaps, start_container, tmp, options):
     if not shutil.which("perf"):

@@ -59,6 +59,7 @@ def test_2000_busy_threads(hostprof, prepare):
     assert true.total() > 0.9 * watches["lives"].wall_us
 
 
+@pytest.mark.slow
 def test_10000_threads_that_start_later(hostprof, prepare):
     recording, watches = follow_crowd(hostprof, prepare, (10000, 1000, 1_500_000))
 
